@@ -1,0 +1,51 @@
+# `make` builds build/pdx. The checks live in tests/, installation in packaging/.
+
+VERSION := 0.1.0
+BUILD ?= build
+CFLAGS ?= -O2 -g
+
+# The layers of src/, lowest first. A layer includes only those before it.
+LAYERS := base table capture machine image pt bundle timeline profile \
+	lifted bandwidth comm report api cli
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
+PDX_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPDX_VERSION='"$(VERSION)"' \
+	-Iinclude -Isrc -I$(BUILD)/embed
+PDX_CFLAGS := -pthread -fPIC -fvisibility=hidden -MMD -MP
+PDX_LIBS := -pthread -lZydis -lipt -ldw -lelf -ltraceevent -larchive -ljansson \
+	-lzstd -llzma -lz -liberty -lm
+
+CLI_SOURCES := $(wildcard src/cli/*.c)
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c))
+CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
+LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
+
+# A source file embeds FILE by including "FILE.inc", a list of its bytes.
+EMBEDDED := $(wildcard formats/lifters/* src/report/web/*)
+EMBEDDED_LISTS := $(EMBEDDED:%=$(BUILD)/embed/%.inc)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/pdx
+
+$(BUILD)/pdx: $(CLI_OBJECTS) $(BUILD)/internal.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(PDX_LIBS)
+
+$(BUILD)/internal.a: $(LIB_OBJECTS)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/src/%.o: src/%.c | $(EMBEDDED_LISTS)
+	@mkdir -p $(@D)
+	$(CC) $(PDX_CPPFLAGS) $(CPPFLAGS) $(PDX_CFLAGS) $(WARNINGS) $(CFLAGS) -c -o $@ $<
+
+$(EMBEDDED_LISTS): $(BUILD)/embed/%.inc: %
+	@mkdir -p $(@D)
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard tests/*.mk tests/*/*.mk tests/*/*/*.mk packaging/*.mk)
+-include $(CLI_OBJECTS:.o=.d) $(LIB_OBJECTS:.o=.d)
