@@ -1,0 +1,57 @@
+/*
+ * An image is one version of some code: an ELF file, a kernel, or one generation of JIT code.
+ *
+ * Addresses are the image's own, as objdump shows them. Symbols and debug information are read on
+ * first use. Every function is thread-safe, and what it returns lasts as long as the image.
+ */
+#ifndef PDX_IMAGE_IMAGE_H
+#define PDX_IMAGE_IMAGE_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+struct pdx_image;
+struct pdx_images; /* finds images and owns them; may be shared by threads and captures */
+
+/* Where to look. Borrowed for the life of the cache. */
+struct pdx_search {
+	struct pdx_names symfs;
+	const char *buildid_dir, *kallsyms, *vmlinux;
+	bool debuginfod;
+};
+
+enum pdx_status pdx_images_new(struct pdx_images **images, const struct pdx_search *search,
+			       struct pdx_error *err);
+void pdx_images_free(struct pdx_images *images); /* accepts NULL */
+
+struct pdx_symbol {
+	const char *name; /* demangled */
+	uint64_t start, size;
+};
+
+/* 64 or 32 for x86 code; 0 for any other architecture. */
+unsigned pdx_image_bits(const struct pdx_image *image);
+
+/* The bytes from address to the end of their segment. NULL if the image has none there. */
+const uint8_t *pdx_image_code(struct pdx_image *image, uint64_t address, size_t *size);
+
+/* False if no symbol covers the address. */
+bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
+
+/* One step of an inline chain. What is unknown is NULL or 0. */
+struct pdx_frame {
+	const char *function; /* demangled */
+	const char *file;
+	uint32_t line;
+};
+
+enum { PDX_MOST_FRAMES = 256 };
+
+/* Fills in the inline chain, innermost first, and returns its length: 0 if there are no lines. */
+size_t pdx_image_frames(struct pdx_image *image, uint64_t address,
+			struct pdx_frame frames[PDX_MOST_FRAMES]);
+
+/* Why lines or inline chains are missing, with the remedy. NULL if nothing is known to be amiss. */
+const char *pdx_image_debug_problem(struct pdx_image *image);
+
+#endif

@@ -1,0 +1,43 @@
+/* An opened input, with the layers that explain it joined together. Reports start here. */
+#ifndef PDX_TIMELINE_RECORDING_H
+#define PDX_TIMELINE_RECORDING_H
+
+#include "base/pool.h"
+#include "image/resolver.h"
+#include "machine/filter.h"
+#include "pt/trace.h"
+
+struct pdx_recording {
+	const char *name;	   /* the path as given */
+	struct pdx_bundle *bundle; /* NULL unless the input is one */
+	struct pdx_capture *capture;
+	struct pdx_machine *machine;
+	struct pdx_resolver *resolver;
+	struct pdx_pt_trace trace;
+	struct pdx_notes *notes;
+	struct pdx_progress progress; /* for the caller to set */
+	bool read;		      /* the machine and the trace have had every record */
+};
+
+/* path is a capture, a bundle or a perf archive. images and notes must outlive the recording. */
+enum pdx_status pdx_recording_open(struct pdx_recording **recording, const char *path,
+				   struct pdx_images *images, struct pdx_notes *notes,
+				   struct pdx_error *err);
+void pdx_recording_close(struct pdx_recording *recording); /* accepts NULL */
+
+typedef enum pdx_status pdx_record_fn(void *context, const struct pdx_record *record,
+				      struct pdx_error *err);
+
+/*
+ * Shows each record to visit, which may be NULL, in time order. The first pass also gives it to
+ * the machine and the trace, before visit sees it. Later passes find their whole history there.
+ */
+enum pdx_status pdx_recording_read(struct pdx_recording *recording, pdx_record_fn *visit,
+				   void *context, struct pdx_error *err);
+
+/* The times that a filter selects. For percentages it may have to read the recording. */
+enum pdx_status pdx_recording_times(struct pdx_recording *recording,
+				    const struct pdx_filter *filter, struct pdx_ranges *times,
+				    struct pdx_error *err);
+
+#endif
