@@ -8,7 +8,8 @@
 #include "pt/trace.h"
 
 struct pdx_recording {
-	const char *name;	   /* the path as given */
+	const char *path; /* as given */
+	const char *name; /* the capture key: the path, or what a bundle's capture was called */
 	struct pdx_bundle *bundle; /* NULL unless the input is one */
 	struct pdx_capture *capture;
 	struct pdx_machine *machine;
@@ -17,6 +18,8 @@ struct pdx_recording {
 	struct pdx_notes *notes;
 	struct pdx_progress progress; /* for the caller to set */
 	bool read;		      /* the machine and the trace have had every record */
+	uint64_t applied;	      /* the number of the last record that they had */
+	struct pdx_range times;	      /* once read: of the samples, else of all records */
 };
 
 /* path is a capture, a bundle or a perf archive. images and notes must outlive the recording. */
