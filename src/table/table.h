@@ -38,9 +38,11 @@ struct pdx_cell {
 #define PDX_SHARE_CELL(value) ((struct pdx_cell){ .type = PDX_CELL_SHARE, .share = (value) })
 
 struct pdx_column {
-	const char *name; /* the CSV header, the JSON member and the text heading */
-	int decimals;	  /* of reals and percentages in text; 0 means 2 */
-	bool bar;	  /* text draws a bar beside a share */
+	const char *name;    /* the CSV header, the JSON member and the text heading */
+	int decimals;	     /* of reals and percentages in text; 0 means 2, and -1 none */
+	bool bar;	     /* text draws a bar beside a share, to the scale of the largest */
+	const char *heading; /* in text, if not the name */
+	unsigned most_width; /* text cuts longer names short; 0 for no limit */
 };
 
 /* A zeroed table is empty. Add the columns, then the rows. */
@@ -75,6 +77,8 @@ struct pdx_table_style {
 	unsigned indent; /* of text */
 };
 
+size_t pdx_table_rows_shown(const struct pdx_table *table, const struct pdx_table_style *style);
+
 void pdx_table_write_text(const struct pdx_table *table, const struct pdx_table_style *style,
 			  struct pdx_out *out);
 void pdx_table_write_csv(const struct pdx_table *table, const struct pdx_table_style *style,
@@ -83,5 +87,11 @@ void pdx_table_write_csv(const struct pdx_table *table, const struct pdx_table_s
 /* An array called name, with an object for each row. */
 void pdx_table_write_json(const struct pdx_table *table, const struct pdx_table_style *style,
 			  const char *name, struct pdx_json *json);
+
+void pdx_json_cell(struct pdx_json *json, const char *name, const struct pdx_cell *cell);
+
+/* A cell as text shows it, before escaping: in `text`, or the cell's own string. */
+enum { PDX_CELL_TEXT_SIZE = 40 };
+const char *pdx_cell_text(const struct pdx_cell *cell, int decimals, char text[PDX_CELL_TEXT_SIZE]);
 
 #endif
