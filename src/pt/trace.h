@@ -30,10 +30,12 @@ struct pdx_pt_config {
 struct pdx_pt_chunk {
 	const uint8_t *bytes;
 	size_t size;
-	uint64_t position;  /* of its first byte, among all the bytes of the stream */
+	size_t padding;	    /* zeros that the recorder added after them */
+	uint64_t position;  /* of its first byte, among the stream's bytes and padding */
 	uint64_t offset;    /* of its first byte, in the capture */
 	uint64_t reference; /* a TSC from about when it was read; 0 if unknown */
 	bool consecutive;   /* it continues the chunk before it; else decoding restarts at a PSB */
+	bool after_loss;    /* it does not, because the buffer was full */
 	/* A chunk from a sample has the sample's thread and time; others PDX_NO_ID, PDX_NO_TIME. */
 	int32_t sample_tid;
 	uint64_t sample_time;
@@ -42,7 +44,7 @@ struct pdx_pt_chunk {
 struct pdx_pt_stream {
 	int32_t cpu;			     /* PDX_NO_ID in a per-thread trace */
 	int32_t tid;			     /* the traced thread of a per-thread trace */
-	PDX_VEC(struct pdx_pt_chunk) chunks; /* without the overlap between snapshots */
+	PDX_VEC(struct pdx_pt_chunk) chunks; /* at least one; snapshots do not overlap */
 };
 
 /* A zeroed trace is empty. */
