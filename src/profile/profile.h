@@ -20,31 +20,66 @@ enum pdx_detail {
 	PDX_DETAIL_INSN_TEXT = 1 << 2, /* the disassembly */
 	PDX_DETAIL_FRAMES = 1 << 3,    /* file, line and the inline chain */
 	PDX_DETAIL_STACKS = 1 << 4,
+
+	/* Every site has these. Naming them says that a view suffers where they are unknown. */
+	PDX_DETAIL_DSO = 1 << 5,
+	PDX_DETAIL_ADDRESS = 1 << 6,
+
+	/* The parts of a context, for a request that collapses the others. */
+	PDX_DETAIL_COMM = 1 << 7,
+	PDX_DETAIL_PID = 1 << 8,
+	PDX_DETAIL_TID = 1 << 9,
+	PDX_DETAIL_CPU = 1 << 10,
 };
 
-/* One event of one capture. */
+/* What one capture lost before anything was counted. */
+struct pdx_profile_capture {
+	const char *name;
+	const char *arch;
+	uint64_t samples; /* of every event, before any filter */
+	uint64_t lost_samples, lost_records, throttles;
+	uint64_t damaged_records, unread_bytes;
+	uint64_t trace_bytes, trace_truncations;
+	struct pdx_pt_tally trace; /* zero unless the trace was counted */
+};
+
+/* A binary with something amiss. It speaks for the sites with its dso and build_id. */
+struct pdx_profile_binary {
+	const char *dso, *build_id;
+	enum pdx_binary_state state;
+	const char *problem, *remedy; /* as in struct pdx_binary */
+	const char *debug_problem;    /* as pdx_image_debug_problem(), under PDX_DETAIL_FRAMES */
+};
+
+/* One event of one capture. A second event of the same name is called NAME#2. */
 struct pdx_profile_event {
 	const char *capture, *name;
 	bool traced; /* it counts instructions from Intel PT, not samples */
 };
 
 struct pdx_context {
-	const char *comm;
+	const char *comm; /* ":TID" for a thread without a name, as in perf */
 	uint32_t event;
 	int32_t pid, tid, cpu; /* or PDX_NO_ID */
 };
+
+#define PDX_NO_BINARY UINT32_MAX
 
 /* One address in one binary. */
 struct pdx_site {
 	const char *dso, *build_id;
 	uint64_t address;
-	bool has_address; /* false if the binary was not found */
+	bool has_address; /* false if the binary was not found: address is then a file offset */
 	bool kernel;
 	uint8_t vectors, level; /* as in struct pdx_insn */
 	const char *symbol;
 	uint64_t symbol_start;
 	const char *insn, *mnemonic, *category, *isa;
 	uint32_t first_frame, frame_count; /* the inline chain in `frames`, innermost first */
+
+	/* Only while the recording that was counted is open; neither is saved. */
+	uint32_t binary; /* for pdx_resolver_binary_at(), or PDX_NO_BINARY */
+	uint8_t bits;	 /* the mode to decode it in; 0 if it is not x86 */
 };
 
 #define PDX_NO_STACK UINT32_MAX
@@ -64,7 +99,9 @@ struct pdx_entry {
 /* A zeroed profile is empty. The numbers in one array are indices into the others. */
 struct pdx_profile {
 	unsigned details; /* the enum pdx_detail that it holds */
-	PDX_VEC(struct pdx_profile_event) events;
+	PDX_VEC(struct pdx_profile_capture) captures;
+	PDX_VEC(struct pdx_profile_binary) binaries;
+	PDX_VEC(struct pdx_profile_event) events; /* those selected, in the capture's order */
 	PDX_VEC(struct pdx_context) contexts;
 	PDX_VEC(struct pdx_site) sites;
 	PDX_VEC(struct pdx_frame) frames;
@@ -74,16 +111,41 @@ struct pdx_profile {
 };
 
 struct pdx_profile_request {
-	const struct pdx_filter *filter;
+	const struct pdx_filter *filter; /* or NULL */
+	const struct pdx_ranges *times;	 /* if not NULL, in place of the filter's time */
 	unsigned details;
-	bool all_events; /* else the one that the filter names, or the design's default */
+	bool collapse; /* contexts keep only the parts that details names */
+
+	/*
+	 * Every event that has samples or branches and passes the filter. Else just one of them:
+	 * the trace, or failing that the first.
+	 */
+	bool all_events;
 	enum pdx_pt_engine engine;
 	unsigned threads;
+
+	pdx_record_fn *visit; /* if not NULL, sees every record during the same pass */
+	void *visit_context;
 };
 
 /* Counts a recording into an empty profile, whose order is the same for any number of threads. */
 enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_recording *recording,
 				  const struct pdx_profile_request *request, struct pdx_error *err);
+
+/*
+ * Applies a request's filter and choice of events to a profile that was loaded. Events and entries
+ * are dropped; contexts and sites stay, though no entry may use them. Time cannot be selected.
+ */
+enum pdx_status pdx_profile_select(struct pdx_profile *profile,
+				   const struct pdx_profile_request *request,
+				   struct pdx_notes *notes, struct pdx_error *err);
+
+/* Sums stop at the largest value, since periods come from the file. */
+static inline uint64_t pdx_saturating_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
 void pdx_profile_fini(struct pdx_profile *profile);
 
 #endif
