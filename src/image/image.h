@@ -3,6 +3,7 @@
  *
  * Addresses are the image's own, as objdump shows them. Symbols and debug information are read on
  * first use. Every function is thread-safe, and what it returns lasts as long as the image.
+ * An image lasts at least as long as the resolver that gave it.
  */
 #ifndef PDX_IMAGE_IMAGE_H
 #define PDX_IMAGE_IMAGE_H
@@ -23,6 +24,7 @@ struct pdx_search {
 enum pdx_status pdx_images_new(struct pdx_images **images, const struct pdx_search *search,
 			       struct pdx_error *err);
 void pdx_images_free(struct pdx_images *images); /* accepts NULL */
+const struct pdx_search *pdx_images_search(const struct pdx_images *images);
 
 struct pdx_symbol {
 	const char *name; /* demangled */

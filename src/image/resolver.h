@@ -30,6 +30,8 @@ struct pdx_binary {
 	const char *found_at;
 	struct pdx_names tried;	      /* "PLACE: what was wrong with it" */
 	const char *problem, *remedy; /* NULL if it is verified, and has code and symbols */
+	bool has_code;
+	bool has_symbols; /* false too if it is stripped, and names only what it exports */
 };
 
 /* A range of recorded addresses that, for a time, shows one binary with one bias. */
@@ -66,5 +68,25 @@ const struct pdx_binary *pdx_resolver_binary_at(struct pdx_resolver *resolver, s
 /* Looks for a dso whether or not it was hit. */
 enum pdx_status pdx_resolver_find(struct pdx_resolver *resolver, const struct pdx_dso *dso,
 				  const struct pdx_binary **binary, struct pdx_error *err);
+
+/* A file that explains a binary. It lasts until the callback returns. */
+struct pdx_evidence {
+	const char *name; /* where a resolver looks for it, relative to bundle_root */
+	const char *path; /* the regular file to copy; NULL if the content is in bytes */
+	const void *bytes;
+	size_t size;
+	const char *role; /* "binary", "debug", "vdso", "kallsyms", "kcore", "jit" or "mark" */
+};
+
+typedef enum pdx_status pdx_evidence_fn(void *context, const struct pdx_evidence *file,
+					struct pdx_error *err);
+
+/*
+ * Lists what a bundle must hold to give the same results and state for a binary: its code, debug
+ * files, kernel symbols, JIT files. Binaries may share files: equal names have equal content.
+ */
+enum pdx_status pdx_resolver_evidence(struct pdx_resolver *resolver,
+				      const struct pdx_binary *binary, pdx_evidence_fn *take,
+				      void *context, struct pdx_error *err);
 
 #endif

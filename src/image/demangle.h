@@ -1,0 +1,13 @@
+/* C++ and Rust names as perf report spells them: without parameters, clone suffixes or hashes. */
+#ifndef PDX_IMAGE_DEMANGLE_H
+#define PDX_IMAGE_DEMANGLE_H
+
+#include "base/arena.h"
+
+/* A longer result is given up: a short mangled name can stand for an enormous one. */
+enum { PDX_DEMANGLED_LIMIT = 32768 };
+
+/* A string in the arena; name itself if it is not mangled, is too long or memory ran out. */
+const char *pdx_demangle(struct pdx_arena *arena, const char *name);
+
+#endif

@@ -1,0 +1,34 @@
+#include "image/image_kind.h"
+
+unsigned pdx_image_bits(const struct pdx_image *image)
+{
+	return image->bits;
+}
+
+const uint8_t *pdx_image_code(struct pdx_image *image, uint64_t address, size_t *size)
+{
+	*size = 0;
+	return image->kind->code ? image->kind->code(image, address, size) : NULL;
+}
+
+bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol)
+{
+	return image->kind->symbol && image->kind->symbol(image, address, symbol);
+}
+
+size_t pdx_image_frames(struct pdx_image *image, uint64_t address,
+			struct pdx_frame frames[PDX_MOST_FRAMES])
+{
+	return image->kind->frames ? image->kind->frames(image, address, frames) : 0;
+}
+
+const char *pdx_image_debug_problem(struct pdx_image *image)
+{
+	return image->kind->debug_problem ? image->kind->debug_problem(image) : NULL;
+}
+
+void pdx_image_free(struct pdx_image *image)
+{
+	if (image)
+		image->kind->free(image);
+}

@@ -1,0 +1,23 @@
+/* What each kind of image implements. Its struct begins with a struct pdx_image. */
+#ifndef PDX_IMAGE_IMAGE_KIND_H
+#define PDX_IMAGE_IMAGE_KIND_H
+
+#include "image/image.h"
+
+/* As in image.h. Any but free may be NULL, if the kind never has an answer. */
+struct pdx_image_kind {
+	const uint8_t *(*code)(struct pdx_image *image, uint64_t address, size_t *size);
+	bool (*symbol)(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
+	size_t (*frames)(struct pdx_image *image, uint64_t address, struct pdx_frame *frames);
+	const char *(*debug_problem)(struct pdx_image *image);
+	void (*free)(struct pdx_image *image);
+};
+
+struct pdx_image {
+	const struct pdx_image_kind *kind;
+	unsigned bits;
+};
+
+void pdx_image_free(struct pdx_image *image); /* accepts NULL */
+
+#endif

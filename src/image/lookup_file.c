@@ -1,0 +1,254 @@
+/* Finding the ELF file behind a mapping, and deciding whether it is the recorded one. */
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "image/debug_files.h"
+#include "image/debuginfod.h"
+#include "image/lookup.h"
+
+#define RECORD_IDS "record with build ids: perf record --buildid-mmap"
+
+/* The best file so far. */
+struct choice {
+	struct pdx_elf *elf;
+	const char *path;
+	const char *doubt; /* NULL if it is verified */
+};
+
+/* File systems give a freed inode number to the next new file, but under a new generation. */
+static bool read_generation(const char *path, uint32_t *generation)
+{
+	struct stat status;
+	struct pdx_error err;
+	long value = 0;
+	int fd;
+
+	if (pdx_open_regular(path, &fd, &status, &err) != PDX_OK)
+		return false;
+
+	bool known = ioctl(fd, FS_IOC_GETVERSION, &value) == 0;
+
+	close(fd);
+	*generation = (uint32_t)value;
+	return known;
+}
+
+/* Device numbers are not compared: overlayfs and btrfs show stat() other ones than perf. */
+static const char *inode_mismatch(struct pdx_lookup *lookup, const char *path,
+				  const struct stat *file)
+{
+	const struct pdx_dso *dso = lookup->dso;
+	uint32_t generation;
+
+	if (!dso->has_inode || !dso->inode)
+		return "the capture has neither a build id nor an inode to check it by";
+	if (file->st_ino != dso->inode)
+		return pdx_lookup_text(lookup,
+				       "it has inode %" PRIu64 ", not the recorded %" PRIu64,
+				       (uint64_t)file->st_ino, dso->inode);
+	if (dso->inode_generation && read_generation(path, &generation))
+		return generation == (uint32_t)dso->inode_generation
+			       ? NULL
+			       : "it is a newer file that reuses the recorded inode";
+	if (pdx_ends_with(dso->path, " (deleted)") && !pdx_equal(path, dso->path))
+		return "the recorded file had been deleted";
+	return NULL;
+}
+
+static bool is_newer_than_capture(const struct pdx_lookup *lookup, const struct stat *file)
+{
+	struct stat capture;
+
+	if (stat(lookup->resolver->capture->path, &capture) != 0 || !S_ISREG(capture.st_mode))
+		return false;
+	return file->st_mtim.tv_sec != capture.st_mtim.tv_sec
+		       ? file->st_mtim.tv_sec > capture.st_mtim.tv_sec
+		       : file->st_mtim.tv_nsec > capture.st_mtim.tv_nsec;
+}
+
+static bool is_packed_unverified(struct pdx_lookup *lookup)
+{
+	return access(pdx_lookup_text(lookup, "%s/%s/" PDX_PACKED_UNVERIFIED,
+				      lookup->resolver->roots.bundle, lookup->packed),
+		      F_OK) == 0;
+}
+
+/* Returns why the file is refused, or else NULL, perhaps with a doubt. */
+static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *place,
+			 struct choice *candidate)
+{
+	const struct pdx_elf *elf = candidate->elf;
+
+	if (lookup->dso->build_id.size) {
+		if (pdx_build_id_equal(&lookup->dso->build_id, &elf->build_id))
+			return NULL;
+		return pdx_lookup_text(lookup, "it has %s%s, not the recorded %s",
+				       elf->build_id.size ? "build id " : "no build id",
+				       elf->id_text, lookup->binary.build_id);
+	}
+	if (place->origin == PDX_FROM_HOST) {
+		if (is_newer_than_capture(lookup, &elf->file.status))
+			candidate->doubt = "unverified: it has the recorded inode, but was changed "
+					   "after the capture was written";
+		return inode_mismatch(lookup, place->path, &elf->file.status);
+	}
+	if (place->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
+		candidate->doubt = "unverified: the capture has no build id for it";
+	return NULL;
+}
+
+/* A whole binary beats a damaged one, which beats a debug file. */
+static int worth(const struct pdx_elf *elf)
+{
+	if (!elf)
+		return 0;
+	if (!elf->has_code)
+		return 1;
+	return elf->cut_short ? 2 : 3;
+}
+
+static bool is_settled(const struct choice *choice)
+{
+	return choice->elf && choice->elf->has_code && !choice->elf->cut_short;
+}
+
+static void consider(struct pdx_lookup *lookup, const struct pdx_place *place,
+		     struct choice *choice)
+{
+	struct choice candidate = { 0 };
+	struct pdx_error err;
+
+	if (pdx_elf_open(&candidate.elf, place->path, &err) != PDX_OK) {
+		lookup->resolver->out_of_memory |= err.status == PDX_NO_MEMORY;
+		pdx_lookup_tried(lookup, place->path, pdx_place_failure(place, &err));
+		return;
+	}
+
+	const char *wrong = judge(lookup, place, &candidate);
+
+	if (wrong) {
+		pdx_lookup_refuse(lookup, place->path, wrong);
+	} else if (!candidate.elf->segments.count) {
+		pdx_lookup_tried(lookup, place->path, "it has no segment to load");
+	} else if (worth(candidate.elf) > worth(choice->elf)) {
+		candidate.path = pdx_lookup_text(lookup, "%s", place->path);
+		pdx_elf_close(choice->elf);
+		*choice = candidate;
+		return;
+	}
+	pdx_elf_close(candidate.elf);
+}
+
+static void consider_fetched(struct pdx_lookup *lookup, enum pdx_fetch what, struct choice *choice)
+{
+	struct pdx_place place = { .origin = PDX_FROM_CACHE };
+	struct pdx_error err;
+
+	if (pdx_debuginfod_fetch(what, lookup->binary.build_id, &lookup->resolver->arena,
+				 &place.path, &err) == PDX_OK)
+		consider(lookup, &place, choice);
+	else if (what == PDX_FETCH_BINARY)
+		pdx_lookup_tried(lookup, "debuginfod", err.message);
+}
+
+static void search(struct pdx_lookup *lookup, struct choice *choice)
+{
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct pdx_places places = { .roots = &resolver->roots };
+	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
+				     NULL };
+
+	pdx_places_add_elf(&places, &wanted);
+	resolver->out_of_memory |= places.out_of_memory;
+	pdx_vec_each (place, &places.list)
+		if (!is_settled(choice))
+			consider(lookup, place, choice);
+	pdx_places_fini(&places);
+	if (!resolver->roots.search->debuginfod || !lookup->binary.build_id)
+		return;
+	if (!is_settled(choice))
+		consider_fetched(lookup, PDX_FETCH_BINARY, choice);
+	if (!choice->elf)
+		consider_fetched(lookup, PDX_FETCH_DEBUG_FILE, choice);
+}
+
+/* A bundle's files go when its capture does, so their images are not shared. */
+static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choice *choice)
+{
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct pdx_elf_source source = { &resolver->roots, lookup->dso->path, choice->path,
+					 lookup->packed };
+	struct pdx_image *image = NULL;
+	struct pdx_error err;
+
+	if (!resolver->roots.bundle)
+		(void)pdx_images_share(resolver->images, choice->elf, &source, &image, &err);
+	else if (pdx_elf_image_new(&image, choice->elf, &source, &err) == PDX_OK)
+		image = pdx_lookup_own(lookup, image);
+	resolver->out_of_memory |= !image;
+	return image;
+}
+
+static void explain_absence(struct pdx_lookup *lookup)
+{
+	struct pdx_binary *binary = &lookup->binary;
+
+	binary->state = lookup->refusal ? PDX_BINARY_REFUSED : PDX_BINARY_MISSING;
+	binary->problem = lookup->refusal ? pdx_lookup_text(lookup, "refused %s", lookup->refusal)
+					  : "not found";
+	binary->remedy =
+		binary->build_id
+			? "run pdx pack on the recording host, or give the recorded build with "
+			  "--symfs DIR, --buildid-dir DIR or --debuginfod"
+			: "run pdx pack on the recording host, or give the recorded file with "
+			  "--symfs DIR (--symfs / trusts this host's files)";
+}
+
+static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
+{
+	struct pdx_binary *binary = &lookup->binary;
+	const struct pdx_elf *elf = pdx_elf_image_file(binary->image);
+	struct pdx_names tried;
+
+	binary->state = doubt ? PDX_BINARY_UNVERIFIED : PDX_BINARY_VERIFIED;
+	binary->has_code = elf->has_code;
+	binary->has_symbols = pdx_elf_image_has_symbols(binary->image, &tried);
+	if (!binary->build_id && elf->build_id.size)
+		binary->build_id = pdx_lookup_text(lookup, "%.40s", elf->id_text);
+	for (size_t i = 0; i < tried.count; i++)
+		if (!pdx_names_contain(
+			    (struct pdx_names){ lookup->tried.items, lookup->tried.count },
+			    tried.items[i]))
+			lookup->resolver->out_of_memory |=
+				!pdx_vec_push(&lookup->tried, tried.items[i]);
+
+	if (doubt) {
+		binary->problem = doubt;
+		binary->remedy = RECORD_IDS;
+	} else if (!elf->has_code || elf->cut_short) {
+		binary->problem = elf->has_code
+					  ? "the file is cut short"
+					  : "only its debug file was found, which has no code";
+		binary->remedy = "give the whole binary with --symfs DIR or --buildid-dir DIR";
+	} else if (!binary->has_symbols) {
+		binary->problem = "it is stripped, so only exported functions have names";
+		binary->remedy = "install its debug package, or use --debuginfod";
+	}
+}
+
+void pdx_lookup_file(struct pdx_lookup *lookup)
+{
+	struct choice choice = { 0 };
+
+	search(lookup, &choice);
+	if (choice.elf)
+		lookup->elf_image = make_image(lookup, &choice);
+	lookup->binary.image = lookup->elf_image;
+	lookup->binary.found_at = choice.path;
+	if (lookup->elf_image)
+		explain_presence(lookup, choice.doubt);
+	else
+		explain_absence(lookup);
+}
