@@ -35,6 +35,7 @@ struct perf_writer {
 	unsigned event_count;
 	struct blob record; /* reused for each one */
 	struct blob plain;  /* records that wait to be compressed */
+	struct blob *held;
 	ZSTD_CCtx *zstd;
 	struct blob aux_index;
 	struct blob features[PERF_FEATURE_LIMIT];
@@ -281,6 +282,28 @@ static void add_sample_id(const struct perf_writer *writer, struct blob *blob,
 		blob_int(blob, id, 8);
 }
 
+static void put_kernel_records(struct perf_writer *writer, const void *data, size_t size)
+{
+	if (!writer->zstd) {
+		perf_writer_raw(writer, data, size);
+		return;
+	}
+	blob_add(&writer->plain, data, size);
+	while (writer->plain.size >= writer->options.compress_bytes)
+		compress(writer, writer->options.compress_bytes);
+}
+
+void perf_writer_hold(struct perf_writer *writer, struct blob *queue)
+{
+	writer->held = queue;
+}
+
+void perf_writer_release(struct perf_writer *writer, struct blob *queue)
+{
+	put_kernel_records(writer, queue->data, queue->size);
+	queue->size = 0;
+}
+
 void perf_writer_record(struct perf_writer *writer, unsigned type, unsigned misc,
 			const struct blob *body, const struct perf_origin *origin)
 {
@@ -297,13 +320,12 @@ void perf_writer_record(struct perf_writer *writer, unsigned type, unsigned misc
 
 	record->size = 0;
 	add_header(record, type, misc, size - RECORD_HEADER_SIZE);
-	if (!writer->zstd || type >= PERF_TOOL_ATTR) {
+	if (type >= PERF_TOOL_ATTR)
 		perf_writer_raw(writer, record->data, size);
-		return;
-	}
-	blob_add(&writer->plain, record->data, size);
-	while (writer->plain.size >= writer->options.compress_bytes)
-		compress(writer, writer->options.compress_bytes);
+	else if (writer->held)
+		blob_add(writer->held, record->data, size);
+	else
+		put_kernel_records(writer, record->data, size);
 }
 
 void perf_writer_auxtrace(struct perf_writer *writer, const struct perf_auxtrace *piece)

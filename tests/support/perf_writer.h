@@ -173,6 +173,10 @@ void perf_writer_words(struct perf_writer *writer, unsigned type, struct perf_wo
 		       const struct perf_origin *origin);
 /* Bytes as they are, never compressed: for damage, and for what trails a record. */
 void perf_writer_raw(struct perf_writer *writer, const void *data, size_t size);
+/* From now on the kernel's records wait in `queue`, as in a ring buffer; null ends that. */
+void perf_writer_hold(struct perf_writer *writer, struct blob *queue);
+/* Writes the records in `queue`, and empties it. */
+void perf_writer_release(struct perf_writer *writer, struct blob *queue);
 /* The file offset of the next record, unless it is compressed. */
 uint64_t perf_writer_offset(struct perf_writer *writer);
 
