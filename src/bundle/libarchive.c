@@ -1,0 +1,38 @@
+#include "bundle/libarchive.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+
+/* The name of every 3.x release. */
+#define LIBRARY "libarchive.so.13"
+
+static bool find_functions(struct pdx_libarchive *lib, void *library)
+{
+	bool found = true;
+
+#define FIND(name) \
+	lib->name = dlsym(library, "archive_" #name); \
+	found &= lib->name != NULL;
+	PDX_LIBARCHIVE_FUNCTIONS(FIND)
+#undef FIND
+	return found;
+}
+
+enum pdx_status pdx_libarchive_load(struct pdx_libarchive *lib, struct pdx_error *err)
+{
+	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+
+	if (!library)
+		return pdx_fail(err, PDX_NOT_FOUND, "bundles need libarchive; install it (%s)",
+				dlerror());
+	if (!find_functions(lib, library))
+		return pdx_fail(err, PDX_UNSUPPORTED, "bundles need libarchive 3.3.3 or later");
+	return PDX_OK;
+}
+
+const char *pdx_libarchive_cause(const struct pdx_libarchive *lib, struct archive *archive)
+{
+	const char *cause = lib->error_string(archive);
+
+	return cause && *cause ? cause : "the archive is damaged";
+}
