@@ -164,6 +164,8 @@ void tracer_psb(struct tracer *tracer, uint64_t ip)
 {
 	tracer_flush(tracer);
 	tracer->psb_offset = tracer_offset(tracer);
+	/* perf 6.1 expands the FUP of a PSB+ with the last IP from before it. */
+	tracer->needs_whole_ip = ip && tracer->last_ip >> 32;
 	tracer->last_ip = 0;
 	tracer->return_count = 0;
 	tracer_bytes(tracer, UINT64_C(0x8202820282028202), 8);

@@ -76,14 +76,15 @@ static void write_process_counts(const struct synth_capture *capture, int pid)
 
 static void write_steps(const struct synth_capture *capture)
 {
-	FILE *file = create(capture, "steps.tsv", "tid\tcpu\ttime\tip\tnext\ttaken\ttransaction\n");
+	FILE *file = create(capture, "steps.tsv",
+			    "tid\tcpu\ttime\tip\tnext\ttaken\ttransaction\tguest\tbuffer\n");
 
 	for (size_t i = 0; i < capture->step_count; i++) {
 		const struct synth_step *step = &capture->steps[i];
 
-		fprintf(file, "%d\t%d\t%" PRIu64 "\t%" PRIx64 "\t%" PRIx64 "\t%d\t%d\n", step->tid,
-			step->cpu, step->time, step->ip, step->next, step->taken,
-			step->in_transaction);
+		fprintf(file, "%d\t%d\t%" PRIu64 "\t%" PRIx64 "\t%" PRIx64 "\t%d\t%d\t%d\t%u\n",
+			step->tid, step->cpu, step->time, step->ip, step->next, step->taken,
+			step->in_transaction, step->in_guest, step->buffer);
 	}
 	finish(capture, file);
 }
