@@ -33,6 +33,9 @@ int pdx_keys_find(const struct pdx_keys *keys, const char *name);
 /* Whether a key's value is the text [unknown]. */
 bool pdx_cell_is_unknown(const struct pdx_cell *cell);
 
+/* The text [unknown], always at the same address. */
+struct pdx_cell pdx_unknown_cell(void);
+
 /* The order of a key's values: numbers, then texts by their bytes. */
 int pdx_cell_compare(const struct pdx_cell *a, const struct pdx_cell *b);
 

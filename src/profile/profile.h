@@ -47,8 +47,9 @@ struct pdx_profile_capture {
 struct pdx_profile_binary {
 	const char *dso, *build_id;
 	enum pdx_binary_state state;
-	const char *problem, *remedy; /* as in struct pdx_binary */
-	const char *debug_problem;    /* as pdx_image_debug_problem(), under PDX_DETAIL_FRAMES */
+	const char *problem, *remedy;	/* as in struct pdx_binary */
+	bool lacks_code, lacks_symbols; /* what the problem explains */
+	const char *debug_problem;	/* as pdx_image_debug_problem(), under PDX_DETAIL_FRAMES */
 };
 
 /* One event of one capture. A second event of the same name is called NAME#2. */
@@ -101,7 +102,7 @@ struct pdx_profile {
 	unsigned details; /* the enum pdx_detail that it holds */
 	PDX_VEC(struct pdx_profile_capture) captures;
 	PDX_VEC(struct pdx_profile_binary) binaries;
-	PDX_VEC(struct pdx_profile_event) events; /* those selected, in the capture's order */
+	PDX_VEC(struct pdx_profile_event) events; /* those selected: the trace first */
 	PDX_VEC(struct pdx_context) contexts;
 	PDX_VEC(struct pdx_site) sites;
 	PDX_VEC(struct pdx_frame) frames;
@@ -133,12 +134,20 @@ enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_record
 				  const struct pdx_profile_request *request, struct pdx_error *err);
 
 /*
- * Applies a request's filter and choice of events to a profile that was loaded. Events and entries
- * are dropped; contexts and sites stay, though no entry may use them. Time cannot be selected.
+ * Applies a request's filter and choice of events to a profile that was loaded. Events, contexts
+ * and entries are dropped; sites stay, though no entry may use them. Time cannot be selected.
  */
 enum pdx_status pdx_profile_select(struct pdx_profile *profile,
 				   const struct pdx_profile_request *request,
 				   struct pdx_notes *notes, struct pdx_error *err);
+
+/* Interns a string that may be NULL. */
+static inline enum pdx_status pdx_intern_known(struct pdx_strings *strings, const char *text,
+					       const char **interned, struct pdx_error *err)
+{
+	*interned = text ? pdx_intern(strings, text) : NULL;
+	return text && !*interned ? pdx_fail_memory(err) : PDX_OK;
+}
 
 /* Sums stop at the largest value, since periods come from the file. */
 static inline uint64_t pdx_saturating_add(uint64_t a, uint64_t b)
