@@ -13,6 +13,7 @@
 
 #include "cli/cli.h"
 #include "profile/group.h"
+#include "table/flame.h"
 
 /* For a command's list of options. */
 #define CLI_BY_OPTION(default_keys) \
@@ -34,6 +35,7 @@ struct cli_view {
 	 */
 	struct pdx_profile_request request;
 	bool children;	 /* for cli_view_write(); count with PDX_DETAIL_STACKS */
+	bool one_event;	 /* even if --event matches several */
 	bool keep_quiet; /* the command itself reports what stayed unresolved */
 
 	struct pdx_profile profile;
@@ -63,6 +65,11 @@ enum pdx_status cli_view_count(struct cli_view *view, struct cli *cli, unsigned 
 /* Groups by the keys, and writes text, CSV, or JSON of the schema "profile". extra may be NULL. */
 enum pdx_status cli_view_write(const struct cli_view *view, struct cli *cli,
 			       const struct pdx_extra_column *extra, struct pdx_error *err);
+
+/* Writes a flame made of the profile, as folded lines or as SVG. */
+enum pdx_status cli_view_write_flame(const struct cli_view *view, struct cli *cli,
+				     const struct pdx_flame *flame, const char *subject,
+				     struct pdx_error *err);
 
 /* Accepts a zeroed view. */
 void cli_view_close(struct cli_view *view);
