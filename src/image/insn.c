@@ -1,17 +1,9 @@
-#include "image/insn.h"
-
-#include <Zydis/Zydis.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "image/insn_decode.h"
 
-struct decoded {
-	ZydisDecodedInstruction insn;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode(const uint8_t *bytes, size_t size, unsigned bits, struct decoded *decoded)
+bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded)
 {
 	ZydisDecoder decoder;
 
@@ -34,7 +26,7 @@ static bool decode(const uint8_t *bytes, size_t size, unsigned bits, struct deco
 		ZYDIS_MNEMONIC_##STEM##NLE, stem "g" \
 	}
 
-static const char *nasm_name(const ZydisDecodedInstruction *insn)
+const char *pdx_nasm_name(const ZydisDecodedInstruction *insn)
 {
 	static const struct {
 		ZydisMnemonic mnemonic;
@@ -44,6 +36,15 @@ static const char *nasm_name(const ZydisDecodedInstruction *insn)
 		CONDITIONS(CMOV, "cmov"),
 		CONDITIONS(SET, "set"),
 		{ ZYDIS_MNEMONIC_XLAT, "xlatb" },
+		{ ZYDIS_MNEMONIC_FSTPNCE, "fstp" },
+		{ ZYDIS_MNEMONIC_FENI8087_NOP, "fneni" },
+		{ ZYDIS_MNEMONIC_FDISI8087_NOP, "fndisi" },
+		{ ZYDIS_MNEMONIC_FSETPM287_NOP, "fsetpm" },
+		{ ZYDIS_MNEMONIC_XCRYPT_CBC, "xcryptcbc" },
+		{ ZYDIS_MNEMONIC_XCRYPT_CFB, "xcryptcfb" },
+		{ ZYDIS_MNEMONIC_XCRYPT_CTR, "xcryptctr" },
+		{ ZYDIS_MNEMONIC_XCRYPT_ECB, "xcryptecb" },
+		{ ZYDIS_MNEMONIC_XCRYPT_OFB, "xcryptofb" },
 	};
 
 	if (insn->mnemonic == ZYDIS_MNEMONIC_RET && insn->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR)
@@ -54,7 +55,7 @@ static const char *nasm_name(const ZydisDecodedInstruction *insn)
 	return ZydisMnemonicGetString(insn->mnemonic);
 }
 
-static const char *kept_prefix(const ZydisDecodedInstruction *insn)
+const char *pdx_kept_prefix(const ZydisDecodedInstruction *insn)
 {
 	if (insn->attributes & ZYDIS_ATTRIB_HAS_LOCK)
 		return "lock ";
@@ -83,7 +84,7 @@ static unsigned vector_kind(ZydisRegister reg)
 }
 
 /* Zydis's own vector_length is 0 for SSE, and says nothing of a mix of widths. */
-static uint8_t named_vectors(const struct decoded *decoded)
+static uint8_t named_vectors(const struct pdx_decoded *decoded)
 {
 	unsigned kinds = 0;
 
@@ -100,34 +101,18 @@ static uint8_t named_vectors(const struct decoded *decoded)
 
 bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn)
 {
-	struct decoded decoded;
+	struct pdx_decoded decoded;
 
-	if (!decode(bytes, size, bits, &decoded))
+	if (!pdx_decode(bytes, size, bits, &decoded))
 		return false;
 	*insn = (struct pdx_insn){ .length = decoded.insn.length,
 				   .vectors = named_vectors(&decoded),
-				   .level = 1,
-				   .category = ZydisCategoryGetString(decoded.insn.meta.category),
-				   .isa = ZydisISAExtGetString(decoded.insn.meta.isa_ext) };
+				   .category = ZydisCategoryGetString(decoded.insn.meta.category) };
+	pdx_classify_isa(&decoded.insn, insn);
 
-	char *name = stpcpy(insn->mnemonic, kept_prefix(&decoded.insn));
+	char *name = stpcpy(insn->mnemonic, pdx_kept_prefix(&decoded.insn));
 
-	strncat(name, nasm_name(&decoded.insn),
+	strncat(name, pdx_nasm_name(&decoded.insn),
 		sizeof(insn->mnemonic) - 1 - (size_t)(name - insn->mnemonic));
 	return true;
-}
-
-bool pdx_insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
-		     enum pdx_syntax syntax, char text[PDX_INSN_TEXT_SIZE])
-{
-	struct decoded decoded;
-	ZydisFormatter formatter;
-
-	if (!decode(bytes, size, bits, &decoded))
-		return false;
-	ZydisFormatterInit(&formatter, syntax == PDX_SYNTAX_ATT ? ZYDIS_FORMATTER_STYLE_ATT
-								: ZYDIS_FORMATTER_STYLE_INTEL);
-	return ZYAN_SUCCESS(ZydisFormatterFormatInstruction(
-		&formatter, &decoded.insn, decoded.operands, decoded.insn.operand_count_visible,
-		text, PDX_INSN_TEXT_SIZE, address, NULL));
 }

@@ -14,9 +14,9 @@ enum { PDX_VECTOR_XMM = 1, PDX_VECTOR_YMM = 2, PDX_VECTOR_ZMM = 4 };
 struct pdx_insn {
 	uint8_t length;
 	uint8_t vectors;
-	uint8_t level;		    /* the x86-64 level, 1 to 4, that includes it; 0 if none does */
-	char mnemonic[32];	    /* as NASM spells it, after any lock or rep prefix */
-	const char *category, *isa; /* static strings */
+	uint8_t level;	   /* the lowest x86-64 level, 1 to 4, that runs it; 0 if none must */
+	char mnemonic[32]; /* as NASM spells it, after any lock or rep prefix */
+	const char *category, *isa; /* static strings, such as "DATAXFER" and "SSE4.1" */
 };
 
 enum pdx_syntax { PDX_SYNTAX_INTEL, PDX_SYNTAX_ATT };
