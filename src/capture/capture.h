@@ -7,6 +7,7 @@
 #ifndef PDX_CAPTURE_CAPTURE_H
 #define PDX_CAPTURE_CAPTURE_H
 
+#include "base/file.h"
 #include "base/notes.h"
 #include "base/text.h"
 #include "capture/build_id.h"
@@ -29,6 +30,8 @@ struct pdx_capture_info {
 
 	const struct pdx_event *const *events;
 	size_t event_count;
+	bool timed; /* records carry times, and are read in their order */
+	bool stat;  /* written by `perf stat record` */
 };
 
 /* What the latest reader has met so far. */
@@ -39,6 +42,33 @@ struct pdx_capture_tally {
 	uint64_t unread_bytes;			      /* after a cut, or after damage */
 	uint64_t first_time, last_time;		      /* of any record; PDX_NO_TIME if none */
 	uint64_t first_sample_time, last_sample_time; /* likewise */
+	uint64_t late_records;			      /* read after a record with a later time */
+};
+
+struct pdx_record_count {
+	uint32_t type;
+	uint64_t count;
+};
+
+/* Feature sections, by their bit in the header. */
+enum pdx_feature {
+	PDX_FEATURE_TRACING_DATA = 1,
+	PDX_FEATURE_BUILD_ID = 2,
+	PDX_FEATURE_HOSTNAME = 3,
+	PDX_FEATURE_OS_RELEASE = 4,
+	PDX_FEATURE_VERSION = 5,
+	PDX_FEATURE_ARCH = 6,
+	PDX_FEATURE_CPU_COUNT = 7,
+	PDX_FEATURE_CPU_DESCRIPTION = 8,
+	PDX_FEATURE_CPUID = 9,
+	PDX_FEATURE_COMMAND_LINE = 11,
+	PDX_FEATURE_EVENT_DESC = 12,
+	PDX_FEATURE_PMU_MAPPINGS = 16,
+	PDX_FEATURE_STAT = 19,
+	PDX_FEATURE_SAMPLE_TIME = 21,
+	PDX_FEATURE_DIR_FORMAT = 24,
+	PDX_FEATURE_COMPRESSED = 27,
+	PDX_FEATURE_LIMIT = 256,
 };
 
 /*
@@ -47,11 +77,33 @@ struct pdx_capture_tally {
  */
 enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
 				 struct pdx_notes *notes, struct pdx_error *err);
+/* The same for a mapped file, which the capture takes over, also on failure. */
+enum pdx_status pdx_capture_open_file(struct pdx_capture **capture, struct pdx_file *file,
+				      const char *name, struct pdx_notes *notes,
+				      struct pdx_error *err);
 void pdx_capture_close(struct pdx_capture *capture); /* accepts NULL */
 
-/* Opening reads the header records that lead a pipe-mode stream, so these are ready at once. */
+/* Opening reads the header records of a pipe-mode stream, so these are ready at once. */
 const struct pdx_capture_info *pdx_capture_info(const struct pdx_capture *capture);
 const struct pdx_capture_tally *pdx_capture_tally(const struct pdx_capture *capture);
+
+/* The latest reader's records by type, in the order of the types. Returns how many types. */
+enum { PDX_COUNTED_TYPES_MAX = 256 }; /* further unknown types are only in unknown_records */
+size_t pdx_capture_record_counts(const struct pdx_capture *capture,
+				 struct pdx_record_count counts[PDX_COUNTED_TYPES_MAX]);
+
+/* The bytes of a feature section; empty if the capture lacks it. */
+struct pdx_cursor pdx_capture_feature(const struct pdx_capture *capture, enum pdx_feature feature);
+
+/* The event that a sample id stands for, or NULL. */
+const struct pdx_event *pdx_capture_event_of_id(const struct pdx_capture *capture, uint64_t id);
+
+/* The name of the PMU with this attr type, or NULL. */
+const char *pdx_capture_pmu_name(const struct pdx_capture *capture, uint32_t type);
+
+/* What the header and BUILD_ID records say of a path, or NULL. */
+const struct pdx_build_id *pdx_capture_build_id(const struct pdx_capture *capture,
+						const char *path);
 
 /* One reader at a time. */
 enum pdx_status pdx_reader_open(struct pdx_reader **reader, struct pdx_capture *capture,

@@ -4,12 +4,13 @@
  * Apply every record in time order. Earlier states are remembered, so any time up to the latest
  * record can be asked about, and PDX_NO_TIME asks about the latest state. What a lookup returns
  * lasts as long as the machine. Lookups through a const machine are safe from many threads while
- * no record is being applied.
+ * no record is being applied. To ask about a record, give its `moment`, which captures without
+ * times have too.
  */
 #ifndef PDX_MACHINE_MACHINE_H
 #define PDX_MACHINE_MACHINE_H
 
-#include "capture/capture.h"
+#include "capture/sideband.h"
 
 struct pdx_machine;
 struct pdx_space; /* the mappings of one process, from a fork or exec to the next exec */
@@ -48,7 +49,7 @@ struct pdx_dso {
 struct pdx_mapping {
 	const struct pdx_dso *dso;
 	uint64_t start, end;
-	uint64_t file_offset; /* of start */
+	uint64_t file_offset; /* of start; in the kernel and in anonymous memory, an address */
 	uint64_t since;	      /* it is in place from this time, */
 	uint64_t until;	      /* and before this one: UINT64_MAX while nothing has replaced it */
 };
@@ -58,7 +59,7 @@ enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_c
 				bool keep_switches, struct pdx_notes *notes, struct pdx_error *err);
 void pdx_machine_free(struct pdx_machine *machine); /* accepts NULL */
 
-/* Takes any record. Samples need not be applied. A malformed record becomes a note. */
+/* Takes any record. Only samples of tracepoints matter. A malformed record becomes a note. */
 enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
 				  struct pdx_error *err);
 
@@ -90,5 +91,9 @@ const struct pdx_dso *pdx_machine_dso_at(const struct pdx_machine *machine, size
  */
 bool pdx_machine_mapping(const struct pdx_machine *machine, const struct pdx_task *task,
 			 uint64_t address, uint64_t time, struct pdx_mapping *mapping);
+
+/* How the kernel rewrote its own code, in time order. Valid until the next record is applied. */
+const struct pdx_text_poke *pdx_machine_text_pokes(const struct pdx_machine *machine,
+						   size_t *count);
 
 #endif

@@ -1,0 +1,221 @@
+/* Opening a capture: finding its files, and answering questions about its header. */
+#include <dirent.h>
+
+#include "base/number.h"
+#include "capture/internal.h"
+#include "capture/unpack.h"
+
+static const char WANTED[] = "a perf capture";
+
+static struct pdx_capture *capture_new(const char *path, struct pdx_notes *notes)
+{
+	struct pdx_capture *capture = calloc(1, sizeof(*capture));
+
+	if (!capture)
+		return NULL;
+	capture->notes = notes;
+	capture->ids = PDX_MAP(struct pdx_event_id);
+	capture->build_ids = PDX_MAP(struct pdx_named_build_id);
+	capture->pmus = PDX_MAP(struct pdx_pmu);
+	capture->rare_type_counts = PDX_MAP(struct pdx_type_count);
+	capture->info.first_sample_time = capture->info.last_sample_time = PDX_NO_TIME;
+	capture->info.path = pdx_arena_string(&capture->arena, path);
+	pdx_tally_reset(capture);
+	if (capture->info.path)
+		return capture;
+	free(capture);
+	return NULL;
+}
+
+void pdx_capture_close(struct pdx_capture *capture)
+{
+	if (!capture)
+		return;
+	pdx_vec_each (data, &capture->files)
+		pdx_file_unmap(&data->file);
+	pdx_vec_fini(&capture->files);
+	pdx_vec_fini(&capture->events);
+	pdx_map_fini(&capture->ids);
+	pdx_map_fini(&capture->build_ids);
+	pdx_map_fini(&capture->pmus);
+	pdx_map_fini(&capture->rare_type_counts);
+	pdx_arena_fini(&capture->arena);
+	free(capture);
+}
+
+/* Takes the file over, also on failure. */
+static enum pdx_status add_file(struct pdx_capture *capture, struct pdx_file *file,
+				const char *name, struct pdx_error *err)
+{
+	struct pdx_data_file data = { *file, pdx_arena_string(&capture->arena, name), 0,
+				      file->size };
+
+	if (!data.name || !pdx_vec_push(&capture->files, data)) {
+		pdx_file_unmap(file);
+		return pdx_fail_memory(err);
+	}
+	*file = (struct pdx_file){ 0 };
+	return PDX_OK;
+}
+
+static int is_thread_file(const struct dirent *entry)
+{
+	uint64_t number;
+
+	return pdx_starts_with(entry->d_name, "data.") &&
+	       pdx_parse_number(entry->d_name + strlen("data."), &number);
+}
+
+static enum pdx_status add_thread_file(struct pdx_capture *capture, const char *name,
+				       struct pdx_error *err)
+{
+	const char *path =
+		pdx_arena_printf(&capture->arena, "%s/%s", capture->info.directory, name);
+	struct pdx_file file;
+
+	if (!path)
+		return pdx_fail_memory(err);
+	PDX_TRY(pdx_file_map(&file, path, err));
+	return add_file(capture, &file, path, err);
+}
+
+/* `perf record --threads` leaves the records of each of its threads in a file data.N. */
+static enum pdx_status add_thread_files(struct pdx_capture *capture, struct pdx_error *err)
+{
+	struct dirent **entries;
+	int count = scandir(capture->info.directory, &entries, is_thread_file, versionsort);
+	enum pdx_status status = PDX_OK;
+	uint64_t last = 0;
+
+	if (count < 0)
+		return pdx_fail_errno(err, capture->info.directory, "list");
+	for (int i = 0; i < count; i++) {
+		if (status == PDX_OK)
+			status = add_thread_file(capture, entries[i]->d_name, err);
+		pdx_parse_number(entries[i]->d_name + strlen("data."), &last);
+		free(entries[i]);
+	}
+	free(entries);
+	if (count && last >= (uint64_t)count)
+		pdx_note(
+			capture->notes, PDX_NOTE_LOSS,
+			"%s: some of the files data.0 to data.%llu are missing, and their samples too",
+			capture->info.directory, (unsigned long long)last);
+	return status;
+}
+
+/* A directory's header file may be named in place of the directory. */
+static enum pdx_status find_directory(struct pdx_capture *capture, struct pdx_error *err)
+{
+	const char *path = capture->info.path, *base = pdx_base_name(path);
+
+	if (capture->info.directory || !capture->features[PDX_FEATURE_DIR_FORMAT].left ||
+	    !pdx_equal(base, "data"))
+		return PDX_OK;
+	capture->info.directory =
+		base == path ? "."
+			     : pdx_arena_copy(&capture->arena, path, (size_t)(base - path - 1));
+	return capture->info.directory ? PDX_OK : pdx_fail_memory(err);
+}
+
+static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
+{
+	struct pdx_data_file *first = &capture->files.items[0];
+	enum pdx_file_kind kind = pdx_sniff_inside(first->file.bytes, first->file.size);
+
+	if (kind != PDX_KIND_CAPTURE)
+		return pdx_fail_kind(err, first->name, kind, WANTED);
+	PDX_TRY(pdx_unpack(&first->file, first->name, capture->notes, err));
+	PDX_TRY(pdx_header_read(capture, err));
+	PDX_TRY(pdx_header_records_read(capture, err));
+	PDX_TRY(pdx_features_parse(capture, err));
+	PDX_TRY(pdx_events_finish(capture, err));
+	PDX_TRY(find_directory(capture, err));
+	if (capture->info.directory)
+		PDX_TRY(add_thread_files(capture, err));
+	if (capture->features[PDX_FEATURE_DIR_FORMAT].left && capture->files.count == 1)
+		pdx_note(
+			capture->notes, PDX_NOTE_LOSS,
+			"%s: `perf record --threads` put the samples in files data.N beside this header; give pdx the whole directory",
+			capture->files.items[0].name);
+	pdx_vec_each (data, &capture->files)
+		capture->info.size += data->file.size;
+	return PDX_OK;
+}
+
+/* Hands the capture over once its first file is in, or closes it. */
+static enum pdx_status finish_opening(struct pdx_capture **opened, struct pdx_capture *capture,
+				      enum pdx_status status, struct pdx_error *err)
+{
+	if (status == PDX_OK) {
+		const char *name = capture->files.items[0].name;
+
+		status = pdx_error_in_file(load(capture, err), name, err);
+	}
+	if (status == PDX_OK)
+		*opened = capture;
+	else
+		pdx_capture_close(capture);
+	return status;
+}
+
+static enum pdx_status add_first_file(struct pdx_capture *capture, struct pdx_error *err)
+{
+	const char *path = capture->info.path;
+	struct pdx_file file;
+	struct stat status;
+
+	if (!pdx_equal(path, "-") && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+		const char *header = pdx_arena_printf(&capture->arena, "%s/data", path);
+
+		if (!header)
+			return pdx_fail_memory(err);
+		if (stat(header, &status) || S_ISDIR(status.st_mode))
+			return pdx_fail_kind(err, path, pdx_sniff_path(path), WANTED);
+		capture->info.directory = path;
+		PDX_TRY(pdx_file_map(&file, header, err));
+		return add_file(capture, &file, header, err);
+	}
+	PDX_TRY(pdx_file_map_input(&file, path, err));
+	return add_file(capture, &file, pdx_equal(path, "-") ? "standard input" : path, err);
+}
+
+enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
+				 struct pdx_notes *notes, struct pdx_error *err)
+{
+	struct pdx_capture *made = capture_new(path, notes);
+
+	*capture = NULL;
+	if (!made)
+		return pdx_fail_memory(err);
+	return finish_opening(capture, made, add_first_file(made, err), err);
+}
+
+enum pdx_status pdx_capture_open_file(struct pdx_capture **capture, struct pdx_file *file,
+				      const char *name, struct pdx_notes *notes,
+				      struct pdx_error *err)
+{
+	struct pdx_capture *made = capture_new(name, notes);
+
+	*capture = NULL;
+	if (!made) {
+		pdx_file_unmap(file);
+		return pdx_fail_memory(err);
+	}
+	return finish_opening(capture, made, add_file(made, file, name, err), err);
+}
+
+const struct pdx_capture_info *pdx_capture_info(const struct pdx_capture *capture)
+{
+	return &capture->info;
+}
+
+struct pdx_cursor pdx_capture_feature(const struct pdx_capture *capture, enum pdx_feature feature)
+{
+	return capture->features[feature];
+}
+
+const struct pdx_tracing *pdx_capture_tracing(const struct pdx_capture *capture)
+{
+	return &capture->tracing;
+}

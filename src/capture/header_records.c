@@ -1,0 +1,157 @@
+/* Records that say what a header would: all of a pipe's, and the few that lead a file's. */
+#include "base/out.h"
+#include "capture/frame.h"
+
+struct walk {
+	struct pdx_capture *capture;
+	struct pdx_out pieces; /* of a record that simpleperf split up */
+};
+
+static enum pdx_status read_attr(struct pdx_capture *capture, struct pdx_cursor *body,
+				 struct pdx_error *err)
+{
+	struct pdx_cursor start = *body;
+
+	pdx_cursor_u32(&start);
+
+	uint32_t size = pdx_cursor_u32(&start);
+	struct pdx_cursor attr = pdx_cursor_part(body, PDX_MAX(size, PERF_ATTR_SIZE_VER0));
+
+	PDX_TRY(pdx_cursor_check(&attr, "an event's attr", err));
+	return pdx_event_add(capture, attr, *body, err);
+}
+
+static void read_feature(struct pdx_capture *capture, struct pdx_cursor *body)
+{
+	uint64_t feature = pdx_cursor_u64(body);
+
+	if (body->failed || feature >= PDX_FEATURE_LIMIT)
+		return;
+	capture->features[feature] = *body;
+	capture->info.stat |= feature == PDX_FEATURE_STAT;
+}
+
+static void read_event_update(struct pdx_capture *capture, struct pdx_cursor *body)
+{
+	uint64_t what = pdx_cursor_u64(body);
+	struct pdx_event_layout *layout = pdx_layout_of_id(capture, pdx_cursor_u64(body));
+	const char *name = pdx_cursor_string(body);
+
+	if (what == PDX_EVENT_UPDATE_NAME && layout && *name)
+		layout->event.name = name;
+}
+
+/* simpleperf names the ids of the events that it opened after writing the header. */
+static enum pdx_status read_event_ids(struct pdx_capture *capture, struct pdx_cursor *body,
+				      struct pdx_error *err)
+{
+	for (uint64_t count = pdx_cursor_u64(body); count && body->left >= 16; count--) {
+		uint64_t index = pdx_cursor_u64(body);
+		uint64_t id = pdx_cursor_u64(body);
+
+		if (index < capture->events.count)
+			PDX_TRY(pdx_event_add_id(capture, pdx_layout_at(capture, index), id, err));
+	}
+	return PDX_OK;
+}
+
+static void read_tracing_data(struct pdx_capture *capture, struct pdx_cursor *body,
+			      struct pdx_cursor payload)
+{
+	uint32_t size = pdx_cursor_u32(body);
+	struct pdx_cursor data = payload.left ? payload : pdx_cursor_part(body, size);
+
+	if (!data.failed)
+		capture->features[PDX_FEATURE_TRACING_DATA] = data;
+}
+
+static enum pdx_status join_pieces(struct walk *walk, uint64_t offset, struct pdx_error *err)
+{
+	struct pdx_cursor joined = pdx_cursor(walk->pieces.bytes, walk->pieces.used, offset);
+
+	PDX_TRY(pdx_out_flush(&walk->pieces, err));
+	walk->pieces.used = 0;
+	if (pdx_cursor_u32(&joined) != PDX_RECORD_SIMPLEPERF_TRACING_DATA)
+		return PDX_OK;
+	pdx_cursor_u32(&joined);
+	joined.next = pdx_arena_copy(&walk->capture->arena, joined.next, joined.left);
+	if (!joined.next)
+		return pdx_fail_memory(err);
+	read_tracing_data(walk->capture, &joined, (struct pdx_cursor){ 0 });
+	return PDX_OK;
+}
+
+static enum pdx_status read_record(struct walk *walk, struct pdx_cursor record,
+				   const struct pdx_frame *frame, struct pdx_error *err)
+{
+	struct pdx_capture *capture = walk->capture;
+	uint16_t misc = pdx_get16(record.next + PDX_RECORD_MISC_AT, record.swap);
+
+	pdx_cursor_take(&record, 1, PDX_RECORD_HEADER_SIZE);
+
+	struct pdx_cursor body = pdx_cursor_part(&record, frame->size - PDX_RECORD_HEADER_SIZE);
+
+	switch (frame->type) {
+	case PDX_RECORD_ATTR:
+		return capture->info.pipe_mode ? read_attr(capture, &body, err) : PDX_OK;
+	case PDX_RECORD_BUILD_ID:
+		return pdx_build_id_add(capture, misc, &body, err);
+	case PDX_RECORD_SIMPLEPERF_EVENT_ID:
+		return read_event_ids(capture, &body, err);
+	case PDX_RECORD_SIMPLEPERF_SPLIT_END:
+		return join_pieces(walk, body.offset, err);
+	case PDX_RECORD_SIMPLEPERF_SPLIT:
+		pdx_out_bytes(&walk->pieces, body.next, body.left);
+		break;
+	case PDX_RECORD_FEATURE:
+		read_feature(capture, &body);
+		break;
+	case PDX_RECORD_EVENT_UPDATE:
+		read_event_update(capture, &body);
+		break;
+	case PDX_RECORD_TRACING_DATA:
+	case PDX_RECORD_SIMPLEPERF_TRACING_DATA:
+		read_tracing_data(capture, &body, record);
+		break;
+	case PDX_RECORD_STAT_CONFIG:
+		capture->info.stat = true;
+		break;
+	case PDX_RECORD_COMPRESSED:
+	case PDX_RECORD_COMPRESSED2:
+		capture->info.compressed = true;
+		break;
+	default:
+		break;
+	}
+	return PDX_OK;
+}
+
+static bool ends_the_lead(uint32_t type)
+{
+	return type == PERF_RECORD_SAMPLE || type == PDX_RECORD_AUXTRACE ||
+	       type == PDX_RECORD_COMPRESSED || type == PDX_RECORD_COMPRESSED2;
+}
+
+enum pdx_status pdx_header_records_read(struct pdx_capture *capture, struct pdx_error *err)
+{
+	const struct pdx_data_file *data = &capture->files.items[0];
+	struct walk walk = { capture, pdx_out_to_memory() };
+	enum pdx_status status = PDX_OK;
+	struct pdx_frame frame;
+
+	for (uint64_t at = data->start; status == PDX_OK; at += frame.extent) {
+		if (!pdx_frame(data->file.bytes + at, data->end - at, capture->swap, &frame))
+			break;
+		if (frame.type >= PDX_RECORD_ATTR) {
+			struct pdx_cursor record =
+				pdx_cursor(data->file.bytes + at, frame.extent, at);
+
+			record.swap = capture->swap;
+			status = read_record(&walk, record, &frame, err);
+		}
+		if (!capture->info.pipe_mode && ends_the_lead(frame.type))
+			break;
+	}
+	pdx_out_fini(&walk.pieces);
+	return status;
+}

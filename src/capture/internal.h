@@ -1,0 +1,135 @@
+/* What the files of this layer share. Other layers use capture.h. */
+#ifndef PDX_CAPTURE_INTERNAL_H
+#define PDX_CAPTURE_INTERNAL_H
+
+#include "capture/capture.h"
+#include "capture/layout.h"
+#include "capture/tracing.h"
+
+enum {
+	PDX_EVENTS_MAX = 1 << 16,
+	PDX_EVENT_IDS_MAX = 1 << 22,
+};
+
+/* Where the fixed fields are: from a sample's start, or back from another record's end. */
+struct pdx_field_places {
+	uint8_t ip, tid, time, address, id, cpu, period; /* 0 if absent */
+	uint8_t size;
+};
+
+/* An event, with what it takes to decode its records. */
+struct pdx_event_layout {
+	struct pdx_event event;
+	struct pdx_field_places sample, trailer;
+	bool has_parts; /* counters, or any of struct pdx_sample_parts */
+	struct {
+		const struct pdx_trace_field *previous, *state, *next;
+	} sched_switch; /* NULL in any other event */
+};
+
+/* One file of records: the capture itself, or one of a directory's. */
+struct pdx_data_file {
+	struct pdx_file file;
+	const char *name;
+	uint64_t start, end; /* of the records */
+};
+
+struct pdx_event_id {
+	uint64_t key;
+	struct pdx_event_layout *layout;
+};
+
+struct pdx_named_build_id {
+	uint64_t key; /* the hash of path */
+	const char *path;
+	struct pdx_build_id id;
+};
+
+struct pdx_pmu {
+	uint32_t key; /* attr.type */
+	const char *name;
+};
+
+struct pdx_type_count {
+	uint32_t key;
+	uint64_t count;
+};
+
+struct pdx_capture {
+	struct pdx_capture_info info;
+	struct pdx_notes *notes;
+	struct pdx_arena arena;
+	PDX_VEC(struct pdx_data_file) files; /* the first has the header */
+	bool swap;
+
+	PDX_VEC(struct pdx_event *) events; /* each is the start of a struct pdx_event_layout */
+	struct pdx_map ids;		    /* of struct pdx_event_id */
+	struct pdx_map build_ids;	    /* of struct pdx_named_build_id */
+	struct pdx_map pmus;		    /* of struct pdx_pmu */
+	struct pdx_cursor features[PDX_FEATURE_LIMIT];
+	struct pdx_tracing tracing;
+
+	struct pdx_capture_tally tally;
+	uint64_t type_counts[PDX_RECORD_TYPE_LIMIT];
+	struct pdx_map rare_type_counts; /* of struct pdx_type_count */
+	uint64_t restated_losses;
+	const char *first_damage; /* what was wrong with the first damaged record */
+	uint64_t first_damage_offset;
+};
+
+static inline struct pdx_event_layout *pdx_layout_at(const struct pdx_capture *capture,
+						     size_t index)
+{
+	return (struct pdx_event_layout *)capture->events.items[index];
+}
+
+static inline uint16_t pdx_get16(const uint8_t *bytes, bool swap)
+{
+	return swap ? __builtin_bswap16(pdx_load16(bytes)) : pdx_load16(bytes);
+}
+
+static inline uint32_t pdx_get32(const uint8_t *bytes, bool swap)
+{
+	return swap ? __builtin_bswap32(pdx_load32(bytes)) : pdx_load32(bytes);
+}
+
+static inline uint64_t pdx_get64(const uint8_t *bytes, bool swap)
+{
+	return swap ? __builtin_bswap64(pdx_load64(bytes)) : pdx_load64(bytes);
+}
+
+/* header.c: reads everything that comes before or after the first file's records. */
+enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *err);
+
+/* header_records.c: takes in the records that do a header's job. */
+enum pdx_status pdx_header_records_read(struct pdx_capture *capture, struct pdx_error *err);
+
+/* feature.c: a damaged section is a note, so these fail only for want of memory. */
+enum pdx_status pdx_features_parse(struct pdx_capture *capture, struct pdx_error *err);
+enum pdx_status pdx_build_id_add(struct pdx_capture *capture, uint16_t misc,
+				 struct pdx_cursor *body, struct pdx_error *err);
+
+/* event.c */
+enum pdx_status pdx_event_add(struct pdx_capture *capture, struct pdx_cursor attr,
+			      struct pdx_cursor ids, struct pdx_error *err);
+enum pdx_status pdx_event_add_id(struct pdx_capture *capture, struct pdx_event_layout *layout,
+				 uint64_t id, struct pdx_error *err);
+struct pdx_event_layout *pdx_layout_of_id(const struct pdx_capture *capture, uint64_t id);
+/* Names the events that nothing has named, and fills in what info says about events. */
+enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error *err);
+
+/* event_name.c: the name that perf derives from an attr. NULL if memory ran out. */
+const char *pdx_event_default_name(struct pdx_capture *capture, const struct pdx_event *event);
+
+/* sample.c: sets the sample's parts, and yields its counters. False if it is too short. */
+bool pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters);
+/* The size of each counter among those. */
+size_t pdx_counter_size(uint64_t read_format);
+
+/* tally.c */
+void pdx_tally_reset(struct pdx_capture *capture);
+void pdx_tally_count_type(struct pdx_capture *capture, uint32_t type);
+void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record *record);
+void pdx_tally_write_notes(struct pdx_capture *capture);
+
+#endif

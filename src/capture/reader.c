@@ -1,0 +1,382 @@
+/* Decoding records as they come out of the merge. */
+#include "capture/order.h"
+
+enum { WORD = sizeof(uint64_t), RECORD_WORDS_MAX = (UINT16_MAX + 1) / WORD };
+
+/* A counter that samples read. With inheritance each thread has its own. */
+struct counter {
+	struct {
+		uint64_t id;
+		int64_t tid;
+	} key;
+	uint64_t value;
+};
+
+struct pdx_reader {
+	struct pdx_record record;
+	struct pdx_order order;
+	struct pdx_capture *capture;
+	uint64_t clock; /* the latest moment */
+	bool cluttered; /* the record has parts or a payload, which the next must not inherit */
+	bool plain;	/* no sample needs its bytes swapped, or has parts */
+	bool ended;
+
+	struct pdx_cursor
+		readings; /* the counters of the latest sample that are yet to be yielded */
+	struct pdx_map counters;
+	uint64_t *joined_chain;
+};
+
+enum pdx_status pdx_reader_open(struct pdx_reader **reader, struct pdx_capture *capture,
+				struct pdx_error *err)
+{
+	struct pdx_reader *made = calloc(1, sizeof(*made));
+
+	*reader = NULL;
+	if (!made)
+		return pdx_fail_memory(err);
+	made->capture = capture;
+	made->counters = PDX_MAP(struct counter);
+	made->record.body.swap = capture->swap;
+	made->plain = !capture->swap;
+	for (size_t i = 0; i < capture->events.count; i++)
+		made->plain &= !pdx_layout_at(capture, i)->has_parts;
+	pdx_tally_reset(capture);
+
+	enum pdx_status status = pdx_order_init(&made->order, capture, err);
+
+	if (status == PDX_OK)
+		*reader = made;
+	else
+		pdx_reader_close(made);
+	return status;
+}
+
+void pdx_reader_close(struct pdx_reader *reader)
+{
+	if (!reader)
+		return;
+	pdx_order_fini(&reader->order);
+	pdx_map_fini(&reader->counters);
+	free(reader->joined_chain);
+	free(reader);
+}
+
+uint64_t pdx_reader_position(const struct pdx_reader *reader)
+{
+	return pdx_order_position(&reader->order);
+}
+
+/* Counts the record as damaged. Returns false, for there is nothing to yield. */
+static bool reject(struct pdx_reader *reader, const char *cause)
+{
+	struct pdx_capture *capture = reader->capture;
+
+	if (!capture->tally.damaged_records++) {
+		capture->first_damage = cause;
+		capture->first_damage_offset = reader->record.body.offset - PDX_RECORD_HEADER_SIZE;
+	}
+	return false;
+}
+
+/* Moves past the current run's next record, and fills in what every record has. */
+static inline __attribute__((always_inline)) void
+take_record(struct pdx_reader *reader, uint32_t size, uint64_t extent, bool swap)
+{
+	struct pdx_run *run = &reader->order.current;
+	struct pdx_record *record = &reader->record;
+	const uint8_t *start = run->records.next;
+	const struct pdx_block *block = run->records.block;
+
+	record->type = pdx_get32(start, swap);
+	record->misc = pdx_get16(start + PDX_RECORD_MISC_AT, swap);
+	record->body.next = start + PDX_RECORD_HEADER_SIZE;
+	record->body.left = size - PDX_RECORD_HEADER_SIZE;
+	record->body.offset =
+		(block ? block->offset : (uint64_t)(start - run->file)) + PDX_RECORD_HEADER_SIZE;
+	record->lasting = !block;
+	run->records.next = start + extent;
+	if (PDX_LIKELY(run->records.next != run->records.end))
+		run->time = pdx_order_key(&reader->order, run->records.next, run->time, swap);
+}
+
+/* PDX_NO_TIME is the largest time, and the one before 0. */
+static inline void widen(uint64_t *first, uint64_t *last, uint64_t time)
+{
+	if (PDX_UNLIKELY(time < *first))
+		*first = time;
+	if (PDX_LIKELY(time + 1 > *last + 1))
+		*last = time;
+}
+
+static inline void set_moment(struct pdx_reader *reader)
+{
+	struct pdx_capture_tally *tally = &reader->capture->tally;
+	struct pdx_record *record = &reader->record;
+
+	widen(&tally->first_time, &tally->last_time, record->time);
+	if (PDX_UNLIKELY(!reader->order.timed)) {
+		record->moment = ++reader->clock;
+	} else if (PDX_UNLIKELY(record->time == PDX_NO_TIME)) {
+		record->moment = reader->clock;
+	} else {
+		record->moment = record->time;
+		if (PDX_LIKELY(record->time >= reader->clock))
+			reader->clock = record->time;
+		else
+			tally->late_records++;
+	}
+}
+
+/* Takes a sample, and decodes its fixed fields. False if it is damaged. */
+static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader *reader, bool swap)
+{
+	struct pdx_capture_tally *tally = &reader->capture->tally;
+	struct pdx_record *record = &reader->record;
+	const uint8_t *start = reader->order.current.records.next;
+	uint32_t size = pdx_get16(start + PDX_RECORD_SIZE_AT, swap);
+	struct pdx_event_layout *layout =
+		pdx_order_sample_layout(&reader->order, start, size, swap);
+
+	take_record(reader, size, size, swap);
+	tally->records++;
+	tally->samples++;
+	if (PDX_UNLIKELY(!layout))
+		return reject(reader, "a sample has the id of no event");
+	layout->event.samples++;
+
+	struct pdx_field_places at = layout->sample;
+
+	if (PDX_UNLIKELY(size < at.size))
+		return reject(reader, "a sample is too short for its fields");
+	record->event = record->recorder = &layout->event;
+	record->ip = at.ip ? pdx_get64(start + at.ip, swap) : 0;
+	record->pid = at.tid ? (int32_t)pdx_get32(start + at.tid, swap) : PDX_NO_ID;
+	record->tid = at.tid ? (int32_t)pdx_get32(start + at.tid + 4, swap) : PDX_NO_ID;
+	record->time = at.time ? pdx_get64(start + at.time, swap) : PDX_NO_TIME;
+	record->cpu = at.cpu ? (int32_t)pdx_get32(start + at.cpu, swap) : PDX_NO_ID;
+	record->period =
+		at.period ? pdx_get64(start + at.period, swap) : layout->event.attr.sample_period;
+	widen(&tally->first_sample_time, &tally->last_sample_time, record->time);
+	set_moment(reader);
+	layout->event.yielded++;
+	return true;
+}
+
+/* Takes the sample_id off the end of the body. False if it is not all there. */
+static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32_t size)
+{
+	const struct pdx_event_layout *layout =
+		pdx_order_trailer_layout(&reader->order, start, size);
+	struct pdx_field_places back = layout->trailer;
+	struct pdx_record *record = &reader->record;
+	const uint8_t *end = start + size;
+	bool swap = reader->order.swap;
+
+	if (record->body.left < back.size)
+		return reject(reader, "a record is too short for its sample_id");
+	record->body.left -= back.size;
+	record->event = &layout->event;
+	if (back.time) {
+		record->time = pdx_get64(end - back.time, swap);
+		if (!record->time) /* perf made the record up */
+			record->time = PDX_NO_TIME;
+	}
+	if (back.tid) {
+		record->pid = (int32_t)pdx_get32(end - back.tid, swap);
+		record->tid = (int32_t)pdx_get32(end - back.tid + 4, swap);
+	}
+	if (back.cpu)
+		record->cpu = (int32_t)pdx_get32(end - back.cpu, swap);
+	return true;
+}
+
+/* Takes any record but a sample. False if it is unknown or damaged. */
+static bool take_other(struct pdx_reader *reader)
+{
+	const struct pdx_stretch *records = &reader->order.current.records;
+	struct pdx_record *record = &reader->record;
+	const uint8_t *start = records->next;
+	struct pdx_frame frame;
+
+	pdx_frame(start, (size_t)(records->end - start), reader->order.swap, &frame);
+	take_record(reader, frame.size, frame.extent, reader->order.swap);
+	pdx_tally_count_type(reader->capture, frame.type);
+	record->event = record->recorder = NULL;
+	record->time = PDX_NO_TIME;
+	record->pid = record->tid = record->cpu = PDX_NO_ID;
+	record->ip = record->period = 0;
+	if (frame.type == PDX_RECORD_CALLCHAIN_DEFERRED)
+		pdx_order_forget_deferred(&reader->order, start);
+	if (frame.extent > frame.size) {
+		record->payload = pdx_cursor(start + frame.size, frame.extent - frame.size,
+					     record->body.offset + record->body.left);
+		reader->cluttered = true;
+	}
+	if (!pdx_record_name(frame.type) ||
+	    (frame.type < PDX_RECORD_ATTR && !take_trailer(reader, start, frame.size)))
+		return false;
+	set_moment(reader);
+	pdx_tally_count_losses(reader->capture, record);
+	return true;
+}
+
+/* Completes a call chain whose user part the kernel wrote later, on its way out. */
+static enum pdx_status join_deferred_chain(struct pdx_reader *reader, struct pdx_error *err)
+{
+	struct pdx_cursor *chain = &reader->record.parts.callchain;
+	const uint8_t *later;
+
+	if (chain->left < 2 * WORD || pdx_get64(chain->next + chain->left - 2 * WORD,
+						chain->swap) != PDX_CONTEXT_USER_DEFERRED)
+		return PDX_OK;
+	chain->left -= 2 * WORD;
+	PDX_TRY(pdx_order_find_deferred(&reader->order,
+					pdx_get64(chain->next + chain->left + WORD, chain->swap),
+					&later, err));
+	if (!later) {
+		pdx_note(reader->capture->notes, PDX_NOTE_WARNING,
+			 "%s: some call chains lack their user part, which the kernel had deferred",
+			 reader->capture->files.items[0].name);
+		return PDX_OK;
+	}
+	if (!reader->joined_chain)
+		reader->joined_chain = calloc(2 * (size_t)RECORD_WORDS_MAX, WORD);
+	if (!reader->joined_chain)
+		return pdx_fail_memory(err);
+
+	size_t kept = chain->left / WORD;
+	size_t room = pdx_get16(later + PDX_RECORD_SIZE_AT, chain->swap) / WORD - 3U;
+	size_t added = PDX_MIN(pdx_get64(later + 2 * WORD, chain->swap), room);
+
+	memcpy(reader->joined_chain, chain->next, chain->left);
+	reader->joined_chain[kept] =
+		chain->swap ? __builtin_bswap64(PERF_CONTEXT_USER) : PERF_CONTEXT_USER;
+	memcpy(reader->joined_chain + kept + 1, later + 3 * WORD, added * WORD);
+	chain->next = (const uint8_t *)reader->joined_chain;
+	chain->left = (kept + 1 + added) * WORD;
+	reader->record.lasting = false;
+	return PDX_OK;
+}
+
+/* Makes the record the sample of the next counter that has moved since it was last read. */
+static enum pdx_status take_reading(struct pdx_reader *reader, bool *taken, struct pdx_error *err)
+{
+	const struct perf_event_attr *attr = &reader->record.recorder->attr;
+	size_t size = pdx_counter_size(attr->read_format);
+	size_t id_place = size - (attr->read_format & PERF_FORMAT_LOST ? 2 * WORD : WORD);
+	bool swap = reader->order.swap;
+
+	for (*taken = false; reader->readings.left && !*taken;) {
+		const uint8_t *reading = pdx_cursor_take(&reader->readings, 1, size);
+		struct counter now = {
+			{ pdx_get64(reading + id_place, swap),
+			  attr->inherit ? reader->record.tid : 0 },
+			pdx_get64(reading, swap),
+		};
+		struct pdx_event_layout *member = pdx_layout_of_id(reader->capture, now.key.id);
+
+		if (!member) {
+			reject(reader, "a sample has a counter with the id of no event");
+			continue;
+		}
+
+		struct counter *counter = pdx_map_insert(&reader->counters, &now.key, NULL);
+
+		if (!counter)
+			return pdx_fail_memory(err);
+
+		/* A counter that has gone back is a new thread's, under an old number. */
+		reader->record.period =
+			now.value - (now.value < counter->value ? 0 : counter->value);
+		reader->record.event = &member->event;
+		counter->value = now.value;
+		*taken = reader->record.period != 0;
+		member->event.yielded += *taken;
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status take_parts(struct pdx_reader *reader, bool *taken, struct pdx_error *err)
+{
+	struct pdx_event *event = reader->capture->events.items[reader->record.event->index];
+	struct pdx_cursor readings = { 0 };
+
+	reader->cluttered = true;
+	if (!pdx_sample_split(&reader->record, &readings)) {
+		event->yielded--;
+		*taken = reject(reader, "a sample is too short for its fields");
+		return PDX_OK;
+	}
+	PDX_TRY(join_deferred_chain(reader, err));
+	if (!readings.left || !(event->attr.read_format & PERF_FORMAT_ID))
+		return PDX_OK;
+	event->yielded--;
+	reader->readings = readings;
+	return take_reading(reader, taken, err);
+}
+
+static bool has_parts(const struct pdx_record *sample)
+{
+	return ((const struct pdx_event_layout *)sample->recorder)->has_parts;
+}
+
+static bool may_go_on(const struct pdx_order *order)
+{
+	return order->current.records.next != order->current.records.end &&
+	       order->current.time <= order->limit;
+}
+
+/* Takes one record, which may yield nothing. */
+static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct pdx_error *err)
+{
+	struct pdx_order *order = &reader->order;
+
+	if (reader->readings.left) {
+		reader->record.parts.aux = (struct pdx_cursor){ 0 };
+		return take_reading(reader, taken, err);
+	}
+	if (reader->cluttered) {
+		reader->record.parts = (struct pdx_sample_parts){ 0 };
+		reader->record.payload = (struct pdx_cursor){ 0 };
+		reader->cluttered = false;
+	}
+	if (!may_go_on(order))
+		PDX_TRY(pdx_order_refill(order, err));
+	if (!order->current.records.next) {
+		reader->ended = true;
+		pdx_tally_write_notes(reader->capture);
+		return PDX_OK;
+	}
+	if (pdx_get32(order->current.records.next, order->swap) != PERF_RECORD_SAMPLE) {
+		*taken = take_other(reader);
+		return PDX_OK;
+	}
+	*taken = take_sample(reader, order->swap);
+	return *taken && has_parts(&reader->record) ? take_parts(reader, taken, err) : PDX_OK;
+}
+
+static __attribute__((noinline)) enum pdx_status
+next_slowly(struct pdx_reader *reader, const struct pdx_record **record, struct pdx_error *err)
+{
+	bool taken = false;
+
+	*record = NULL;
+	while (!taken && !reader->ended)
+		PDX_TRY(take_any(reader, &taken, err));
+	if (taken)
+		*record = &reader->record;
+	return PDX_OK;
+}
+
+enum pdx_status pdx_reader_next(struct pdx_reader *reader, const struct pdx_record **record,
+				struct pdx_error *err)
+{
+	if (PDX_LIKELY(reader->plain && !reader->cluttered && may_go_on(&reader->order) &&
+		       pdx_load32(reader->order.current.records.next) == PERF_RECORD_SAMPLE &&
+		       take_sample(reader, false))) {
+		*record = &reader->record;
+		return PDX_OK;
+	}
+	return next_slowly(reader, record, err);
+}

@@ -1,0 +1,158 @@
+/* The fields of a sample that follow its fixed ones. */
+#include "capture/internal.h"
+
+enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
+
+static struct pdx_cursor take_array(struct pdx_cursor *cur, uint64_t count, size_t size)
+{
+	uint64_t bytes;
+
+	return pdx_cursor_part(cur,
+			       __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes);
+}
+
+static uint64_t word_if(struct pdx_cursor *cur, uint64_t present)
+{
+	return present ? pdx_cursor_u64(cur) : 0;
+}
+
+static size_t size_of_times(uint64_t read_format)
+{
+	uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	return WORD * (size_t)__builtin_popcountll(read_format & times);
+}
+
+size_t pdx_counter_size(uint64_t read_format)
+{
+	size_t size = WORD;
+
+	if (read_format & PERF_FORMAT_ID)
+		size += WORD;
+	if (read_format & PERF_FORMAT_LOST)
+		size += WORD;
+	return read_format & PERF_FORMAT_GROUP ? size : size + size_of_times(read_format);
+}
+
+static struct pdx_cursor take_counters(struct pdx_cursor *cur, uint64_t read_format)
+{
+	uint64_t count = 1;
+
+	if (read_format & PERF_FORMAT_GROUP) {
+		count = pdx_cursor_u64(cur);
+		pdx_cursor_take(cur, size_of_times(read_format), 1);
+	}
+	return take_array(cur, count, pdx_counter_size(read_format));
+}
+
+static struct pdx_cursor take_branches(struct pdx_cursor *cur, uint64_t branch_sample_type)
+{
+	uint64_t count = pdx_cursor_u64(cur);
+
+	word_if(cur, branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+
+	struct pdx_cursor branches = take_array(cur, count, BRANCH_SIZE);
+
+	if (branch_sample_type & PDX_BRANCH_COUNTERS)
+		take_array(cur, count, WORD);
+	return branches;
+}
+
+static struct pdx_cursor take_registers(struct pdx_cursor *cur, uint64_t mask)
+{
+	uint64_t abi = pdx_cursor_u64(cur);
+	struct pdx_cursor registers =
+		take_array(cur, abi ? (uint64_t)__builtin_popcountll(mask) : 0, WORD);
+
+	if (abi & PDX_REGS_ABI_SIMD) {
+		struct pdx_cursor shapes = take_array(cur, 4, WORD);
+
+		/* Vectors, then predicates: how many, and the words in each. */
+		for (int kind = 0; kind < 2; kind++) {
+			uint64_t count = pdx_cursor_u64(&shapes);
+			uint64_t words = pdx_cursor_u64(&shapes);
+
+			take_array(cur, count, PDX_MIN(words, UINT16_MAX) * WORD);
+		}
+	}
+	return registers;
+}
+
+static struct pdx_cursor take_stack(struct pdx_cursor *cur)
+{
+	struct pdx_cursor stack = pdx_cursor_part(cur, pdx_cursor_u64(cur));
+	uint64_t filled = word_if(cur, stack.left);
+
+	stack.left = PDX_MIN(stack.left, filled);
+	return stack;
+}
+
+static void take_details(struct pdx_cursor *cur, const struct perf_event_attr *attr,
+			 struct pdx_sample_details *details)
+{
+	uint64_t type = attr->sample_type;
+
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		details->branches = take_branches(cur, attr->branch_sample_type);
+	if (type & PERF_SAMPLE_REGS_USER)
+		details->user_registers = take_registers(cur, attr->sample_regs_user);
+	if (type & PERF_SAMPLE_STACK_USER)
+		details->user_stack = take_stack(cur);
+	details->weight = word_if(cur, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
+	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+		details->weight &= UINT32_MAX;
+	details->data_source = word_if(cur, type & PERF_SAMPLE_DATA_SRC);
+	details->transaction = word_if(cur, type & PERF_SAMPLE_TRANSACTION);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		details->interrupt_registers = take_registers(cur, attr->sample_regs_intr);
+	details->physical_address = word_if(cur, type & PERF_SAMPLE_PHYS_ADDR);
+	details->cgroup = word_if(cur, type & PERF_SAMPLE_CGROUP);
+	details->data_page_size = word_if(cur, type & PERF_SAMPLE_DATA_PAGE_SIZE);
+	details->code_page_size = word_if(cur, type & PERF_SAMPLE_CODE_PAGE_SIZE);
+}
+
+/* Returns what follows the raw data. */
+static struct pdx_cursor take_parts(const struct pdx_record *sample, struct pdx_sample_parts *parts,
+				    struct pdx_cursor *counters)
+{
+	const struct pdx_event_layout *layout = (const struct pdx_event_layout *)sample->recorder;
+	const struct perf_event_attr *attr = &sample->recorder->attr;
+	struct pdx_cursor cur = sample->body;
+
+	pdx_cursor_take(&cur, layout->sample.size - (size_t)PDX_RECORD_HEADER_SIZE, 1);
+	if (attr->sample_type & PERF_SAMPLE_READ)
+		*counters = take_counters(&cur, attr->read_format);
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+		parts->callchain = take_array(&cur, pdx_cursor_u64(&cur), WORD);
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		parts->raw = pdx_cursor_part(&cur, pdx_cursor_u32(&cur));
+	return cur;
+}
+
+bool pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters)
+{
+	struct pdx_cursor cur = take_parts(sample, &sample->parts, counters);
+
+	if (sample->recorder->attr.sample_type & PERF_SAMPLE_AUX) {
+		struct pdx_sample_details skipped;
+
+		take_details(&cur, &sample->recorder->attr, &skipped);
+		sample->parts.aux = pdx_cursor_part(&cur, pdx_cursor_u64(&cur));
+	}
+	return !cur.failed;
+}
+
+bool pdx_sample_details(const struct pdx_record *sample, struct pdx_sample_details *details)
+{
+	const struct pdx_event_layout *layout = (const struct pdx_event_layout *)sample->recorder;
+	struct pdx_sample_parts parts;
+	struct pdx_cursor counters, cur = take_parts(sample, &parts, &counters);
+
+	*details = (struct pdx_sample_details){ 0 };
+	if (layout->sample.address)
+		details->address = pdx_get64(sample->body.next + layout->sample.address -
+						     PDX_RECORD_HEADER_SIZE,
+					     cur.swap);
+	take_details(&cur, &sample->recorder->attr, details);
+	return !cur.failed;
+}

@@ -1,0 +1,166 @@
+#include "capture/sniff.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/vec.h"
+#include "capture/unpack.h"
+
+enum { LOOK_SIZE = 4096 };
+
+/* clang-format off */
+#define MAGIC(offset, text, kind) { offset, sizeof(text) - 1, text, kind }
+/* clang-format on */
+
+static const struct {
+	size_t offset, size;
+	const char *bytes;
+	enum pdx_file_kind kind;
+} magics[] = {
+	MAGIC(0, "PERFILE2", PDX_KIND_CAPTURE),
+	MAGIC(0, "2ELIFREP", PDX_KIND_CAPTURE),
+	MAGIC(0, "PERFFILE", PDX_KIND_CAPTURE),
+	MAGIC(0, "ELIFFREP", PDX_KIND_CAPTURE),
+	MAGIC(257, "ustar", PDX_KIND_TAR),
+	MAGIC(0, "\x1f\x8b", PDX_KIND_GZIP),
+	MAGIC(0, "\x28\xb5\x2f\xfd", PDX_KIND_ZSTD),
+	MAGIC(0, "\x50\x2a\x4d\x18", PDX_KIND_ZSTD), /* pzstd starts with a skippable frame */
+	MAGIC(0, "\3757zXZ", PDX_KIND_XZ),
+	MAGIC(0, "BZh", PDX_KIND_BZIP2),
+	MAGIC(0, "PK\3\4", PDX_KIND_ZIP),
+	MAGIC(0, "\177ELF", PDX_KIND_ELF),
+	MAGIC(0, "DTiJ", PDX_KIND_JITDUMP),
+	MAGIC(0, "JiTD", PDX_KIND_JITDUMP),
+	MAGIC(0, "\x17\x08\x44tracing", PDX_KIND_TRACE_CMD),
+	MAGIC(0, "\x02\x82\x02\x82\x02\x82\x02\x82", PDX_KIND_RAW_PT),
+};
+
+static const struct {
+	const char *text;
+	enum pdx_file_kind kind;
+} phrases[] = {
+	{ "pdx.profile/", PDX_KIND_SAVED_PROFILE },
+	{ "Performance counter stats", PDX_KIND_STAT_LOG },
+	{ "# started on ", PDX_KIND_STAT_LOG },
+	{ "<not counted>", PDX_KIND_STAT_LOG },
+	{ "<not supported>", PDX_KIND_STAT_LOG },
+	{ "\"counter-value\"", PDX_KIND_STAT_LOG },
+	{ " counts unit events", PDX_KIND_STAT_LOG },
+	{ "uncore_imc", PDX_KIND_STAT_LOG },
+};
+
+static const struct {
+	const char *looks, *advice;
+} descriptions[] = {
+	[PDX_KIND_UNKNOWN] = { "binary data of no kind that pdx knows",
+			       "`perf record` makes a capture" },
+	[PDX_KIND_EMPTY] = { "an empty file", "the recording or the copy may have failed" },
+	[PDX_KIND_CAPTURE] = { "a perf capture", "`pdx analyze` reads it" },
+	[PDX_KIND_GZIP] = { "gzip data", "check it with `gzip -t`" },
+	[PDX_KIND_ZSTD] = { "zstd data", "check it with `zstd -t`" },
+	[PDX_KIND_XZ] = { "xz data", "check it with `xz -t`" },
+	[PDX_KIND_BZIP2] = { "bzip2 data",
+			     "decompress it, or if it is from `perf archive`, give it beside its capture" },
+	[PDX_KIND_TAR] = { "a tar archive",
+			   "`pdx analyze` reads a bundle made by `pdx pack`; unpack any other" },
+	[PDX_KIND_ZIP] = { "a zip archive", "unpack it first" },
+	[PDX_KIND_ELF] = { "an ELF binary",
+			   "record it with `perf record PROGRAM`, then run `pdx analyze perf.data`" },
+	[PDX_KIND_JITDUMP] = { "a jitdump file",
+			       "`pdx analyze` finds it by itself, given the capture made with it" },
+	[PDX_KIND_TRACE_CMD] = { "a trace-cmd recording", "`trace-cmd report` reads it" },
+	[PDX_KIND_RAW_PT] = { "a bare Intel PT trace",
+			      "`pdx pt` needs the perf.data that it came from" },
+	[PDX_KIND_SAVED_PROFILE] = { "a saved profile",
+				     "`pdx mix`, `lines`, `lifted`, `diff` and `merge` read it" },
+	[PDX_KIND_STAT_LOG] = { "a `perf stat` log", "`pdx bandwidth` reads it" },
+	[PDX_KIND_PINCOMM] = { "a PinComm trace", "`pdx comm` reads it" },
+	[PDX_KIND_TEXT] = { "text",
+			    "pdx reads the file that `perf record` wrote, not what perf prints of it" },
+	[PDX_KIND_DIRECTORY] = { "a directory with no file called `data`",
+				 "`pdx batch` reads every capture in a directory" },
+	[PDX_KIND_PERFLOG] = { "a PERFLOG directory from macOS", "`pdx lifted` reads it" },
+};
+
+static bool is_text(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i] < ' ' && (!bytes[i] || !strchr("\t\n\r\f\033", bytes[i])))
+			return false;
+	return true;
+}
+
+enum pdx_file_kind pdx_sniff(const uint8_t *bytes, size_t size)
+{
+	if (!size)
+		return PDX_KIND_EMPTY;
+	size = PDX_MIN(size, LOOK_SIZE);
+	for (size_t i = 0; i < PDX_COUNT(magics); i++)
+		if (size >= magics[i].offset + magics[i].size &&
+		    memcmp(bytes + magics[i].offset, magics[i].bytes, magics[i].size) == 0)
+			return magics[i].kind;
+	if (!is_text(bytes, size))
+		return PDX_KIND_UNKNOWN;
+	for (size_t i = 0; i < PDX_COUNT(phrases); i++)
+		if (memmem(bytes, size, phrases[i].text, strlen(phrases[i].text)))
+			return phrases[i].kind;
+	return PDX_KIND_TEXT;
+}
+
+enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size)
+{
+	enum pdx_file_kind kind = pdx_sniff(bytes, size);
+	uint8_t start[LOOK_SIZE];
+
+	if (!pdx_kind_is_packed(kind))
+		return kind;
+	size = pdx_unpack_start(kind, bytes, size, start, sizeof(start));
+	return size ? pdx_sniff(start, size) : kind;
+}
+
+static enum pdx_file_kind sniff_file(const char *path)
+{
+	struct pdx_file file;
+	struct pdx_error ignored;
+
+	if (pdx_file_map(&file, path, &ignored) != PDX_OK)
+		return PDX_KIND_UNKNOWN;
+
+	enum pdx_file_kind kind = pdx_sniff_inside(file.bytes, file.size);
+
+	pdx_file_unmap(&file);
+	return kind;
+}
+
+static bool has_entry(const char *directory, const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	return access(path, F_OK) == 0;
+}
+
+enum pdx_file_kind pdx_sniff_path(const char *path)
+{
+	char header[PATH_MAX];
+	struct stat status;
+
+	if (pdx_equal(path, "-") || stat(path, &status))
+		return PDX_KIND_UNKNOWN;
+	if (!S_ISDIR(status.st_mode))
+		return sniff_file(path);
+	snprintf(header, sizeof(header), "%s/data", path);
+	if (sniff_file(header) == PDX_KIND_CAPTURE)
+		return PDX_KIND_CAPTURE;
+	return has_entry(path, "samples.txt") ? PDX_KIND_PERFLOG : PDX_KIND_DIRECTORY;
+}
+
+enum pdx_status pdx_fail_kind(struct pdx_error *err, const char *path, enum pdx_file_kind kind,
+			      const char *wanted)
+{
+	pdx_error_set(err, PDX_UNSUPPORTED, PDX_NO_OFFSET, "not %s: it looks like %s; %s", wanted,
+		      descriptions[kind].looks, descriptions[kind].advice);
+	return pdx_error_in_file(PDX_UNSUPPORTED, path, err);
+}

@@ -1,0 +1,172 @@
+/* Counting what a reader meets, and telling the user what of it matters. */
+#include "base/number.h"
+#include "capture/internal.h"
+
+enum { FIRST_SIMPLEPERF_TYPE = 32769 };
+
+const char *pdx_record_name(uint32_t type)
+{
+	static const char *const kernel[] = {
+		NULL,
+		"MMAP",
+		"LOST",
+		"COMM",
+		"EXIT",
+		"THROTTLE",
+		"UNTHROTTLE",
+		"FORK",
+		"READ",
+		"SAMPLE",
+		"MMAP2",
+		"AUX",
+		"ITRACE_START",
+		"LOST_SAMPLES",
+		"SWITCH",
+		"SWITCH_CPU_WIDE",
+		"NAMESPACES",
+		"KSYMBOL",
+		"BPF_EVENT",
+		"CGROUP",
+		"TEXT_POKE",
+		"AUX_OUTPUT_HW_ID",
+		"CALLCHAIN_DEFERRED",
+	};
+	static const char *const perf[] = {
+		"ATTR",		  "EVENT_TYPE",	   "TRACING_DATA",     "BUILD_ID",
+		"FINISHED_ROUND", "ID_INDEX",	   "AUXTRACE_INFO",    "AUXTRACE",
+		"AUXTRACE_ERROR", "THREAD_MAP",	   "CPU_MAP",	       "STAT_CONFIG",
+		"STAT",		  "STAT_ROUND",	   "EVENT_UPDATE",     "TIME_CONV",
+		"FEATURE",	  "COMPRESSED",	   "FINISHED_INIT",    "COMPRESSED2",
+		"BPF_METADATA",	  "SCHEDSTAT_CPU", "SCHEDSTAT_DOMAIN",
+	};
+	static const char *const simpleperf[] = {
+		"SIMPLEPERF_KERNEL_SYMBOL", "SIMPLEPERF_DSO",
+		"SIMPLEPERF_SYMBOL",	    "SIMPLEPERF_SPLIT",
+		"SIMPLEPERF_SPLIT_END",	    "SIMPLEPERF_EVENT_ID",
+		"SIMPLEPERF_CALLCHAIN",	    "SIMPLEPERF_UNWINDING_RESULT",
+		"SIMPLEPERF_TRACING_DATA",  "SIMPLEPERF_DEBUG",
+	};
+
+	if (type < PDX_COUNT(kernel))
+		return kernel[type];
+	if (type - PDX_RECORD_ATTR < PDX_COUNT(perf))
+		return perf[type - PDX_RECORD_ATTR];
+	if (type - FIRST_SIMPLEPERF_TYPE < PDX_COUNT(simpleperf))
+		return simpleperf[type - FIRST_SIMPLEPERF_TYPE];
+	return NULL;
+}
+
+void pdx_tally_reset(struct pdx_capture *capture)
+{
+	capture->tally = (struct pdx_capture_tally){
+		.first_time = PDX_NO_TIME,
+		.last_time = PDX_NO_TIME,
+		.first_sample_time = PDX_NO_TIME,
+		.last_sample_time = PDX_NO_TIME,
+	};
+	memset(capture->type_counts, 0, sizeof(capture->type_counts));
+	pdx_map_clear(&capture->rare_type_counts);
+	capture->restated_losses = 0;
+	pdx_vec_each (event, &capture->events)
+		(*event)->samples = (*event)->yielded = 0;
+}
+
+/* The reader counts samples itself. */
+void pdx_tally_count_type(struct pdx_capture *capture, uint32_t type)
+{
+	struct pdx_map *rare = &capture->rare_type_counts;
+
+	capture->tally.records++;
+	capture->tally.unknown_records += !pdx_record_name(type);
+	if (type < PDX_RECORD_TYPE_LIMIT) {
+		capture->type_counts[type]++;
+		return;
+	}
+
+	struct pdx_type_count *entry = rare->count < PDX_COUNTED_TYPES_MAX - PDX_RECORD_TYPE_LIMIT
+					       ? pdx_map_insert(rare, &type, NULL)
+					       : pdx_map_find(rare, &type);
+
+	if (entry)
+		entry->count++;
+}
+
+void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record *record)
+{
+	struct pdx_cursor body = record->body;
+
+	if (record->type == PERF_RECORD_THROTTLE) {
+		capture->tally.throttles++;
+	} else if (record->type == PERF_RECORD_LOST) {
+		pdx_cursor_u64(&body);
+		capture->tally.lost_records += pdx_cursor_u64(&body);
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+		/* At its end, perf restates without a time what the LOST records have said. */
+		bool restated = record->time == PDX_NO_TIME && capture->info.timed &&
+				record->event->attr.read_format & PERF_FORMAT_LOST;
+		uint64_t count = pdx_cursor_u64(&body);
+
+		if (restated)
+			capture->restated_losses += count;
+		else if (!(record->misc & PDX_MISC_LOST_SAMPLES_BPF))
+			capture->tally.lost_samples += count;
+	}
+}
+
+void pdx_tally_write_notes(struct pdx_capture *capture)
+{
+	struct pdx_capture_tally *tally = &capture->tally;
+	const char *name = capture->files.items[0].name;
+
+	tally->lost_records = PDX_MAX(tally->lost_records, capture->restated_losses);
+	if (tally->lost_records)
+		pdx_note(
+			capture->notes, PDX_NOTE_LOSS,
+			"%s: the kernel dropped %s record%s because perf fell behind; record with a larger buffer (-m) or a lower rate",
+			name, PDX_GROUPED(tally->lost_records), pdx_plural(tally->lost_records));
+	if (tally->lost_samples)
+		pdx_note(capture->notes, PDX_NOTE_LOSS, "%s: %s sample%s got lost while recording",
+			 name, PDX_GROUPED(tally->lost_samples), pdx_plural(tally->lost_samples));
+	if (tally->unknown_records)
+		pdx_note(capture->notes, PDX_NOTE_WARNING,
+			 "%s: skipped %s record%s of an unknown type; `pdx info` lists the types",
+			 name, PDX_GROUPED(tally->unknown_records),
+			 pdx_plural(tally->unknown_records));
+	if (tally->damaged_records)
+		pdx_note(capture->notes, PDX_NOTE_LOSS,
+			 "%s: offset 0x%llx: %s; skipped %s damaged record%s in all", name,
+			 (unsigned long long)capture->first_damage_offset, capture->first_damage,
+			 PDX_GROUPED(tally->damaged_records), pdx_plural(tally->damaged_records));
+	if (tally->late_records)
+		pdx_note(capture->notes, PDX_NOTE_DETAIL, "%s: %s record%s came out of time order",
+			 name, PDX_GROUPED(tally->late_records), pdx_plural(tally->late_records));
+}
+
+const struct pdx_capture_tally *pdx_capture_tally(const struct pdx_capture *capture)
+{
+	return &capture->tally;
+}
+
+static int compare_types(const void *a, const void *b)
+{
+	return PDX_COMPARE(((const struct pdx_record_count *)a)->type,
+			   ((const struct pdx_record_count *)b)->type);
+}
+
+size_t pdx_capture_record_counts(const struct pdx_capture *capture,
+				 struct pdx_record_count counts[PDX_COUNTED_TYPES_MAX])
+{
+	size_t size = 0;
+
+	for (uint32_t type = 0; type < PDX_RECORD_TYPE_LIMIT; type++) {
+		uint64_t count = type == PERF_RECORD_SAMPLE ? capture->tally.samples
+							    : capture->type_counts[type];
+
+		if (count)
+			counts[size++] = (struct pdx_record_count){ type, count };
+	}
+	pdx_map_each (const struct pdx_type_count, entry, &capture->rare_type_counts)
+		counts[size++] = (struct pdx_record_count){ entry->key, entry->count };
+	qsort(counts, size, sizeof(*counts), compare_types);
+	return size;
+}

@@ -1,0 +1,32 @@
+/* Files compressed as a whole with gzip, zstd or xz. */
+#ifndef PDX_CAPTURE_UNPACK_H
+#define PDX_CAPTURE_UNPACK_H
+
+#include "base/notes.h"
+#include "capture/sniff.h"
+
+/* Compressed data may grow to PDX_EXPANSION_FREE bytes plus PDX_EXPANSION_MAX times its size. */
+enum { PDX_EXPANSION_FREE = 64 << 20, PDX_EXPANSION_MAX = 4000 };
+
+static inline bool pdx_expands_too_far(uint64_t packed, uint64_t unpacked)
+{
+	return unpacked > PDX_EXPANSION_FREE + packed * PDX_EXPANSION_MAX;
+}
+
+static inline bool pdx_kind_is_packed(enum pdx_file_kind kind)
+{
+	return kind == PDX_KIND_GZIP || kind == PDX_KIND_ZSTD || kind == PDX_KIND_XZ;
+}
+
+/* Decompresses no more than fits. Returns how much that was. */
+size_t pdx_unpack_start(enum pdx_file_kind kind, const uint8_t *bytes, size_t size, uint8_t *start,
+			size_t room);
+
+/*
+ * Replaces a compressed file with a scratch file of its contents, and leaves any other as it is.
+ * A cut or damaged one yields what precedes the fault, and a note.
+ */
+enum pdx_status pdx_unpack(struct pdx_file *file, const char *name, struct pdx_notes *notes,
+			   struct pdx_error *err);
+
+#endif

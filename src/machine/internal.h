@@ -1,0 +1,90 @@
+/* What the files of the machine share. Other layers use machine.h. */
+#ifndef PDX_MACHINE_INTERNAL_H
+#define PDX_MACHINE_INTERNAL_H
+
+#include "machine/space.h"
+
+enum { PDX_CPUS_MAX = 1 << 16 };
+
+/* What a thread was, or what a CPU ran, from some time on. */
+struct pdx_era {
+	uint64_t since;
+	union {
+		const struct pdx_task *task; /* of a thread */
+		int32_t tid;		     /* on a CPU */
+	};
+};
+
+struct pdx_history {
+	int32_t key; /* the thread or the CPU */
+	PDX_VEC(struct pdx_era) eras;
+};
+
+struct pdx_process {
+	int32_t key;
+	struct pdx_space *space;
+};
+
+/* The latest answer for some thread. */
+struct pdx_recent_task {
+	int32_t pid, tid;
+	uint64_t since, length;
+	const struct pdx_task *task;
+};
+
+struct pdx_machine {
+	const struct pdx_capture *capture;
+	struct pdx_notes *notes;
+	struct pdx_arena arena;
+	struct pdx_strings strings;
+	uint64_t generation;
+	uint64_t malformed; /* records */
+
+	struct pdx_map threads, cpus; /* of struct pdx_history */
+	struct pdx_map processes;     /* of struct pdx_process */
+	struct pdx_map strays;	      /* tasks that belong in no thread's history */
+	PDX_VEC(struct pdx_task *) tasks;
+	PDX_VEC(struct pdx_space *) spaces;
+	const struct pdx_task *nobody;
+	bool keep_switches;
+
+	struct pdx_map dsos_by_identity;
+	PDX_VEC(struct pdx_dso *) dsos;
+	struct pdx_space kernel, modules; /* the latter with all else that the kernel loads */
+	struct pdx_space guest;		  /* always empty */
+	const struct pdx_dso *kernel_dso;
+	uint64_t kernel_start;
+	PDX_VEC(struct pdx_text_poke) pokes;
+
+	struct pdx_recent_task recent[1024]; /* by the low bits of the tid */
+};
+
+/* Unless they say otherwise, these yield false or NULL if memory ran out. */
+
+/* thread.c */
+bool pdx_threads_init(struct pdx_machine *machine);
+void pdx_threads_fini(struct pdx_machine *machine);
+struct pdx_space *pdx_process_space(struct pdx_machine *machine, int32_t pid);
+/* Makes sure that the thread has a task. pid may be PDX_NO_ID. */
+bool pdx_thread_meet(struct pdx_machine *machine, int32_t pid, int32_t tid, uint64_t time);
+bool pdx_thread_rename(struct pdx_machine *machine, const struct pdx_comm *comm, bool exec,
+		       uint64_t time);
+bool pdx_thread_fork(struct pdx_machine *machine, const struct pdx_fork *fork, bool made_up,
+		     uint64_t time);
+bool pdx_cpu_run(struct pdx_machine *machine, int32_t cpu, int32_t tid, uint64_t time);
+
+/* mapping.c */
+void pdx_mappings_init(struct pdx_machine *machine);
+void pdx_mappings_fini(struct pdx_machine *machine);
+bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
+bool pdx_map_kernel(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
+bool pdx_map_ksymbol(struct pdx_machine *machine, const struct pdx_ksymbol *symbol, uint64_t time);
+
+static inline bool pdx_is_guest(const struct pdx_record *record)
+{
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+#endif

@@ -1,0 +1,198 @@
+/* Applying records to the machine. */
+#include <inttypes.h>
+
+#include "capture/layout.h"
+#include "machine/internal.h"
+
+enum { MALFORMED_NOTES_MAX = 3 };
+
+enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_capture *capture,
+				bool keep_switches, struct pdx_notes *notes, struct pdx_error *err)
+{
+	struct pdx_machine *made = calloc(1, sizeof(*made));
+
+	*machine = NULL;
+	if (!made)
+		return pdx_fail_memory(err);
+	made->capture = capture;
+	made->notes = notes;
+	made->keep_switches = keep_switches;
+	pdx_mappings_init(made);
+	if (!pdx_threads_init(made)) {
+		pdx_machine_free(made);
+		return pdx_fail_memory(err);
+	}
+	*machine = made;
+	return PDX_OK;
+}
+
+void pdx_machine_free(struct pdx_machine *machine)
+{
+	if (!machine)
+		return;
+	pdx_threads_fini(machine);
+	pdx_mappings_fini(machine);
+	pdx_vec_fini(&machine->pokes);
+	pdx_strings_fini(&machine->strings);
+	pdx_arena_fini(&machine->arena);
+	free(machine);
+}
+
+/* Like the functions below, this yields false only if memory ran out. */
+static bool skip_malformed(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	const char *path = pdx_capture_info(machine->capture)->path;
+
+	if (machine->malformed++ < MALFORMED_NOTES_MAX)
+		pdx_note(machine->notes, PDX_NOTE_LOSS,
+			 "%s: offset 0x%" PRIx64
+			 ": skipped a %s record that is too short for its fields",
+			 path, record->body.offset - PDX_RECORD_HEADER_SIZE,
+			 pdx_record_name(record->type));
+	else
+		pdx_note(machine->notes, PDX_NOTE_LOSS, "%s: skipped more such records", path);
+	return true;
+}
+
+static bool apply_mmap(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_mmap mmap;
+
+	if (!pdx_mmap_parse(record, &mmap))
+		return skip_malformed(machine, record);
+	if (pdx_is_guest(record))
+		return true;
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+		return pdx_map_kernel(machine, &mmap, record->moment);
+	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
+		pdx_note(
+			machine->notes, PDX_NOTE_WARNING,
+			"perf gave up listing the mappings of process %d, so some of its code may be unknown; record with a larger --proc-map-timeout",
+			mmap.pid);
+
+	/* No code runs in a data mapping, and making it executable brings another record. */
+	return record->misc & PERF_RECORD_MISC_MMAP_DATA ||
+	       pdx_map_user(machine, &mmap, record->moment);
+}
+
+static bool apply_comm(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_comm comm;
+
+	if (!pdx_comm_parse(record, &comm))
+		return skip_malformed(machine, record);
+	return pdx_thread_rename(machine, &comm, record->misc & PERF_RECORD_MISC_COMM_EXEC,
+				 record->moment);
+}
+
+static bool apply_fork(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	/* Before perf marked the forks that it makes up, only their lack of a time did. */
+	bool made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC ||
+		       (record->time == PDX_NO_TIME && pdx_capture_info(machine->capture)->timed);
+	struct pdx_fork fork;
+
+	if (!pdx_fork_parse(record, &fork))
+		return skip_malformed(machine, record);
+	return pdx_thread_fork(machine, &fork, made_up, record->moment);
+}
+
+static bool run_on_cpu(struct pdx_machine *machine, const struct pdx_record *record, int32_t pid,
+		       int32_t tid)
+{
+	return pdx_thread_meet(machine, pid, tid, record->moment) &&
+	       pdx_cpu_run(machine, record->cpu, tid, record->moment);
+}
+
+static bool apply_switch(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_switch change;
+
+	if (!pdx_switch_parse(record, &change))
+		return record->type == PERF_RECORD_SAMPLE || skip_malformed(machine, record);
+	if (!change.out)
+		return run_on_cpu(machine, record, record->pid, record->tid);
+
+	/* With no successor named, what little is traced until the next switch is still this one's.
+	 */
+	return pdx_thread_meet(machine, record->pid, record->tid, record->moment) &&
+	       (!change.has_other ||
+		run_on_cpu(machine, record, change.other_pid, change.other_tid));
+}
+
+static bool apply_trace_start(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_cursor body = record->body;
+	int32_t pid = (int32_t)pdx_cursor_u32(&body);
+	int32_t tid = (int32_t)pdx_cursor_u32(&body);
+
+	return body.failed ? skip_malformed(machine, record)
+			   : run_on_cpu(machine, record, pid, tid);
+}
+
+static bool apply_ksymbol(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_ksymbol symbol;
+
+	if (!pdx_ksymbol_parse(record, &symbol))
+		return skip_malformed(machine, record);
+	return pdx_map_ksymbol(machine, &symbol, record->moment);
+}
+
+static bool apply_text_poke(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_text_poke poke;
+
+	if (!pdx_text_poke_parse(record, &poke))
+		return skip_malformed(machine, record);
+	poke.old_bytes = pdx_arena_copy(&machine->arena, poke.old_bytes, poke.old_size);
+	poke.new_bytes = pdx_arena_copy(&machine->arena, poke.new_bytes, poke.new_size);
+	machine->generation++;
+	return poke.old_bytes && poke.new_bytes && pdx_vec_push(&machine->pokes, poke);
+}
+
+static bool apply(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return apply_mmap(machine, record);
+	case PERF_RECORD_COMM:
+		return apply_comm(machine, record);
+	case PERF_RECORD_FORK:
+		return apply_fork(machine, record);
+	case PERF_RECORD_SAMPLE:
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return apply_switch(machine, record);
+	case PERF_RECORD_ITRACE_START:
+		return apply_trace_start(machine, record);
+	case PERF_RECORD_KSYMBOL:
+		return apply_ksymbol(machine, record);
+	case PERF_RECORD_TEXT_POKE:
+		return apply_text_poke(machine, record);
+	default:
+		/* EXIT too: a thread is still sampled on its way out, and a fork renews its number.
+		 */
+		return true;
+	}
+}
+
+enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
+				  struct pdx_error *err)
+{
+	if (record->type == PERF_RECORD_SAMPLE && !record->event->tracepoint)
+		return PDX_OK;
+	return apply(machine, record) ? PDX_OK : pdx_fail_memory(err);
+}
+
+uint64_t pdx_machine_generation(const struct pdx_machine *machine)
+{
+	return machine->generation;
+}
+
+const struct pdx_text_poke *pdx_machine_text_pokes(const struct pdx_machine *machine, size_t *count)
+{
+	*count = machine->pokes.count;
+	return machine->pokes.items;
+}

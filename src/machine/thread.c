@@ -1,0 +1,287 @@
+/* Threads, processes and CPUs over time. */
+#include "machine/internal.h"
+
+struct stray {
+	struct {
+		int32_t pid, tid;
+		const char *comm;
+		const struct pdx_space *space;
+	} key;
+	const struct pdx_task *task;
+};
+
+static const struct pdx_task *new_task(struct pdx_machine *machine, struct pdx_task model)
+{
+	struct pdx_task *task = pdx_arena_new(&machine->arena, struct pdx_task);
+
+	if (!task || !model.space || !pdx_vec_push(&machine->tasks, task))
+		return NULL;
+	*task = model;
+	task->index = (uint32_t)machine->tasks.count - 1;
+	machine->generation++;
+	return task;
+}
+
+/* Gives the process an empty address space. */
+static struct pdx_space *start_space(struct pdx_machine *machine, int32_t pid)
+{
+	struct pdx_space *space = pdx_arena_new(&machine->arena, struct pdx_space);
+
+	if (!space || !pdx_vec_push(&machine->spaces, space))
+		return NULL;
+
+	struct pdx_process *process = pdx_map_insert(&machine->processes, &pid, NULL);
+
+	if (!process)
+		return NULL;
+	process->space = space;
+	return space;
+}
+
+struct pdx_space *pdx_process_space(struct pdx_machine *machine, int32_t pid)
+{
+	const struct pdx_process *process = pdx_map_find(&machine->processes, &pid);
+
+	return process ? process->space : start_space(machine, pid);
+}
+
+static bool add_era(struct pdx_map *histories, int32_t key, struct pdx_era era)
+{
+	struct pdx_history *history = pdx_map_insert(histories, &key, NULL);
+
+	if (!history)
+		return false;
+	if (history->eras.count)
+		era.since = PDX_MAX(era.since, pdx_vec_last(&history->eras)->since);
+	return pdx_vec_push(&history->eras, era);
+}
+
+/* The era that holds a time, or NULL before the first. */
+static const struct pdx_era *era_at(const struct pdx_history *history, uint64_t time,
+				    uint64_t *until)
+{
+	size_t count = history ? history->eras.count : 0, low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (history->eras.items[middle].since <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*until = low < count ? history->eras.items[low].since : UINT64_MAX;
+	return low ? &history->eras.items[low - 1] : NULL;
+}
+
+static const struct pdx_era *latest_era(const struct pdx_map *histories, int32_t key)
+{
+	const struct pdx_history *history = pdx_map_find(histories, &key);
+
+	return history && history->eras.count ? pdx_vec_last(&history->eras) : NULL;
+}
+
+static const struct pdx_task *latest_task(const struct pdx_machine *machine, int32_t tid)
+{
+	const struct pdx_era *era = latest_era(&machine->threads, tid);
+
+	return era ? era->task : NULL;
+}
+
+static struct pdx_recent_task *recent_slot(struct pdx_machine *machine, int32_t tid)
+{
+	return &machine->recent[(uint32_t)tid % PDX_COUNT(machine->recent)];
+}
+
+/* From this time on, the thread is that task. Its first task stands for all earlier times too. */
+static bool become(struct pdx_machine *machine, struct pdx_task model, uint64_t time)
+{
+	const struct pdx_task *old = latest_task(machine, model.tid);
+
+	if (old && old->pid == model.pid && old->comm == model.comm && old->space == model.space)
+		return true;
+
+	struct pdx_era era = { .since = old ? time : 0, .task = new_task(machine, model) };
+
+	recent_slot(machine, model.tid)->length = 0;
+	return era.task && add_era(&machine->threads, model.tid, era);
+}
+
+bool pdx_threads_init(struct pdx_machine *machine)
+{
+	machine->threads = machine->cpus = PDX_MAP(struct pdx_history);
+	machine->processes = PDX_MAP(struct pdx_process);
+	machine->strays = PDX_MAP(struct stray);
+	if (!pdx_thread_meet(machine, PDX_NO_ID, PDX_NO_ID, 0))
+		return false;
+	machine->nobody = latest_task(machine, PDX_NO_ID);
+	return pdx_thread_rename(machine, &(struct pdx_comm){ 0, 0, "swapper" }, false, 0);
+}
+
+void pdx_threads_fini(struct pdx_machine *machine)
+{
+	pdx_map_each (struct pdx_history, thread, &machine->threads)
+		pdx_vec_fini(&thread->eras);
+	pdx_map_each (struct pdx_history, cpu, &machine->cpus)
+		pdx_vec_fini(&cpu->eras);
+	pdx_vec_each (space, &machine->spaces)
+		pdx_space_fini(*space);
+	pdx_map_fini(&machine->threads);
+	pdx_map_fini(&machine->cpus);
+	pdx_map_fini(&machine->processes);
+	pdx_map_fini(&machine->strays);
+	pdx_vec_fini(&machine->spaces);
+	pdx_vec_fini(&machine->tasks);
+}
+
+bool pdx_thread_meet(struct pdx_machine *machine, int32_t pid, int32_t tid, uint64_t time)
+{
+	const struct pdx_task *old = latest_task(machine, tid);
+
+	if (old && (old->pid != PDX_NO_ID || pid == PDX_NO_ID || tid == PDX_NO_ID))
+		return true;
+	return become(machine,
+		      (struct pdx_task){ 0, pid, tid, old ? old->comm : NULL,
+					 pdx_process_space(machine, pid) },
+		      time);
+}
+
+bool pdx_thread_rename(struct pdx_machine *machine, const struct pdx_comm *comm, bool exec,
+		       uint64_t time)
+{
+	struct pdx_task task = {
+		.pid = comm->pid,
+		.tid = comm->tid,
+		.comm = pdx_intern(&machine->strings, comm->name),
+		.space = exec ? start_space(machine, comm->pid)
+			      : pdx_process_space(machine, comm->pid),
+	};
+
+	return task.comm && become(machine, task, time);
+}
+
+static struct pdx_space *fork_space(struct pdx_machine *machine, const struct pdx_fork *fork)
+{
+	struct pdx_space *parent = pdx_process_space(machine, fork->parent_pid);
+	struct pdx_space *space = parent ? start_space(machine, fork->pid) : NULL;
+
+	return space && pdx_space_inherit(space, parent) ? space : NULL;
+}
+
+/* perf makes up a fork for each thread older than the recording, which changes nothing known. */
+bool pdx_thread_fork(struct pdx_machine *machine, const struct pdx_fork *fork, bool made_up,
+		     uint64_t time)
+{
+	const struct pdx_task *parent = latest_task(machine, fork->parent_tid);
+	const struct pdx_task *old = latest_task(machine, fork->tid);
+	bool new_process = fork->pid == fork->tid && fork->pid != fork->parent_pid && !made_up;
+
+	if (made_up && old && old->pid == fork->pid)
+		return true;
+
+	struct pdx_task task = {
+		.pid = fork->pid,
+		.tid = fork->tid,
+		.comm = parent && (parent->pid == fork->parent_pid || parent->pid == PDX_NO_ID)
+				? parent->comm
+				: NULL,
+		.space = new_process ? fork_space(machine, fork)
+				     : pdx_process_space(machine, fork->pid),
+	};
+
+	return become(machine, task, time);
+}
+
+bool pdx_cpu_run(struct pdx_machine *machine, int32_t cpu, int32_t tid, uint64_t time)
+{
+	if (!machine->keep_switches || cpu < 0 || cpu >= PDX_CPUS_MAX)
+		return true;
+
+	const struct pdx_era *latest = latest_era(&machine->cpus, cpu);
+
+	return (latest && latest->tid == tid) ||
+	       add_era(&machine->cpus, cpu, (struct pdx_era){ .since = time, .tid = tid });
+}
+
+const struct pdx_task *pdx_machine_task(const struct pdx_machine *machine, int32_t tid,
+					uint64_t time, uint64_t *until)
+{
+	const struct pdx_era *era = era_at(pdx_map_find(&machine->threads, &tid), time, until);
+
+	return era ? era->task : machine->nobody;
+}
+
+const struct pdx_task *pdx_machine_task_on_cpu(const struct pdx_machine *machine, int32_t cpu,
+					       uint64_t time, uint64_t *until)
+{
+	uint64_t next_switch;
+	const struct pdx_era *era = era_at(pdx_map_find(&machine->cpus, &cpu), time, &next_switch);
+	const struct pdx_task *task =
+		pdx_machine_task(machine, era ? era->tid : PDX_NO_ID, time, until);
+
+	*until = PDX_MIN(*until, next_switch);
+	return task;
+}
+
+static const struct pdx_task *stray_task(struct pdx_machine *machine, struct pdx_task model)
+{
+	struct stray wanted = { .key = { model.pid, model.tid, model.comm, model.space } };
+	struct stray *stray = pdx_map_insert(&machine->strays, &wanted.key, NULL);
+
+	if (stray && !stray->task)
+		stray->task = new_task(machine, model);
+	return stray ? stray->task : NULL;
+}
+
+static __attribute__((noinline)) const struct pdx_task *
+find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
+{
+	struct pdx_task model = { .pid = sample->pid, .tid = sample->tid };
+	uint64_t until;
+
+	if (!pdx_thread_meet(machine, sample->pid, sample->tid, sample->moment))
+		return NULL;
+
+	const struct pdx_era *era =
+		era_at(pdx_map_find(&machine->threads, &sample->tid), sample->moment, &until);
+
+	if (!era)
+		return NULL;
+
+	/* A guest's addresses mean nothing in the host's mappings. */
+	if (pdx_is_guest(sample)) {
+		model.comm = era->task->comm;
+		model.space = &machine->guest;
+		return stray_task(machine, model);
+	}
+	/* The thread's number has passed to another process, and the fork was not recorded. */
+	if (era->task->pid != sample->pid && sample->pid != PDX_NO_ID) {
+		model.space = pdx_process_space(machine, sample->pid);
+		return stray_task(machine, model);
+	}
+	*recent_slot(machine, sample->tid) = (struct pdx_recent_task){
+		sample->pid, sample->tid, era->since, until - era->since, era->task,
+	};
+	return era->task;
+}
+
+const struct pdx_task *pdx_machine_sample_task(struct pdx_machine *machine,
+					       const struct pdx_record *sample)
+{
+	const struct pdx_recent_task *recent = recent_slot(machine, sample->tid);
+
+	if (PDX_LIKELY(recent->tid == sample->tid && recent->pid == sample->pid &&
+		       sample->moment - recent->since < recent->length && !pdx_is_guest(sample)))
+		return recent->task;
+	return find_sample_task(machine, sample);
+}
+
+size_t pdx_machine_task_count(const struct pdx_machine *machine)
+{
+	return machine->tasks.count;
+}
+
+const struct pdx_task *pdx_machine_task_at(const struct pdx_machine *machine, size_t index)
+{
+	return machine->tasks.items[index];
+}
