@@ -83,6 +83,9 @@ void asides_of_insn(struct world *world, struct task *task, struct place here)
 
 	if (kind == SYNTH_PTWRITE) {
 		send_ptwrite(world, task, here);
+	} else if (kind == SYNTH_MOV_CR3) {
+		tracer_begin(&unit->tracer);
+		tracer_pip(&unit->tracer);
 	} else if (kind == SYNTH_MWAIT) {
 		send_sleep(world, task, ip_of(here), true);
 	} else if (kind == SYNTH_CLI || kind == SYNTH_STI) {

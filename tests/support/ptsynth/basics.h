@@ -45,6 +45,12 @@ static inline bool saves_windows(const struct synth_options *options)
 	return options->snapshots || options->aux_samples;
 }
 
+/* Tracing goes on through every switch of task, and through the idle task. */
+static inline bool traces_switches(const struct synth_options *options)
+{
+	return options->system_wide && options->kernel;
+}
+
 struct dice {
 	uint64_t state;
 };

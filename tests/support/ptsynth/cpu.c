@@ -214,11 +214,18 @@ void cpu_abort_transaction(struct world *world, struct task *task)
 	unit->tracer.in_transaction = false;
 }
 
-static void switch_address_space(struct unit *unit, bool guest, int pid)
+static uint64_t cr3_of(const struct task *task, bool guest)
 {
-	unit->tracer.in_guest = guest;
-	unit->tracer.cr3 = (uint64_t)pid << 13 | (uint64_t)guest << 32;
-	tracer_pip(&unit->tracer);
+	return (uint64_t)task->truth.pid << 13 | (uint64_t)guest << 32;
+}
+
+static void send_guest_state(struct task *task, bool guest)
+{
+	struct tracer *tracer = &task->unit->tracer;
+
+	tracer->in_guest = guest;
+	tracer->cr3 = cr3_of(task, guest);
+	tracer_pip(tracer);
 }
 
 /* Enters the guest at `here`, and leaves it by an exit to `resume`. */
@@ -235,7 +242,7 @@ static void run_guest(struct world *world, struct task *task, struct place here,
 	tracer_vmcs(&unit->tracer);
 	retire(world, task, here, task->guest_place);
 	tracer_begin(&unit->tracer);
-	switch_address_space(unit, true, task->truth.pid);
+	send_guest_state(task, true);
 	arrive(world, task, task->guest_place);
 	for (uint64_t count = roll_around(&world->dice, GUEST_STAY); count; count--) {
 		struct place place = task->guest_place;
@@ -246,7 +253,7 @@ static void run_guest(struct world *world, struct task *task, struct place here,
 	show_from(world, task, task->guest_place);
 	tracer_begin(&unit->tracer);
 	break_off(world, task, task->guest_place, resume, SYNTH_EVENT_INTERRUPT);
-	switch_address_space(unit, false, task->truth.pid);
+	send_guest_state(task, false);
 	arrive(world, task, resume);
 }
 
@@ -354,9 +361,9 @@ void cpu_resume_trace(struct world *world, struct task *task)
 		return;
 	task->unit->interrupts_off = true;
 	tracer_begin(&task->unit->tracer);
-	arrive(world, task, task->kernel_place);
-	tracer_begin(&task->unit->tracer);
-	switch_address_space(task->unit, false, task->truth.pid);
+	if (!task->unit->enabled)
+		arrive(world, task, task->kernel_place);
+	task->unit->tracer.cr3 = cr3_of(task, false);
 }
 
 void cpu_pause_trace(struct world *world, struct task *task)
@@ -366,4 +373,31 @@ void cpu_pause_trace(struct world *world, struct task *task)
 	tracer_begin(&task->unit->tracer);
 	break_off(world, task, task->kernel_place, nowhere, SYNTH_EVENT_INTERRUPT);
 	arrive(world, task, nowhere);
+}
+
+static struct place following(struct place place)
+{
+	return place_at(place.mapping, place.insn->address + place.insn->size);
+}
+
+void cpu_park(struct world *world, struct task *task, struct kernel_path path)
+{
+	struct place call = following(place_at(&world->kernel, path.middle));
+
+	walker_next(&task->kernel_walker, call); /* for the return address */
+	task->kernel_place = place_at(&world->kernel, world->kernel.image->switch_to);
+}
+
+void cpu_call_switch_to(struct world *world, struct task *task)
+{
+	struct place middle = task->kernel_place, call = following(middle);
+
+	cpu_park(world, task, (struct kernel_path){ .middle = middle.insn->address });
+	cpu_execute(world, task, middle, call);
+	cpu_execute(world, task, call, task->kernel_place);
+}
+
+void cpu_idle(struct world *world, struct task *idle)
+{
+	run_kernel(world, idle, world->kernel.image->idle.middle);
 }

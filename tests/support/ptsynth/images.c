@@ -120,16 +120,21 @@ static void create_kernels(struct world *world)
 								.address = KERNEL_ADDRESS });
 
 	world->kernel.image = kernel;
+	save_in_cache(world, kernel, "elf");
 	world->capture->vmlinux = save(world, kernel, "/boot/vmlinux");
 	world->capture->kallsyms = save_kcore(world, kernel, "kcore_dir");
 	if (!world->options->guest)
 		return;
-	world->guest.image = new_image(world, (struct image){ .path = "[guest.kernel.kallsyms]",
+	const char *guest_name =
+		pool_format(world->pool, "[guest.kernel.kallsyms.%d]", SYNTH_FIRST_PID);
+
+	world->guest.image = new_image(world, (struct image){ .path = guest_name,
 							      .role = IMAGE_GUEST,
 							      .address = GUEST_ADDRESS });
 	save(world, world->guest.image, "/boot/guest-vmlinux");
 	save_in_cache(world, world->guest.image, "elf");
-	save_kcore(world, world->guest.image, "guest_kcore_dir");
+	save_kcore(world, world->guest.image,
+		   pool_format(world->pool, "guestmount/%d/proc", SYNTH_FIRST_PID));
 }
 
 void images_create(struct world *world)

@@ -23,6 +23,7 @@ static void fill_defaults(struct synth_options *options)
 	default_to(&options->psb_bytes, 4096);
 	default_to(&options->chunk_bytes, 2 << 20);
 	default_to(&options->libraries, options->far_calls);
+	options->guest |= options->guest_sideband;
 	options->kernel |= options->guest;
 	options->cpu_wide |= options->system_wide;
 	options->no_mtc |= options->no_tsc;
@@ -53,6 +54,10 @@ static void check(const struct synth_options *options)
 	forbid(options->filter && (options->kernel || options->replays || options->exec),
 	       "a filter needs one random program, and no kernel");
 	forbid(options->guest && options->processes > 1, "a guest needs a single process");
+	forbid(traces_switches(options) &&
+		       (saves_windows(options) || options->truncated || options->overflow_every),
+	       "a system-wide trace of the kernel cannot have gaps");
+	forbid(options->guest_sideband && !options->cpus, "a guest's records need per-CPU buffers");
 	forbid(options->vdso && options->code32, "there is no 32-bit vDSO");
 	forbid(options->overflow_every && options->no_branch, "overflows need branches");
 	forbid(options->libraries > MAX_MAPPINGS - 3, "too many libraries");
@@ -84,6 +89,8 @@ static void dismantle(struct world *world)
 			blob_save(&unit->raw,
 				  pool_format(world->pool, "%s/%s.%u.pt", world->directory,
 					      world->options->name, i));
+		if (unit->idle)
+			blob_free(&unit->idle->kernel_walker.stack);
 		blob_free(&unit->raw);
 		blob_free(&unit->tracer.out);
 		blob_free(&unit->sideband);

@@ -17,6 +17,8 @@
 #include <stdint.h>
 
 enum { SYNTH_FIRST_PID = 4101 };
+/* The guest's own records name this task. The truth names the host's thread. */
+enum { SYNTH_GUEST_PID = 77, SYNTH_GUEST_VCPU = 0 };
 
 /* Zero or false is the default for each member; other defaults are in parentheses. */
 struct synth_options {
@@ -35,11 +37,12 @@ struct synth_options {
 	unsigned hot_loop;	    /* turns of a tight loop in main */
 	bool exec;		    /* the children run another program */
 	bool signals, vdso, code32, transactions, ptwrite;
-	bool far_calls; /* between 64-bit and 32-bit code in one process */
-	bool remap;	/* new files keep replacing code at one address; needs times */
-	bool jitdump;	/* the same in anonymous memory, with a jitdump file; needs times */
-	bool kernel;	/* trace the kernel too */
-	bool guest;	/* and a virtual machine's kernel */
+	bool far_calls;	     /* between 64-bit and 32-bit code in one process */
+	bool remap;	     /* new files keep replacing code at one address; needs times */
+	bool jitdump;	     /* the same in anonymous memory, with a jitdump file; needs times */
+	bool kernel;	     /* trace the kernel too */
+	bool guest;	     /* and a virtual machine's kernel */
+	bool guest_sideband; /* with the guest's own records, as after perf inject --guest-data */
 
 	/* The simulated machine. */
 	unsigned cpus;		 /* 0: a buffer for each thread */
@@ -96,6 +99,7 @@ enum synth_kind {
 	SYNTH_MWAIT,
 	SYNTH_CLI,
 	SYNTH_STI,
+	SYNTH_MOV_CR3,
 };
 
 /* How often the trace shows a thread executing one address. */
@@ -122,7 +126,7 @@ struct synth_step {
 
 /* The comments say what `value` and `detail` hold. */
 enum synth_event_kind {
-	SYNTH_EVENT_PSB,       /* offset in the buffer's trace */
+	SYNTH_EVENT_PSB,       /* offset in the buffer's trace, without the records' padding */
 	SYNTH_EVENT_INTERRUPT, /* target, or 0; also a VM exit, and the end of tracing */
 	SYNTH_EVENT_ABORT,     /* target */
 	SYNTH_EVENT_OVERFLOW,  /* (ip is where the trace resumes) */
@@ -164,7 +168,7 @@ struct synth_capture {
 	const char *arguments[5]; /* --symfs and perhaps --vmlinux; ends with a null */
 	uint64_t instructions;	  /* the sum of the counts */
 
-	struct synth_thread *threads;
+	struct synth_thread *threads; /* by tid; not the idle task */
 	size_t thread_count;
 	struct synth_count *counts; /* by pid, tid, dso, address, then comm and ip */
 	size_t count_count;

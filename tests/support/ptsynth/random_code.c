@@ -390,7 +390,15 @@ static struct kernel_path emit_kernel_path(struct coder *coder, const char *name
 	emit_skip(coder);
 	emit(coder, SYNTH_CLI, "fa");
 	emit_plain(coder, 1, 2);
-	path.middle = emit(coder, SYNTH_PLAIN, "90")->address;
+	path.middle = here(coder);
+	if (traces_switches(coder->options)) {
+		struct insn *stay = emit_cond(coder, true);
+
+		/* The call of __switch_to is indirect, so that a packet dates it. */
+		emit(coder, SYNTH_CALL_INDIRECT, "ff d0");
+		aim(coder, stay, here(coder))->taken_percent = 100;
+	}
+	emit(coder, SYNTH_MOV_CR3, "0f 22 d8");
 	emit_any_call(coder);
 	if (coder->options->power_events)
 		emit(coder, SYNTH_MWAIT, "0f 01 c9");
@@ -408,6 +416,13 @@ static void emit_kernel_parts(struct coder *coder)
 	emit(coder, SYNTH_IRET, "48 cf");
 	image->run_guest = emit_kernel_path(coder, "run_guest", true);
 	emit(coder, SYNTH_SYSRET, "48 0f 07");
+	if (!traces_switches(coder->options))
+		return;
+	image->idle = emit_kernel_path(coder, "idle_loop", false);
+	aim(coder, emit_jump(coder), image->idle.entry);
+	image->switch_to = label(coder, "__switch_to");
+	emit_skip(coder);
+	emit_return(coder);
 }
 
 static void finish(struct coder *coder)

@@ -89,8 +89,10 @@ static unsigned add_events(struct world *world)
 		attr.disabled = attr.enable_on_exec = 0;
 		world->switch_event = perf_writer_event(world->writer, "dummy:u", &attr);
 	}
+	if (options->guest_sideband)
+		world->guest_event = perf_writer_event(world->writer, "dummy:u", &attr);
 	if (!options->samples && !options->aux_samples)
-		return world->switch_event + 1;
+		return (options->guest_sideband ? world->guest_event : world->switch_event) + 1;
 	attr = base;
 	attr.type = PERF_TYPE_HARDWARE;
 	attr.config = PERF_COUNT_HW_BRANCH_MISSES;
@@ -125,6 +127,7 @@ static void add_features(struct world *world)
 static void write_id_index(struct world *world, unsigned events)
 {
 	for (unsigned event = 0; event < events; event++) {
+		bool is_guest = world->options->guest_sideband && event == world->guest_event;
 		bool any_task = world->options->system_wide ||
 				(world->options->cpu_wide && event == world->switch_event);
 		struct blob body = { 0 };
@@ -134,7 +137,11 @@ static void write_id_index(struct world *world, unsigned events)
 			blob_int(&body, perf_writer_id(world->writer, event, i), 8);
 			blob_int(&body, i, 8);
 			blob_int(&body, world->units[i].cpu, 8);
-			blob_int(&body, any_task ? -1 : world->units[i].tid, 8);
+			blob_int(&body, any_task && !is_guest ? -1 : world->units[i].tid, 8);
+		}
+		for (unsigned i = 0; is_guest && i < world->unit_count; i++) {
+			blob_int(&body, SYNTH_FIRST_PID, 8); /* the machine */
+			blob_int(&body, SYNTH_GUEST_VCPU, 8);
 		}
 		perf_writer_record(world->writer, PERF_TOOL_ID_INDEX, 0, &body, NULL);
 		blob_free(&body);
@@ -201,6 +208,26 @@ static void write_kernel_map(struct world *world, const struct image *kernel, un
 			 });
 }
 
+/* One task runs on the guest's only CPU, from before the trace starts. */
+static void write_guest_sideband(struct world *world)
+{
+	struct perf_origin origin = {
+		.pid = SYNTH_GUEST_PID,
+		.tid = SYNTH_GUEST_PID,
+		.time = perf_time_at(0),
+		.event = world->guest_event,
+	};
+	struct blob body = { 0 };
+
+	blob_int(&body, SYNTH_GUEST_PID, 4);
+	blob_int(&body, SYNTH_GUEST_PID, 4);
+	blob_text(&body, "guest-task", 8);
+	perf_writer_record(world->writer, PERF_RECORD_COMM, PERF_RECORD_MISC_GUEST_USER, &body,
+			   &origin);
+	blob_free(&body);
+	perf_writer_switch_cpu_wide(world->writer, origin, PERF_RECORD_MISC_GUEST_KERNEL, 0, 0);
+}
+
 void recorder_open(struct world *world)
 {
 	const struct synth_options *options = world->options;
@@ -227,6 +254,8 @@ void recorder_open(struct world *world)
 		write_kernel_map(world, world->guest.image, PERF_RECORD_MISC_GUEST_KERNEL,
 				 SYNTH_FIRST_PID);
 	perf_writer_record(world->writer, PERF_TOOL_FINISHED_INIT, 0, NULL, NULL);
+	if (options->guest_sideband)
+		write_guest_sideband(world);
 }
 
 /* Sends the kernel's next records to the task's ring buffer, and says where they come from. */

@@ -51,6 +51,10 @@ const struct synth_scenario synth_scenarios[] = {
 	  .options = { PER_CPU, .far_calls = true } },
 	{ "kernel", "kernel code, with PIP", .options = { PER_CPU, .processes = 2, .kernel = true } },
 	{ "guest", "a guest's kernel, with VMCS and PIP", .options = { PER_CPU, .guest = true } },
+	{ "guest-sideband", "a guest with records of its own",
+	  .options = { PER_CPU, .guest_sideband = true } },
+	{ "kernel-wide", "tracing that never stops: through __switch_to and the idle task",
+	  .options = { PER_CPU, .processes = 3, .kernel = true, .system_wide = true } },
 
 	{ "transactions", "transactions that commit and abort",
 	  .options = { PER_CPU, .transactions = true } },

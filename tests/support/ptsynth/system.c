@@ -20,7 +20,9 @@ static struct task *new_task(struct world *world, int tid, uint64_t now)
 	task->buffer = tid - SYNTH_FIRST_PID;
 	task->walker = task->kernel_walker = task->guest_walker = walker;
 	task->until_overflow = roll_around(&world->dice, world->options->overflow_every);
-	if (world->kernel.image)
+	if (traces_switches(world->options))
+		cpu_park(world, task, world->kernel.image->syscall);
+	else if (world->kernel.image)
 		task->kernel_place = place_at(&world->kernel, world->kernel.image->syscall.middle);
 	blob_add(&world->tasks, &task, sizeof(task));
 	blob_add(&world->running, &task, sizeof(task));
@@ -167,13 +169,52 @@ static uint64_t after_about(struct world *world, const struct task *task, unsign
 	return task->now + roll_around(&world->dice, (uint64_t)us * TICKS_PER_US);
 }
 
+static void enter_idle(struct world *world, struct unit *unit, uint64_t now)
+{
+	if (!unit->idle) {
+		unit->idle = pool_new(world->pool, 1, struct task);
+		unit->idle->comm = "swapper";
+		unit->idle->unit = unit;
+		unit->idle->kernel_walker =
+			(struct walker){ .options = world->options, .dice = &world->dice };
+		cpu_park(world, unit->idle, world->kernel.image->idle);
+	}
+	unit->idle->now = now;
+	cpu_idle(world, unit->idle);
+	unit->free_at = unit->idle->now;
+}
+
+static void leave_idle(struct world *world, struct task *idle, struct task *next)
+{
+	idle->now = next->now;
+	cpu_call_switch_to(world, idle);
+	cpu_wait(world, idle, 1500);
+	next->now = idle->now;
+}
+
+/* The recorder turns off the units that are still tracing. Returns when it is done. */
+static uint64_t stop_idle_units(struct world *world, uint64_t now)
+{
+	for (unsigned i = 0; i < world->unit_count; i++) {
+		struct task *idle = world->units[i].idle;
+
+		if (!idle)
+			continue;
+		cpu_pause_trace(world, idle);
+		recorder_aux(world, idle, 0);
+		now = idle->now > now ? idle->now : now;
+	}
+	return now;
+}
+
 /* As in Linux, tracing starts before the switch-in record is written. */
 static void switch_in(struct world *world, struct task *task, struct unit *unit)
 {
 	task->unit = unit;
 	task->truth.slices++;
 	unit->free_at = UINT64_MAX;
-	unit->last_task = task;
+	if (unit->idle)
+		leave_idle(world, unit->idle, task);
 	if (!unit->started)
 		recorder_itrace_start(world, task);
 	if (world->options->system_wide && unit->started && !unit->stopped)
@@ -196,10 +237,12 @@ static void switch_out(struct world *world, struct task *task)
 	const struct synth_options *options = world->options;
 	bool exits = !task->place.insn;
 
-	if (options->kernel) {
+	if (traces_switches(options))
+		cpu_call_switch_to(world, task);
+	else if (options->kernel)
 		cpu_pause_trace(world, task);
+	if (options->kernel)
 		cpu_wait(world, task, 1500);
-	}
 	if (exits) {
 		if (saves_windows(options))
 			recorder_window(world, task);
@@ -210,9 +253,11 @@ static void switch_out(struct world *world, struct task *task)
 		recorder_switch(world, task,
 				PERF_RECORD_MISC_SWITCH_OUT |
 					(exits ? 0 : PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
-	cpu_wait(world, task, 300);
+	cpu_wait(world, task, traces_switches(options) ? 1500 : 300);
 	recorder_aux(world, task, 0);
 	task->unit->free_at = task->now + TICKS_PER_US / 10;
+	if (traces_switches(options))
+		enter_idle(world, task->unit, task->now);
 	task->unit = NULL;
 	task->now += TICKS_PER_US +
 		     roll_around(&world->dice, (uint64_t)options->slice_us * TICKS_PER_US / 8);
@@ -353,5 +398,5 @@ void system_run(struct world *world)
 			task->now += TICKS_PER_US;
 		end = task->now > end ? task->now : end;
 	}
-	recorder_close(world, end);
+	recorder_close(world, stop_idle_units(world, end));
 }

@@ -66,7 +66,7 @@ void truth_step(struct world *world, struct task *task, struct place here, uint6
 	step.buffer = unit->index;
 	step.size = insn->size;
 	step.in_transaction = unit->tracer.in_transaction;
-	step.in_guest = unit->tracer.in_guest;
+	step.in_guest = here.mapping == &world->guest;
 	struct waiting_step waiting = { step, task->tally, insn->index, unit->tracer.psb_offset };
 
 	if (saves_windows(world->options))
@@ -254,6 +254,9 @@ void truth_finish(struct world *world)
 		for (struct tally *tally = task->tallies; tally; tally = tally->next)
 			add_counts(&rows, tally, copies);
 	}
+	for (unsigned i = 0; i < world->unit_count; i++)
+		if (world->units[i].idle)
+			add_counts(&rows, world->units[i].idle->tallies, copies);
 	set_counts(world, &rows);
 	capture->step_count = ITEM_COUNT(world->steps, struct synth_step);
 	capture->steps = sort_by_time(world, &world->steps, sizeof(struct synth_step),

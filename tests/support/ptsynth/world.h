@@ -59,7 +59,7 @@ struct unit {
 	bool overflowed; /* the tracer is silent for this reason, */
 	bool stopped;	 /* or because the buffer was full */
 	bool interrupts_off;
-	struct task *last_task;
+	struct task *idle; /* only if switches are traced */
 
 	struct blob sideband;
 	uint64_t announced;	   /* trace bytes covered by AUX records, or by windows */
@@ -88,7 +88,7 @@ struct world {
 	struct blob jitdump;
 
 	struct perf_writer *writer;
-	unsigned tracking_event, switch_event, sample_event;
+	unsigned tracking_event, switch_event, sample_event, guest_event;
 	uint64_t latest_record, round_end;
 
 	struct blob steps, events;
@@ -110,6 +110,13 @@ void cpu_abort_transaction(struct world *world, struct task *task);
 void cpu_start_unit(struct world *world, struct task *task);
 void cpu_resume_trace(struct world *world, struct task *task);
 void cpu_pause_trace(struct world *world, struct task *task);
+
+/* Where switches are traced: goes from the middle of a path to the start of __switch_to. */
+void cpu_call_switch_to(struct world *world, struct task *task);
+/* Puts a task that has never run there, as if it had come from `path`. */
+void cpu_park(struct world *world, struct task *task, struct kernel_path path);
+/* Runs the idle task from there to the middle of its loop. */
+void cpu_idle(struct world *world, struct task *idle);
 
 /* The packets of an instruction that is no branch. */
 void asides_of_insn(struct world *world, struct task *task, struct place here);
