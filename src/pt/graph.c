@@ -87,6 +87,13 @@ struct pdx_pt_block *pdx_pt_graph_block(struct pdx_pt_graph *graph, const struct
 	return entry && entry->code ? block_at(graph, entry->code, ip - region->bias) : NULL;
 }
 
+struct pdx_pt_block *pdx_pt_graph_at(const struct pdx_pt_graph *graph, uint32_t index)
+{
+	const struct block_entry *entry = pdx_map_at(&graph->blocks, index);
+
+	return entry->block;
+}
+
 struct pdx_pt_block *pdx_pt_graph_follow(struct pdx_pt_graph *graph, struct pdx_pt_block *block,
 					 bool taken)
 {

@@ -54,6 +54,9 @@ struct pdx_pt_graph {
 struct pdx_pt_block *pdx_pt_graph_block(struct pdx_pt_graph *graph, const struct pdx_region *region,
 					uint64_t ip, unsigned bits);
 
+/* The block with this index. */
+struct pdx_pt_block *pdx_pt_graph_at(const struct pdx_pt_graph *graph, uint32_t index);
+
 /* Where the flow goes from a block: its target if taken, else the address after it. */
 static inline uint64_t pdx_pt_block_successor(const struct pdx_pt_block *block, bool taken)
 {

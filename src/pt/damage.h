@@ -1,0 +1,30 @@
+/* What a walker could not follow, and how to tell the user. */
+#ifndef PDX_PT_DAMAGE_H
+#define PDX_PT_DAMAGE_H
+
+#include "base/map.h"
+#include "image/resolver.h"
+#include "pt/trace.h"
+
+/* A zeroed one is empty. */
+struct pdx_pt_damage {
+	struct pdx_pt_tally tally;
+	struct pdx_map missing;	 /* how often the flow reached each binary that has no code */
+	const char *first_cause; /* of the other errors, the one earliest in the file */
+	uint64_t first_offset;
+};
+
+/* An error for want of code. binary is NULL where nothing was mapped. */
+void pdx_pt_damage_missing_code(struct pdx_pt_damage *damage, const struct pdx_binary *binary);
+
+/* Any other error. cause is a static string. */
+void pdx_pt_damage_error(struct pdx_pt_damage *damage, const char *cause, uint64_t offset);
+
+void pdx_pt_damage_add(struct pdx_pt_damage *damage, const struct pdx_pt_damage *more);
+
+/* Notes the overflows, the errors, and each missing binary with its remedy. */
+void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_notes *notes);
+
+void pdx_pt_damage_fini(struct pdx_pt_damage *damage);
+
+#endif

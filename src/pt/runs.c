@@ -1,0 +1,217 @@
+#include "pt/runs.h"
+
+#include <sys/mman.h>
+
+_Static_assert((uint32_t)(PDX_PT_HASH *PDX_PT_UNHASH) == 1, "the constants are inverses");
+_Static_assert(sizeof(struct pdx_pt_run) == 32, "a run lies within one cache line");
+
+/* A sparse table keeps probing, and so mispredicted branches, rare. The first is a huge page. */
+enum { FIRST_BITS = 16, MOST_BITS = 20, SLOTS_PER_RUN = 4, SPARE_SLOTS = 64 };
+enum { HUGE_PAGE = 2 << 20, MOST_RUN_BLOCKS = 255 };
+
+/* The outcomes in a TNT token, which are taken from the highest down. */
+struct outcomes {
+	unsigned bits, count;
+};
+
+static struct outcomes outcomes_of(unsigned token)
+{
+	return (struct outcomes){ token >> 1, token == PDX_PT_TIP_TOKEN
+						      ? 0
+						      : 30 - (unsigned)__builtin_clz(token) };
+}
+
+static bool next_outcome(const struct outcomes *outcomes)
+{
+	return outcomes->bits >> (outcomes->count - 1) & 1;
+}
+
+static uint8_t token_of(struct outcomes outcomes)
+{
+	unsigned stop = 1U << outcomes.count;
+
+	return outcomes.count ? (uint8_t)((stop | (outcomes.bits & (stop - 1))) << 1)
+			      : PDX_PT_NO_TOKEN;
+}
+
+/* A run being followed through the graph. */
+struct path {
+	struct pdx_pt_graph *graph;
+	struct pdx_pt_block *block; /* the next to run; NULL after a return from the run's depth */
+	struct outcomes outcomes;
+	struct pdx_pt_block *pushes[PDX_PT_RUN_PUSHES];
+	int depth;
+};
+
+static struct path path_of(struct pdx_pt_graph *graph, uint32_t key)
+{
+	uint32_t index = pdx_pt_place_number(key) - PDX_PT_FIRST_BLOCK;
+
+	return (struct path){ .graph = graph,
+			      .block = pdx_pt_graph_at(graph, index),
+			      .outcomes = outcomes_of(key * PDX_PT_UNHASH & 0xff) };
+}
+
+static struct pdx_pt_block *successor(const struct path *path, bool taken)
+{
+	struct pdx_pt_block *block = path->block, *next = block->next[taken];
+
+	if (!next && pdx_pt_block_stays(block, taken))
+		next = pdx_pt_graph_follow(path->graph, block, taken);
+	return next && next->index < PDX_PT_MOST_BLOCKS ? next : NULL;
+}
+
+/* Passes one block. False, with the path unchanged, if that cannot be part of a run. */
+static bool pass_block(struct path *path)
+{
+	const struct pdx_pt_block *block = path->block;
+	bool has_outcome = path->outcomes.count > 0, pushes = pdx_pt_block_pushes(block);
+	struct pdx_pt_block *next = NULL, *pushed = pushes ? successor(path, false) : NULL;
+
+	if (block->fault || (pushes && (!pushed || path->depth == PDX_PT_RUN_PUSHES)))
+		return false;
+	if (block->branch <= PDX_PT_CONDITIONAL) {
+		bool conditional = block->branch == PDX_PT_CONDITIONAL;
+
+		if (conditional && !has_outcome)
+			return false;
+		next = successor(path, conditional ? next_outcome(&path->outcomes)
+						   : block->branch != PDX_PT_NO_BRANCH);
+		if (!next)
+			return false;
+		path->outcomes.count -= conditional;
+	} else if (block->branch == PDX_PT_RETURN) {
+		if (has_outcome && !next_outcome(&path->outcomes))
+			return false;
+		path->outcomes.count -= has_outcome;
+		next = --path->depth >= 0 ? path->pushes[path->depth] : NULL;
+	} else if (has_outcome) {
+		return false;
+	}
+	if (pushes)
+		path->pushes[path->depth++] = pushed;
+	path->block = next;
+	return true;
+}
+
+/* A TNT run may stop early and leave outcomes over; a TIP's must reach the branch that needs it. */
+static bool work_out(struct pdx_pt_graph *graph, bool tip, struct pdx_pt_run *run)
+{
+	struct path path = path_of(graph, run->key), kept = path;
+	unsigned blocks = 0;
+
+	for (bool done = false; !done && blocks < MOST_RUN_BLOCKS;) {
+		bool takes_packet = path.block->branch >= PDX_PT_CONDITIONAL;
+
+		if (!pass_block(&path))
+			break;
+		blocks++;
+		if (takes_packet) {
+			kept = path;
+			run->block_count = (uint8_t)blocks;
+			done = tip || !path.outcomes.count || !path.block;
+		}
+	}
+	run->end = kept.block ? pdx_pt_place_of(kept.block) : PDX_PT_NOWHERE;
+	run->stack_change = (int8_t)kept.depth;
+	run->rest = token_of(kept.outcomes);
+	for (int i = 0; i < kept.depth; i++)
+		run->pushes[i] = pdx_pt_place_of(kept.pushes[i]);
+	return run->block_count > 0;
+}
+
+void pdx_pt_runs_drain(struct pdx_pt_runs *runs)
+{
+	for (size_t i = 0; i < runs->touched_count; i++) {
+		struct pdx_pt_run *run = runs->touched[i];
+		struct path path = path_of(runs->graph, run->key);
+
+		for (unsigned passed = 0; passed < run->block_count && path.block; passed++) {
+			pdx_pt_sums_add(runs->sums, path.block, run->count);
+			pass_block(&path);
+		}
+		run->count = 0;
+	}
+	runs->touched_count = 0;
+}
+
+static size_t slot_count(unsigned shift)
+{
+	return ((size_t)1 << (32 - shift)) + SPARE_SLOTS;
+}
+
+static size_t most_runs(unsigned shift)
+{
+	return ((size_t)1 << (32 - shift)) / SLOTS_PER_RUN;
+}
+
+/* Gives `runs` an empty table, without freeing the one that it had. */
+static bool allocate(struct pdx_pt_runs *runs, unsigned bits)
+{
+	size_t size = slot_count(32 - bits) * sizeof(*runs->slots);
+	struct pdx_pt_run **touched = calloc(most_runs(32 - bits), sizeof(*touched));
+	void *slots;
+
+	if (!touched || posix_memalign(&slots, HUGE_PAGE, size)) {
+		free(touched);
+		return false;
+	}
+	madvise(slots, size, MADV_HUGEPAGE);
+	runs->slots = memset(slots, 0, size);
+	runs->touched = touched;
+	runs->shift = 32 - bits;
+	runs->count = 0;
+	return true;
+}
+
+/* The last slot stays free, which ends every probe. */
+static bool insert(struct pdx_pt_runs *runs, const struct pdx_pt_run *run)
+{
+	size_t slot = run->key >> runs->shift;
+
+	while (runs->slots[slot].key)
+		slot++;
+	if (slot + 1 == slot_count(runs->shift))
+		return false;
+	runs->slots[slot] = *run;
+	runs->count++;
+	return true;
+}
+
+/* The table grows up to a limit, and there starts afresh. */
+static bool make_room(struct pdx_pt_runs *runs)
+{
+	struct pdx_pt_runs old = *runs;
+	unsigned bits = 32 - runs->shift;
+
+	pdx_pt_runs_drain(runs);
+	if (!allocate(runs, PDX_MIN(bits + 2, MOST_BITS)))
+		return false;
+	for (size_t slot = 0; bits < MOST_BITS && slot < slot_count(old.shift); slot++)
+		if (old.slots[slot].key)
+			insert(runs, &old.slots[slot]);
+	pdx_pt_runs_fini(&old);
+	return true;
+}
+
+bool pdx_pt_runs_learn(struct pdx_pt_runs *runs, pdx_pt_place place, unsigned token)
+{
+	struct pdx_pt_run run = { .key = place + token * PDX_PT_HASH };
+
+	return pdx_pt_place_number(place) >= PDX_PT_FIRST_BLOCK &&
+	       work_out(runs->graph, token == PDX_PT_TIP_TOKEN, &run) &&
+	       (runs->count < most_runs(runs->shift) || make_room(runs)) && insert(runs, &run);
+}
+
+bool pdx_pt_runs_init(struct pdx_pt_runs *runs, struct pdx_pt_graph *graph,
+		      struct pdx_pt_sums *sums)
+{
+	*runs = (struct pdx_pt_runs){ .graph = graph, .sums = sums };
+	return allocate(runs, FIRST_BITS);
+}
+
+void pdx_pt_runs_fini(struct pdx_pt_runs *runs)
+{
+	free(runs->slots);
+	free(runs->touched);
+}

@@ -1,0 +1,46 @@
+/*
+ * One counting walker's totals. Blocks are counted in a flat array for the thread that is
+ * running, and moved to a table by thread when it changes.
+ */
+#ifndef PDX_PT_SUMS_H
+#define PDX_PT_SUMS_H
+
+#include <pthread.h>
+
+#include "pt/count.h"
+#include "pt/graph.h"
+
+/* Where all the walkers of a request deliver their counts. */
+struct pdx_pt_sink {
+	const struct pdx_pt_count_request *request;
+	pthread_mutex_t lock;
+};
+
+struct pdx_pt_sums {
+	struct pdx_pt_sink *sink;
+	const struct pdx_task *task;
+	int32_t cpu;
+	PDX_VEC(uint64_t) by_block; /* by index */
+	PDX_VEC(const struct pdx_pt_block *) touched;
+	struct pdx_map by_thread;
+	bool exhausted; /* memory ran out, which the next delivery or change of thread reports */
+};
+
+void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink);
+void pdx_pt_sums_fini(struct pdx_pt_sums *sums);
+
+/* The whole block ran this often. */
+void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_pt_block *block, uint64_t count);
+
+/* Only its first instructions ran, once. */
+void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_pt_block *block,
+			  unsigned insn_count);
+
+/* What is added from now on belongs to this thread. */
+enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, const struct pdx_task *task,
+				   int32_t cpu, struct pdx_error *err);
+
+/* Hands everything so far to the request, instruction by instruction. */
+enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err);
+
+#endif
