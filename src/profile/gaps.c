@@ -26,7 +26,6 @@ struct survey {
 	struct pdx_map shortfalls;
 	uint64_t total;
 	const char *unit;
-	bool trace_lacked_code;
 	struct pdx_gaps *gaps;
 	bool out_of_memory;
 };
@@ -127,9 +126,6 @@ static void explain_absence(struct survey *s, const struct shortfall *sum)
 		add_gap(s, affected ? PDX_NOTE_LOSS : PDX_NOTE_INFO, sum->no_image, binary->remedy,
 			"%s of the %ss are %sin %s: %s", PDX_PERCENT(sum->no_image, s->total),
 			s->unit, affected ? "[unknown], " : "", sum->key.dso, problem);
-	} else if (s->trace_lacked_code && binary->problem && binary->lacks_code) {
-		add_gap(s, PDX_NOTE_LOSS, 0, binary->remedy,
-			"the trace cannot be followed through %s: %s", sum->key.dso, problem);
 	}
 }
 
@@ -223,8 +219,6 @@ enum pdx_status pdx_profile_gaps(const struct pdx_profile *profile, unsigned det
 		.gaps = gaps,
 	};
 
-	pdx_vec_each (capture, &profile->captures)
-		s.trace_lacked_code |= capture->trace.missing_code > 0;
 	s.out_of_memory = !measure(&s);
 	if (arch && s.total)
 		add_gap(&s, PDX_NOTE_LOSS, s.total, "the other keys work, as in --by dso,symbol",

@@ -32,6 +32,5 @@ enum pdx_status pdx_tally_trace(struct pdx_tally *tally, struct pdx_pt_tally *da
 		.context = tally,
 	};
 
-	(void)request, (void)damage;
-	return pdx_fail(err, PDX_UNSUPPORTED, "Intel PT cannot be counted yet");
+	return pdx_pt_count(&request, damage, recording->notes, err);
 }
