@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CALLED __attribute__((noinline, noclone))
+#define CALLED __attribute__((noinline))
 
 enum { READ = 0, WRITE = 1, CLOSE = 3, PIPE = 22, FORK = 57, EXIT = 60, WAIT4 = 61, PRCTL = 157 };
 enum { SET_NAME = 15, WIDTH = 1024, HEIGHT = 768, BAND = 4, MOST_STEPS = 400, LANES = 4 };
@@ -96,8 +96,9 @@ CALLED static uint32_t summarise(int from)
 	return hash;
 }
 
-/* The entry point. */
-__attribute__((force_align_arg_pointer)) void start(void)
+__asm__(".globl _start\n.type _start, @function\n_start: call main\nud2\n.size _start, . - _start");
+
+int main(void)
 {
 	int ends[2] = { 0 };
 
@@ -108,5 +109,5 @@ __attribute__((force_align_arg_pointer)) void start(void)
 	}
 	draw(ends[1]);
 	call_kernel(WAIT4, -1, 0, 0);
-	call_kernel(EXIT, 0, 0, 0);
+	return (int)call_kernel(EXIT, 0, 0, 0);
 }
