@@ -81,8 +81,10 @@ static enum pdx_status keep_events_apart(struct cli_view *view, struct pdx_error
 	return PDX_OK;
 }
 
-static bool narrows(const struct pdx_filter *filter)
+bool cli_view_is_filtered(const struct cli *cli)
 {
+	const struct pdx_filter *filter = &cli->filter;
+
 	return filter->pids.list.count || filter->tids.list.count || filter->cpus.list.count ||
 	       filter->comms.count || filter->dsos.count || filter->symbols.count || filter->time;
 }
@@ -96,7 +98,7 @@ static void note_emptiness(const struct cli_view *view, struct cli *cli)
 			&cli->notes, PDX_NOTE_WARNING,
 			"%s holds no samples and no Intel PT branches; pdx info shows what it holds",
 			view->path);
-	else if (narrows(&cli->filter))
+	else if (cli_view_is_filtered(cli))
 		pdx_note(&cli->notes, PDX_NOTE_WARNING,
 			 "the filters select nothing in %s; see what it holds with pdx mix --by "
 			 "comm,pid,dso,symbol",

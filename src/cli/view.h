@@ -62,6 +62,9 @@ enum pdx_status cli_view_need_recording(const struct cli_view *view, const char 
 enum pdx_status cli_view_count(struct cli_view *view, struct cli *cli, unsigned details,
 			       struct pdx_error *err);
 
+/* Whether the options select only a part of an event. */
+bool cli_view_is_filtered(const struct cli *cli);
+
 /* Groups by the keys, and writes text, CSV, or JSON of the schema "profile". extra may be NULL. */
 enum pdx_status cli_view_write(const struct cli_view *view, struct cli *cli,
 			       const struct pdx_extra_column *extra, struct pdx_error *err);

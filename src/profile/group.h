@@ -50,6 +50,9 @@ enum pdx_status pdx_profile_group(const struct pdx_profile *profile, const struc
 				  bool children, struct pdx_groups *groups, struct pdx_error *err);
 void pdx_groups_fini(struct pdx_groups *groups);
 
+/* Whether any of a row's values is known. */
+bool pdx_group_is_known(const struct pdx_groups *groups, const struct pdx_group *row);
+
 /* A last column, such as the text of a source line. */
 struct pdx_extra_column {
 	struct pdx_column column;
@@ -60,6 +63,7 @@ struct pdx_extra_column {
 struct pdx_groups_layout {
 	bool for_people; /* share, bar and count, then the keys; else keys, count, weight, share */
 	size_t top;	 /* rows of each event; 0 for all */
+	bool known_only; /* leave out a row of which no value is known */
 	const struct pdx_group_event *only;   /* or NULL for every event */
 	const struct pdx_extra_column *extra; /* or NULL */
 };

@@ -49,18 +49,29 @@ static void fill_line(struct line *line, const struct pdx_groups *groups,
 	put_named(line, "self_share", self_share);
 }
 
+bool pdx_group_is_known(const struct pdx_groups *groups, const struct pdx_group *row)
+{
+	for (size_t i = 0; i < groups->keys.count; i++)
+		if (!pdx_cell_is_unknown(&row->values[i]))
+			return true;
+	return false;
+}
+
 static enum pdx_status add_rows(const struct pdx_groups *groups,
 				const struct pdx_groups_layout *layout,
 				const struct pdx_group_event *event, struct pdx_table *table,
 				struct pdx_error *err)
 {
 	const struct pdx_extra_column *extra = layout->extra;
-	size_t count = layout->top ? PDX_MIN(layout->top, event->row_count) : event->row_count;
+	size_t wanted = layout->top ? layout->top : SIZE_MAX;
 	struct line line;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < event->row_count && wanted; i++) {
 		const struct pdx_group *row = &groups->rows.items[event->first_row + i];
 
+		if (layout->known_only && !pdx_group_is_known(groups, row))
+			continue;
+		wanted--;
 		fill_line(&line, groups, layout, row, event->total);
 		if (extra)
 			put(&line, extra->column, extra->value(extra->context, row));

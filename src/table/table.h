@@ -43,6 +43,8 @@ struct pdx_column {
 	bool bar;	     /* text draws a bar beside a share, to the scale of the largest */
 	const char *heading; /* in text, if not the name */
 	unsigned most_width; /* text cuts longer names short; 0 for no limit */
+	unsigned least_width;
+	bool base_name; /* text shows a path without its directories */
 };
 
 /* A zeroed table is empty. Add the columns, then the rows. */
@@ -74,7 +76,8 @@ struct pdx_table_style {
 	size_t top; /* rows to write; 0 for all. Text says how many it left out. */
 	bool no_header;
 	bool colour;
-	unsigned indent; /* of text */
+	unsigned indent;    /* of text */
+	unsigned bar_width; /* 0 for the usual */
 };
 
 size_t pdx_table_rows_shown(const struct pdx_table *table, const struct pdx_table_style *style);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "table/colour.h"
 #include "table/escape.h"
 #include "table/real.h"
@@ -63,6 +64,14 @@ static const char *heading_of(const struct pdx_column *column)
 	return column->heading ? column->heading : column->name;
 }
 
+static const char *text_in(const struct pdx_column *column, const struct pdx_cell *cell,
+			   char text[PDX_CELL_TEXT_SIZE])
+{
+	const char *whole = pdx_cell_text(cell, column->decimals, text);
+
+	return column->base_name ? pdx_base_name(whole) : whole;
+}
+
 static struct column_layout lay_out(const struct pdx_table *table, size_t index,
 				    const struct pdx_table_style *style)
 {
@@ -72,10 +81,11 @@ static struct column_layout lay_out(const struct pdx_table *table, size_t index,
 		.most_width = column->most_width ? column->most_width : SIZE_MAX,
 	};
 
+	layout.width = PDX_MAX(layout.width, column->least_width);
 	for (size_t row = 0, rows = pdx_table_rows_shown(table, style); row < rows; row++) {
 		const struct pdx_cell *cell = &pdx_table_row(table, row)[index];
 		char text[PDX_CELL_TEXT_SIZE];
-		size_t width = pdx_plain_width(pdx_cell_text(cell, column->decimals, text));
+		size_t width = pdx_plain_width(text_in(column, cell, text));
 
 		width = PDX_MIN(width, column->most_width ? layout.most_width : MOST_PADDING);
 		layout.width = PDX_MAX(layout.width, width);
@@ -107,11 +117,14 @@ static void write_field(struct line *line, const char *text, const struct column
 	line->spaces += layout->numeric ? 0 : padding;
 }
 
-static void write_bar(struct line *line, const struct pdx_cell *cell, double largest, bool colour)
+static void write_bar(struct line *line, const struct pdx_cell *cell, double largest,
+		      const struct pdx_table_style *style)
 {
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	size_t width = style->bar_width ? style->bar_width : BAR_WIDTH;
+	bool colour = style->colour;
 	bool drawn = cell->type == PDX_CELL_SHARE && isfinite(cell->share) && cell->share != 0;
-	size_t length = drawn ? (size_t)ceil(fabs(cell->share) / largest * 8 * BAR_WIDTH) : 0;
+	size_t length = drawn ? (size_t)ceil(fabs(cell->share) / largest * 8 * (double)width) : 0;
 
 	line->spaces++;
 	if (length) {
@@ -122,7 +135,7 @@ static void write_bar(struct line *line, const struct pdx_cell *cell, double lar
 		pdx_out_string(line->out, eighths[length % 8]);
 		pdx_paint(line->out, colour, PDX_PLAIN);
 	}
-	line->spaces += BAR_WIDTH - (length + 7) / 8;
+	line->spaces += width - (length + 7) / 8;
 }
 
 /* Without cells, the headings. */
@@ -138,9 +151,9 @@ static void write_line(const struct pdx_table *table, const struct pdx_cell *cel
 		struct pdx_cell cell = cells ? cells[i] : PDX_TEXT_CELL(heading_of(column));
 		char text[PDX_CELL_TEXT_SIZE];
 
-		write_field(&line, pdx_cell_text(&cell, column->decimals, text), &layouts[i]);
+		write_field(&line, text_in(column, &cell, text), &layouts[i]);
 		if (column->bar)
-			write_bar(&line, &cell, layouts[i].largest_share, style->colour);
+			write_bar(&line, &cell, layouts[i].largest_share, style);
 		line.spaces += GAP;
 	}
 	pdx_paint(out, style->colour && !cells, PDX_PLAIN);
