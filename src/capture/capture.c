@@ -16,6 +16,7 @@ static struct pdx_capture *capture_new(const char *path, struct pdx_notes *notes
 	capture->notes = notes;
 	capture->ids = PDX_MAP(struct pdx_event_id);
 	capture->build_ids = PDX_MAP(struct pdx_named_build_id);
+	capture->guests = PDX_MAP(struct pdx_guest);
 	capture->pmus = PDX_MAP(struct pdx_pmu);
 	capture->rare_type_counts = PDX_MAP(struct pdx_type_count);
 	capture->info.first_sample_time = capture->info.last_sample_time = PDX_NO_TIME;
@@ -32,11 +33,12 @@ void pdx_capture_close(struct pdx_capture *capture)
 	if (!capture)
 		return;
 	pdx_vec_each (data, &capture->files)
-		pdx_file_unmap(&data->file);
+		pdx_file_unmap(&data->mapping);
 	pdx_vec_fini(&capture->files);
 	pdx_vec_fini(&capture->events);
 	pdx_map_fini(&capture->ids);
 	pdx_map_fini(&capture->build_ids);
+	pdx_map_fini(&capture->guests);
 	pdx_map_fini(&capture->pmus);
 	pdx_map_fini(&capture->rare_type_counts);
 	pdx_arena_fini(&capture->arena);
@@ -44,17 +46,17 @@ void pdx_capture_close(struct pdx_capture *capture)
 }
 
 /* Takes the file over, also on failure. */
-static enum pdx_status add_file(struct pdx_capture *capture, struct pdx_file *file,
-				const char *name, struct pdx_error *err)
+static enum pdx_status add_file(struct pdx_capture *capture, struct pdx_file file, const char *name,
+				struct pdx_error *err)
 {
-	struct pdx_data_file data = { *file, pdx_arena_string(&capture->arena, name), 0,
-				      file->size };
+	struct pdx_data_file data = {
+		file.bytes, file.size, file, pdx_arena_string(&capture->arena, name), 0, file.size,
+	};
 
 	if (!data.name || !pdx_vec_push(&capture->files, data)) {
-		pdx_file_unmap(file);
+		pdx_file_unmap(&file);
 		return pdx_fail_memory(err);
 	}
-	*file = (struct pdx_file){ 0 };
 	return PDX_OK;
 }
 
@@ -76,7 +78,7 @@ static enum pdx_status add_thread_file(struct pdx_capture *capture, const char *
 	if (!path)
 		return pdx_fail_memory(err);
 	PDX_TRY(pdx_file_map(&file, path, err));
-	return add_file(capture, &file, path, err);
+	return add_file(capture, file, path, err);
 }
 
 /* `perf record --threads` leaves the records of each of its threads in a file data.N. */
@@ -118,14 +120,28 @@ static enum pdx_status find_directory(struct pdx_capture *capture, struct pdx_er
 	return capture->info.directory ? PDX_OK : pdx_fail_memory(err);
 }
 
+static enum pdx_status unpack(struct pdx_data_file *data, struct pdx_notes *notes,
+			      struct pdx_error *err)
+{
+	struct pdx_file contents;
+
+	PDX_TRY(pdx_unpack(&contents, data->bytes, data->size, data->name, notes, err));
+	pdx_file_unmap(&data->mapping);
+	data->mapping = contents;
+	data->bytes = contents.bytes;
+	data->size = contents.size;
+	return PDX_OK;
+}
+
 static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 {
 	struct pdx_data_file *first = &capture->files.items[0];
-	enum pdx_file_kind kind = pdx_sniff_inside(first->file.bytes, first->file.size);
+	enum pdx_file_kind kind = pdx_sniff_inside(first->bytes, first->size);
 
 	if (kind != PDX_KIND_CAPTURE)
 		return pdx_fail_kind(err, first->name, kind, WANTED);
-	PDX_TRY(pdx_unpack(&first->file, first->name, capture->notes, err));
+	if (pdx_kind_is_packed(pdx_sniff(first->bytes, first->size)))
+		PDX_TRY(unpack(first, capture->notes, err));
 	PDX_TRY(pdx_header_read(capture, err));
 	PDX_TRY(pdx_header_records_read(capture, err));
 	PDX_TRY(pdx_features_parse(capture, err));
@@ -139,7 +155,7 @@ static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 			"%s: `perf record --threads` put the samples in files data.N beside this header; give pdx the whole directory",
 			capture->files.items[0].name);
 	pdx_vec_each (data, &capture->files)
-		capture->info.size += data->file.size;
+		capture->info.size += data->size;
 	return PDX_OK;
 }
 
@@ -159,50 +175,63 @@ static enum pdx_status finish_opening(struct pdx_capture **opened, struct pdx_ca
 	return status;
 }
 
-static enum pdx_status add_first_file(struct pdx_capture *capture, struct pdx_error *err)
+static enum pdx_status add_first_file(struct pdx_capture *capture, const char *path,
+				      struct pdx_error *err)
 {
-	const char *path = capture->info.path;
+	const char *name = capture->info.path;
 	struct pdx_file file;
 	struct stat status;
 
 	if (!pdx_equal(path, "-") && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
 		const char *header = pdx_arena_printf(&capture->arena, "%s/data", path);
 
-		if (!header)
+		capture->info.directory = pdx_arena_string(&capture->arena, path);
+		if (!header || !capture->info.directory)
 			return pdx_fail_memory(err);
 		if (stat(header, &status) || S_ISDIR(status.st_mode))
-			return pdx_fail_kind(err, path, pdx_sniff_path(path), WANTED);
-		capture->info.directory = path;
-		PDX_TRY(pdx_file_map(&file, header, err));
-		return add_file(capture, &file, header, err);
+			return pdx_fail_kind(err, name, pdx_sniff_path(path), WANTED);
+		path = header;
 	}
 	PDX_TRY(pdx_file_map_input(&file, path, err));
-	return add_file(capture, &file, pdx_equal(path, "-") ? "standard input" : path, err);
+	return add_file(capture, file, pdx_equal(name, "-") ? "standard input" : name, err);
+}
+
+enum pdx_status pdx_capture_open_as(struct pdx_capture **capture, const char *path,
+				    const char *name, struct pdx_notes *notes,
+				    struct pdx_error *err)
+{
+	struct pdx_capture *made = capture_new(name, notes);
+
+	*capture = NULL;
+	if (!made)
+		return pdx_fail_memory(err);
+	return finish_opening(capture, made, add_first_file(made, path, err), err);
 }
 
 enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
 				 struct pdx_notes *notes, struct pdx_error *err)
 {
-	struct pdx_capture *made = capture_new(path, notes);
-
-	*capture = NULL;
-	if (!made)
-		return pdx_fail_memory(err);
-	return finish_opening(capture, made, add_first_file(made, err), err);
+	return pdx_capture_open_as(capture, path, path, notes, err);
 }
 
-enum pdx_status pdx_capture_open_file(struct pdx_capture **capture, struct pdx_file *file,
-				      const char *name, struct pdx_notes *notes,
-				      struct pdx_error *err)
+enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
+				       size_t size, const char *name, struct pdx_notes *notes,
+				       struct pdx_error *err)
 {
 	struct pdx_capture *made = capture_new(name, notes);
 
 	*capture = NULL;
-	if (!made) {
-		pdx_file_unmap(file);
+	if (!made)
 		return pdx_fail_memory(err);
-	}
-	return finish_opening(capture, made, add_file(made, file, name, err), err);
+
+	struct pdx_data_file data = { .bytes = bytes,
+				      .size = size,
+				      .name = pdx_equal(name, "-") ? "standard input"
+								   : made->info.path };
+
+	return finish_opening(capture, made,
+			      pdx_vec_push(&made->files, data) ? PDX_OK : pdx_fail_memory(err),
+			      err);
 }
 
 const struct pdx_capture_info *pdx_capture_info(const struct pdx_capture *capture)

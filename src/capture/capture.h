@@ -7,7 +7,6 @@
 #ifndef PDX_CAPTURE_CAPTURE_H
 #define PDX_CAPTURE_CAPTURE_H
 
-#include "base/file.h"
 #include "base/notes.h"
 #include "base/text.h"
 #include "capture/build_id.h"
@@ -30,8 +29,9 @@ struct pdx_capture_info {
 
 	const struct pdx_event *const *events;
 	size_t event_count;
-	bool timed; /* records carry times, and are read in their order */
-	bool stat;  /* written by `perf stat record` */
+	bool timed;	  /* records carry times, and are read in their order */
+	bool maps_kernel; /* an MMAP record before the first sample places the kernel */
+	bool stat;	  /* written by `perf stat record` */
 };
 
 /* What the latest reader has met so far. */
@@ -77,10 +77,14 @@ enum pdx_feature {
  */
 enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
 				 struct pdx_notes *notes, struct pdx_error *err);
-/* The same for a mapped file, which the capture takes over, also on failure. */
-enum pdx_status pdx_capture_open_file(struct pdx_capture **capture, struct pdx_file *file,
-				      const char *name, struct pdx_notes *notes,
-				      struct pdx_error *err);
+/* The same, with another name in messages and in the capture's info. */
+enum pdx_status pdx_capture_open_as(struct pdx_capture **capture, const char *path,
+				    const char *name, struct pdx_notes *notes,
+				    struct pdx_error *err);
+/* The same for bytes, which must outlive the capture. */
+enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
+				       size_t size, const char *name, struct pdx_notes *notes,
+				       struct pdx_error *err);
 void pdx_capture_close(struct pdx_capture *capture); /* accepts NULL */
 
 /* Opening reads the header records of a pipe-mode stream, so these are ready at once. */
@@ -96,7 +100,7 @@ size_t pdx_capture_record_counts(const struct pdx_capture *capture,
 struct pdx_cursor pdx_capture_feature(const struct pdx_capture *capture, enum pdx_feature feature);
 
 /* The event that a sample id stands for, or NULL. */
-const struct pdx_event *pdx_capture_event_of_id(const struct pdx_capture *capture, uint64_t id);
+const struct pdx_event *pdx_capture_event_by_id(const struct pdx_capture *capture, uint64_t id);
 
 /* The name of the PMU with this attr type, or NULL. */
 const char *pdx_capture_pmu_name(const struct pdx_capture *capture, uint32_t type);

@@ -138,7 +138,7 @@ struct pdx_event_layout *pdx_layout_of_id(const struct pdx_capture *capture, uin
 	return entry ? entry->layout : NULL;
 }
 
-const struct pdx_event *pdx_capture_event_of_id(const struct pdx_capture *capture, uint64_t id)
+const struct pdx_event *pdx_capture_event_by_id(const struct pdx_capture *capture, uint64_t id)
 {
 	const struct pdx_event_layout *layout = pdx_layout_of_id(capture, id);
 

@@ -34,7 +34,7 @@ static struct section read_section(struct pdx_cursor *cur)
 /* Everything from an offset on; empty if that is past the end. */
 static struct pdx_cursor rest_of_file(const struct pdx_capture *capture, uint64_t offset)
 {
-	const struct pdx_file *file = &capture->files.items[0].file;
+	const struct pdx_data_file *file = &capture->files.items[0];
 	size_t start = (size_t)PDX_MIN(offset, file->size);
 	struct pdx_cursor cur = pdx_cursor(file->bytes + start, file->size - start, offset);
 
@@ -86,7 +86,7 @@ static enum pdx_status read_attrs(struct pdx_capture *capture, const struct head
 
 		PDX_TRY(pdx_cursor_check(&ids, "an event's list of ids", err));
 		id_bytes += ids.left;
-		if (id_bytes > capture->files.items[0].file.size)
+		if (id_bytes > capture->files.items[0].size)
 			return pdx_fail_at(err, PDX_MALFORMED, ids.offset,
 					   "the events' lists of ids overlap; the file is damaged");
 		PDX_TRY(pdx_event_add(capture, attr, ids, err));
@@ -136,8 +136,8 @@ static enum pdx_status locate_records(struct pdx_capture *capture, const struct 
 	struct pdx_data_file *data = &capture->files.items[0];
 	struct section records = header->data;
 
-	if (records.offset > data->file.size || records.offset < PIPE_HEADER_SIZE)
-		return pdx_fail_at(err, PDX_TRUNCATED, data->file.size,
+	if (records.offset > data->size || records.offset < PIPE_HEADER_SIZE)
+		return pdx_fail_at(err, PDX_TRUNCATED, data->size,
 				   "the records should start at 0x%" PRIx64
 				   "; the file is cut short or damaged",
 				   records.offset);
@@ -147,12 +147,12 @@ static enum pdx_status locate_records(struct pdx_capture *capture, const struct 
 			capture->notes, PDX_NOTE_LOSS,
 			"%s: the recording was never finished (perf was killed, or still runs): its whole records were read, but build ids and the last records are missing",
 			data->name);
-	} else if (records.size > data->file.size - records.offset) {
+	} else if (records.size > data->size - records.offset) {
 		pdx_note(
 			capture->notes, PDX_NOTE_LOSS,
 			"%s: offset 0x%zx: the file is cut short: %s of %s bytes of records are missing, and so are the build ids",
-			data->name, data->file.size,
-			PDX_GROUPED(records.size - (data->file.size - records.offset)),
+			data->name, data->size,
+			PDX_GROUPED(records.size - (data->size - records.offset)),
 			PDX_GROUPED(records.size));
 	} else {
 		data->end = records.offset + records.size;
@@ -179,7 +179,7 @@ enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *e
 	capture->info.big_endian = capture->swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	capture->info.pipe_mode = size == PIPE_HEADER_SIZE;
 	data->start = PIPE_HEADER_SIZE;
-	data->end = data->file.size;
+	data->end = data->size;
 	if (capture->info.pipe_mode)
 		return PDX_OK;
 

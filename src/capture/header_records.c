@@ -35,10 +35,48 @@ static void read_event_update(struct pdx_capture *capture, struct pdx_cursor *bo
 {
 	uint64_t what = pdx_cursor_u64(body);
 	struct pdx_event_layout *layout = pdx_layout_of_id(capture, pdx_cursor_u64(body));
-	const char *name = pdx_cursor_string(body);
 
-	if (what == PDX_EVENT_UPDATE_NAME && layout && *name)
-		layout->event.name = name;
+	if (!layout)
+		return;
+	if (what == PDX_EVENT_UPDATE_SCALE) {
+		uint64_t bits = pdx_cursor_u64(body);
+
+		memcpy(&layout->event.scale, &bits, sizeof(bits));
+		return;
+	}
+
+	const char *text = pdx_cursor_string(body);
+
+	if (what == PDX_EVENT_UPDATE_NAME && *text)
+		layout->event.name = text;
+	else if (what == PDX_EVENT_UPDATE_UNIT && *text)
+		layout->event.unit = text;
+}
+
+/* A second table, after the ids, says which of them stand for a guest's events. */
+static enum pdx_status read_id_index(struct pdx_capture *capture, struct pdx_cursor *body,
+				     struct pdx_error *err)
+{
+	uint64_t count = pdx_cursor_u64(body);
+	struct pdx_cursor ids =
+		pdx_cursor_part(body, PDX_MIN(count, UINT16_MAX) * PDX_ID_INDEX_ENTRY_SIZE);
+
+	while (ids.left && body->left && !body->failed) {
+		struct pdx_cursor entry = pdx_cursor_part(&ids, PDX_ID_INDEX_ENTRY_SIZE);
+		struct pdx_guest guest = { .key = pdx_cursor_u64(&entry) };
+
+		guest.machine_pid = (int32_t)pdx_cursor_u64(body);
+		guest.vcpu = (int32_t)pdx_cursor_u64(body);
+		if (!guest.machine_pid)
+			continue;
+
+		struct pdx_guest *known = pdx_map_insert(&capture->guests, &guest.key, NULL);
+
+		if (!known)
+			return pdx_fail_memory(err);
+		*known = guest;
+	}
+	return PDX_OK;
 }
 
 /* simpleperf names the ids of the events that it opened after writing the header. */
@@ -96,6 +134,8 @@ static enum pdx_status read_record(struct walk *walk, struct pdx_cursor record,
 		return capture->info.pipe_mode ? read_attr(capture, &body, err) : PDX_OK;
 	case PDX_RECORD_BUILD_ID:
 		return pdx_build_id_add(capture, misc, &body, err);
+	case PDX_RECORD_ID_INDEX:
+		return read_id_index(capture, &body, err);
 	case PDX_RECORD_SIMPLEPERF_EVENT_ID:
 		return read_event_ids(capture, &body, err);
 	case PDX_RECORD_SIMPLEPERF_SPLIT_END:
@@ -112,6 +152,11 @@ static enum pdx_status read_record(struct walk *walk, struct pdx_cursor record,
 	case PDX_RECORD_TRACING_DATA:
 	case PDX_RECORD_SIMPLEPERF_TRACING_DATA:
 		read_tracing_data(capture, &body, record);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		capture->info.maps_kernel |=
+			(misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 		break;
 	case PDX_RECORD_STAT_CONFIG:
 		capture->info.stat = true;
@@ -140,11 +185,10 @@ enum pdx_status pdx_header_records_read(struct pdx_capture *capture, struct pdx_
 	struct pdx_frame frame;
 
 	for (uint64_t at = data->start; status == PDX_OK; at += frame.extent) {
-		if (!pdx_frame(data->file.bytes + at, data->end - at, capture->swap, &frame))
+		if (!pdx_frame(data->bytes + at, data->end - at, capture->swap, &frame))
 			break;
-		if (frame.type >= PDX_RECORD_ATTR) {
-			struct pdx_cursor record =
-				pdx_cursor(data->file.bytes + at, frame.extent, at);
+		if (frame.type != PERF_RECORD_SAMPLE) {
+			struct pdx_cursor record = pdx_cursor(data->bytes + at, frame.extent, at);
 
 			record.swap = capture->swap;
 			status = read_record(&walk, record, &frame, err);

@@ -2,6 +2,7 @@
 #ifndef PDX_CAPTURE_INTERNAL_H
 #define PDX_CAPTURE_INTERNAL_H
 
+#include "base/file.h"
 #include "capture/capture.h"
 #include "capture/layout.h"
 #include "capture/tracing.h"
@@ -29,7 +30,9 @@ struct pdx_event_layout {
 
 /* One file of records: the capture itself, or one of a directory's. */
 struct pdx_data_file {
-	struct pdx_file file;
+	const uint8_t *bytes;
+	size_t size;
+	struct pdx_file mapping; /* zeroed if the bytes are borrowed */
 	const char *name;
 	uint64_t start, end; /* of the records */
 };
@@ -43,6 +46,11 @@ struct pdx_named_build_id {
 	uint64_t key; /* the hash of path */
 	const char *path;
 	struct pdx_build_id id;
+};
+
+struct pdx_guest {
+	uint64_t key; /* a sample id */
+	int32_t machine_pid, vcpu;
 };
 
 struct pdx_pmu {
@@ -65,6 +73,7 @@ struct pdx_capture {
 	PDX_VEC(struct pdx_event *) events; /* each is the start of a struct pdx_event_layout */
 	struct pdx_map ids;		    /* of struct pdx_event_id */
 	struct pdx_map build_ids;	    /* of struct pdx_named_build_id */
+	struct pdx_map guests;		    /* of struct pdx_guest */
 	struct pdx_map pmus;		    /* of struct pdx_pmu */
 	struct pdx_cursor features[PDX_FEATURE_LIMIT];
 	struct pdx_tracing tracing;

@@ -30,7 +30,7 @@ enum pdx_status pdx_order_init(struct pdx_order *order, struct pdx_capture *capt
 		if (pdx_layout_at(capture, i)->sample.time != order->time_place)
 			order->time_place = 0;
 	pdx_vec_each (data, &capture->files) {
-		struct pdx_source source = { .forgotten = data->file.bytes };
+		struct pdx_source source = { .forgotten = data->bytes };
 
 		pdx_stream_init(&source.stream, capture, data, &order->held);
 		if (!pdx_vec_push(&order->sources, source))
@@ -195,7 +195,7 @@ static inline __attribute__((always_inline)) bool scan_stretch(struct pdx_order 
 	const uint8_t *at = stretch->next, *end = stretch->end;
 	const uint8_t *stop = at + PDX_MIN((size_t)(end - at), SCAN_SIZE);
 	uint64_t previous = pdx_order_key(order, at, source->latest, swap);
-	struct pdx_run run = { previous, 0, *stretch, source->stream.data->file.bytes };
+	struct pdx_run run = { previous, 0, *stretch, source->stream.data->bytes };
 	struct pdx_frame frame = { 0 };
 
 	for (; at < stop && pdx_frame(at, (size_t)(end - at), swap, &frame); at += frame.extent) {
@@ -232,7 +232,7 @@ static void forget_old_pages(struct pdx_source *source)
 {
 	size_t behind = (size_t)(source->stream.outer.next - source->forgotten);
 
-	if (behind < 2 * (size_t)RESIDENT_SIZE)
+	if (behind < 2 * (size_t)RESIDENT_SIZE || !source->stream.data->mapping.size)
 		return;
 
 	size_t size = (behind - RESIDENT_SIZE) / PAGE_ALIGNMENT * PAGE_ALIGNMENT;
@@ -333,6 +333,6 @@ uint64_t pdx_order_position(const struct pdx_order *order)
 	uint64_t position = 0;
 
 	pdx_vec_each (source, &order->sources)
-		position += (uint64_t)(source->stream.outer.next - source->stream.data->file.bytes);
+		position += (uint64_t)(source->stream.outer.next - source->stream.data->bytes);
 	return position;
 }

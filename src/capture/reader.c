@@ -17,7 +17,7 @@ struct pdx_reader {
 	struct pdx_order order;
 	struct pdx_capture *capture;
 	uint64_t clock; /* the latest moment */
-	bool cluttered; /* the record has parts or a payload, which the next must not inherit */
+	bool cluttered; /* the record has rare fields, which the next must not inherit */
 	bool plain;	/* no sample needs its bytes swapped, or has parts */
 	bool ended;
 
@@ -38,6 +38,7 @@ enum pdx_status pdx_reader_open(struct pdx_reader **reader, struct pdx_capture *
 	made->capture = capture;
 	made->counters = PDX_MAP(struct counter);
 	made->record.body.swap = capture->swap;
+	made->record.vcpu = PDX_NO_ID;
 	made->plain = !capture->swap;
 	for (size_t i = 0; i < capture->events.count; i++)
 		made->plain &= !pdx_layout_at(capture, i)->has_parts;
@@ -163,6 +164,17 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 	return true;
 }
 
+static void find_guest(struct pdx_reader *reader, uint64_t id)
+{
+	const struct pdx_guest *guest = pdx_map_find(&reader->capture->guests, &id);
+
+	if (guest) {
+		reader->record.machine_pid = guest->machine_pid;
+		reader->record.vcpu = guest->vcpu;
+		reader->cluttered = true;
+	}
+}
+
 /* Takes the sample_id off the end of the body. False if it is not all there. */
 static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32_t size)
 {
@@ -188,6 +200,8 @@ static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32
 	}
 	if (back.cpu)
 		record->cpu = (int32_t)pdx_get32(end - back.cpu, swap);
+	if (back.id && reader->capture->guests.count)
+		find_guest(reader, pdx_get64(end - back.id, swap));
 	return true;
 }
 
@@ -339,6 +353,8 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 	if (reader->cluttered) {
 		reader->record.parts = (struct pdx_sample_parts){ 0 };
 		reader->record.payload = (struct pdx_cursor){ 0 };
+		reader->record.machine_pid = 0;
+		reader->record.vcpu = PDX_NO_ID;
 		reader->cluttered = false;
 	}
 	if (!may_go_on(order))

@@ -47,6 +47,8 @@ const char *pdx_record_name(uint32_t type);
 struct pdx_event {
 	uint32_t index;
 	const char *name;
+	const char *unit; /* of a count times the scale, from `perf stat record`; else NULL */
+	double scale;	  /* 0 if there is none */
 	struct perf_event_attr attr; /* in the host's byte order; zero past the recorded size */
 	uint64_t samples;	     /* SAMPLE records met by the latest reader */
 	uint64_t yielded; /* samples that it yielded, which a group's members get from their leader
@@ -70,6 +72,7 @@ struct pdx_record {
 	const struct pdx_event *event; /* never NULL for a sample */
 	uint64_t time;
 	int32_t pid, tid, cpu;
+	int32_t machine_pid, vcpu; /* of a guest, but not in samples; else 0 and PDX_NO_ID */
 
 	/*
 	 * What to give the machine as this record's time. It is the time itself, or the latest one

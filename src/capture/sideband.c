@@ -91,6 +91,33 @@ bool pdx_text_poke_parse(const struct pdx_record *record, struct pdx_text_poke *
 	return !cur.failed;
 }
 
+bool pdx_time_conversion_parse(const struct pdx_record *record,
+			       struct pdx_time_conversion *conversion)
+{
+	struct pdx_cursor cur = record->body;
+
+	conversion->shift = pdx_cursor_u64(&cur);
+	conversion->multiplier = pdx_cursor_u64(&cur);
+	conversion->zero = pdx_cursor_u64(&cur);
+
+	bool valid = !cur.failed && conversion->shift < 64;
+
+	/* Older records end here. */
+	conversion->cycles = pdx_cursor_u64(&cur);
+	conversion->mask = pdx_cursor_u64(&cur);
+	pdx_cursor_u8(&cur);
+	if (!pdx_cursor_u8(&cur))
+		conversion->mask = UINT64_MAX;
+	return valid;
+}
+
+uint64_t pdx_time_of_tsc(const struct pdx_time_conversion *conversion, uint64_t tsc)
+{
+	__uint128_t cycles = conversion->cycles + ((tsc - conversion->cycles) & conversion->mask);
+
+	return conversion->zero + (uint64_t)(cycles * conversion->multiplier >> conversion->shift);
+}
+
 static bool read_field(const struct pdx_record *sample, const struct pdx_trace_field *field,
 		       uint64_t *value)
 {
@@ -100,12 +127,17 @@ static bool read_field(const struct pdx_record *sample, const struct pdx_trace_f
 	return !bytes.failed;
 }
 
+bool pdx_is_sched_switch(const struct pdx_event *event)
+{
+	return ((const struct pdx_event_layout *)event)->sched_switch.next != NULL;
+}
+
 static bool parse_sched_switch(const struct pdx_record *sample, struct pdx_switch *change)
 {
 	const struct pdx_event_layout *layout = (const struct pdx_event_layout *)sample->event;
 	uint64_t previous, state, next;
 
-	if (!layout->sched_switch.next || sample->event != sample->recorder ||
+	if (!pdx_is_sched_switch(sample->event) || sample->event != sample->recorder ||
 	    !read_field(sample, layout->sched_switch.previous, &previous) ||
 	    !read_field(sample, layout->sched_switch.state, &state) ||
 	    !read_field(sample, layout->sched_switch.next, &next))

@@ -45,6 +45,15 @@ struct pdx_text_poke {
 };
 bool pdx_text_poke_parse(const struct pdx_record *record, struct pdx_text_poke *poke);
 
+/* TIME_CONV: how perf's clock follows the CPU's time-stamp counter. */
+struct pdx_time_conversion {
+	uint64_t shift, multiplier, zero;
+	uint64_t cycles, mask; /* of a counter narrower than 64 bits */
+};
+bool pdx_time_conversion_parse(const struct pdx_record *record,
+			       struct pdx_time_conversion *conversion);
+uint64_t pdx_time_of_tsc(const struct pdx_time_conversion *conversion, uint64_t tsc);
+
 /* The record's own thread leaves or enters the record's CPU. */
 struct pdx_switch {
 	bool out;
@@ -53,6 +62,8 @@ struct pdx_switch {
 	int32_t tid;		      /* the record's, or sched_switch's prev_pid */
 	int32_t other_pid, other_tid; /* who comes next, or came before; else PDX_NO_ID */
 };
+
+bool pdx_is_sched_switch(const struct pdx_event *event);
 
 /* Takes any record: true for SWITCH, SWITCH_CPU_WIDE and a sample of sched:sched_switch. */
 bool pdx_switch_parse(const struct pdx_record *record, struct pdx_switch *change);

@@ -1,6 +1,5 @@
 #include "capture/sniff.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -31,6 +30,7 @@ static const struct {
 	MAGIC(0, "BZh", PDX_KIND_BZIP2),
 	MAGIC(0, "PK\3\4", PDX_KIND_ZIP),
 	MAGIC(0, "\177ELF", PDX_KIND_ELF),
+	MAGIC(0, "PDXPROF\n", PDX_KIND_SAVED_PROFILE),
 	MAGIC(0, "DTiJ", PDX_KIND_JITDUMP),
 	MAGIC(0, "JiTD", PDX_KIND_JITDUMP),
 	MAGIC(0, "\x17\x08\x44tracing", PDX_KIND_TRACE_CMD),
@@ -41,7 +41,7 @@ static const struct {
 	const char *text;
 	enum pdx_file_kind kind;
 } phrases[] = {
-	{ "pdx.profile/", PDX_KIND_SAVED_PROFILE },
+
 	{ "Performance counter stats", PDX_KIND_STAT_LOG },
 	{ "# started on ", PDX_KIND_STAT_LOG },
 	{ "<not counted>", PDX_KIND_STAT_LOG },
@@ -81,7 +81,8 @@ static const struct {
 			    "pdx reads the file that `perf record` wrote, not what perf prints of it" },
 	[PDX_KIND_DIRECTORY] = { "a directory with no file called `data`",
 				 "`pdx batch` reads every capture in a directory" },
-	[PDX_KIND_PERFLOG] = { "a PERFLOG directory from macOS", "`pdx lifted` reads it" },
+	[PDX_KIND_PERFLOG] = { "a PERFLOG directory from macOS",
+			       "pdx cannot read Mach-O, so record on Linux with `perf record` for `pdx lifted`" },
 };
 
 static bool is_text(const uint8_t *bytes, size_t size)
@@ -90,6 +91,17 @@ static bool is_text(const uint8_t *bytes, size_t size)
 		if (bytes[i] < ' ' && (!bytes[i] || !strchr("\t\n\r\f\033", bytes[i])))
 			return false;
 	return true;
+}
+
+/* It has no magic number, but opens with the record START or with that of a function. */
+static bool is_pincomm(const uint8_t *bytes, size_t size)
+{
+	static const char start[] = "s\6\0\0\0START";
+
+	if (size >= sizeof(start) && memcmp(bytes, start, sizeof(start)) == 0)
+		return true;
+	return size > 3 && bytes[0] == 'c' && bytes[1] >= 'A' && bytes[1] <= 'Z' &&
+	       bytes[2] == 'i' && !is_text(bytes, size);
 }
 
 enum pdx_file_kind pdx_sniff(const uint8_t *bytes, size_t size)
@@ -101,6 +113,8 @@ enum pdx_file_kind pdx_sniff(const uint8_t *bytes, size_t size)
 		if (size >= magics[i].offset + magics[i].size &&
 		    memcmp(bytes + magics[i].offset, magics[i].bytes, magics[i].size) == 0)
 			return magics[i].kind;
+	if (is_pincomm(bytes, size))
+		return PDX_KIND_PINCOMM;
 	if (!is_text(bytes, size))
 		return PDX_KIND_UNKNOWN;
 	for (size_t i = 0; i < PDX_COUNT(phrases); i++)
@@ -154,7 +168,10 @@ enum pdx_file_kind pdx_sniff_path(const char *path)
 	snprintf(header, sizeof(header), "%s/data", path);
 	if (sniff_file(header) == PDX_KIND_CAPTURE)
 		return PDX_KIND_CAPTURE;
-	return has_entry(path, "samples.txt") ? PDX_KIND_PERFLOG : PDX_KIND_DIRECTORY;
+	if (has_entry(path, "meta.txt") &&
+	    (has_entry(path, "samples.bin") || has_entry(path, "ornek.bin")))
+		return PDX_KIND_PERFLOG;
+	return PDX_KIND_DIRECTORY;
 }
 
 enum pdx_status pdx_fail_kind(struct pdx_error *err, const char *path, enum pdx_file_kind kind,

@@ -21,7 +21,7 @@ void pdx_stream_init(struct pdx_stream *stream, struct pdx_capture *capture,
 	*stream = (struct pdx_stream){
 		.capture = capture,
 		.data = data,
-		.outer = { data->file.bytes + data->start, data->file.bytes + data->end, NULL },
+		.outer = { data->bytes + data->start, data->bytes + data->end, NULL },
 	};
 	stream->held = held;
 }
@@ -40,7 +40,7 @@ static size_t stretch_size(const struct pdx_stretch *stretch)
 
 static uint64_t outer_offset(const struct pdx_stream *stream)
 {
-	return (uint64_t)(stream->outer.next - stream->data->file.bytes);
+	return (uint64_t)(stream->outer.next - stream->data->bytes);
 }
 
 /* One zstd stream runs through all compressed records, so none after a fault can be read. */

@@ -144,31 +144,27 @@ static enum pdx_status unpack_all(struct unpacker *unpacker, int fd, struct pdx_
 	return pdx_out_flush(&out, err);
 }
 
-enum pdx_status pdx_unpack(struct pdx_file *file, const char *name, struct pdx_notes *notes,
-			   struct pdx_error *err)
+enum pdx_status pdx_unpack(struct pdx_file *contents, const uint8_t *bytes, size_t size,
+			   const char *name, struct pdx_notes *notes, struct pdx_error *err)
 {
-	enum pdx_file_kind kind = pdx_sniff(file->bytes, file->size);
+
 	struct unpacker unpacker;
 	int fd;
 
-	if (!pdx_kind_is_packed(kind))
-		return PDX_OK;
 	PDX_TRY(pdx_scratch_file(&fd, err));
 
-	enum pdx_status status = unpacker_init(&unpacker, kind, file->bytes, file->size)
+	enum pdx_status status = unpacker_init(&unpacker, pdx_sniff(bytes, size), bytes, size)
 					 ? unpack_all(&unpacker, fd, err)
 					 : pdx_fail_memory(err);
 
 	if (status == PDX_OK && !unpacker.whole)
 		pdx_note(notes, PDX_NOTE_LOSS,
 			 "%s: offset 0x%zx: the compressed data is %s; what precedes that was read",
-			 name, file->size - unpacker.left,
+			 name, size - unpacker.left,
 			 unpacker.left ? "damaged" : "cut short or damaged");
 	unpacker_fini(&unpacker);
-	if (status == PDX_OK) {
-		pdx_file_unmap(file);
-		status = pdx_file_map_fd(file, fd, name, err);
-	}
+	if (status == PDX_OK)
+		status = pdx_file_map_fd(contents, fd, name, err);
 	close(fd);
 	return pdx_error_in_file(status, name, err);
 }

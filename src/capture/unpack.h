@@ -23,10 +23,10 @@ size_t pdx_unpack_start(enum pdx_file_kind kind, const uint8_t *bytes, size_t si
 			size_t room);
 
 /*
- * Replaces a compressed file with a scratch file of its contents, and leaves any other as it is.
- * A cut or damaged one yields what precedes the fault, and a note.
+ * Decompresses into a scratch file, and maps that. Cut or damaged data yields what precedes the
+ * fault, and a note.
  */
-enum pdx_status pdx_unpack(struct pdx_file *file, const char *name, struct pdx_notes *notes,
-			   struct pdx_error *err);
+enum pdx_status pdx_unpack(struct pdx_file *contents, const uint8_t *bytes, size_t size,
+			   const char *name, struct pdx_notes *notes, struct pdx_error *err);
 
 #endif

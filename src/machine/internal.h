@@ -54,7 +54,8 @@ struct pdx_machine {
 	struct pdx_space guest;		  /* always empty */
 	const struct pdx_dso *kernel_dso;
 	uint64_t kernel_start;
-	PDX_VEC(struct pdx_text_poke) pokes;
+	PDX_VEC(const struct pdx_text_poke *) pokes;
+	struct pdx_time_conversion clock; /* its multiplier is 0 if there is none */
 
 	struct pdx_recent_task recent[1024]; /* by the low bits of the tid */
 };
@@ -74,7 +75,7 @@ bool pdx_thread_fork(struct pdx_machine *machine, const struct pdx_fork *fork, b
 bool pdx_cpu_run(struct pdx_machine *machine, int32_t cpu, int32_t tid, uint64_t time);
 
 /* mapping.c */
-void pdx_mappings_init(struct pdx_machine *machine);
+bool pdx_mappings_init(struct pdx_machine *machine);
 void pdx_mappings_fini(struct pdx_machine *machine);
 bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
 bool pdx_map_kernel(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
@@ -84,7 +85,8 @@ static inline bool pdx_is_guest(const struct pdx_record *record)
 {
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
-	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+	return record->machine_pid || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	       mode == PERF_RECORD_MISC_GUEST_USER;
 }
 
 #endif

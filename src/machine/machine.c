@@ -17,8 +17,7 @@ enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_c
 	made->capture = capture;
 	made->notes = notes;
 	made->keep_switches = keep_switches;
-	pdx_mappings_init(made);
-	if (!pdx_threads_init(made)) {
+	if (!pdx_mappings_init(made) || !pdx_threads_init(made)) {
 		pdx_machine_free(made);
 		return pdx_fail_memory(err);
 	}
@@ -60,8 +59,7 @@ static bool apply_mmap(struct pdx_machine *machine, const struct pdx_record *rec
 
 	if (!pdx_mmap_parse(record, &mmap))
 		return skip_malformed(machine, record);
-	if (pdx_is_guest(record))
-		return true;
+
 	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
 		return pdx_map_kernel(machine, &mmap, record->moment);
 	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
@@ -148,7 +146,20 @@ static bool apply_text_poke(struct pdx_machine *machine, const struct pdx_record
 	poke.old_bytes = pdx_arena_copy(&machine->arena, poke.old_bytes, poke.old_size);
 	poke.new_bytes = pdx_arena_copy(&machine->arena, poke.new_bytes, poke.new_size);
 	machine->generation++;
-	return poke.old_bytes && poke.new_bytes && pdx_vec_push(&machine->pokes, poke);
+
+	const struct pdx_text_poke *kept = pdx_arena_copy(&machine->arena, &poke, sizeof(poke));
+
+	return poke.old_bytes && poke.new_bytes && kept && pdx_vec_push(&machine->pokes, kept);
+}
+
+static bool apply_time_conversion(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_time_conversion clock;
+
+	if (!pdx_time_conversion_parse(record, &clock))
+		return skip_malformed(machine, record);
+	machine->clock = clock;
+	return true;
 }
 
 static bool apply(struct pdx_machine *machine, const struct pdx_record *record)
@@ -171,9 +182,11 @@ static bool apply(struct pdx_machine *machine, const struct pdx_record *record)
 		return apply_ksymbol(machine, record);
 	case PERF_RECORD_TEXT_POKE:
 		return apply_text_poke(machine, record);
-	default:
-		/* EXIT too: a thread is still sampled on its way out, and a fork renews its number.
-		 */
+	case PDX_RECORD_TIME_CONV:
+		return apply_time_conversion(machine, record);
+	default: /* EXIT too: a thread is still sampled on its way out, and a fork renews its
+		  * number.
+		  */
 		return true;
 	}
 }
@@ -181,7 +194,8 @@ static bool apply(struct pdx_machine *machine, const struct pdx_record *record)
 enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
 				  struct pdx_error *err)
 {
-	if (record->type == PERF_RECORD_SAMPLE && !record->event->tracepoint)
+	if ((record->type == PERF_RECORD_SAMPLE && !record->event->tracepoint) ||
+	    (record->event && pdx_is_guest(record)))
 		return PDX_OK;
 	return apply(machine, record) ? PDX_OK : pdx_fail_memory(err);
 }
@@ -191,8 +205,29 @@ uint64_t pdx_machine_generation(const struct pdx_machine *machine)
 	return machine->generation;
 }
 
-const struct pdx_text_poke *pdx_machine_text_pokes(const struct pdx_machine *machine, size_t *count)
+size_t pdx_machine_text_poke_count(const struct pdx_machine *machine)
 {
-	*count = machine->pokes.count;
-	return machine->pokes.items;
+	return machine->pokes.count;
+}
+
+const struct pdx_text_poke *pdx_machine_text_poke_at(const struct pdx_machine *machine,
+						     size_t index)
+{
+	return machine->pokes.items[index];
+}
+
+bool pdx_machine_build_id(const struct pdx_machine *machine, const char *path,
+			  struct pdx_build_id *id)
+{
+	const struct pdx_build_id *listed = pdx_capture_build_id(machine->capture, path);
+
+	if (listed)
+		*id = *listed;
+	return listed != NULL;
+}
+
+bool pdx_machine_tsc_time(const struct pdx_machine *machine, uint64_t tsc, uint64_t *time)
+{
+	*time = pdx_time_of_tsc(&machine->clock, tsc);
+	return machine->clock.multiplier != 0;
 }

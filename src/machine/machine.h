@@ -41,7 +41,8 @@ struct pdx_dso {
 	bool has_inode;
 	uint32_t device_major, device_minor;
 	uint64_t inode, inode_generation;
-	int32_t pid;		      /* PDX_DSO_ANONYMOUS */
+	int32_t pid;		      /* of the process that first mapped it */
+	uint64_t start, size;	      /* where the kernel, a module or a kernel symbol is */
 	const char *reference_symbol; /* PDX_DSO_KERNEL: such as "_text", and where it was */
 	uint64_t reference_address;
 };
@@ -92,8 +93,16 @@ const struct pdx_dso *pdx_machine_dso_at(const struct pdx_machine *machine, size
 bool pdx_machine_mapping(const struct pdx_machine *machine, const struct pdx_task *task,
 			 uint64_t address, uint64_t time, struct pdx_mapping *mapping);
 
-/* How the kernel rewrote its own code, in time order. Valid until the next record is applied. */
-const struct pdx_text_poke *pdx_machine_text_pokes(const struct pdx_machine *machine,
-						   size_t *count);
+/* How the kernel rewrote its own code, in time order. */
+size_t pdx_machine_text_poke_count(const struct pdx_machine *machine);
+const struct pdx_text_poke *pdx_machine_text_poke_at(const struct pdx_machine *machine,
+						     size_t index);
+
+/* The build id that the capture's header lists for a path. False if it lists none. */
+bool pdx_machine_build_id(const struct pdx_machine *machine, const char *path,
+			  struct pdx_build_id *id);
+
+/* The time at which the time-stamp counter had a value. False without a TIME_CONV record. */
+bool pdx_machine_tsc_time(const struct pdx_machine *machine, uint64_t tsc, uint64_t *time);
 
 #endif

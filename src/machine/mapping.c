@@ -6,7 +6,7 @@ static const char KERNEL[] = "[kernel.kallsyms]";
 struct known_dso {
 	struct {
 		const char *path, *reference_symbol;
-		uint64_t inode, inode_generation, reference_address;
+		uint64_t inode, inode_generation, reference_address, start, size;
 		uint32_t device_major, device_minor;
 		uint32_t kind;
 		int32_t pid;
@@ -15,9 +15,20 @@ struct known_dso {
 	struct pdx_dso *dso;
 };
 
-void pdx_mappings_init(struct pdx_machine *machine)
+/* perf leaves the kernel out when it may not read kallsyms, though the kernel is sampled. */
+static bool lacks_its_kernel(const struct pdx_capture_info *info)
+{
+	for (size_t i = 0; i < info->event_count && !info->maps_kernel; i++)
+		if (!info->events[i]->attr.exclude_kernel)
+			return true;
+	return false;
+}
+
+bool pdx_mappings_init(struct pdx_machine *machine)
 {
 	machine->dsos_by_identity = PDX_MAP(struct known_dso);
+	return !lacks_its_kernel(pdx_capture_info(machine->capture)) ||
+	       pdx_map_kernel(machine, &(struct pdx_mmap){ .path = KERNEL }, 0);
 }
 
 void pdx_mappings_fini(struct pdx_machine *machine)
@@ -40,10 +51,12 @@ static const struct pdx_dso *intern_dso(struct pdx_machine *machine, struct pdx_
 					    model.inode,
 					    model.inode_generation,
 					    model.reference_address,
+					    model.start,
+					    model.size,
 					    model.device_major,
 					    model.device_minor,
 					    model.kind,
-					    model.pid,
+					    model.kind == PDX_DSO_ANONYMOUS ? model.pid : 0,
 					    model.build_id,
 				    } };
 	struct known_dso *known = pdx_map_insert(&machine->dsos_by_identity, &wanted.key, NULL);
@@ -106,11 +119,11 @@ bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint
 {
 	struct pdx_space_entry entry = entry_of(mmap, time);
 	struct pdx_space *space = pdx_process_space(machine, mmap->pid);
-	struct pdx_dso dso = { .kind = PDX_DSO_FILE, .path = mmap->path };
+	struct pdx_dso dso = { .kind = PDX_DSO_FILE, .path = mmap->path, .pid = mmap->pid };
 
 	if (is_anonymous(mmap)) {
 		dso.kind = PDX_DSO_ANONYMOUS;
-		dso.pid = mmap->pid;
+
 		entry.file_offset = entry.start;
 	} else if (pdx_equal(mmap->path, "[vdso]")) {
 		/* A 32-bit process has another vdso than the one that the header calls [vdso]. */
@@ -167,7 +180,8 @@ static bool map_kernel_proper(struct pdx_machine *machine, const struct pdx_mmap
 	};
 
 	mend_kernel_range(machine, &entry);
-	entry.file_offset = machine->kernel_start = entry.start;
+	dso.start = entry.file_offset = machine->kernel_start = entry.start;
+	dso.size = entry.end - entry.start;
 	entry.dso = machine->kernel_dso = intern_dso(machine, dso);
 	return dso.reference_symbol && entry.dso && pdx_space_add(&machine->kernel, entry);
 }
@@ -188,11 +202,15 @@ bool pdx_map_kernel(struct pdx_machine *machine, const struct pdx_mmap *mmap, ui
 	if (!entry.start) /* perf was not allowed to see where the module is */
 		return true;
 
+	entry.file_offset = 0;
+
 	/* Old versions of perf let the last module run to the end of memory. */
 	if (entry.start < machine->kernel_start)
 		entry.end = PDX_MIN(entry.end, machine->kernel_start);
 	entry.dso = intern_dso(machine, (struct pdx_dso){
 						.kind = PDX_DSO_MODULE,
+						.start = entry.start,
+						.size = entry.end - entry.start,
 						.path = mmap->path,
 						.build_id = build_id_of(machine, mmap, mmap->path),
 					});
@@ -208,6 +226,8 @@ bool pdx_map_ksymbol(struct pdx_machine *machine, const struct pdx_ksymbol *symb
 	if (!symbol->removed) {
 		entry.dso = intern_dso(machine, (struct pdx_dso){
 							.kind = PDX_DSO_KERNEL_SYMBOL,
+							.start = symbol->start,
+							.size = symbol->size,
 							.path = symbol->name,
 						});
 		if (!entry.dso)
