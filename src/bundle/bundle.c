@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "bundle/content.h"
 #include "bundle/manifest.h"
 #include "bundle/scratch.h"
 #include "bundle/unpack.h"
@@ -89,7 +90,7 @@ enum pdx_status pdx_bundle_open(struct pdx_bundle **bundle, const struct pdx_fil
 				const char *path, struct pdx_error *err)
 {
 	*bundle = NULL;
-	if (!pdx_is_tarball(file))
+	if (pdx_content_of(file) < PDX_CONTENT_TARBALL)
 		return PDX_OK;
 
 	struct pdx_bundle *opened = calloc(1, sizeof(*opened));

@@ -6,8 +6,9 @@
 #ifndef PDX_BUNDLE_BUNDLE_H
 #define PDX_BUNDLE_BUNDLE_H
 
+#include <stdbool.h>
+
 #include "base/file.h"
-#include "bundle/name.h"
 
 struct pdx_bundle;
 

@@ -30,6 +30,20 @@ enum pdx_status pdx_libarchive_load(struct pdx_libarchive *lib, struct pdx_error
 	return PDX_OK;
 }
 
+struct archive *pdx_libarchive_reader(const struct pdx_libarchive *lib)
+{
+	struct archive *archive = lib->read_new();
+
+	if (archive) {
+		lib->read_support_format_tar(archive);
+		lib->read_support_filter_bzip2(archive);
+		lib->read_support_filter_gzip(archive);
+		lib->read_support_filter_xz(archive);
+		lib->read_support_filter_zstd(archive);
+	}
+	return archive;
+}
+
 const char *pdx_libarchive_cause(const struct pdx_libarchive *lib, struct archive *archive)
 {
 	const char *cause = lib->error_string(archive);

@@ -26,6 +26,7 @@
 	X(entry_set_mode) \
 	X(entry_set_size) \
 	X(filter_bytes) \
+	X(format) \
 	X(read_new) \
 	X(read_free) \
 	X(read_data) \
@@ -35,6 +36,7 @@
 	X(read_support_filter_gzip) \
 	X(read_support_filter_xz) \
 	X(read_support_filter_zstd) \
+	X(read_support_format_raw) \
 	X(read_support_format_tar) \
 	X(write_new) \
 	X(write_fail) \
@@ -59,6 +61,9 @@ struct pdx_libarchive {
 
 /* The library then stays loaded, so later calls are cheap and there is nothing to free. */
 enum pdx_status pdx_libarchive_load(struct pdx_libarchive *lib, struct pdx_error *err);
+
+/* A reader of tar files in every compression that pdx takes. NULL if memory ran out. */
+struct archive *pdx_libarchive_reader(const struct pdx_libarchive *lib);
 
 /* The cause of the archive's latest failure. Never NULL. */
 const char *pdx_libarchive_cause(const struct pdx_libarchive *lib, struct archive *archive);

@@ -58,7 +58,7 @@ void pdx_manifest_write(const struct pdx_manifest *manifest, struct pdx_out *out
 	write_name(&json, "capture", manifest->capture);
 	pdx_json_array(&json, "files");
 	pdx_vec_each (file, &manifest->files) {
-		pdx_json_object(&json, NULL);
+		pdx_json_row(&json, NULL);
 		write_name(&json, "name", file->name);
 		pdx_json_string(&json, "role", file->role);
 		pdx_json_string(&json, "for", file->subject);
@@ -69,7 +69,7 @@ void pdx_manifest_write(const struct pdx_manifest *manifest, struct pdx_out *out
 	pdx_json_end_array(&json);
 	pdx_json_array(&json, "missing");
 	pdx_vec_each (gap, &manifest->missing) {
-		pdx_json_object(&json, NULL);
+		pdx_json_row(&json, NULL);
 		pdx_json_string(&json, "role", gap->role);
 		pdx_json_string(&json, "for", gap->subject);
 		pdx_json_string(&json, "problem", gap->problem);

@@ -1,6 +1,6 @@
 #include "bundle/name.h"
 
-#include <stdio.h>
+#include <stdbool.h>
 #include <string.h>
 
 void pdx_bundle_name_parent(char name[PDX_BUNDLE_NAME_SIZE])
@@ -38,12 +38,4 @@ enum pdx_name_fault pdx_bundle_name_append(char name[PDX_BUNDLE_NAME_SIZE], cons
 		}
 	}
 	return fault;
-}
-
-bool pdx_bundle_source_name(const char *file, char name[PDX_BUNDLE_NAME_SIZE])
-{
-	char inside[PDX_BUNDLE_NAME_SIZE] = "";
-
-	return pdx_bundle_name_append(inside, file) != PDX_NAME_TOO_LONG &&
-	       snprintf(name, PDX_BUNDLE_NAME_SIZE, "sources/%s", inside) < PDX_BUNDLE_NAME_SIZE;
 }

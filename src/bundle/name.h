@@ -2,8 +2,6 @@
 #ifndef PDX_BUNDLE_NAME_H
 #define PDX_BUNDLE_NAME_H
 
-#include <stdbool.h>
-
 enum { PDX_BUNDLE_NAME_SIZE = 3072 }; /* with the scratch directory, still below PATH_MAX */
 
 enum pdx_name_fault { PDX_NAME_FINE, PDX_NAME_CLIMBS_OUT, PDX_NAME_TOO_LONG };
@@ -16,8 +14,5 @@ enum pdx_name_fault pdx_bundle_name_append(char name[PDX_BUNDLE_NAME_SIZE], cons
 
 /* Cuts off the last component. */
 void pdx_bundle_name_parent(char name[PDX_BUNDLE_NAME_SIZE]);
-
-/* Where a bundle keeps the source that debug information calls `file`. False if it is too long. */
-bool pdx_bundle_source_name(const char *file, char name[PDX_BUNDLE_NAME_SIZE]);
 
 #endif

@@ -8,10 +8,11 @@
 #include <zlib.h>
 
 #include "base/out.h"
+#include "bundle/content.h"
 #include "bundle/libarchive.h"
 #include "bundle/name.h"
 
-enum { COPY_SIZE = 128 << 10, USTAR_MAGIC_AT = 257 };
+enum { COPY_SIZE = 128 << 10 };
 
 struct reader {
 	struct pdx_libarchive lib;
@@ -19,17 +20,6 @@ struct reader {
 	struct archive_entry *entry; /* NULL at the end */
 	struct pdx_unpacked *to;
 };
-
-static bool has_magic(const void *bytes, size_t size, size_t at, const char *magic)
-{
-	return size >= at + strlen(magic) &&
-	       !memcmp((const char *)bytes + at, magic, strlen(magic));
-}
-
-static bool starts_like_capture(const void *bytes, size_t size)
-{
-	return has_magic(bytes, size, 0, "PERFILE2") || has_magic(bytes, size, 0, "2ELIFREP");
-}
 
 static enum pdx_status fail_to_read(const struct reader *reader, struct pdx_error *err)
 {
@@ -59,14 +49,9 @@ static enum pdx_status open_reader(struct reader *reader, const struct pdx_file 
 	const struct pdx_libarchive *lib = &reader->lib;
 
 	PDX_TRY(pdx_libarchive_load(&reader->lib, err));
-	reader->archive = lib->read_new();
+	reader->archive = pdx_libarchive_reader(lib);
 	if (!reader->archive)
 		return pdx_fail_memory(err);
-	lib->read_support_format_tar(reader->archive);
-	lib->read_support_filter_bzip2(reader->archive);
-	lib->read_support_filter_gzip(reader->archive);
-	lib->read_support_filter_xz(reader->archive);
-	lib->read_support_filter_zstd(reader->archive);
 	if (lib->read_open_memory(reader->archive, file->bytes, file->size) != ARCHIVE_OK)
 		return fail_to_read(reader, err);
 	return next_entry(reader, err);
@@ -76,29 +61,6 @@ static void close_reader(const struct reader *reader)
 {
 	if (reader->archive)
 		reader->lib.read_free(reader->archive);
-}
-
-bool pdx_is_tarball(const struct pdx_file *file)
-{
-	const uint8_t *bytes = file->bytes;
-	struct reader reader = { 0 };
-	struct pdx_error ignored;
-
-	if (starts_like_capture(bytes, file->size))
-		return false;
-	if (has_magic(bytes, file->size, USTAR_MAGIC_AT, "ustar") ||
-	    has_magic(bytes, file->size, 0, "BZh"))
-		return true;
-	/* A capture may be compressed in these ways too, so look inside. */
-	if (!has_magic(bytes, file->size, 0, "\x1f\x8b") &&
-	    !has_magic(bytes, file->size, 0, "\x28\xb5\x2f\xfd") &&
-	    !has_magic(bytes, file->size, 0, "\xfd\x37zXZ"))
-		return false;
-
-	bool tar = open_reader(&reader, file, &ignored) == PDX_OK && reader.entry;
-
-	close_reader(&reader);
-	return tar;
 }
 
 static enum pdx_status count_entry(struct pdx_unpacked *to, struct pdx_error *err)
@@ -174,7 +136,7 @@ static enum pdx_status copy_data(struct reader *reader, struct pdx_unpacked_file
 		if (size > to->bytes_left)
 			return fail_too_large(err);
 		if (!file->size)
-			file->capture = starts_like_capture(room, size);
+			file->capture = pdx_starts_like_capture(room, size);
 		file->crc32 = (uint32_t)crc32_z(file->crc32, (const Bytef *)room, size);
 		file->size += size;
 		to->bytes_left -= size;
@@ -206,6 +168,8 @@ static enum pdx_status unpack_file(struct reader *reader, const char *name, stru
 	struct pdx_out out = pdx_out_to_fd(fd, path);
 	enum pdx_status status = copy_data(reader, file, &out, err);
 
+	/* With one time for all, no file seems to have changed after another was made. */
+	futimens(fd, (const struct timespec[2]){ 0 });
 	pdx_out_fini(&out);
 	if (close(fd) && status == PDX_OK)
 		return fail_to_create(to, name, err);

@@ -38,9 +38,6 @@ struct pdx_unpacked {
 	uint64_t bytes_left, entries;
 };
 
-/* Whether the bytes start a tar file, perhaps compressed. Cheap for a plain capture. */
-bool pdx_is_tarball(const struct pdx_file *file);
-
 /* root is an empty directory, by its absolute path. packed_size sets the limit on what comes out.
  */
 struct pdx_unpacked pdx_unpacked(const char *root, uint64_t packed_size);

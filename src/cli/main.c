@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/archives.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -33,6 +34,14 @@ static enum pdx_status choose_command(struct cli *cli, const char *name, struct 
 	return pdx_fail(err, PDX_USAGE, "there is no command '%s'", name);
 }
 
+static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+{
+	PDX_CLEANUP(cli_archives_fini) struct cli_archives archives = { 0 };
+
+	PDX_TRY(cli_archives_unpack(&archives, &cli->search, err));
+	return cli_run_with_output(cli, err);
+}
+
 /* Text about pdx itself goes to `about`. */
 static enum pdx_status dispatch(struct cli *cli, char *const *words, struct pdx_out *about,
 				struct pdx_error *err)
@@ -58,7 +67,7 @@ static enum pdx_status dispatch(struct cli *cli, char *const *words, struct pdx_
 	PDX_TRY(cli_apply_shared_options(cli, err));
 	if (!cli->quiet)
 		cli->progress = cli_progress_bar(cli->console);
-	return cli_run_with_output(cli, err);
+	return run(cli, err);
 }
 
 /* Says how the run ended, and returns the exit status. */

@@ -1,5 +1,7 @@
 #include "timeline/recording.h"
 
+#include <stdio.h>
+
 enum { RECORDS_PER_PROGRESS = 1 << 16 };
 
 /*
@@ -16,13 +18,53 @@ static bool may_hold_trace(const struct pdx_capture *capture)
 	return false;
 }
 
+static enum pdx_status open_bundled(struct pdx_recording *rec, struct pdx_error *err)
+{
+	struct pdx_bundle_capture found;
+
+	PDX_TRY(pdx_bundle_capture(rec->bundle, &found, err));
+	rec->name = found.name;
+	rec->capture_path = found.path;
+
+	enum pdx_status status =
+		pdx_capture_open_as(&rec->capture, found.path, found.name, rec->notes, err);
+
+	if (status != PDX_OK && found.inside)
+		snprintf(err->file, sizeof(err->file), "%s: its capture", rec->path);
+	return status;
+}
+
+/* A stream can be read only once, so it is kept while its kind is found out. */
+static enum pdx_status open_capture(struct pdx_recording *rec, struct pdx_error *err)
+{
+	bool standard_input = pdx_equal(rec->path, "-");
+	const char *shown = standard_input ? "standard input" : rec->path;
+	struct stat status;
+	bool exists = !standard_input && stat(rec->path, &status) == 0;
+	bool stream = standard_input || (exists && S_ISFIFO(status.st_mode));
+
+	if (stream || (exists && S_ISREG(status.st_mode))) {
+		PDX_TRY(pdx_file_map_input(&rec->stream, rec->path, err));
+		PDX_TRY(pdx_bundle_open(&rec->bundle, &rec->stream, shown, err));
+	}
+	if (stream && !rec->bundle)
+		return pdx_capture_open_bytes(&rec->capture, rec->stream.bytes, rec->stream.size,
+					      shown, rec->notes, err);
+	pdx_file_unmap(&rec->stream);
+	if (rec->bundle)
+		return open_bundled(rec, err);
+	rec->capture_path = rec->path;
+	return pdx_capture_open(&rec->capture, rec->path, rec->notes, err);
+}
+
 static enum pdx_status join_layers(struct pdx_recording *rec, struct pdx_images *images,
 				   struct pdx_error *err)
 {
-	PDX_TRY(pdx_capture_open(&rec->capture, rec->name, rec->notes, err));
+	PDX_TRY(open_capture(rec, err));
 	PDX_TRY(pdx_machine_new(&rec->machine, rec->capture, may_hold_trace(rec->capture),
 				rec->notes, err));
-	return pdx_resolver_new(&rec->resolver, images, rec->capture, rec->machine, NULL, err);
+	return pdx_resolver_new(&rec->resolver, images, rec->capture, rec->machine,
+				pdx_bundle_root(rec->bundle), err);
 }
 
 enum pdx_status pdx_recording_open(struct pdx_recording **recording, const char *path,
@@ -54,7 +96,16 @@ void pdx_recording_close(struct pdx_recording *recording)
 	pdx_resolver_free(recording->resolver);
 	pdx_machine_free(recording->machine);
 	pdx_capture_close(recording->capture);
+	pdx_file_unmap(&recording->stream);
+	pdx_bundle_close(recording->bundle);
 	free(recording);
+}
+
+/* Of the samples, only those with a trace inside, and tracepoints: they may be switches. */
+static bool matters_to_layers(const struct pdx_record *record)
+{
+	return record->type != PERF_RECORD_SAMPLE || record->parts.aux.left ||
+	       record->event->tracepoint;
 }
 
 /* Gives a record to the machine and the trace, unless a pass that stopped early already has. */
@@ -64,8 +115,7 @@ static enum pdx_status apply(struct pdx_recording *rec, const struct pdx_record 
 	if (number <= rec->applied)
 		return PDX_OK;
 	rec->applied = number;
-	if (record->type != PERF_RECORD_SAMPLE)
-		PDX_TRY(pdx_machine_apply(rec->machine, record, err));
+	PDX_TRY(pdx_machine_apply(rec->machine, record, err));
 	return pdx_pt_trace_add(&rec->trace, rec->capture, record, rec->notes, err);
 }
 
@@ -80,7 +130,7 @@ static enum pdx_status read_records(struct pdx_recording *rec, struct pdx_reader
 		PDX_TRY(pdx_reader_next(reader, &record, err));
 		if (!record)
 			return PDX_OK;
-		if (PDX_UNLIKELY(record->type != PERF_RECORD_SAMPLE || record->parts.aux.left))
+		if (PDX_UNLIKELY(matters_to_layers(record)))
 			PDX_TRY(apply(rec, record, number, err));
 		if (visit)
 			PDX_TRY(visit(context, record, err));

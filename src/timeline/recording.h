@@ -3,6 +3,7 @@
 #define PDX_TIMELINE_RECORDING_H
 
 #include "base/pool.h"
+#include "bundle/bundle.h"
 #include "image/resolver.h"
 #include "machine/filter.h"
 #include "pt/trace.h"
@@ -11,6 +12,8 @@ struct pdx_recording {
 	const char *path; /* as given */
 	const char *name; /* the capture key: the path, or what a bundle's capture was called */
 	struct pdx_bundle *bundle; /* NULL unless the input is one */
+	const char *capture_path;  /* where the capture lies; NULL if it came as a stream */
+	struct pdx_file stream;	   /* then its bytes */
 	struct pdx_capture *capture;
 	struct pdx_machine *machine;
 	struct pdx_resolver *resolver;
