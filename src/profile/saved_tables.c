@@ -42,8 +42,14 @@ static const struct pdx_saved_column note_columns[] = {
 
 #define OWNER struct pdx_profile_binary
 static const struct pdx_saved_column binary_columns[] = {
-	{ TEXT(dso) },	   { TEXT(build_id) }, { NUMBER(state, PDX_BINARY_MISSING) },
-	{ TEXT(problem) }, { TEXT(remedy) },   { TEXT(debug_problem) },
+	{ TEXT(dso) },
+	{ TEXT(build_id) },
+	{ NUMBER(state, PDX_BINARY_MISSING) },
+	{ TEXT(problem) },
+	{ TEXT(remedy) },
+	{ TEXT(debug_problem) },
+	{ NUMBER(lacks_code, 1) },
+	{ NUMBER(lacks_symbols, 1) },
 };
 #undef OWNER
 

@@ -1,0 +1,86 @@
+#include <dirent.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "profile/saved.h"
+
+struct inputs {
+	PDX_VEC(const char *) paths;
+	struct pdx_arena arena;
+};
+
+static void inputs_fini(struct inputs *inputs)
+{
+	pdx_vec_fini(&inputs->paths);
+	pdx_arena_fini(&inputs->arena);
+}
+
+static enum pdx_status add_path(struct inputs *inputs, const char *path, struct pdx_error *err)
+{
+	return path && pdx_vec_push(&inputs->paths, path) ? PDX_OK : pdx_fail_memory(err);
+}
+
+static int has_saved_name(const struct dirent *entry)
+{
+	return pdx_ends_with(entry->d_name, PDX_SAVED_SUFFIX);
+}
+
+static enum pdx_status add_directory(struct inputs *inputs, const char *path, struct pdx_error *err)
+{
+	struct dirent **entries;
+	int count = scandir(path, &entries, has_saved_name, alphasort);
+	enum pdx_status status = PDX_OK;
+
+	if (count < 0)
+		return pdx_fail_errno(err, path, "read");
+	for (int i = 0; i < count; i++) {
+		if (status == PDX_OK)
+			status = add_path(inputs,
+					  pdx_arena_printf(&inputs->arena, "%s%s%s", path,
+							   pdx_ends_with(path, "/") ? "" : "/",
+							   entries[i]->d_name),
+					  err);
+		free(entries[i]);
+	}
+	free((void *)entries);
+	if (!count)
+		status = pdx_fail(err, PDX_NOT_FOUND, "holds no *.pdx file; pdx batch makes them");
+	return pdx_error_in_file(status, path, err);
+}
+
+static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+{
+	PDX_CLEANUP(inputs_fini) struct inputs inputs = { 0 };
+
+	if (!cli_given(cli, "output") || isatty(cli->out->fd))
+		return pdx_fail(err, PDX_USAGE, "name the result, as in: -o all.pdx");
+	for (size_t i = 0; i < cli->operands.count; i++) {
+		const char *path = cli->operands.items[i];
+		struct stat status;
+
+		if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+			PDX_TRY(add_directory(&inputs, path, err));
+		else
+			PDX_TRY(add_path(&inputs, path, err));
+	}
+	pdx_vec_each (path, &inputs.paths)
+		PDX_TRY(cli_protect_input(cli, *path, err));
+	return pdx_saved_merge((struct pdx_names){ inputs.paths.items, inputs.paths.count },
+			       &cli->progress, cli->out, &cli->notes, err);
+}
+
+const struct cli_command cli_merge = {
+	.name = "merge",
+	.summary = "add up saved profiles",
+	.operands = "PROFILE_OR_DIR... -o ALL.pdx",
+	.description =
+		"Adds up the saved profiles of pdx batch or of earlier merges. A directory stands\n"
+		"for the *.pdx files in it. Captures and builds stay apart under the keys\n"
+		"capture and buildid. Any order and grouping gives the same bytes.\n",
+	.examples = "pdx merge profiles/ -o all.pdx\n"
+		    "pdx mix all.pdx --by capture,isa\n",
+	.groups = CLI_OUTPUT,
+	.least_operands = 1,
+	.most_operands = CLI_ANY_NUMBER,
+	.run = run,
+};
