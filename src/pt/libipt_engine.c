@@ -30,6 +30,7 @@ struct reference {
 	struct pdx_pt_regions regions;
 	int32_t cpu;
 	struct pdx_pt_mark mark;
+	uint64_t mark_number;
 
 	/* The code that was read last. */
 	struct pdx_region region;
@@ -102,19 +103,25 @@ static void count_insn(struct reference *reference, const struct pt_insn *insn)
 		reference->status = pdx_fail_memory(reference->err);
 }
 
+static void take_mark(struct reference *reference, const struct pdx_pt_plain_trace *piece,
+		      uint64_t number)
+{
+	if (number <= reference->mark_number || number > piece->marks.count)
+		return;
+	reference->mark_number = number;
+	reference->mark = piece->marks.items[number - 1];
+	reference->code_size = 0;
+	pdx_pt_regions_enter(&reference->regions, reference->mark.task, reference->mark.time);
+}
+
 static int take_event(struct reference *reference, struct pt_insn_decoder *decoder,
 		      const struct pdx_pt_plain_trace *piece)
 {
 	struct pt_event event;
 	int status = pt_insn_event(decoder, &event, sizeof(event));
 
-	if (status >= 0 && event.type == ptev_mnt &&
-	    event.variant.mnt.payload < piece->marks.count) {
-		reference->mark = piece->marks.items[event.variant.mnt.payload];
-		reference->code_size = 0;
-		pdx_pt_regions_enter(&reference->regions, reference->mark.task,
-				     reference->mark.time);
-	}
+	if (status >= 0 && event.type == ptev_mnt)
+		take_mark(reference, piece, event.variant.mnt.payload);
 	return status;
 }
 
@@ -122,7 +129,7 @@ static int take_event(struct reference *reference, struct pt_insn_decoder *decod
 static int follow(struct reference *reference, struct pt_insn_decoder *decoder, int status,
 		  const struct pdx_pt_plain_trace *piece)
 {
-	uint64_t offset = 0, offset_before = UINT64_MAX;
+	uint64_t number = 0, offset = 0, offset_before = UINT64_MAX;
 
 	for (uint64_t insns = 1; status >= 0 && reference->status == PDX_OK;) {
 		struct pt_insn insn = { .iclass = ptic_error };
@@ -137,6 +144,8 @@ static int follow(struct reference *reference, struct pt_insn_decoder *decoder, 
 		status = pt_insn_next(decoder, &insn, sizeof(insn));
 		if (insn.iclass != ptic_error)
 			count_insn(reference, &insn);
+		if (insn.iclass != ptic_other && pt_insn_time(decoder, &number, NULL, NULL) >= 0)
+			take_mark(reference, piece, number);
 		if (insns++ % MOST_INSNS_WITHOUT_PACKET == 0) {
 			if (pt_insn_get_offset(decoder, &offset) < 0 || offset == offset_before)
 				return -pte_bad_query;
@@ -160,6 +169,7 @@ static enum pdx_status decode_piece(void *context, const struct pdx_pt_plain_tra
 	pt_image_set_callback(pt_insn_get_image(decoder), read_code, reference);
 	reference->err = err;
 	reference->mark = (struct pdx_pt_mark){ 0 };
+	reference->mark_number = 0;
 	reference->code_size = 0;
 	for (size_t syncs = 0; syncs < piece->bytes.used && reference->status == PDX_OK; syncs++) {
 		int end = follow(reference, decoder, pt_insn_sync_forward(decoder), piece);

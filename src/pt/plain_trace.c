@@ -9,8 +9,8 @@ struct rewriter {
 	struct pdx_pt_attribution attribution;
 	struct pdx_pt_plain_trace piece;
 	bool exhausted;
-	bool guest, disabled;
-	enum { FUP_KEPT, FUP_DROPPED, FUP_OF_OVERFLOW } next_fup;
+	bool guest, disabled, interrupted;
+	enum { FUP_INTERRUPTS, FUP_KEPT, FUP_DROPPED, FUP_OF_OVERFLOW } next_fup;
 	bool has_psb_ip;
 	uint64_t last_ip;
 };
@@ -44,7 +44,8 @@ static void put_tnt(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 		put(rewriter, "\x02\xa3", with_stop_bit, 6);
 }
 
-static void put_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
+/* Returns its number, or 0 if nothing has changed. */
+static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
 {
 	struct pdx_pt_attribution *attribution = &rewriter->attribution;
 	struct pdx_pt_plain_trace *piece = &rewriter->piece;
@@ -59,9 +60,17 @@ static void put_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
 
 	if (!settle && last && last->task == mark.task && last->time == mark.time &&
 	    last->guest == mark.guest)
-		return;
-	put(rewriter, "\x02\xc3\x88", piece->marks.count, 8);
+		return 0;
 	rewriter->exhausted |= !pdx_vec_push(&piece->marks, mark);
+	return piece->marks.count;
+}
+
+static void put_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
+{
+	size_t number = add_mark(rewriter, ip, settle);
+
+	if (number)
+		put(rewriter, "\x02\xc3\x88", number, 8);
 }
 
 static void rewrite_fup(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
@@ -73,20 +82,27 @@ static void rewrite_fup(struct rewriter *rewriter, const struct pdx_pt_packet *p
 	}
 	if (rewriter->next_fup != FUP_DROPPED && !rewriter->disabled)
 		put_ip(rewriter, packet);
+	rewriter->interrupted = rewriter->next_fup == FUP_INTERRUPTS;
 	if (rewriter->next_fup == FUP_OF_OVERFLOW && packet->flag)
 		put_mark(rewriter, packet->ip, true);
-	rewriter->next_fup = FUP_KEPT;
+	rewriter->next_fup = FUP_INTERRUPTS;
 }
 
 static void rewrite_flow(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
 {
-	rewriter->next_fup = FUP_KEPT;
+	bool of_branch = packet->kind == PDX_PT_TIP && !rewriter->interrupted;
+	size_t number = of_branch && packet->flag ? add_mark(rewriter, packet->ip, false) : 0;
+
+	rewriter->next_fup = FUP_INTERRUPTS;
+	rewriter->interrupted = false;
 	rewriter->disabled = packet->kind == PDX_PT_TIP_PGD;
+	if (number)
+		put(rewriter, "\x19", number, 7);
 	if (packet->kind == PDX_PT_TNT)
 		put_tnt(rewriter, packet);
 	else
 		put_ip(rewriter, packet);
-	if (packet->flag && !rewriter->disabled)
+	if (packet->flag && !of_branch && !rewriter->disabled)
 		put_mark(rewriter, packet->ip, packet->kind == PDX_PT_TIP_PGE);
 }
 
@@ -95,8 +111,11 @@ static void rewrite_event(struct rewriter *rewriter, const struct pdx_pt_packet 
 {
 	if (packet->kind == PDX_PT_MODE_TSX) {
 		put(rewriter, "\x99", 0x20 | packet->payload, 1);
+		if (pdx_pt_packet_owns_fup(packet) && !rewriter->reader.in_psb)
+			rewriter->next_fup = FUP_KEPT;
 	} else if (packet->kind == PDX_PT_PTW && packet->flag && !rewriter->disabled) {
 		put(rewriter, "\x02\x92", 0, 4);
+		rewriter->next_fup = FUP_KEPT;
 	} else if (packet->kind == PDX_PT_MODE_EXEC) {
 		struct pdx_pt_scanner ahead = rewriter->reader.scanner;
 		struct pdx_pt_packet next;

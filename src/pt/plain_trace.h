@@ -2,7 +2,8 @@
  * A segment as libipt can read it: in one piece, and with only the packets that steer the flow.
  *
  * libipt 2.0 knows neither event trace, TRIG nor PEBS packets, and nothing about threads. So each
- * change of thread or time becomes an MNT packet whose payload numbers a mark.
+ * change of thread or time becomes a mark, whose number from 1 travels in an MNT packet. Before a
+ * branch's TIP it travels in a TSC packet instead, since no event may stand beside a deferred TIP.
  */
 #ifndef PDX_PT_PLAIN_TRACE_H
 #define PDX_PT_PLAIN_TRACE_H
@@ -10,7 +11,7 @@
 #include "base/out.h"
 #include "pt/engine.h"
 
-/* What holds from the address before it on. */
+/* What holds from an address on. */
 struct pdx_pt_mark {
 	const struct pdx_task *task;
 	uint64_t time;
