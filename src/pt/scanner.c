@@ -95,14 +95,13 @@ void pdx_pt_scan(struct pdx_pt_scanner *scanner, struct pdx_pt_packet *packet)
 static size_t psb_in_chunk(const struct pdx_pt_scanner *scanner)
 {
 	const uint8_t *psb = pdx_pt_find_psb(scanner->next, left_in_chunk(scanner));
-
-	if (psb)
-		return (size_t)(psb - scanner->next);
-
 	struct pdx_pt_scanner tail = *scanner;
 	uint8_t joined[3 * PDX_PT_PSB_SIZE];
 
-	tail.next = tail.end - PDX_MIN(left_in_chunk(scanner), PDX_PT_PSB_SIZE - 1);
+	/* Near the end, only the next chunk shows where its pattern stops. */
+	if (psb && scanner->end - psb >= PDX_PT_PSB_SIZE + 2)
+		return (size_t)(psb - scanner->next);
+	tail.next = tail.end - PDX_MIN(left_in_chunk(scanner), PDX_PT_PSB_SIZE + 1);
 	psb = pdx_pt_find_psb(joined, gather(tail, joined, sizeof(joined)));
 	return psb ? (size_t)(tail.next - scanner->next) + (size_t)(psb - joined) : SIZE_MAX;
 }

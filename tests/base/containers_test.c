@@ -1,0 +1,91 @@
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/notes.h"
+#include "base/strings.h"
+#include "support/run.h"
+
+struct pair {
+	uint32_t key;
+	uint32_t value;
+};
+
+/* A plain array over a small range of keys says what the map must hold. */
+Test(map, agrees_with_an_array_through_insertions_and_removals)
+{
+	enum { KEYS = 512 };
+	struct pdx_map map = PDX_MAP(struct pair);
+	uint32_t expected[KEYS] = { 0 };
+	unsigned seed = 1;
+	size_t present = 0;
+
+	for (uint32_t step = 1; step < 50000; step++) {
+		uint32_t key = rand_r(&seed) % KEYS;
+		const struct pair *found = pdx_map_find(&map, &key);
+		bool added;
+
+		cr_assert_eq(found ? found->value : 0, expected[key], "step %u", step);
+		present -= expected[key] != 0;
+		if (rand_r(&seed) % 3) {
+			struct pair *pair = pdx_map_insert(&map, &key, &added);
+
+			cr_assert_eq(added, !expected[key]);
+			cr_assert_eq(pair->value, expected[key]);
+			pair->value = expected[key] = step;
+			present++;
+		} else {
+			pdx_map_remove(&map, &key);
+			expected[key] = 0;
+		}
+		cr_assert_eq(map.count, present);
+	}
+	pdx_map_fini(&map);
+}
+
+Test(map, keeps_the_order_of_insertion)
+{
+	struct pdx_map map = PDX_MAP(struct pair);
+	uint32_t next = 1000;
+
+	for (uint32_t key = 1000; key > 0; key--)
+		cr_assert_not_null(pdx_map_insert(&map, &key, NULL));
+	pdx_map_each (struct pair, pair, &map)
+		cr_assert_eq(pair->key, next--);
+	cr_expect_eq(next, 0);
+	pdx_map_fini(&map);
+}
+
+Test(strings, equal_texts_are_one_pointer)
+{
+	struct pdx_strings strings = { 0 };
+	const char *first = pdx_intern(&strings, "main");
+
+	for (int i = 0; i < 1000; i++)
+		pdx_intern(&strings, formatted("name%d", i));
+	cr_expect_eq(pdx_intern_bytes(&strings, "mainly", 4), first);
+	cr_expect_eq(pdx_strings_count(&strings), 1001);
+	cr_expect_str_eq(pdx_strings_at(&strings, 8), "name7");
+	cr_expect_eq(pdx_interned_number(pdx_intern(&strings, "")), 1001);
+	pdx_strings_fini(&strings);
+}
+
+Test(arena, refuses_a_size_that_wraps)
+{
+	struct pdx_arena arena = { 0 };
+
+	cr_expect_null(pdx_arena_alloc(&arena, SIZE_MAX / 4 + 2, 4));
+	cr_expect_not_null(pdx_arena_alloc(&arena, 0, 4));
+	pdx_arena_fini(&arena);
+}
+
+Test(notes, say_each_thing_once_and_remember_a_loss)
+{
+	struct pdx_notes notes = { 0 };
+
+	pdx_note(&notes, PDX_NOTE_INFO, "%d chosen", 1);
+	pdx_note(&notes, PDX_NOTE_INFO, "1 chosen");
+	cr_expect_eq(notes.list.count, 1);
+	cr_expect_not(notes.partial);
+	pdx_note(&notes, PDX_NOTE_LOSS, "lost");
+	cr_expect(notes.partial);
+	pdx_notes_fini(&notes);
+}

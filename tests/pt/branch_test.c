@@ -1,0 +1,51 @@
+/* Encodings and their kinds of change of flow are from the Intel SDM. */
+#include "pt/branch.h"
+
+#include "base/error.h"
+#include "support/run.h"
+
+#define CODE(text) text, sizeof(text) - 1
+
+Test(pt_branch, instructions_have_their_length_and_kind)
+{
+	static const struct {
+		const char *name, *bytes;
+		size_t length;
+		unsigned bits;
+		enum pdx_pt_branch branch;
+	} cases[] = {
+		{ "je", CODE("\x74\x02"), 64, PDX_PT_CONDITIONAL },
+		{ "jrcxz", CODE("\xe3\x02"), 64, PDX_PT_CONDITIONAL },
+		{ "loop", CODE("\xe2\xfe"), 32, PDX_PT_CONDITIONAL },
+		{ "bnd jmp", CODE("\xf2\xe9\0\0\0\0"), 64, PDX_PT_JUMP },
+		{ "notrack jmp rax", CODE("\x3e\xff\xe0"), 64, PDX_PT_INDIRECT_JUMP },
+		{ "call [rip]", CODE("\xff\x15\0\0\0\0"), 64, PDX_PT_INDIRECT_CALL },
+		{ "call far [rax]", CODE("\xff\x18"), 64, PDX_PT_FAR_CALL },
+		{ "jmp far", CODE("\xea\0\0\0\0\x33\0"), 32, PDX_PT_FAR_JUMP },
+		{ "rep ret", CODE("\xf3\xc3"), 64, PDX_PT_RETURN },
+		{ "retf", CODE("\xcb"), 64, PDX_PT_FAR_RETURN },
+		{ "int 0x80", CODE("\xcd\x80"), 32, PDX_PT_INTERRUPT },
+		{ "iretq", CODE("\x48\xcf"), 64, PDX_PT_IRET },
+		{ "eretu", CODE("\xf3\x0f\x01\xca"), 64, PDX_PT_IRET },
+		{ "sysenter", CODE("\x0f\x34"), 32, PDX_PT_SYSCALL },
+		{ "xbegin", CODE("\xc7\xf8\0\0\0\0"), 64, PDX_PT_NO_BRANCH },
+		{ "xend", CODE("\x0f\x01\xd5"), 64, PDX_PT_NO_BRANCH },
+		{ "xabort", CODE("\xc6\xf8\x01"), 64, PDX_PT_NO_BRANCH },
+		{ "cmpbexadd [rsp+8]", CODE("\xc4\xe2\x61\xe6\x4c\x24\x08"), 64, PDX_PT_NO_BRANCH },
+		{ "vsha512msg1", CODE("\xc4\xe2\x7f\xcc\xca"), 64, PDX_PT_NO_BRANCH },
+		{ "vsm3rnds2 [rip]", CODE("\xc4\xe3\x69\xde\x0d\0\0\0\0\x01"), 64,
+		  PDX_PT_NO_BRANCH },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		const uint8_t *bytes = (const uint8_t *)cases[i].bytes;
+		struct pdx_pt_insn insn;
+
+		cr_assert(pdx_pt_insn_decode(bytes, cases[i].length, cases[i].bits, &insn), "%s",
+			  cases[i].name);
+		cr_expect_eq(insn.length, cases[i].length, "%s", cases[i].name);
+		cr_expect_eq(insn.branch, cases[i].branch, "%s", cases[i].name);
+		cr_expect_not(pdx_pt_insn_decode(bytes, cases[i].length - 1, cases[i].bits, &insn),
+			      "%s, cut short", cases[i].name);
+	}
+}
