@@ -8,7 +8,7 @@ SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
 TEST_WARNINGS := -Wall -Wextra
 SHARED ?= ../shared
 
-.PHONY: test suite conformance check-peers
+.PHONY: test suite conformance check-peers lint
 
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
@@ -35,5 +35,9 @@ conformance: $(BUILD)/pdx
 
 check-peers: $(BUILD)/pdx
 	@PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED)) tests/run-scripts peers $(ONLY)
+
+lint: $(EMBEDDED_LISTS)
+	tests/check-layers $(LAYERS)
+	BUILD=$(BUILD) JOBS=$$(nproc) tests/lint
 
 -include $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/tests/*/*/*.d)
