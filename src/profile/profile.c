@@ -73,7 +73,7 @@ static enum pdx_status offer_events(struct pdx_profile *profile, struct event_li
 		PDX_TRY(offer_event(profile, list, config->event ? config->event->name : "intel_pt",
 				    count, err));
 	for (size_t i = 0; i < count; i++)
-		if (list->info->events[i]->samples)
+		if (list->info->events[i]->yielded)
 			PDX_TRY(offer_event(profile, list, list->info->events[i]->name, i, err));
 	return PDX_OK;
 }

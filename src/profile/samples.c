@@ -97,7 +97,7 @@ static enum pdx_status find_stack(struct sample_pass *pass, const struct pdx_tas
 		if (is_sample || !address)
 			continue;
 		if (is_host(marker))
-			PDX_TRY(locate(pass, task, place.address, sample->time, &place, err));
+			PDX_TRY(locate(pass, task, place.address, sample->moment, &place, err));
 		/* Without frame pointers a chain holds any numbers: do not keep them all apart. */
 		if (place.binary == PDX_NO_BINARY)
 			place.address = 0;
@@ -130,7 +130,7 @@ static inline enum pdx_status count_sample(struct sample_pass *pass,
 	if (key.context == PDX_FILTERED_OUT)
 		return PDX_OK;
 	if (PDX_LIKELY(is_host(marker_of(sample))))
-		PDX_TRY(locate(pass, task, sample->ip, sample->time, &key.place, err));
+		PDX_TRY(locate(pass, task, sample->ip, sample->moment, &key.place, err));
 	if (pass->stacks)
 		PDX_TRY(find_stack(pass, task, sample, &key.stack, err));
 	return pdx_tally_add(pass->tally, &key, 1, sample->period, err);
