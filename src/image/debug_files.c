@@ -121,54 +121,51 @@ void pdx_debug_files_search(struct pdx_debug_files *files)
 	files->searched = true;
 }
 
-static bool is_linked_file(const char *path, const char *build_id)
-{
-	struct pdx_elf *elf;
-	struct pdx_error err;
-
-	if (pdx_elf_open(&elf, path, &err) != PDX_OK)
-		return false;
-
-	bool matches = !build_id || pdx_equal(elf->id_text, build_id);
-
-	pdx_elf_close(elf);
-	return matches;
-}
-
+/* The place that the link accepts, or NULL. */
 static const char *search_linked(struct pdx_debug_files *files, const char *name, const char *path,
-				 const char *build_id)
+				 const struct pdx_dwarf_link *link)
 {
 	struct pdx_places places = { .roots = files->source.roots };
-	struct pdx_wanted wanted = { .path = path, .build_id = build_id };
-	const char *found = NULL;
+	struct pdx_wanted wanted = { .path = path, .build_id = link->build_id };
+	const char *beside = files->dwarf_path, *found = NULL;
+	int length = (int)(pdx_base_name(beside) - beside);
 
 	wanted.packed = pdx_arena_printf(&places.arena, "%s/%s", files->source.packed, name);
 	pdx_places_add_linked(&places, &wanted, files->source.recorded_path);
-	/* dwz names its file relative to the debug file; the build id vouches for the result. */
-	if (build_id && files->dwarf_path && path[0] != '/')
-		pdx_places_add(&places, PDX_FROM_CACHE, true, "%.*s%s",
-			       (int)(pdx_base_name(files->dwarf_path) - files->dwarf_path),
-			       files->dwarf_path, path);
-	pdx_vec_each (place, &places.list)
-		if (!found && is_linked_file(place->path, build_id))
+	/* Beside the debug sections, wherever those were found. The link checks what is there. */
+	if (path[0] != '/')
+		pdx_places_add(&places, PDX_FROM_CACHE, true, "%.*s%s", length, beside, path);
+	pdx_places_add(&places, PDX_FROM_CACHE, true, "%.*s%s", length, beside,
+		       pdx_base_name(path));
+	pdx_vec_each (place, &places.list) {
+		if (link->accept(link->context, place->path)) {
 			found = pdx_arena_string(&files->arena, place->path);
+			break;
+		}
+	}
 	pdx_places_fini(&places);
 	if (found)
 		return found;
-	found = fetch(files, build_id);
-	return found && is_linked_file(found, build_id) ? found : NULL;
+	found = fetch(files, link->build_id);
+	return found && link->accept(link->context, found) ? found : NULL;
 }
 
-const char *pdx_debug_files_find_linked(void *context, const char *path, const char *build_id)
+bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *link)
 {
 	struct pdx_debug_files *files = context;
-	const char *name = pdx_packed_name(&files->arena, build_id ? build_id : path);
+	const char *path =
+		link->path ? link->path
+			   : pdx_arena_printf(&files->arena, "%s.dwp", files->source.recorded_path);
+	const char *name =
+		path ? pdx_packed_name(&files->arena, link->build_id ? link->build_id : path)
+		     : NULL;
 	const char *key = name ? pdx_intern(&files->linked_names, name) : NULL;
 	struct pdx_linked_file *linked = key ? pdx_map_insert(&files->linked, &key, NULL) : NULL;
+	const char *found = linked ? search_linked(files, key, path, link) : NULL;
 
-	if (linked && !linked->path)
-		linked->path = search_linked(files, key, path, build_id);
-	return linked ? linked->path : NULL;
+	if (found)
+		linked->path = found;
+	return found;
 }
 
 void pdx_debug_files_fini(struct pdx_debug_files *files)

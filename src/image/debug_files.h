@@ -3,6 +3,7 @@
 #define PDX_IMAGE_DEBUG_FILES_H
 
 #include "base/strings.h"
+#include "image/dwarf.h"
 #include "image/elf_image.h"
 
 /* A .dwo, .dwp or dwz file. */
@@ -30,7 +31,7 @@ struct pdx_debug_files {
 void pdx_debug_files_search(struct pdx_debug_files *files);
 
 /* As the find of struct pdx_dwarf_finder, with a struct pdx_debug_files for context. */
-const char *pdx_debug_files_find_linked(void *context, const char *path, const char *build_id);
+bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *link);
 
 void pdx_debug_files_fini(struct pdx_debug_files *files);
 

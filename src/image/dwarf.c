@@ -15,11 +15,10 @@ struct unit {
 	bool read;
 	struct pdx_line_table lines;
 	struct pdx_scopes scopes;
-	struct pdx_dwarf_file *split;
+	struct pdx_dwarf_file split;
 };
 
 struct pdx_dwarf {
-	const char *path;
 	struct pdx_dwarf_finder finder;
 	struct pdx_dwarf_file file, alternate;
 	struct pdx_arena arena;
@@ -64,41 +63,35 @@ static void complain_of_error(struct pdx_dwarf *dwarf, const char *what,
 			 pdx_error_text(err, text));
 }
 
-static const char *find(const struct pdx_dwarf *dwarf, const char *path, const char *build_id)
+static bool find(const struct pdx_dwarf *dwarf, struct pdx_dwarf_link link)
 {
-	return path && dwarf->finder.find
-		       ? dwarf->finder.find(dwarf->finder.context, path, build_id)
-		       : NULL;
+	return dwarf->finder.find && dwarf->finder.find(dwarf->finder.context, &link);
 }
 
-/* Where a path leads if it is relative to the file with the debug sections. */
-static const char *beside(struct pdx_dwarf *dwarf, const char *path)
-{
-	int directory_length = (int)(pdx_base_name(dwarf->path) - dwarf->path);
+struct alternate_search {
+	struct pdx_dwarf_file *file;
+	struct pdx_cursor id;
+};
 
-	if (path[0] == '/')
-		return path;
-	return pdx_arena_printf(&dwarf->arena, "%.*s%s", directory_length, dwarf->path, path);
-}
-
-static bool open_alternate_at(struct pdx_dwarf *dwarf, const char *path, const uint8_t *id,
-			      size_t id_size)
+static bool accept_alternate(void *context, const char *path)
 {
-	struct pdx_dwarf_file *alternate = &dwarf->alternate;
+	const struct alternate_search *search = context;
+	struct pdx_dwarf_file *file = search->file;
 	struct pdx_error err;
-	const void *found_id;
+	const void *id;
 
-	if (path && pdx_dwarf_file_open(alternate, path, false, &err) == PDX_OK &&
-	    dwelf_elf_gnu_build_id(alternate->elf, &found_id) == (ssize_t)id_size &&
-	    memcmp(found_id, id, id_size) == 0) {
+	pdx_dwarf_file_close(file);
+	if (pdx_dwarf_file_open(file, path, false, &err) == PDX_OK &&
+	    dwelf_elf_gnu_build_id(file->elf, &id) == (ssize_t)search->id.left &&
+	    memcmp(id, search->id.next, search->id.left) == 0) {
 		/* libdw refuses a file of strings alone, so lend it some entries. None is read. */
-		if (!alternate->sections[PDX_DEBUG_INFO].size)
-			alternate->sections[PDX_DEBUG_INFO] =
+		if (!file->sections[PDX_DEBUG_INFO].size)
+			file->sections[PDX_DEBUG_INFO] =
 				(struct pdx_debug_bytes){ .bytes = (const void *)"", .size = 1 };
-		if (pdx_dwarf_file_begin(alternate, &err) == PDX_OK)
+		if (pdx_dwarf_file_begin(file, &err) == PDX_OK)
 			return true;
 	}
-	pdx_dwarf_file_close(alternate);
+	pdx_dwarf_file_close(file);
 	return false;
 }
 
@@ -116,10 +109,9 @@ static void open_alternate(struct pdx_dwarf *dwarf)
 	for (size_t i = 0; i < link.left; i++)
 		snprintf(hex + 2 * i, 3, "%02x", link.next[i]);
 
-	const char *path = beside(dwarf, name);
+	struct alternate_search search = { &dwarf->alternate, link };
 
-	if ((name[0] != '/' && open_alternate_at(dwarf, path, link.next, link.left)) ||
-	    open_alternate_at(dwarf, find(dwarf, path, hex), link.next, link.left))
+	if (find(dwarf, (struct pdx_dwarf_link){ name, hex, accept_alternate, &search }))
 		dwarf_setalt(dwarf->file.dwarf, dwarf->alternate.dwarf);
 	else
 		complain(
@@ -191,12 +183,12 @@ static bool index_unit_ranges(struct pdx_dwarf *dwarf)
 	return pdx_cover_seal(&dwarf->by_unit_ranges);
 }
 
-static void open_sections(struct pdx_dwarf *dwarf)
+static void open_sections(struct pdx_dwarf *dwarf, const char *path)
 {
 	struct pdx_dwarf_file *file = &dwarf->file;
 	struct pdx_error err;
 
-	if (pdx_dwarf_file_open(file, dwarf->path, false, &err) != PDX_OK) {
+	if (pdx_dwarf_file_open(file, path, false, &err) != PDX_OK) {
 		complain_of_error(dwarf, "its debug information", &err);
 		return;
 	}
@@ -235,12 +227,7 @@ enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
 	made->units = PDX_MAP(struct unit);
 	if (finder)
 		made->finder = *finder;
-	made->path = pdx_arena_string(&made->arena, path);
-	if (!made->path) {
-		pdx_dwarf_close(made);
-		return pdx_fail_memory(err);
-	}
-	open_sections(made);
+	open_sections(made, path);
 	*dwarf = made;
 	return PDX_OK;
 }
@@ -252,8 +239,7 @@ void pdx_dwarf_close(struct pdx_dwarf *dwarf)
 	pdx_map_each (struct unit, unit, &dwarf->units) {
 		pdx_line_table_fini(&unit->lines);
 		pdx_scopes_fini(&unit->scopes);
-		if (unit->split)
-			pdx_dwarf_file_close(unit->split);
+		pdx_dwarf_file_close(&unit->split);
 	}
 	pdx_map_fini(&dwarf->units);
 	pdx_cover_fini(&dwarf->by_aranges);
@@ -282,58 +268,81 @@ static void lend_section(const struct pdx_dwarf *dwarf, struct pdx_dwarf_file *s
 			(struct pdx_debug_bytes){ .bytes = cur.next, .size = cur.left };
 }
 
-/* Makes the source's root the unit in the .dwo at path, if that was built with the skeleton. */
-static bool open_split_at(struct pdx_dwarf *dwarf, struct pdx_dwarf_file *split, const char *path,
-			  struct pdx_scope_source *source)
+struct split_search {
+	struct pdx_dwarf *dwarf;
+	struct pdx_dwarf_file *file;
+	struct pdx_scope_source source; /* its root is the skeleton until a file is accepted */
+	bool refused_one;
+};
+
+static bool link_split(struct split_search *search)
 {
-	Dwarf_Die *skeleton = &source->root, root;
+	struct pdx_dwarf_file *file = search->file;
+	Dwarf_Die *skeleton = &search->source.root, root;
 	uint64_t addresses = pdx_die_number(skeleton, DW_AT_GNU_addr_base, 0);
 	uint64_t wanted_id, id;
 	struct pdx_error err;
 	Dwarf_CU *cu = NULL;
 	uint8_t type;
 
-	if (!path || pdx_dwarf_file_open(split, path, true, &err) != PDX_OK ||
-	    dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &wanted_id, NULL, NULL) != 0)
-		goto refuse;
-	lend_section(dwarf, split, PDX_DEBUG_ADDR,
+	lend_section(search->dwarf, file, PDX_DEBUG_ADDR,
 		     pdx_die_number(skeleton, DW_AT_addr_base, addresses));
-	lend_section(dwarf, split, PDX_DEBUG_RANGES,
+	lend_section(search->dwarf, file, PDX_DEBUG_RANGES,
 		     pdx_die_number(skeleton, DW_AT_GNU_ranges_base, 0));
-	if (pdx_dwarf_file_begin(split, &err) != PDX_OK)
-		goto refuse;
-	while (dwarf_get_units(split->dwarf, cu, &cu, NULL, &type, &root, NULL) == 0) {
+	if (dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &wanted_id, NULL, NULL) != 0 ||
+	    pdx_dwarf_file_begin(file, &err) != PDX_OK)
+		return false;
+	while (dwarf_get_units(file->dwarf, cu, &cu, NULL, &type, &root, NULL) == 0) {
 		if (type != DW_UT_split_compile ||
 		    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0 ||
 		    id != wanted_id)
 			continue;
-		if (dwarf_lowpc(skeleton, &source->base) != 0)
-			source->base = 0;
-		source->root = root;
-		source->split = split;
+		if (dwarf_lowpc(skeleton, &search->source.base) != 0)
+			search->source.base = 0;
+		search->source.root = root;
+		search->source.split = file;
 		return true;
 	}
-refuse:
-	pdx_dwarf_file_close(split);
 	return false;
 }
 
-static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool other_build)
+static bool accept_split(void *context, const char *path)
 {
-	const char *package = pdx_arena_printf(&dwarf->arena, "%s.dwp", dwarf->path);
+	struct split_search *search = context;
+	struct pdx_error err;
+	enum pdx_status status = search->source.split
+					 ? PDX_NOT_FOUND
+					 : pdx_dwarf_file_open(search->file, path, true, &err);
+
+	if (status == PDX_OK && link_split(search))
+		return true;
+	search->refused_one |= status != PDX_NOT_FOUND;
+	if (!search->source.split)
+		pdx_dwarf_file_close(search->file);
+	return false;
+}
+
+static bool accept_any(void *context, const char *path)
+{
 	struct stat status;
 
-	if (other_build)
+	(void)context;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool refused_one)
+{
+	if (dwarf->problem)
+		return;
+	if (refused_one)
 		complain(dwarf,
 			 "inline chains are missing, because %s is damaged or from another "
 			 "build; rebuild it with the binary",
 			 path);
-	else if (package && (stat(package, &status) == 0 || find(dwarf, package, NULL)))
-		complain(dwarf,
-			 "inline chains are missing, because they are in the package %s, and "
-			 "pdx cannot read a .dwp through libdw; keep the .dwo files, or build "
-			 "without -gsplit-dwarf",
-			 package);
+	else if (find(dwarf, (struct pdx_dwarf_link){ .accept = accept_any }))
+		complain(dwarf, "inline chains are missing, because they are in a .dwp package, "
+				"which pdx cannot read through libdw; keep the .dwo files, or "
+				"build without -gsplit-dwarf");
 	else
 		complain(dwarf,
 			 "inline chains are missing, because %s was not found; put it beside "
@@ -341,52 +350,65 @@ static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool ot
 			 path);
 }
 
-/* Without its .dwo, a unit still has its lines, and any entries that are in its skeleton. */
-static void open_split(struct pdx_dwarf *dwarf, struct unit *unit, const char *name,
-		       struct pdx_scope_source *source)
+/*
+ * Where the entries of the unit at root are: in its .dwo, which is then opened as `file`.
+ * A unit that lacks its .dwo still has its lines, and any entries that are in its skeleton.
+ */
+static struct pdx_scope_source find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *root,
+					    struct pdx_dwarf_file *file)
 {
-	const char *directory = die_string(&source->root, DW_AT_comp_dir);
-	const char *path = name[0] == '/' || !directory
-				   ? name
-				   : pdx_arena_printf(&dwarf->arena, "%s/%s", directory, name);
+	struct split_search search = { dwarf, file, { *root, &dwarf->file, NULL, 0 }, false };
+	const char *path = die_string(root, DW_AT_dwo_name);
 
-	unit->split = pdx_arena_new(&dwarf->arena, struct pdx_dwarf_file);
-	if (!path || !unit->split) {
+	if (!path)
+		path = die_string(root, DW_AT_GNU_dwo_name);
+	if (!path)
+		return search.source;
+
+	const char *directory = die_string(root, DW_AT_comp_dir);
+
+	if (path[0] != '/' && directory)
+		path = pdx_arena_printf(&dwarf->arena, "%s/%s", directory, path);
+	if (!path)
 		complain_of_memory(dwarf);
-		return;
+	else if (!find(dwarf, (struct pdx_dwarf_link){ path, NULL, accept_split, &search }))
+		complain_of_split(dwarf, path, search.refused_one);
+	return search.source;
+}
+
+void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf)
+{
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die root;
+	uint8_t type;
+
+	while (dwarf_get_units(dwarf->file.dwarf, cu, &cu, NULL, &type, &root, NULL) == 0) {
+		struct pdx_dwarf_file file = { 0 };
+
+		if (type == DW_UT_skeleton)
+			find_entries(dwarf, &root, &file);
+		pdx_dwarf_file_close(&file);
 	}
-
-	const char *found = find(dwarf, path, NULL);
-
-	if (!open_split_at(dwarf, unit->split, found, source) &&
-	    !open_split_at(dwarf, unit->split, name[0] == '/' ? NULL : beside(dwarf, name),
-			   source) &&
-	    !open_split_at(dwarf, unit->split, beside(dwarf, pdx_base_name(name)), source))
-		complain_of_split(dwarf, found ? found : path, found != NULL);
 }
 
 static void read_unit(struct pdx_dwarf *dwarf, struct unit *unit)
 {
-	struct pdx_scope_source source = { .binary = &dwarf->file };
 	struct pdx_error err;
+	Dwarf_Die root;
 
 	unit->read = true;
-	if (!dwarf_offdie(dwarf->file.dwarf, unit->key, &source.root)) {
+	if (!dwarf_offdie(dwarf->file.dwarf, unit->key, &root)) {
 		complain(dwarf, "its .debug_aranges is damaged; rebuild or reinstall it");
 		return;
 	}
-
-	uint64_t lines = pdx_die_number(&source.root, DW_AT_stmt_list, UINT64_MAX);
-	const char *split_name = die_string(&source.root, DW_AT_dwo_name);
-
-	if (lines != UINT64_MAX &&
-	    pdx_line_table_read(&unit->lines, &dwarf->file, &dwarf->alternate, lines,
-				die_string(&source.root, DW_AT_comp_dir), &err) != PDX_OK)
+	if (dwarf_hasattr(&root, DW_AT_stmt_list) &&
+	    pdx_line_table_read(&unit->lines, &dwarf->file, &dwarf->alternate,
+				pdx_die_number(&root, DW_AT_stmt_list, UINT64_MAX),
+				die_string(&root, DW_AT_comp_dir), &err) != PDX_OK)
 		complain_of_error(dwarf, ".debug_line", &err);
-	if (!split_name)
-		split_name = die_string(&source.root, DW_AT_GNU_dwo_name);
-	if (split_name)
-		open_split(dwarf, unit, split_name, &source);
+
+	struct pdx_scope_source source = find_entries(dwarf, &root, &unit->split);
+
 	if (pdx_scopes_read(&unit->scopes, &source, &err) != PDX_OK)
 		complain_of_error(dwarf, ".debug_info", &err);
 }

@@ -6,13 +6,17 @@
 
 struct pdx_dwarf;
 
-/* Finds the other files that debug information refers to. */
+/* Another file that debug information refers to. */
+struct pdx_dwarf_link {
+	const char *path; /* of a .dwo or dwz file, as it was built; NULL for the binary's .dwp */
+	const char *build_id; /* in hex, or NULL */
+	bool (*accept)(void *context, const char *candidate);
+	void *context;
+};
+
 struct pdx_dwarf_finder {
-	/*
-	 * The path of a .dwo, .dwp or dwz file that was built as `path`, or NULL. build_id is in
-	 * hex, or NULL. The result lasts as long as the image.
-	 */
-	const char *(*find)(void *context, const char *path, const char *build_id);
+	/* Offers the link each place where its file might be. True once it has accepted one. */
+	bool (*find)(void *context, const struct pdx_dwarf_link *link);
 	void *context;
 };
 
@@ -23,6 +27,9 @@ struct pdx_dwarf_finder {
 enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
 			       const struct pdx_dwarf_finder *finder, struct pdx_error *err);
 void pdx_dwarf_close(struct pdx_dwarf *dwarf); /* accepts NULL */
+
+/* Looks for the .dwo of every unit, so that the finder learns of them all. */
+void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf);
 
 /* As pdx_image_frames() and pdx_image_debug_problem(). */
 size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,

@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "image/demangle.h"
+
 enum {
 	MOST_DEPTH = 2048,
 	MOST_RANGES_PER_BYTE = 4, /* entries can share a list, and so multiply its ranges */
@@ -182,8 +184,8 @@ const struct pdx_scope *pdx_scope_describe(struct pdx_scopes *scopes, uint32_t n
 
 	if (!linkage)
 		linkage = inherited_string(&scope->die, DW_AT_MIPS_linkage_name);
-	scope->name = linkage ? pdx_arena_string(arena, linkage)
-			      : inherited_string(&scope->die, DW_AT_name);
+	scope->name =
+		linkage ? pdx_demangle(arena, linkage) : inherited_string(&scope->die, DW_AT_name);
 	scope->call_file = pdx_die_number(&scope->die, DW_AT_call_file, UINT64_MAX);
 	scope->call_line = (uint32_t)pdx_die_number(&scope->die, DW_AT_call_line, 0);
 	scope->described = true;

@@ -278,6 +278,8 @@ enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *pack
 	struct elf_image *self = lock(image);
 
 	open_dwarf(self);
+	if (self->dwarf)
+		pdx_dwarf_find_linked(self->dwarf);
 
 	enum pdx_status status = list_files(self, &(struct listing){ packed, take, context }, err);
 

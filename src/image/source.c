@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "base/vec.h"
+#include "image/resolver.h"
 
 #define BUNDLE_DIRECTORY "sources"
 
@@ -110,7 +111,7 @@ static bool try_place(struct pdx_sources *sources, struct entry *entry, const ch
 	if (status == PDX_OK && entry->file.size <= PDX_MOST_SOURCE_SIZE) {
 		source->found_at = pdx_arena_string(&sources->arena, place);
 		source->text = entry->unread = pdx_span_skip_bom(pdx_file_text(&entry->file));
-		source->modified = entry->file.status.st_mtime;
+		source->modified = entry->file.status.st_mtim;
 		source->problem = NULL;
 		return true;
 	}
@@ -169,8 +170,10 @@ static void look_for(struct pdx_sources *sources, struct entry *entry)
 			return;
 	if (try_tails(sources, entry, search->directories, normal))
 		return;
-	if (search->bundle_root &&
-	    try_place(sources, entry, "%s/" BUNDLE_DIRECTORY "%s", search->bundle_root, normal))
+	entry->source.bundled =
+		search->bundle_root &&
+		try_place(sources, entry, "%s/" BUNDLE_DIRECTORY "%s", search->bundle_root, normal);
+	if (entry->source.bundled)
 		return;
 	for (size_t i = 0; i < search->symfs.count; i++)
 		if (try_place(sources, entry, "%s%s", search->symfs.items[i], normal))
@@ -230,6 +233,29 @@ bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t nu
 			return false;
 	text.start += entry->starts.items[number - 1];
 	return pdx_next_line(&text, line);
+}
+
+static double seconds(struct timespec time)
+{
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binary *binary)
+{
+	/* Copying or checking out a tree writes its files in any order. */
+	const double copying_time = 1;
+	struct stat found, original;
+
+	if (!source->found_at || source->bundled || !binary || !binary->found_at ||
+	    stat(binary->found_at, &found) != 0)
+		return false;
+
+	double linked = seconds(found.st_mtim);
+
+	/* A copy in the build-id cache is younger than its original. */
+	if (stat(binary->path, &original) == 0 && original.st_size == found.st_size)
+		linked = PDX_MIN(linked, seconds(original.st_mtim));
+	return seconds(source->modified) > linked + copying_time;
 }
 
 size_t pdx_sources_count(const struct pdx_sources *sources)

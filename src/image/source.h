@@ -10,6 +10,7 @@
 
 enum { PDX_MOST_SOURCE_SIZE = 1 << 30 };
 
+struct pdx_binary;
 struct pdx_sources;
 
 /*
@@ -30,7 +31,8 @@ struct pdx_source {
 	const char *found_at; /* NULL if it was not found */
 	const char *problem;  /* then why not */
 	struct pdx_span text;
-	time_t modified;
+	struct timespec modified;
+	bool bundled;
 };
 
 /* Fails with PDX_USAGE for a map without "=", and PDX_NOT_FOUND for a directory that is none. */
@@ -46,6 +48,9 @@ enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 /* Line `number`, from 1, without its line end. False if the file or the line is not there. */
 bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,
 		      struct pdx_span *line);
+
+/* Whether a source was changed after the binary was linked. False if that cannot be told. */
+bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binary *binary);
 
 /* The files asked for so far, in that order. */
 size_t pdx_sources_count(const struct pdx_sources *sources);
