@@ -1,0 +1,34 @@
+/* Source lines for the rows of a profile. */
+#ifndef PDX_REPORT_HOT_LINES_H
+#define PDX_REPORT_HOT_LINES_H
+
+#include "image/source.h"
+#include "profile/group.h"
+
+/* Start with the first three members. resolver is for the binaries' ages, and may be NULL. */
+struct pdx_line_reader {
+	const struct pdx_profile *profile;
+	struct pdx_sources *sources;
+	struct pdx_resolver *resolver;
+
+	const struct pdx_source *missing, *newer; /* the first of each that was asked for */
+	struct pdx_arena arena;
+};
+
+/* A line with its tabs expanded, cut short if it is very long. NULL if it is not there. */
+const char *pdx_line_reader_text(struct pdx_line_reader *reader, const char *file, uint32_t line,
+				 uint32_t binary);
+
+/* Says which of the sources asked for are missing, or newer than their binary. */
+void pdx_line_reader_note(const struct pdx_line_reader *reader, struct pdx_notes *notes);
+void pdx_line_reader_fini(struct pdx_line_reader *reader);
+
+/*
+ * Fills an empty table with share, count, line ("ceval.c:1234"), function and source, for the `top`
+ * hottest known lines of an event (NULL: the first). The profile needs PDX_DETAIL_FRAMES. The
+ * table borrows from the profile and the reader, and has no rows if no line is known.
+ */
+enum pdx_status pdx_hot_lines_table(struct pdx_line_reader *reader, const char *event, size_t top,
+				    struct pdx_table *table, struct pdx_error *err);
+
+#endif
