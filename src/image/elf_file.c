@@ -107,7 +107,7 @@ const uint8_t *pdx_elf_section_bytes(const struct pdx_elf *elf, const GElf_Shdr 
 					     : bytes_at(elf, header->sh_offset, header->sh_size);
 }
 
-static void read_sections(struct pdx_elf *elf)
+static void read_sections(struct pdx_elf *elf, GElf_Shdr *text)
 {
 	bool code_present = false, code_removed = false;
 
@@ -119,6 +119,9 @@ static void read_sections(struct pdx_elf *elf)
 			continue;
 		if (header.sh_flags & SHF_EXECINSTR)
 			*(header.sh_type == SHT_NOBITS ? &code_removed : &code_present) = true;
+		if ((header.sh_flags & SHF_EXECINSTR) && !elf->first_code_section &&
+		    !pdx_starts_with(name, ".init"))
+			elf->first_code_section = elf_ndxscn(section);
 		if (header.sh_type == SHT_NOBITS)
 			continue;
 		if (header.sh_type == SHT_SYMTAB)
@@ -127,6 +130,8 @@ static void read_sections(struct pdx_elf *elf)
 			elf->dynsym = section;
 		else if (header.sh_type == SHT_NOTE)
 			read_build_id(elf, header.sh_offset, header.sh_size);
+		else if (pdx_equal(name, ".text"))
+			*text = header;
 		else if (pdx_equal(name, ".gnu_debuglink"))
 			read_debug_link(elf, &header);
 		else if (pdx_equal(name, ".gnu_debugdata"))
@@ -135,6 +140,9 @@ static void read_sections(struct pdx_elf *elf)
 			elf->has_dwarf = true;
 	}
 	elf->has_code = code_present || !code_removed;
+	/* A kernel module's code and debug information are wrong until they are relocated. */
+	if (elf->header.e_type == ET_REL)
+		elf->has_code = elf->has_dwarf = false;
 }
 
 /*
@@ -193,6 +201,24 @@ static enum pdx_status read_segments(struct pdx_elf *elf, struct pdx_error *err)
 	return PDX_OK;
 }
 
+/* perf inject writes files whose code is in no segment, or sticks out of it. */
+static bool add_stray_code(struct pdx_elf *elf, const GElf_Shdr *text)
+{
+	GElf_Phdr header = { .p_flags = PF_R | PF_X,
+			     .p_offset = text->sh_offset,
+			     .p_vaddr = text->sh_addr,
+			     .p_filesz = text->sh_size };
+
+	if (!elf->has_code || !text->sh_size || elf->segments.count > 1)
+		return true;
+	if (elf->segments.count &&
+	    text->sh_offset + text->sh_size <=
+		    elf->segments.items[0].offset + elf->segments.items[0].size)
+		return true;
+	elf->segments.count = 0;
+	return add_segment(elf, &header);
+}
+
 static enum pdx_status read_headers(struct pdx_elf *elf, struct pdx_error *err)
 {
 	if (elf->size < SELFMAG || memcmp(elf->bytes, ELFMAG, SELFMAG) != 0)
@@ -203,8 +229,11 @@ static enum pdx_status read_headers(struct pdx_elf *elf, struct pdx_error *err)
 		return pdx_fail(err, PDX_MALFORMED, "its ELF header is damaged");
 	elf->cut_short = !bytes_at(elf, elf->header.e_shoff,
 				   (uint64_t)elf->header.e_shnum * elf->header.e_shentsize);
-	read_sections(elf);
-	return read_segments(elf, err);
+	GElf_Shdr text = { 0 };
+
+	read_sections(elf, &text);
+	PDX_TRY(read_segments(elf, err));
+	return add_stray_code(elf, &text) ? PDX_OK : pdx_fail_memory(err);
 }
 
 enum pdx_status pdx_elf_from_memory(struct pdx_elf **elf, const void *bytes, size_t size,

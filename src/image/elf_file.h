@@ -33,6 +33,7 @@ struct pdx_elf {
 	PDX_VEC(struct pdx_segment) segments;
 	Elf_Scn *symtab, *dynsym, *mini_debug_info; /* NULL if absent */
 	bool has_code;				    /* false in a separate debug file */
+	size_t first_code_section;
 	bool has_dwarf;
 	bool cut_short;
 };

@@ -231,6 +231,26 @@ bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried)
 	return found;
 }
 
+bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_t *address)
+{
+	struct elf_image *self = lock(image);
+	const struct pdx_elf *full = symbol_file(self);
+	struct pdx_elf_table table =
+		full ? pdx_elf_table(full, full->symtab) : (struct pdx_elf_table){ 0 };
+	bool found = false;
+
+	for (size_t i = 0; i < table.count && !found; i++) {
+		GElf_Sym symbol;
+		const char *candidate = pdx_elf_table_entry(&table, i, &symbol);
+
+		found = candidate && pdx_equal(candidate, name);
+		if (found)
+			*address = symbol.st_value;
+	}
+	unlock(self);
+	return found;
+}
+
 struct listing {
 	const char *packed;
 	pdx_evidence_fn *take;

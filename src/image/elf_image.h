@@ -24,6 +24,9 @@ const struct pdx_elf *pdx_elf_image_file(const struct pdx_image *image);
 /* Whether it or a debug file has a full symbol table. If not, *tried says where none was found. */
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried);
 
+/* Where the full symbol table puts a symbol of any type. */
+bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_t *address);
+
 /* As pdx_resolver_evidence(), for the directory `packed`. */
 enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *packed,
 				       pdx_evidence_fn *take, void *context, struct pdx_error *err);

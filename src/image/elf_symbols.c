@@ -79,6 +79,20 @@ static struct pdx_symbol_entry to_entry(const struct pdx_elf *elf, const GElf_Sy
 	return entry;
 }
 
+/*
+ * Empty if the section is damaged. A module's sections have no addresses: all that is known is that
+ * the kernel puts its first code section at its start.
+ */
+static GElf_Shdr placed_section(const struct pdx_elf *elf, size_t index)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(elf->handle, index), &header) ||
+	    (elf->header.e_type == ET_REL && index != elf->first_code_section))
+		return (GElf_Shdr){ 0 };
+	return header;
+}
+
 bool pdx_elf_add_symbols(const struct pdx_elf *elf, Elf_Scn *section, struct pdx_symbols *symbols)
 {
 	struct pdx_elf_table table = pdx_elf_table(elf, section);
@@ -95,8 +109,7 @@ bool pdx_elf_add_symbols(const struct pdx_elf *elf, Elf_Scn *section, struct pdx
 			continue;
 		if (symbol.st_shndx != home_index) {
 			home_index = symbol.st_shndx;
-			if (!gelf_getshdr(elf_getscn(elf->handle, home_index), &home))
-				home = (GElf_Shdr){ 0 };
+			home = placed_section(elf, home_index);
 		}
 		if (!names_an_address(elf, &symbol, name, &home))
 			continue;

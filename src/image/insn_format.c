@@ -219,7 +219,7 @@ static void put_immediate(struct line *line, const ZydisDecodedOperand *operand)
 	}
 	put(line, line->att ? "$" : "");
 	if (operand->encoding == ZYDIS_OPERAND_ENCODING_NONE)
-		put_digit(line, operand->imm.value.u % 10); /* the 1 of a shift */
+		put_digit(line, (unsigned)(operand->imm.value.u % 10)); /* the 1 of a shift */
 	else
 		put_hex(line, low_bits(operand->imm.value.u,
 				       operand->imm.is_signed ? line->insn->operand_width : 64));

@@ -4,16 +4,16 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "image/debug_files.h"
 #include "image/debuginfod.h"
+#include "image/host.h"
 #include "image/lookup.h"
 
-#define RECORD_IDS "record with build ids: perf record --buildid-mmap"
+#define OWN_VDSO "this host's vdso"
 
 /* The best file so far. */
 struct choice {
 	struct pdx_elf *elf;
-	const char *path;
+	const char *path;  /* NULL for this host's vdso */
 	const char *doubt; /* NULL if it is verified */
 };
 
@@ -36,19 +36,19 @@ static bool read_generation(const char *path, uint32_t *generation)
 }
 
 /* Device numbers are not compared: overlayfs and btrfs show stat() other ones than perf. */
-static const char *inode_mismatch(struct pdx_lookup *lookup, const char *path,
-				  const struct stat *file)
+const char *pdx_inode_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *dso,
+			       const char *path, const struct stat *file)
 {
-	const struct pdx_dso *dso = lookup->dso;
 	uint32_t generation;
 
 	if (!dso->has_inode || !dso->inode)
 		return "the capture has neither a build id nor an inode to check it by";
 	if (file->st_ino != dso->inode)
-		return pdx_lookup_text(lookup,
-				       "it has inode %" PRIu64 ", not the recorded %" PRIu64,
-				       (uint64_t)file->st_ino, dso->inode);
-	if (dso->inode_generation && read_generation(path, &generation))
+		return pdx_resolver_text(resolver,
+					 "it has inode %" PRIu64 ", not the recorded %" PRIu64,
+					 (uint64_t)file->st_ino, dso->inode);
+	/* For a generation that it does not know, perf writes 0, and perf inject 1. */
+	if (dso->inode_generation > 1 && read_generation(path, &generation))
 		return generation == (uint32_t)dso->inode_generation
 			       ? NULL
 			       : "it is a newer file that reuses the recorded inode";
@@ -70,9 +70,9 @@ static bool is_newer_than_capture(const struct pdx_lookup *lookup, const struct 
 
 static bool is_packed_unverified(struct pdx_lookup *lookup)
 {
-	return access(pdx_lookup_text(lookup, "%s/%s/" PDX_PACKED_UNVERIFIED,
-				      lookup->resolver->roots.bundle, lookup->packed),
-		      F_OK) == 0;
+	return pdx_resolver_has_packed(
+		lookup->resolver,
+		pdx_resolver_text(lookup->resolver, "%s/" PDX_PACKED_UNVERIFIED, lookup->packed));
 }
 
 /* Returns why the file is refused, or else NULL, perhaps with a doubt. */
@@ -84,15 +84,16 @@ static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *plac
 	if (lookup->dso->build_id.size) {
 		if (pdx_build_id_equal(&lookup->dso->build_id, &elf->build_id))
 			return NULL;
-		return pdx_lookup_text(lookup, "it has %s%s, not the recorded %s",
-				       elf->build_id.size ? "build id " : "no build id",
-				       elf->id_text, lookup->binary.build_id);
+		return pdx_resolver_text(lookup->resolver, "it has %s%s, not the recorded %s",
+					 elf->build_id.size ? "build id " : "no build id",
+					 elf->id_text, lookup->binary.build_id);
 	}
 	if (place->origin == PDX_FROM_HOST) {
 		if (is_newer_than_capture(lookup, &elf->file.status))
 			candidate->doubt = "unverified: it has the recorded inode, but was changed "
 					   "after the capture was written";
-		return inode_mismatch(lookup, place->path, &elf->file.status);
+		return pdx_inode_mismatch(lookup->resolver, lookup->dso, place->path,
+					  &elf->file.status);
 	}
 	if (place->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
 		candidate->doubt = "unverified: the capture has no build id for it";
@@ -117,23 +118,23 @@ static bool is_settled(const struct choice *choice)
 static void consider(struct pdx_lookup *lookup, const struct pdx_place *place,
 		     struct choice *choice)
 {
+	struct pdx_resolver *resolver = lookup->resolver;
 	struct choice candidate = { 0 };
 	struct pdx_error err;
 
 	if (pdx_elf_open(&candidate.elf, place->path, &err) != PDX_OK) {
-		lookup->resolver->out_of_memory |= err.status == PDX_NO_MEMORY;
-		pdx_lookup_tried(lookup, place->path, pdx_place_failure(place, &err));
+		pdx_trail_fail(resolver, &lookup->trail, place, &err);
 		return;
 	}
 
 	const char *wrong = judge(lookup, place, &candidate);
 
 	if (wrong) {
-		pdx_lookup_refuse(lookup, place->path, wrong);
-	} else if (!candidate.elf->segments.count) {
-		pdx_lookup_tried(lookup, place->path, "it has no segment to load");
+		pdx_trail_refuse(resolver, &lookup->trail, place->path, wrong);
+	} else if (!candidate.elf->segments.count && lookup->dso->kind != PDX_DSO_MODULE) {
+		pdx_trail_add(resolver, &lookup->trail, place->path, "it has no segment to load");
 	} else if (worth(candidate.elf) > worth(choice->elf)) {
-		candidate.path = pdx_lookup_text(lookup, "%s", place->path);
+		candidate.path = pdx_resolver_text(resolver, "%s", place->path);
 		pdx_elf_close(choice->elf);
 		*choice = candidate;
 		return;
@@ -149,29 +150,41 @@ static void consider_fetched(struct pdx_lookup *lookup, enum pdx_fetch what, str
 	if (pdx_debuginfod_fetch(what, lookup->binary.build_id, &lookup->resolver->arena,
 				 &place.path, &err) == PDX_OK)
 		consider(lookup, &place, choice);
-	else if (what == PDX_FETCH_BINARY)
-		pdx_lookup_tried(lookup, "debuginfod", err.message);
+	else
+		pdx_trail_add(lookup->resolver, &lookup->trail, "debuginfod", err.message);
 }
 
-static void search(struct pdx_lookup *lookup, struct choice *choice)
+/* NULL if this process's vdso is the recorded one. */
+static const char *vdso_mismatch(struct pdx_lookup *lookup, const struct pdx_elf *own)
 {
-	struct pdx_resolver *resolver = lookup->resolver;
-	struct pdx_places places = { .roots = &resolver->roots };
-	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
-				     NULL };
+	const struct pdx_dso *dso = lookup->dso;
 
-	pdx_places_add_elf(&places, &wanted);
-	resolver->out_of_memory |= places.out_of_memory;
-	pdx_vec_each (place, &places.list)
-		if (!is_settled(choice))
-			consider(lookup, place, choice);
-	pdx_places_fini(&places);
-	if (!resolver->roots.search->debuginfod || !lookup->binary.build_id)
+	if (dso->build_id.size)
+		return pdx_build_id_equal(&dso->build_id, &own->build_id)
+			       ? NULL
+			       : "it has another build id";
+	return pdx_host_kernel_mismatch(lookup->resolver->capture, lookup->resolver->machine);
+}
+
+static void consider_own_vdso(struct pdx_lookup *lookup, struct choice *choice)
+{
+	struct choice candidate = { 0 };
+	struct pdx_error err;
+	size_t size;
+	const void *bytes = pdx_host_vdso(&size);
+
+	if (!bytes || pdx_elf_from_memory(&candidate.elf, bytes, size, &err) != PDX_OK)
 		return;
-	if (!is_settled(choice))
-		consider_fetched(lookup, PDX_FETCH_BINARY, choice);
-	if (!choice->elf)
-		consider_fetched(lookup, PDX_FETCH_DEBUG_FILE, choice);
+
+	const char *wrong = vdso_mismatch(lookup, candidate.elf);
+
+	if (wrong) {
+		pdx_trail_refuse(lookup->resolver, &lookup->trail, OWN_VDSO, wrong);
+		pdx_elf_close(candidate.elf);
+	} else {
+		pdx_elf_close(choice->elf);
+		*choice = candidate;
+	}
 }
 
 /* A bundle's files go when its capture does, so their images are not shared. */
@@ -186,24 +199,36 @@ static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choi
 	if (!resolver->roots.bundle)
 		(void)pdx_images_share(resolver->images, choice->elf, &source, &image, &err);
 	else if (pdx_elf_image_new(&image, choice->elf, &source, &err) == PDX_OK)
-		image = pdx_lookup_own(lookup, image);
+		image = pdx_resolver_own(resolver, image);
 	resolver->out_of_memory |= !image;
 	return image;
 }
 
-static void explain_absence(struct pdx_lookup *lookup)
+const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_places *places,
+			   bool may_fetch)
 {
-	struct pdx_binary *binary = &lookup->binary;
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct choice choice = { 0 };
 
-	binary->state = lookup->refusal ? PDX_BINARY_REFUSED : PDX_BINARY_MISSING;
-	binary->problem = lookup->refusal ? pdx_lookup_text(lookup, "refused %s", lookup->refusal)
-					  : "not found";
-	binary->remedy =
-		binary->build_id
-			? "run pdx pack on the recording host, or give the recorded build with "
-			  "--symfs DIR, --buildid-dir DIR or --debuginfod"
-			: "run pdx pack on the recording host, or give the recorded file with "
-			  "--symfs DIR (--symfs / trusts this host's files)";
+	resolver->out_of_memory |= places->out_of_memory;
+	pdx_vec_each (place, &places->list)
+		if (!is_settled(&choice))
+			consider(lookup, place, &choice);
+	if (lookup->dso->kind == PDX_DSO_VDSO && !is_settled(&choice))
+		consider_own_vdso(lookup, &choice);
+	may_fetch &= resolver->roots.search->debuginfod && lookup->binary.build_id;
+	if (may_fetch && !is_settled(&choice))
+		consider_fetched(lookup, PDX_FETCH_BINARY, &choice);
+	if (may_fetch && !choice.elf)
+		consider_fetched(lookup, PDX_FETCH_DEBUG_FILE, &choice);
+	if (!choice.elf)
+		return NULL;
+	if (!lookup->binary.build_id && choice.elf->build_id.size)
+		lookup->binary.build_id = pdx_resolver_text(resolver, "%.40s", choice.elf->id_text);
+	lookup->binary.found_at =
+		choice.path ? pdx_resolver_shown(resolver, choice.path) : OWN_VDSO;
+	lookup->elf_image = make_image(lookup, &choice);
+	return choice.doubt;
 }
 
 static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
@@ -215,18 +240,10 @@ static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
 	binary->state = doubt ? PDX_BINARY_UNVERIFIED : PDX_BINARY_VERIFIED;
 	binary->has_code = elf->has_code;
 	binary->has_symbols = pdx_elf_image_has_symbols(binary->image, &tried);
-	if (!binary->build_id && elf->build_id.size)
-		binary->build_id = pdx_lookup_text(lookup, "%.40s", elf->id_text);
-	for (size_t i = 0; i < tried.count; i++)
-		if (!pdx_names_contain(
-			    (struct pdx_names){ lookup->tried.items, lookup->tried.count },
-			    tried.items[i]))
-			lookup->resolver->out_of_memory |=
-				!pdx_vec_push(&lookup->tried, tried.items[i]);
-
+	pdx_trail_append(lookup->resolver, &lookup->trail, tried, NULL);
 	if (doubt) {
 		binary->problem = doubt;
-		binary->remedy = RECORD_IDS;
+		binary->remedy = "record with build ids: perf record --buildid-mmap";
 	} else if (!elf->has_code || elf->cut_short) {
 		binary->problem = elf->has_code
 					  ? "the file is cut short"
@@ -238,17 +255,31 @@ static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
 	}
 }
 
+static const char *remedy_for(const struct pdx_lookup *lookup)
+{
+	if (lookup->binary.build_id)
+		return "run pdx pack on the recording host, or give the recorded build with "
+		       "--symfs DIR, --buildid-dir DIR or --debuginfod";
+	if (lookup->dso->kind == PDX_DSO_VDSO)
+		return "run pdx pack on the recording host, or give a copy as DIR/[vdso] with --symfs DIR";
+	return "run pdx pack on the recording host, or give the recorded file with --symfs DIR "
+	       "(--symfs / trusts this host's files)";
+}
+
 void pdx_lookup_file(struct pdx_lookup *lookup)
 {
-	struct choice choice = { 0 };
+	struct pdx_places places = { .roots = &lookup->resolver->roots };
+	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
+				     NULL };
 
-	search(lookup, &choice);
-	if (choice.elf)
-		lookup->elf_image = make_image(lookup, &choice);
+	pdx_places_add_elf(&places, &wanted);
+
+	const char *doubt = pdx_lookup_elf(lookup, &places, true);
+
+	pdx_places_fini(&places);
 	lookup->binary.image = lookup->elf_image;
-	lookup->binary.found_at = choice.path;
 	if (lookup->elf_image)
-		explain_presence(lookup, choice.doubt);
+		explain_presence(lookup, doubt);
 	else
-		explain_absence(lookup);
+		pdx_lookup_give_up(lookup, remedy_for(lookup));
 }

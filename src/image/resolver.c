@@ -1,5 +1,4 @@
-#include <inttypes.h>
-
+#include "image/boot.h"
 #include "image/lookup.h"
 
 struct dso_lookup {
@@ -33,84 +32,17 @@ void pdx_resolver_free(struct pdx_resolver *resolver)
 	pdx_vec_each (image, &resolver->own_images)
 		pdx_image_free(*image);
 	pdx_vec_each (lookup, &resolver->lookups)
-		pdx_vec_fini(&(*lookup)->tried);
+		pdx_vec_fini(&(*lookup)->trail.lines);
+	pdx_boot_fini(resolver->boot);
+	pdx_jit_index_free(resolver->jit_index);
+	pdx_poke_index_free(resolver->poke_index);
+	pdx_map_fini(&resolver->variants);
 	pdx_vec_fini(&resolver->own_images);
 	pdx_vec_fini(&resolver->lookups);
 	pdx_map_fini(&resolver->by_dso);
 	pdx_arena_fini(&resolver->arena);
 	pthread_mutex_destroy(&resolver->lock);
 	free(resolver);
-}
-
-const char *pdx_lookup_text(struct pdx_lookup *lookup, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-
-	const char *text = pdx_arena_vprintf(&lookup->resolver->arena, format, args);
-
-	va_end(args);
-	lookup->resolver->out_of_memory |= !text;
-	return text ? text : "";
-}
-
-void pdx_lookup_tried(struct pdx_lookup *lookup, const char *place, const char *outcome)
-{
-	if (outcome &&
-	    !pdx_vec_push(&lookup->tried, pdx_lookup_text(lookup, "%s: %s", place, outcome)))
-		lookup->resolver->out_of_memory = true;
-}
-
-void pdx_lookup_refuse(struct pdx_lookup *lookup, const char *place, const char *why)
-{
-	pdx_lookup_tried(lookup, place, why);
-	if (!lookup->refusal && lookup->tried.count)
-		lookup->refusal = *pdx_vec_last(&lookup->tried);
-}
-
-struct pdx_image *pdx_lookup_own(struct pdx_lookup *lookup, struct pdx_image *image)
-{
-	if (image && pdx_vec_push(&lookup->resolver->own_images, image))
-		return image;
-	pdx_image_free(image);
-	lookup->resolver->out_of_memory = true;
-	return NULL;
-}
-
-/* One path may stand for several files, so the name also holds what tells them apart. */
-static const char *packed_directory(struct pdx_lookup *lookup)
-{
-	const struct pdx_dso *dso = lookup->dso;
-	const char *name = pdx_packed_name(&lookup->resolver->arena, dso->path);
-
-	lookup->resolver->out_of_memory |= !name;
-	if (!name)
-		return "";
-	if (lookup->binary.build_id)
-		return pdx_lookup_text(lookup, "binaries/%s/%s", name, lookup->binary.build_id);
-	return pdx_lookup_text(lookup, "binaries/%s/%" PRIu64 "-%" PRIu64, name, dso->inode,
-			       dso->inode_generation);
-}
-
-static struct pdx_lookup *new_lookup(struct pdx_resolver *resolver, const struct pdx_dso *dso)
-{
-	struct pdx_lookup *lookup = pdx_arena_new(&resolver->arena, struct pdx_lookup);
-	char id[PDX_BUILD_ID_TEXT_SIZE];
-
-	if (!lookup || !pdx_vec_push(&resolver->lookups, lookup))
-		return NULL;
-	lookup->resolver = resolver;
-	lookup->dso = dso;
-	lookup->binary.index = (uint32_t)resolver->lookups.count - 1;
-	lookup->binary.path = dso->path;
-	lookup->binary.kernel = dso->kind >= PDX_DSO_KERNEL;
-	lookup->binary.state = PDX_BINARY_MISSING;
-	if (dso->build_id.size)
-		lookup->binary.build_id =
-			pdx_lookup_text(lookup, "%s", pdx_build_id_text(&dso->build_id, id));
-	lookup->packed = packed_directory(lookup);
-	return lookup;
 }
 
 /* NULL only if memory ran out. */
@@ -121,16 +53,18 @@ static struct pdx_lookup *look_up(struct pdx_resolver *resolver, const struct pd
 	if (!entry || entry->lookup)
 		return entry ? entry->lookup : NULL;
 
-	struct pdx_lookup *lookup = new_lookup(resolver, dso);
+	struct pdx_lookup *lookup = pdx_lookup_new(resolver, dso);
 
 	if (!lookup)
 		return NULL;
 	entry->lookup = lookup;
-	if (dso->kind == PDX_DSO_FILE || dso->kind == PDX_DSO_VDSO)
-		pdx_lookup_file(lookup);
+	if (lookup->binary.kernel)
+		pdx_lookup_kernel(lookup);
+	else if (dso->kind == PDX_DSO_ANONYMOUS)
+		pdx_lookup_jit(lookup);
 	else
-		lookup->binary.problem = lookup->binary.remedy = "not found";
-	lookup->binary.tried = (struct pdx_names){ lookup->tried.items, lookup->tried.count };
+		pdx_lookup_file(lookup);
+	lookup->binary.tried = pdx_trail_lines(&lookup->trail);
 	return lookup;
 }
 
@@ -149,6 +83,44 @@ static void apply_segments(const struct pdx_elf *elf, uint64_t address, struct p
 		region->bias += segment->offset - segment->address;
 	region->start = address - PDX_MIN(before, address - region->start);
 	region->end = address + PDX_MIN(after, region->end - address);
+}
+
+static void apply_kernel(struct pdx_lookup *lookup, uint64_t address, uint64_t time,
+			 struct pdx_region *region)
+{
+	/* x86 maps the kernel's entry code again for each CPU, with the original as its offset. */
+	bool alias = lookup->dso->kind == PDX_DSO_KERNEL && region->bias;
+
+	region->bias = lookup->bias + (alias ? region->bias : 0);
+	if (!alias && lookup->binary.image &&
+	    (lookup->binary.has_code || lookup->dso->kind == PDX_DSO_KERNEL_SYMBOL))
+		pdx_poked_region(lookup, address, time, region);
+}
+
+/* Without build ids, the vdso of 32-bit processes is one dso with that of 64-bit ones. */
+static bool is_other_vdso(const struct pdx_lookup *lookup, const struct pdx_mapping *mapping)
+{
+	return lookup->dso->kind == PDX_DSO_VDSO && !lookup->dso->build_id.size &&
+	       lookup->elf_image && mapping->end <= UINT32_MAX &&
+	       pdx_elf_image_file(lookup->elf_image)->header.e_ident[EI_CLASS] == ELFCLASS64;
+}
+
+static const struct pdx_binary *missing_vdso(struct pdx_lookup *wide)
+{
+	bool added;
+	struct pdx_lookup *narrow = pdx_lookup_variant(wide, 0, 0, &added);
+
+	if (narrow && added) {
+		narrow->elf_image = NULL;
+		narrow->binary = (struct pdx_binary){
+			.index = narrow->binary.index,
+			.path = wide->binary.path,
+			.state = PDX_BINARY_MISSING,
+			.problem = "the capture does not identify the vdso of 32-bit processes",
+			.remedy = "record with a perf that has its helper perf-read-vdso32",
+		};
+	}
+	return narrow ? &narrow->binary : NULL;
 }
 
 static enum pdx_status unlock(struct pdx_resolver *resolver, const struct pdx_lookup *lookup,
@@ -182,12 +154,18 @@ enum pdx_status pdx_resolver_region(struct pdx_resolver *resolver, const struct 
 
 	struct pdx_lookup *lookup = look_up(resolver, mapping.dso);
 
-	if (lookup) {
-		region->binary = &lookup->binary;
-		if (lookup->elf_image)
-			apply_segments(pdx_elf_image_file(lookup->elf_image), address, region);
-		else if (mapping.dso->kind >= PDX_DSO_ANONYMOUS)
-			region->bias = 0;
+	if (!lookup)
+		return unlock(resolver, lookup, err);
+	region->binary = &lookup->binary;
+	if (lookup->binary.kernel) {
+		apply_kernel(lookup, address, time, region);
+	} else if (mapping.dso->kind == PDX_DSO_ANONYMOUS) {
+		region->bias = 0;
+		pdx_jit_region(lookup, task->pid, address, time, region);
+	} else if (is_other_vdso(lookup, &mapping)) {
+		region->binary = missing_vdso(lookup);
+	} else if (lookup->elf_image) {
+		apply_segments(pdx_elf_image_file(lookup->elf_image), address, region);
 	}
 	return unlock(resolver, lookup, err);
 }
@@ -223,6 +201,25 @@ const struct pdx_binary *pdx_resolver_binary_at(struct pdx_resolver *resolver, s
 	return binary;
 }
 
+static enum pdx_status list_evidence(struct pdx_lookup *lookup,
+				     const struct pdx_evidence_sink *sink, struct pdx_error *err)
+{
+	struct pdx_evidence mark = { .bytes = "", .role = "mark" };
+
+	if (lookup->jit_files)
+		return pdx_jit_evidence(lookup->jit_files, sink, err);
+	if (lookup->binary.kernel)
+		PDX_TRY(pdx_kernel_evidence(lookup, sink, err));
+	if (!lookup->elf_image)
+		return PDX_OK;
+	mark.name =
+		pdx_resolver_text(lookup->resolver, "%s/" PDX_PACKED_UNVERIFIED, lookup->packed);
+	if (lookup->binary.state == PDX_BINARY_UNVERIFIED)
+		PDX_TRY(sink->take(sink->context, &mark, err));
+	return pdx_elf_image_evidence(lookup->elf_image, lookup->packed, sink->take, sink->context,
+				      err);
+}
+
 enum pdx_status pdx_resolver_evidence(struct pdx_resolver *resolver,
 				      const struct pdx_binary *binary, pdx_evidence_fn *take,
 				      void *context, struct pdx_error *err)
@@ -230,16 +227,9 @@ enum pdx_status pdx_resolver_evidence(struct pdx_resolver *resolver,
 	pthread_mutex_lock(&resolver->lock);
 
 	struct pdx_lookup *lookup = resolver->lookups.items[binary->index];
-	struct pdx_evidence mark = { .name = pdx_lookup_text(lookup, "%s/" PDX_PACKED_UNVERIFIED,
-							     lookup->packed),
-				     .bytes = "",
-				     .role = "mark" };
+	enum pdx_status status =
+		list_evidence(lookup, &(struct pdx_evidence_sink){ take, context }, err);
 
 	PDX_TRY(unlock(resolver, lookup, err));
-	if (binary->state == PDX_BINARY_UNVERIFIED)
-		PDX_TRY(take(context, &mark, err));
-	if (lookup->elf_image)
-		PDX_TRY(pdx_elf_image_evidence(lookup->elf_image, lookup->packed, take, context,
-					       err));
-	return PDX_OK;
+	return status;
 }

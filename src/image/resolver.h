@@ -84,6 +84,7 @@ typedef enum pdx_status pdx_evidence_fn(void *context, const struct pdx_evidence
 /*
  * Lists what a bundle must hold to give the same results and state for a binary: its code, debug
  * files, kernel symbols, JIT files. Binaries may share files: equal names have equal content.
+ * take must not call the resolver or an image.
  */
 enum pdx_status pdx_resolver_evidence(struct pdx_resolver *resolver,
 				      const struct pdx_binary *binary, pdx_evidence_fn *take,
