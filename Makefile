@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
 PDX_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPDX_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I$(BUILD)/embed
-PDX_CFLAGS := -pthread -fPIC -fvisibility=hidden -MMD -MP
+PDX_CFLAGS := -pthread -fPIC -fvisibility=hidden -MMD -MP $(WERROR)
 PDX_LIBS := -pthread -lZydis -lipt -ldw -lelf -ltraceevent -ljansson \
 	-lzstd -llzma -lz -liberty -lm
 
