@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "capture/sniff.h"
 #include "cli/commands.h"
+#include "cli/sources.h"
 #include "cli/view.h"
 #include "profile/gaps.h"
 #include "report/overview.h"
@@ -33,27 +35,102 @@ static enum pdx_status write_overview(const struct pdx_overview_request *request
 	return PDX_OK;
 }
 
-static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+static enum pdx_status add_to_schedule(void *schedule, const struct pdx_record *record,
+				       struct pdx_error *err)
 {
-	PDX_CLEANUP(cli_view_close) struct cli_view view = { .keep_quiet = true };
+	return pdx_schedule_add(schedule, record, err);
+}
+
+/* One pass over the recording fills both the profile and the schedule. */
+static enum pdx_status count(struct cli_view *view, struct cli *cli, struct pdx_schedule *schedule,
+			     struct pdx_ranges *times, struct pdx_error *err)
+{
+	if (!view->recording)
+		return cli_view_count(view, cli, PDX_OVERVIEW_DETAILS, err);
+	PDX_TRY(pdx_recording_times(view->recording, &cli->filter, times, err));
+	pdx_schedule_init(schedule, view->recording->capture);
+	schedule->times = times;
+	view->request.visit = add_to_schedule;
+	view->request.visit_context = schedule;
+	PDX_TRY(cli_view_count(view, cli, PDX_OVERVIEW_DETAILS, err));
+	return pdx_schedule_finish(schedule, err);
+}
+
+static enum pdx_status analyze_profile(struct cli_view *view, struct cli *cli,
+				       struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_ranges_fini) struct pdx_ranges times = { 0 };
+	PDX_CLEANUP(pdx_schedule_fini) struct pdx_schedule schedule = { 0 };
+	PDX_CLEANUP(cli_sources_close) struct pdx_sources *sources = NULL;
+	struct pdx_source_search search = cli_source_search(cli, view->recording);
 	bool text = cli_format_is(cli, "text");
 
-	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	PDX_TRY(cli_view_count(&view, cli, PDX_OVERVIEW_DETAILS, err));
+	search.fallback = PDX_LIFTED_SOURCES;
+	PDX_TRY(pdx_sources_new(&sources, &search, err));
+	PDX_TRY(count(view, cli, &schedule, &times, err));
 
 	struct pdx_overview_request request = {
 		.input = cli->input,
-		.profile = &view.profile,
-		.recording = view.recording,
+		.profile = &view->profile,
+		.recording = view->recording,
 		.notes = &cli->notes,
-		.filtered = cli_view_is_filtered(cli),
+		.sources = sources,
+		.schedule = view->recording ? &schedule : NULL,
+		.filter = cli_view_is_filtered(cli) ? &cli->filter : NULL,
 		.brief = text && !cli->top_given,
 		.top = cli->top_given ? cli->top : 0,
 		.most_gaps = text && !cli->verbose ? MOST_GAPS : SIZE_MAX,
 	};
 
 	PDX_TRY(write_overview(&request, cli, err));
-	return settle_notes(&view, cli, cli->verbose ? SIZE_MAX : MOST_GAPS, err);
+	PDX_TRY(cli_sources_protect(cli, sources, err));
+	return settle_notes(view, cli, cli->verbose ? SIZE_MAX : MOST_GAPS, err);
+}
+
+/* Runs the command that reads this kind of input, with its defaults. */
+static enum pdx_status hand_over(struct cli *cli, const struct cli_command *command,
+				 struct pdx_error *err)
+{
+	bool takes_option = command == &cli_comm && cli_given(cli, "input");
+
+	if (cli_view_is_filtered(cli) || cli->filter.events.count)
+		return pdx_fail(err, PDX_USAGE, "filters are for captures; %s is input for pdx %s",
+				cli->input, command->name);
+	cli->operands = (struct pdx_names){ &cli->input, takes_option ? 0 : 1 };
+	return command->run(cli, err);
+}
+
+/* Nothing marks a text or a directory as the output of perf stat, short of reading it as such. */
+static enum pdx_status try_as_counts(struct cli *cli, struct pdx_error *err)
+{
+	enum pdx_status status = hand_over(cli, &cli_bandwidth, err);
+
+	if (status == PDX_OK || status == PDX_CLOSED || status == PDX_USAGE)
+		return status;
+
+	struct pdx_error cause = *err;
+
+	pdx_error_set(err, status, cause.offset,
+		      "is no perf capture; read as the output of perf stat: %s", cause.message);
+	return pdx_error_in_file(status, cause.file[0] ? cause.file : cli->input, err);
+}
+
+static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+{
+	PDX_CLEANUP(cli_view_close) struct cli_view view = { .keep_quiet = true };
+	enum pdx_file_kind kind = pdx_sniff_path(cli->input);
+
+	if (kind == PDX_KIND_PINCOMM)
+		return hand_over(cli, &cli_comm, err);
+	if (kind == PDX_KIND_STAT_LOG)
+		return hand_over(cli, &cli_bandwidth, err);
+	if (kind == PDX_KIND_TEXT || kind == PDX_KIND_DIRECTORY)
+		return try_as_counts(cli, err);
+	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
+	if (kind == PDX_KIND_CAPTURE && view.recording &&
+	    pdx_capture_info(view.recording->capture)->stat)
+		return hand_over(cli, &cli_bandwidth, err);
+	return analyze_profile(&view, cli, err);
 }
 
 const struct cli_command cli_analyze = {

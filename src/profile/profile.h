@@ -9,6 +9,7 @@
 #define PDX_PROFILE_PROFILE_H
 
 #include "base/notes.h"
+#include "base/number.h"
 #include "image/image.h"
 #include "pt/count.h"
 #include "timeline/recording.h"
@@ -140,6 +141,9 @@ enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_record
 enum pdx_status pdx_profile_select(struct pdx_profile *profile,
 				   const struct pdx_profile_request *request,
 				   struct pdx_notes *notes, struct pdx_error *err);
+
+/* The name that a context has for this task: its own, one in text, or NULL. */
+const char *pdx_task_comm(const struct pdx_task *task, char text[PDX_NUMBER_SIZE]);
 
 /* Interns a string that may be NULL. */
 static inline enum pdx_status pdx_intern_known(struct pdx_strings *strings, const char *text,

@@ -1,7 +1,5 @@
 #include "profile/tally.h"
 
-#include "base/number.h"
-
 struct pdx_tally *pdx_tally_new(struct pdx_recording *recording,
 				const struct pdx_profile_request *request)
 {
@@ -26,7 +24,7 @@ void pdx_tally_free(struct pdx_tally *tally)
 	free(tally);
 }
 
-static const char *comm_of(const struct pdx_task *task, char text[PDX_NUMBER_SIZE])
+const char *pdx_task_comm(const struct pdx_task *task, char text[PDX_NUMBER_SIZE])
 {
 	if (task->comm || task->tid < 0)
 		return task->comm;
@@ -42,7 +40,7 @@ enum pdx_status pdx_tally_find_context(struct pdx_tally *tally, struct pdx_recen
 	const struct pdx_task *task = wanted->task;
 	unsigned kept = request->collapse ? request->details : ~0U;
 	char text[PDX_NUMBER_SIZE];
-	const char *comm = comm_of(task, text);
+	const char *comm = pdx_task_comm(task, text);
 	struct pdx_context key = {
 		.event = wanted->event,
 		.pid = kept & PDX_DETAIL_PID ? task->pid : PDX_NO_ID,

@@ -48,9 +48,29 @@ struct pdx_section *pdx_overview_section(struct pdx_overview_builder *b,
 							      : NULL;
 }
 
+enum pdx_status pdx_overview_group(const struct pdx_overview_builder *b, const char *list,
+				   struct pdx_groups *groups, struct pdx_error *err)
+{
+	struct pdx_keys keys = { 0 };
+
+	PDX_TRY(pdx_keys_parse(&keys, list, err));
+	return pdx_profile_group(b->profile, &keys, false, groups, err);
+}
+
 size_t pdx_overview_rows(const struct pdx_overview_builder *b, const struct pdx_section *section)
 {
 	return b->request->brief ? section->brief_rows : b->request->top;
+}
+
+static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_error *err)
+{
+	pdx_overview_add_facts(b);
+	PDX_TRY(pdx_overview_add_rankings(b, err));
+	PDX_TRY(pdx_overview_add_lifted(b, err));
+	PDX_TRY(pdx_overview_add_switches(b, err));
+	pdx_line_reader_note(&b->lines, &b->doubts);
+	PDX_TRY(pdx_overview_add_trust(b, err));
+	return b->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 }
 
 enum pdx_status pdx_overview_build(struct pdx_overview *overview,
@@ -63,22 +83,27 @@ enum pdx_status pdx_overview_build(struct pdx_overview *overview,
 		.request = request,
 		.profile = profile,
 		.event = profile->events.count ? profile->events.items : NULL,
+		.lines = { profile, request->sources,
+			   request->recording ? request->recording->resolver : NULL },
 	};
 
 	b.unit = pdx_count_unit(b.event && b.event->traced);
 	pdx_vec_each (entry, &profile->entries)
 		pdx_amount_add(&b.total, (struct pdx_amount){ entry->count, entry->weight });
 	overview->input = request->input;
-	pdx_overview_add_facts(&b);
-	PDX_TRY(pdx_overview_add_trust(&b, err));
-	PDX_TRY(pdx_overview_add_rankings(&b, err));
-	return b.out_of_memory ? pdx_fail_memory(err) : PDX_OK;
+
+	enum pdx_status status = add_parts(&b, err);
+
+	pdx_line_reader_fini(&b.lines);
+	pdx_notes_fini(&b.doubts);
+	return status;
 }
 
 void pdx_overview_fini(struct pdx_overview *overview)
 {
 	pdx_vec_each (section, &overview->sections)
 		pdx_table_fini(&section->table);
+	pdx_lifted_fini(&overview->lifted);
 	pdx_vec_fini(&overview->facts);
 	pdx_vec_fini(&overview->headlines);
 	pdx_vec_fini(&overview->trust);

@@ -6,6 +6,8 @@
 #define PDX_REPORT_OVERVIEW_H
 
 #include "image/source.h"
+#include "lifted/lifted.h"
+#include "machine/schedule.h"
 #include "profile/group.h"
 
 /* What the profile must hold. */
@@ -55,6 +57,7 @@ struct pdx_overview {
 	PDX_VEC(struct pdx_headline) headlines;
 	PDX_VEC(struct pdx_statement) trust;
 	PDX_VEC(struct pdx_section) sections;
+	struct pdx_lifted lifted; /* the whole report; it applies if it is `recognised` */
 	struct pdx_arena arena;
 };
 
@@ -63,8 +66,9 @@ struct pdx_overview_request {
 	const struct pdx_profile *profile;     /* of one event, or of none */
 	const struct pdx_recording *recording; /* NULL for a saved profile */
 	const struct pdx_notes *notes;	       /* from reading it; they become statements */
-	struct pdx_sources *sources;	       /* or NULL, for hot lines without their text */
-	bool filtered;			       /* the profile is only a part of the event */
+	struct pdx_sources *sources;
+	const struct pdx_schedule *schedule; /* finished; or NULL */
+	const struct pdx_filter *filter; /* NULL unless the profile is only a part of the event */
 
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */

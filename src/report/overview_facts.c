@@ -1,6 +1,7 @@
 /* What was recorded, and where. */
 #include "base/number.h"
 #include "report/overview_parts.h"
+#include "table/real.h"
 
 struct seen_id {
 	struct id_key {
@@ -66,15 +67,6 @@ static void describe_saved(struct pdx_overview_builder *b)
 	pdx_overview_headline(b, "Saved from", source);
 }
 
-static const char *duration_text(struct pdx_overview_builder *b, uint64_t nanoseconds)
-{
-	double seconds = (double)nanoseconds / 1e9;
-
-	if (seconds >= 1)
-		return pdx_overview_text(b, "%.2f s", seconds);
-	return pdx_overview_text(b, seconds >= 1e-3 ? "%.1f ms" : "%.3f ms", seconds * 1e3);
-}
-
 /* 0 if unknown. Records that describe what was there before the recording have the time 0. */
 static uint64_t duration_of(const struct pdx_recording *recording)
 {
@@ -96,10 +88,10 @@ static void describe_event(struct pdx_overview_builder *b)
 	pdx_overview_fact(b, "weight", PDX_COUNT_CELL(b->total.weight));
 	if (!event)
 		return;
-	if (b->request->filtered)
+	if (b->request->filter)
 		when = ", as selected by the filters";
 	else if (duration)
-		when = pdx_overview_text(b, ", over %s", duration_text(b, duration));
+		when = pdx_overview_text(b, ", over %s", PDX_DURATION(duration));
 	pdx_overview_headline(
 		b, "Counted",
 		pdx_overview_text(b, "%s %s %s%s", pdx_overview_counted(b, b->total.count, b->unit),

@@ -2,6 +2,7 @@
 #ifndef PDX_REPORT_OVERVIEW_PARTS_H
 #define PDX_REPORT_OVERVIEW_PARTS_H
 
+#include "report/hot_lines.h"
 #include "report/overview.h"
 
 /* The helpers below do not fail: they remember that memory ran out, and the build then does. */
@@ -12,6 +13,8 @@ struct pdx_overview_builder {
 	const struct pdx_profile_event *event; /* NULL if there is nothing to count */
 	struct pdx_amount total;
 	const char *unit; /* "sample" or "instruction" */
+	struct pdx_line_reader lines;
+	struct pdx_notes doubts; /* about the sources that sections read */
 	bool out_of_memory;
 };
 
@@ -37,8 +40,19 @@ struct pdx_section *pdx_overview_section(struct pdx_overview_builder *b,
 /* The rows that the request wants in a section's table; 0 for all. */
 size_t pdx_overview_rows(const struct pdx_overview_builder *b, const struct pdx_section *section);
 
+/* The profile grouped by a list of keys. */
+enum pdx_status pdx_overview_group(const struct pdx_overview_builder *b, const char *list,
+				   struct pdx_groups *groups, struct pdx_error *err);
+
+/* Sums up the profile, grouped by level, in the section's summary. */
+enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
+					     const struct pdx_groups *groups,
+					     struct pdx_section *section, struct pdx_error *err);
+
 void pdx_overview_add_facts(struct pdx_overview_builder *b);
 enum pdx_status pdx_overview_add_trust(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err);
 
 #endif

@@ -2,8 +2,6 @@
 #include "report/overview_parts.h"
 #include "table/real.h"
 
-enum { MOST_SOURCE_TEXT = 200, MOST_ISAS_NAMED = 4 };
-
 struct ranking {
 	const char *keys;
 	struct pdx_section section;
@@ -13,91 +11,13 @@ struct ranking {
 	bool with_source;
 };
 
-static enum pdx_status group_by(const struct pdx_overview_builder *b, const char *list,
-				struct pdx_groups *groups, struct pdx_error *err)
-{
-	struct pdx_keys keys = { 0 };
-
-	PDX_TRY(pdx_keys_parse(&keys, list, err));
-	return pdx_profile_group(b->profile, &keys, false, groups, err);
-}
-
-/* The extensions of one level that ran, the most used first. */
-static const char *isas_of_level(struct pdx_overview_builder *b, const struct pdx_groups *isas,
-				 unsigned level)
-{
-	const char *list = NULL;
-	size_t count = 0;
-
-	pdx_vec_each (row, &isas->rows) {
-		const struct pdx_site *site = &b->profile->sites.items[row->site];
-
-		if (site->isa && site->level == level && count++ <= MOST_ISAS_NAMED)
-			list = pdx_overview_join(b, list,
-						 count > MOST_ISAS_NAMED ? "..." : site->isa);
-	}
-	return list;
-}
-
-/* Where that level is used most. */
-static const char *user_of_level(struct pdx_overview_builder *b, const struct pdx_groups *users,
-				 unsigned level)
-{
-	pdx_vec_each (row, &users->rows) {
-		const struct pdx_site *site = &b->profile->sites.items[row->site];
-
-		if (site->mnemonic && site->level == level && site->dso)
-			return pdx_base_name(site->dso);
-	}
-	return PDX_UNKNOWN;
-}
-
-static enum pdx_status conclude_levels(struct pdx_overview_builder *b,
-				       const struct pdx_groups *groups, struct pdx_section *section,
-				       struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups isas = { 0 };
-	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups users = { 0 };
-	unsigned level = 1;
-	uint64_t count = 0;
-	bool complete = b->event->traced && !b->request->notes->partial;
-
-	pdx_vec_each (row, &groups->rows) {
-		const struct pdx_site *site = &b->profile->sites.items[row->site];
-
-		complete &= site->mnemonic != NULL;
-		if (site->mnemonic && site->level > level) {
-			level = site->level;
-			count = row->amount.count;
-		}
-	}
-	PDX_TRY(group_by(b, "level,isa", &isas, err));
-	PDX_TRY(group_by(b, "level,dso", &users, err));
-
-	const char *name = pdx_overview_text(b, "x86-64-v%u", level);
-	const char *beyond = isas_of_level(b, &isas, 0);
-	const char *reason = ", the baseline";
-
-	if (level > 1)
-		reason = pdx_overview_text(
-			b, ": %s of the %ss are of that level (%s), chiefly in %s",
-			PDX_PERCENT(count, b->total.count), b->unit, isas_of_level(b, &isas, level),
-			user_of_level(b, &users, level));
-	pdx_overview_fact(b, "x86_64_level", PDX_TEXT_CELL(name));
-	section->summary = pdx_overview_text(b, "The code that ran needs %s%s%s.%s%s%s",
-					     complete ? "" : "at least ", name, reason,
-					     beyond ? " Outside any level, it also uses " : "",
-					     beyond ? beyond : "", beyond ? "." : "");
-	return PDX_OK;
-}
-
-/* A table of one row tells a reader nothing that the hot functions do not. */
+/* A table that is all one row tells a reader little that the hot functions do not. */
 static enum pdx_status hide_if_trivial(struct pdx_overview_builder *b,
 				       const struct pdx_groups *groups, struct pdx_section *section,
 				       struct pdx_error *err)
 {
-	(void)b, (void)err;
-	if (groups->rows.count < 2)
+	(void)err;
+	if (pdx_amount_share(groups->rows.items[0].amount, b->total) > 0.999)
 		section->brief_columns = NULL;
 	return PDX_OK;
 }
@@ -130,7 +50,7 @@ static const struct ranking rankings[] = {
 	  .section = { .name = "levels",
 		       .title = "x86-64 level",
 		       .command = "pdx mix --by level,isa,symbol" },
-	  .conclude = conclude_levels },
+	  .conclude = pdx_overview_conclude_levels },
 	{ .keys = "comm",
 	  .section = NARROW("comms", "Programs and threads", "comm", 4),
 	  .conclude = hide_if_trivial },
@@ -156,21 +76,20 @@ static const struct ranking rankings[] = {
 static struct pdx_cell source_text(void *context, const struct pdx_group *row)
 {
 	struct pdx_overview_builder *b = context;
-	const struct pdx_cell *file = &row->values[0], *line = &row->values[1];
-	struct pdx_span text;
+	const struct pdx_site *site = &b->profile->sites.items[row->site];
 
-	if (!b->request->sources || pdx_cell_is_unknown(file) || pdx_cell_is_unknown(line) ||
-	    !pdx_sources_line(b->request->sources, file->text, (uint32_t)line->id, &text))
+	if (!site->frame_count)
 		return PDX_EMPTY_CELL;
-	text = pdx_span_trim(text);
 
-	char *copy = pdx_arena_copy(&b->overview->arena, text.start,
-				    PDX_MIN(pdx_span_length(text), MOST_SOURCE_TEXT));
+	const struct pdx_frame *frame = &b->profile->frames.items[site->first_frame];
+	const char *text = pdx_line_reader_text(&b->lines, frame->file, frame->line, site->binary);
 
-	b->out_of_memory |= !copy;
-	for (char *tab = copy; tab && (tab = strchr(tab, '\t'));)
-		*tab = ' ';
-	return PDX_TEXT_CELL(copy);
+	if (text)
+		return PDX_TEXT_CELL(pdx_overview_text(b, "%s", text + strspn(text, " ")));
+	/* A reader without the source is helped by the function's name. */
+	if (frame->function && b->request->brief)
+		return PDX_TEXT_CELL(pdx_overview_text(b, "in %s", frame->function));
+	return PDX_EMPTY_CELL;
 }
 
 static bool knows_anything(const struct pdx_groups *groups)
@@ -192,7 +111,7 @@ static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct 
 		.extra = ranking->with_source ? &source : NULL,
 	};
 
-	PDX_TRY(group_by(b, ranking->keys, &groups, err));
+	PDX_TRY(pdx_overview_group(b, ranking->keys, &groups, err));
 	if (!knows_anything(&groups))
 		return PDX_OK;
 

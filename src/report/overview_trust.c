@@ -83,7 +83,7 @@ static void state_method(struct pdx_overview_builder *b)
 	if (!b->event)
 		state(b, PDX_TRUST_DOUBT, "there are no samples and no Intel PT branches to count",
 		      "pdx info shows what the capture holds");
-	else if (!b->total.count && b->request->filtered)
+	else if (!b->total.count && b->request->filter)
 		state(b, PDX_TRUST_DOUBT, "the filters select nothing", NULL);
 	else if (!b->total.count)
 		state(b, PDX_TRUST_DOUBT, "nothing could be counted", NULL);
@@ -98,6 +98,23 @@ static void state_method(struct pdx_overview_builder *b)
 			      : config->user				? ", which is user space"
 									: ", which is the kernel"),
 		      NULL);
+}
+
+/* The layer that met a loss has worded it, as "FILE: what happened; what to do". */
+static void state_note(struct pdx_overview_builder *b, const struct pdx_note *note)
+{
+	const char *text = note->text, *input = b->request->input;
+
+	if (pdx_starts_with(text, input) && pdx_starts_with(text + strlen(input), ": "))
+		text += strlen(input) + 2;
+
+	const char *split = strrchr(text, ';');
+
+	if (split && split[1] == ' ')
+		state(b, trust_of(note->level),
+		      pdx_overview_text(b, "%.*s", (int)(split - text), text), split + 2);
+	else
+		state(b, trust_of(note->level), text, NULL);
 }
 
 static void state_losses(struct pdx_overview_builder *b)
@@ -122,16 +139,9 @@ static void state_losses(struct pdx_overview_builder *b)
 			      : "no samples were lost",
 		      NULL);
 
-	/* The layers that met a loss have worded it, as "what happened; what to do". */
-	pdx_vec_each (note, &b->request->notes->list) {
-		const char *split = strrchr(note->text, ';');
-		int length = split && split[1] == ' ' ? (int)(split - note->text) : -1;
-
+	pdx_vec_each (note, &b->request->notes->list)
 		if (note->level > PDX_NOTE_DETAIL)
-			state(b, trust_of(note->level),
-			      pdx_overview_text(b, "%.*s", length, note->text),
-			      length < 0 ? NULL : split + 2);
-	}
+			state_note(b, note);
 }
 
 static enum pdx_status state_gaps(struct pdx_overview_builder *b, struct pdx_error *err)
@@ -174,5 +184,9 @@ enum pdx_status pdx_overview_add_trust(struct pdx_overview_builder *b, struct pd
 			      arch),
 		      NULL);
 	state_losses(b);
-	return state_gaps(b, err);
+	PDX_TRY(state_gaps(b, err));
+	pdx_vec_each (note, &b->doubts.list)
+		if (note->level >= PDX_NOTE_WARNING)
+			state_note(b, &(struct pdx_note){ PDX_NOTE_WARNING, note->text });
+	return PDX_OK;
 }

@@ -81,3 +81,16 @@ const char *pdx_percent(uint64_t part, uint64_t whole, char text[PDX_NUMBER_SIZE
 	memcpy(end, "%", 2);
 	return text;
 }
+
+const char *pdx_duration(uint64_t nanoseconds, char text[PDX_NUMBER_SIZE])
+{
+	double time = (double)nanoseconds;
+
+	if (time >= 1e9)
+		memcpy(pdx_put_fixed(text, time / 1e9, 2), " s", sizeof(" s"));
+	else if (time >= 1e6)
+		memcpy(pdx_put_fixed(text, time / 1e6, 1), " ms", sizeof(" ms"));
+	else
+		memcpy(pdx_put_fixed(text, time / 1e3, 0), " us", sizeof(" us"));
+	return text;
+}

@@ -18,6 +18,10 @@ char *pdx_put_fixed(char to[PDX_NUMBER_SIZE], double value, int decimals);
 const char *pdx_percent(uint64_t part, uint64_t whole, char text[PDX_NUMBER_SIZE]);
 #define PDX_PERCENT(part, whole) pdx_percent(part, whole, (char[PDX_NUMBER_SIZE]){ 0 })
 
+/* "1.25 s", "12.5 ms" or "125 us". Returns text. */
+const char *pdx_duration(uint64_t nanoseconds, char text[PDX_NUMBER_SIZE]);
+#define PDX_DURATION(nanoseconds) pdx_duration(nanoseconds, (char[PDX_NUMBER_SIZE]){ 0 })
+
 static inline double pdx_share(uint64_t part, uint64_t whole)
 {
 	return whole ? (double)part / (double)whole : 0;

@@ -44,7 +44,8 @@ struct pdx_column {
 	const char *heading; /* in text, if not the name */
 	unsigned most_width; /* text cuts longer names short; 0 for no limit */
 	unsigned least_width;
-	bool base_name; /* text shows a path without its directories */
+	bool nanoseconds; /* text shows a count as a time, with its unit */
+	bool base_name;	  /* text shows a path without its directories */
 };
 
 /* A zeroed table is empty. Add the columns, then the rows. */

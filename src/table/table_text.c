@@ -67,6 +67,9 @@ static const char *heading_of(const struct pdx_column *column)
 static const char *text_in(const struct pdx_column *column, const struct pdx_cell *cell,
 			   char text[PDX_CELL_TEXT_SIZE])
 {
+	if (column->nanoseconds && cell->type == PDX_CELL_COUNT)
+		return pdx_duration(cell->count, text);
+
 	const char *whole = pdx_cell_text(cell, column->decimals, text);
 
 	return column->base_name ? pdx_base_name(whole) : whole;
