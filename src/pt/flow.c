@@ -46,7 +46,7 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 		return PDX_OK;
 	}
 	new->scanner = pdx_pt_scanner(stream, 0, 0);
-	pdx_pt_flow_find_task(new);
+	pdx_pt_flow_find_task(new, 0);
 	return PDX_OK;
 }
 
@@ -87,7 +87,21 @@ enum pdx_status pdx_pt_flow_next(struct pdx_pt_flow *flow, struct pdx_pt_batch *
 	return flow->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 }
 
-const struct pdx_pt_tally *pdx_pt_flow_tally(const struct pdx_pt_flow *flow)
+const char *pdx_pt_trouble_text(const struct pdx_pt_event *error)
 {
-	return &flow->tally;
+	static const char *const texts[] = {
+		[PDX_PT_TROUBLE_OVERFLOW] = "overflow: the processor dropped packets",
+		[PDX_PT_TROUBLE_GAP] = "the trace has a gap",
+		[PDX_PT_TROUBLE_BAD_PACKET] = "bad packet",
+		[PDX_PT_TROUBLE_NO_CODE] = "the code here is missing",
+		[PDX_PT_TROUBLE_UNDECODABLE] = "the instruction cannot be decoded",
+		[PDX_PT_TROUBLE_MISMATCH] = "the packets do not match the code",
+		[PDX_PT_TROUBLE_ENDLESS_LOOP] = "the code loops without end",
+	};
+
+	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block)
+		return "a guest's code cannot be followed";
+	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary)
+		return "no record maps code here";
+	return texts[error->detail];
 }

@@ -8,8 +8,8 @@
 #define PDX_PT_FLOW_H
 
 #include "machine/filter.h"
+#include "pt/damage.h"
 #include "pt/graph.h"
-#include "pt/trace.h"
 
 /* Beside each kind: what `value` holds, then `detail`. */
 enum pdx_pt_event_kind {
@@ -26,7 +26,7 @@ enum pdx_pt_event_kind {
 	PDX_PT_EVENT_EXSTOP,
 	PDX_PT_EVENT_CFE,   /* the vector; the type */
 	PDX_PT_EVENT_IFLAG, /* whether interrupts are now enabled; whether a branch did it */
-	PDX_PT_EVENT_ERROR, /* the position in the stream; enum pdx_pt_trouble */
+	PDX_PT_EVENT_ERROR, /* the offset in the file; enum pdx_pt_trouble */
 	PDX_PT_EVENT_TICK,  /* time has passed, with none of the wanted events to show it */
 };
 
@@ -55,6 +55,9 @@ enum pdx_pt_event_flag {
 	PDX_PT_GUEST = 1 << 9,
 	PDX_PT_CYCLES_KNOWN = 1 << 10, /* `cycles` was read at this very instruction */
 };
+
+/* The flags that a listing's column can show. */
+enum { PDX_PT_SHOWN_FLAGS = PDX_PT_EXACT_IP - 1 };
 
 enum { PDX_PT_MOST_EVENT_DATA = 64 };
 
@@ -97,8 +100,9 @@ struct pdx_pt_flow_request {
 	const struct pdx_pt_trace *trace;
 	const struct pdx_machine *machine; /* with every record applied */
 	struct pdx_resolver *resolver;
-	struct pdx_pt_graph *graph; /* walkers on one thread may share it */
-	unsigned wanted;	    /* PDX_PT_WANT() of each kind to yield */
+	struct pdx_pt_graph *graph;   /* walkers on one thread may share it */
+	struct pdx_pt_damage *damage; /* and this, which gains every error, wanted or not */
+	unsigned wanted;	      /* PDX_PT_WANT() of each kind to yield */
 
 	uint64_t period; /* of instruction events; 0 yields every instruction */
 	enum pdx_pt_period_unit period_unit;
@@ -108,6 +112,7 @@ struct pdx_pt_flow_request {
 	 * after the last. It still yields the events on the way from that PSB, so check each time.
 	 */
 	const struct pdx_ranges *times;
+	bool from_start; /* do not skip */
 };
 
 struct pdx_pt_flow;
@@ -127,7 +132,7 @@ struct pdx_pt_batch {
 enum pdx_status pdx_pt_flow_next(struct pdx_pt_flow *flow, struct pdx_pt_batch *batch,
 				 struct pdx_error *err);
 
-/* What the walker has met so far, whether or not errors were wanted. */
-const struct pdx_pt_tally *pdx_pt_flow_tally(const struct pdx_pt_flow *flow);
+/* The cause of an error event, as a static string. */
+const char *pdx_pt_trouble_text(const struct pdx_pt_event *error);
 
 #endif

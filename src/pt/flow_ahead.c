@@ -131,7 +131,7 @@ void pdx_pt_flow_seek(struct pdx_pt_flow *flow)
 			return;
 		}
 	}
-	if (flow->range_sought)
+	if (flow->range_sought || flow->request.from_start)
 		return;
 	flow->range_sought = true;
 	if (!find_start(flow, times->list.items[flow->range].first, &start))
@@ -143,5 +143,5 @@ void pdx_pt_flow_seek(struct pdx_pt_flow *flow)
 	pdx_pt_flow_unsync(flow);
 	flow->scanner = start;
 	flow->clock = pdx_pt_clock(flow->clock.config);
-	pdx_pt_flow_find_task(flow);
+	pdx_pt_flow_find_task(flow, 0);
 }

@@ -106,6 +106,18 @@ static inline void run_plain(struct pdx_pt_flow *flow, const struct pdx_pt_block
 	}
 }
 
+void pdx_pt_flow_pass_ptwrite(struct pdx_pt_flow *flow)
+{
+	if (flow->place != FLOW_KNOWN || flow->ptwrite_at != flow->now.instructions + 1 ||
+	    flow->now.flags & PDX_PT_GUEST)
+		return;
+
+	const struct pdx_pt_block *block = find_block(flow);
+
+	if (block && block->insn_count > (block->branch != PDX_PT_NO_BRANCH))
+		run_plain(flow, block, 1, block->lengths[0]);
+}
+
 /* Gives up the goal, and takes the flow up again at its address, if it has one. */
 static void fail(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 		 const struct pdx_pt_block *block)

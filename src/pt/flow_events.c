@@ -1,11 +1,6 @@
 /* The ordered walker's events at one moment, in the order in which perf gives them. */
 #include "pt/flow_state.h"
 
-static bool in_kernel(uint64_t ip)
-{
-	return ip >> 63;
-}
-
 static bool take_waiting(struct pdx_pt_flow *flow, enum pdx_pt_event_kind kind)
 {
 	bool waits = flow->waiting.kinds & PDX_PT_WANT(kind);
@@ -112,11 +107,13 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_pt_block *b
 			  unsigned flags)
 {
 	uint64_t from = flow->now.ip;
-	bool to_user = to && !in_kernel(to) && (!from || in_kernel(from));
+	bool to_user = to && !pdx_pt_in_kernel(to) && (!from || pdx_pt_in_kernel(from));
 
 	/* A deferred TIP is no moment of its own: it is dated with the outcomes around it. */
 	if (flow->goal != GOAL_TNT)
 		flags |= to_user ? flow_catch_up_generously(flow) : flow_catch_up(flow);
+	if (to_user)
+		pdx_pt_flow_find_task(flow, to);
 	if (interrupts_toggle(flow))
 		flags |= PDX_PT_INTERRUPTS_TOGGLE;
 	take_waiting(flow, PDX_PT_EVENT_IFLAG);
@@ -162,6 +159,9 @@ void pdx_pt_flow_lose_place(struct pdx_pt_flow *flow)
 void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 			 const struct pdx_pt_block *block)
 {
+	const struct pdx_pt_chunk *chunk = flow->scanner.chunk;
+	struct pdx_pt_damage *damage = flow->request.damage;
+
 	flow->cycles.fresh = true;
 	if (trouble == PDX_PT_TROUBLE_OVERFLOW)
 		flow->told_at = flow->now.instructions;
@@ -170,10 +170,13 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_ERROR, 0);
 
 	event->detail = (uint8_t)trouble;
-	event->value = pdx_pt_scanner_position(&flow->scanner);
+	event->value = chunk->offset + (uint64_t)(flow->scanner.next - chunk->bytes);
 	event->block = block;
-	flow->tally.errors += trouble != PDX_PT_TROUBLE_GAP;
-	flow->tally.overflows += trouble == PDX_PT_TROUBLE_OVERFLOW;
-	flow->tally.missing_code += trouble == PDX_PT_TROUBLE_NO_CODE;
+	if (trouble == PDX_PT_TROUBLE_OVERFLOW)
+		damage->tally.overflows++;
+	else if (trouble == PDX_PT_TROUBLE_NO_CODE)
+		pdx_pt_damage_missing_code(damage, block ? block->code->binary : NULL);
+	else if (trouble != PDX_PT_TROUBLE_GAP)
+		pdx_pt_damage_error(damage, pdx_pt_trouble_text(event), event->value);
 	pdx_pt_flow_lose_place(flow);
 }

@@ -25,6 +25,8 @@ static void arrive_at_fup(struct pdx_pt_flow *flow)
 		pdx_pt_flow_begin(flow, flow->goal_ip);
 	flow->now.ip = flow->goal_ip;
 	flow->now.branch = PDX_PT_NO_BRANCH;
+	if (flow->waiting.kinds & PDX_PT_WANT(PDX_PT_EVENT_PTWRITE))
+		flow->ptwrite_at = flow->now.instructions + 1;
 	if (flow->waiting.own_fup || flow->place != FLOW_KNOWN) {
 		if (flow->waiting.kinds || flow->waiting.own_fup)
 			pdx_pt_flow_release(flow, flow_catch_up(flow) | PDX_PT_EXACT_IP);
@@ -91,6 +93,7 @@ static void end_psb(struct pdx_pt_flow *flow)
 		flow->place = FLOW_KNOWN;
 		flow->block = NULL;
 		ip = flow->psb_ip;
+		pdx_pt_flow_find_task(flow, ip);
 	} else if (flow->place != FLOW_KNOWN) {
 		flow->place = FLOW_OFF;
 	}
@@ -279,7 +282,7 @@ static void take_tnt(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packe
 	if (flow->place == FLOW_OFF)
 		pdx_pt_flow_trouble(flow, PDX_PT_TROUBLE_MISMATCH, NULL);
 	if (flow->place != FLOW_KNOWN) {
-		flow->tally.skipped_bytes += packet->size;
+		flow->request.damage->tally.skipped_bytes += packet->size;
 		return;
 	}
 	flow->outcomes = packet->payload;
@@ -302,6 +305,8 @@ static void take_flow(struct pdx_pt_flow *flow, const struct pdx_pt_packet *pack
 		if (packet->kind <= PDX_PT_PSB && packet->kind != PDX_PT_TIP_PGE)
 			pdx_pt_flow_trouble(flow, PDX_PT_TROUBLE_MISMATCH, NULL);
 	}
+	if (packet->kind > PDX_PT_PSB)
+		pdx_pt_flow_pass_ptwrite(flow);
 	switch (packet->kind) {
 	case PDX_PT_TNT:
 		take_tnt(flow, packet);
@@ -337,7 +342,7 @@ static void take_flow(struct pdx_pt_flow *flow, const struct pdx_pt_packet *pack
 	case PDX_PT_GAP:
 		pdx_pt_flow_trouble(flow, PDX_PT_TROUBLE_GAP, NULL);
 		pdx_pt_flow_unsync(flow);
-		pdx_pt_flow_find_task(flow);
+		pdx_pt_flow_find_task(flow, 0);
 		break;
 	default:
 		flow->place = FLOW_ENDED;
@@ -380,7 +385,7 @@ void pdx_pt_flow_read(struct pdx_pt_flow *flow)
 	struct pdx_pt_packet packet;
 
 	if (PDX_UNLIKELY(flow->place == FLOW_UNSYNCED) && !flow->in_psb)
-		flow->tally.skipped_bytes += pdx_pt_skip_to_psb(&flow->scanner);
+		flow->request.damage->tally.skipped_bytes += pdx_pt_skip_to_psb(&flow->scanner);
 	while (!scan(flow, &packet))
 		;
 	if (PDX_UNLIKELY(flow->in_psb)) {

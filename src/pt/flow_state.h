@@ -11,7 +11,7 @@
 #ifndef PDX_PT_FLOW_STATE_H
 #define PDX_PT_FLOW_STATE_H
 
-#include "pt/clock.h"
+#include "pt/attribution.h"
 #include "pt/flow.h"
 
 enum flow_place {
@@ -90,6 +90,7 @@ struct pdx_pt_flow {
 	struct flow_mode next_mode;
 	struct flow_waiting waiting;
 	unsigned shown_ratio;
+	uint64_t ptwrite_at; /* 1 + the instruction count, where a FUP named a PTWRITE */
 	bool overflowed, aborted, out_of_memory;
 
 	bool in_psb;
@@ -101,7 +102,6 @@ struct pdx_pt_flow {
 
 	struct pdx_pt_flow_request request;
 	const struct pdx_pt_stream *stream;
-	struct pdx_pt_tally tally;
 	struct pdx_region region; /* the latest one used */
 
 	unsigned return_top, return_count;
@@ -152,7 +152,9 @@ static inline void flow_set_flag(struct pdx_pt_flow *flow, unsigned flag, bool o
 /* flow_time.c */
 
 void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc);
-void pdx_pt_flow_find_task(struct pdx_pt_flow *flow);
+
+/* Looks up the thread again. ip is what it runs, or 0 if that is not known. */
+void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip);
 
 /* Gives the clock and the cycle count a packet other than PAD. */
 void pdx_pt_flow_time_packet(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet);
@@ -217,6 +219,10 @@ void pdx_pt_flow_walk(struct pdx_pt_flow *flow);
 /* Yields the last instruction of a block, which is at ip and has been counted. */
 void pdx_pt_flow_show_branch_insn(struct pdx_pt_flow *flow, const struct pdx_pt_block *block,
 				  unsigned flags);
+
+/* Before the place is lost: a PTWRITE whose packet has come did run. */
+void pdx_pt_flow_pass_ptwrite(struct pdx_pt_flow *flow);
+
 void pdx_pt_flow_forget_code(struct pdx_pt_flow *flow);
 
 static inline bool flow_has_room(const struct pdx_pt_flow *flow)

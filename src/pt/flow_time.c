@@ -1,23 +1,12 @@
 /* What follows from time in the ordered walker: the thread, cycle counts, and periods. */
 #include "pt/flow_state.h"
 
-static const struct pdx_task *task_now(const struct pdx_pt_flow *flow, uint64_t *until)
+void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip)
 {
-	const struct pdx_pt_config *config = flow->clock.config;
-	const struct pdx_machine *machine = flow->request.machine;
-	const struct pdx_pt_stream *stream = flow->stream;
-	int32_t sample_tid = flow->scanner.chunk->sample_tid;
-	int32_t tid = sample_tid != PDX_NO_ID ? sample_tid : stream->tid;
-	bool by_switches = config->timed && config->switch_records;
-
-	if (stream->cpu != PDX_NO_ID && (by_switches || tid == PDX_NO_ID))
-		return pdx_machine_task_on_cpu(machine, stream->cpu, flow->now.time, until);
-	return pdx_machine_task(machine, tid, flow->now.time, until);
-}
-
-void pdx_pt_flow_find_task(struct pdx_pt_flow *flow)
-{
-	const struct pdx_task *task = task_now(flow, &flow->task_until);
+	/* Where nothing is traced, the kernel may be running, and so may the idle task. */
+	const struct pdx_task *task = pdx_pt_task_at(
+		flow->request.machine, flow->clock.config, flow->stream, flow->scanner.chunk,
+		ip ? ip : UINT64_MAX, flow->now.time, &flow->task_until);
 
 	if (flow->now.task && task->space != flow->now.task->space)
 		pdx_pt_flow_forget_code(flow);
@@ -35,7 +24,7 @@ void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc)
 		return;
 	flow->now.time = pdx_pt_nanoseconds(config, tsc);
 	if (PDX_UNLIKELY(flow->now.time >= flow->task_until))
-		pdx_pt_flow_find_task(flow);
+		pdx_pt_flow_find_task(flow, flow->place == FLOW_KNOWN ? flow->now.ip : 0);
 	if (PDX_UNLIKELY(flow->now.time >= flow->code_until))
 		pdx_pt_flow_forget_code(flow);
 }

@@ -1,0 +1,256 @@
+/* The PT listing as JSON lines: formats/pt.schema.json. */
+#include "report/pt_writer.h"
+#include "table/json.h"
+
+static void write_id(struct pdx_json *json, const char *name, int32_t id)
+{
+	if (id == PDX_NO_ID)
+		pdx_json_null(json, name);
+	else
+		pdx_json_signed(json, name, id);
+}
+
+static const char *event_name(const struct pdx_pt_writer *writer, const struct pdx_item *item)
+{
+	switch (item->kind) {
+	case PDX_ITEM_TRACE:
+		return writer->names[item->event->kind];
+	case PDX_ITEM_SAMPLE:
+		return item->record->event->name;
+	case PDX_ITEM_SWITCH:
+		return "switch";
+	default:
+		return "error";
+	}
+}
+
+static void write_context(struct pdx_json *json, const struct pdx_pt_writer *writer,
+			  const struct pdx_item *item)
+{
+	const struct pdx_task *task = pdx_pt_writer_task(writer, item);
+	char name[16];
+
+	pdx_json_string(json, "event", event_name(writer, item));
+	pdx_json_string(json, "comm", pdx_pt_thread_name(task, name));
+	write_id(json, "pid", task->pid);
+	write_id(json, "tid", task->tid);
+	write_id(json, "cpu", item->cpu);
+	pdx_json_count(json, "time", item->time == PDX_NO_TIME ? 0 : item->time);
+	if (item->machine_pid) {
+		pdx_json_signed(json, "machine_pid", item->machine_pid);
+		write_id(json, "vcpu", item->vcpu);
+	}
+}
+
+struct place_names {
+	const char *ip, *symbol, *offset, *dso;
+};
+
+static const struct place_names own_place = { "ip", "symbol", "offset", "dso" };
+static const struct place_names target_place = { "to", "to_symbol", "to_offset", "to_dso" };
+
+static void write_place(struct pdx_json *json, const struct place_names *names,
+			const struct pdx_spot *spot)
+{
+	pdx_json_address(json, names->ip, spot->ip);
+	pdx_json_string(json, names->symbol, pdx_spot_symbol(spot));
+	if (spot->symbol)
+		pdx_json_address(json, names->offset, spot->offset);
+	pdx_json_string(json, names->dso, pdx_spot_dso(spot));
+}
+
+static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer, struct pdx_spot *spot,
+		       unsigned bits)
+{
+	struct pdx_pt_memo *memo = spot->memo;
+
+	/* Here the memo's `insn` holds the two members, each after a comma. */
+	if (!memo->insn.bytes || memo->bits != bits) {
+		struct pdx_json members = {
+			.out = &writer->scratch, .one_line = true, .depth = 1, .needs_comma = true
+		};
+		char hex[2 * PDX_INSN_MAX_LENGTH + 1] = "";
+		struct pdx_pt_disassembly insn;
+
+		writer->scratch.used = 0;
+		if (pdx_pt_disassemble(spot, bits, writer->listing->syntax, &insn)) {
+			for (size_t i = 0; i < 2 * insn.length; i++)
+				hex[i] = "0123456789abcdef"[insn.bytes[i / 2] >> (i % 2 ? 0 : 4) &
+							    15];
+			pdx_json_string(&members, "bytes", hex);
+			pdx_json_string(&members, "insn", insn.text);
+		}
+		memo->insn = pdx_pt_writer_keep(writer);
+		memo->bits = bits;
+	}
+	pdx_out_bytes(json->out, memo->insn.bytes, memo->insn.size);
+}
+
+static void write_source(struct pdx_json *json, struct pdx_pt_writer *writer, struct pdx_spot *spot)
+{
+	const struct pdx_frame *frame = pdx_pt_writer_frame(writer, spot);
+	struct pdx_span line;
+
+	if (!frame->file)
+		return;
+	pdx_json_string(json, "file", frame->file);
+	pdx_json_count(json, "line", frame->line);
+	if (!pdx_sources_line(writer->listing->sources, frame->file, frame->line, &line))
+		return;
+	writer->scratch.used = 0;
+	pdx_out_bytes(&writer->scratch, line.start, pdx_span_length(line));
+	pdx_json_string(json, "source", pdx_out_text(&writer->scratch));
+}
+
+static void write_cfe(struct pdx_json *json, const struct pdx_pt_event *event)
+{
+	pdx_json_count(json, "type", event->detail);
+	pdx_json_string(json, "name", pdx_pt_cfe_name(event->detail));
+	pdx_json_count(json, "vector", event->value);
+	pdx_json_array(json, "data");
+	for (unsigned i = 0; i < event->data->count; i++) {
+		pdx_json_object(json, NULL);
+		pdx_json_count(json, "type", event->data->items[i].type);
+		pdx_json_string(json, "name", pdx_pt_evd_name(event->data->items[i].type));
+		pdx_json_address(json, "value", event->data->items[i].value);
+		pdx_json_end_object(json);
+	}
+	pdx_json_end_array(json);
+}
+
+static void write_detail(struct pdx_json *json, const struct pdx_pt_config *config,
+			 const struct pdx_pt_event *event)
+{
+	struct pdx_pt_power power = pdx_pt_power(event->value);
+
+	if (event->kind == PDX_PT_EVENT_PTWRITE || event->kind == PDX_PT_EVENT_EXSTOP ||
+	    event->kind == PDX_PT_EVENT_CFE)
+		pdx_json_bool(json, "exact_ip", event->flags & PDX_PT_EXACT_IP);
+	switch (event->kind) {
+	case PDX_PT_EVENT_INSTRUCTION:
+		pdx_json_count(json, "period", event->value);
+		break;
+	case PDX_PT_EVENT_PTWRITE:
+		pdx_json_address(json, "payload", event->value);
+		break;
+	case PDX_PT_EVENT_PSB:
+		pdx_json_count(json, "position", event->value);
+		break;
+	case PDX_PT_EVENT_CBR:
+		pdx_json_count(json, "ratio", event->value);
+		pdx_json_count(json, "mhz", pdx_pt_speed(config, event->value).megahertz);
+		pdx_json_count(json, "percent", pdx_pt_speed(config, event->value).percent);
+		break;
+	case PDX_PT_EVENT_MWAIT:
+		pdx_json_count(json, "hints", power.hints);
+		pdx_json_count(json, "extensions", power.extensions);
+		break;
+	case PDX_PT_EVENT_PWRE:
+		pdx_json_bool(json, "hw", power.by_hardware);
+		pdx_json_count(json, "cstate", power.cstate);
+		pdx_json_count(json, "sub_cstate", power.sub_cstate);
+		break;
+	case PDX_PT_EVENT_PWRX:
+		pdx_json_count(json, "deepest_cstate", power.deepest_cstate);
+		pdx_json_count(json, "last_cstate", power.last_cstate);
+		pdx_json_count(json, "wake_reason", power.wake_reason);
+		break;
+	case PDX_PT_EVENT_CFE:
+		write_cfe(json, event);
+		break;
+	case PDX_PT_EVENT_IFLAG:
+		pdx_json_bool(json, "enabled", event->value);
+		pdx_json_bool(json, "via_branch", event->detail);
+		break;
+	default:
+		break;
+	}
+}
+
+static void write_flags(struct pdx_json *json, const struct pdx_pt_event *event)
+{
+	char flags[PDX_PT_FLAGS_SIZE];
+
+	if (event->kind == PDX_PT_EVENT_BRANCH || event->kind == PDX_PT_EVENT_TRANSACTION)
+		pdx_json_string(json, "flags", pdx_pt_flags_text(event, flags));
+	if (event->flags & PDX_PT_IN_TRANSACTION)
+		pdx_json_bool(json, "in_transaction", true);
+	if (event->flags & PDX_PT_INTERRUPTS_OFF)
+		pdx_json_bool(json, "interrupts_disabled", true);
+	if (event->flags & PDX_PT_INTERRUPTS_TOGGLE)
+		pdx_json_bool(json, "interrupts_toggled", true);
+	if (event->flags & PDX_PT_GUEST)
+		pdx_json_bool(json, "guest", true);
+}
+
+static void write_chain(struct pdx_json *json, struct pdx_pt_writer *writer,
+			const struct pdx_item *item)
+{
+	size_t length = pdx_pt_chain_length(writer, item);
+
+	if (!length)
+		return;
+	pdx_json_array(json, "callchain");
+	for (size_t i = 0; i < length; i++) {
+		pdx_json_object(json, NULL);
+		write_place(json, &own_place,
+			    pdx_pt_writer_spot(writer, item, pdx_pt_chain_ip(item, i)));
+		pdx_json_end_object(json);
+	}
+	pdx_json_end_array(json);
+}
+
+static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
+			const struct pdx_item *item, struct pdx_spot *spot)
+{
+	const struct pdx_pt_event *event = item->event;
+	enum pdx_pt_view view = writer->listing->view;
+
+	if (event->kind == PDX_PT_EVENT_BRANCH)
+		write_place(json, &target_place, pdx_pt_writer_spot(writer, item, event->to));
+	write_flags(json, event);
+	write_detail(json, writer->config, event);
+	if (event->kind == PDX_PT_EVENT_INSTRUCTION)
+		write_insn(json, writer, spot, event->bits);
+	if (view == PDX_PT_VIEW_SOURCE)
+		write_source(json, writer, spot);
+	if (view == PDX_PT_VIEW_CALLS && event->kind == PDX_PT_EVENT_BRANCH)
+		pdx_json_count(json, "depth", pdx_pt_call_depth(item));
+	if (item->cycles) {
+		pdx_json_count(json, "instructions", item->instructions);
+		pdx_json_count(json, "cycles", item->cycles);
+	}
+	write_chain(json, writer, item);
+}
+
+static void write_switch(struct pdx_json *json, const struct pdx_switch *change)
+{
+	pdx_json_string(json, "direction", change->out ? "out" : "in");
+	pdx_json_bool(json, "preempted", change->preempted);
+	if (change->has_other) {
+		write_id(json, "other_pid", change->other_pid);
+		write_id(json, "other_tid", change->other_tid);
+	}
+}
+
+void pdx_pt_write_json(struct pdx_pt_writer *writer, struct pdx_out *out,
+		       const struct pdx_item *item)
+{
+	const struct pdx_pt_event *event = item->kind == PDX_ITEM_TRACE ? item->event : NULL;
+	struct pdx_spot *spot =
+		pdx_pt_writer_spot(writer, item, event ? event->ip : pdx_item_ip(item));
+	struct pdx_json json = { .out = out, .one_line = true };
+
+	pdx_json_document(&json, "pt");
+	write_context(&json, writer, item);
+	write_place(&json, &own_place, spot);
+	if (item->kind == PDX_ITEM_LOSS || (event && event->kind == PDX_PT_EVENT_ERROR))
+		pdx_json_string(&json, "cause", pdx_pt_error_text(item));
+	else if (event)
+		write_event(&json, writer, item, spot);
+	else if (item->kind == PDX_ITEM_SWITCH)
+		write_switch(&json, &item->change);
+	else
+		pdx_json_count(&json, "period", item->record->period);
+	pdx_json_end_object(&json);
+}

@@ -1,0 +1,73 @@
+#include "report/pt_writer.h"
+
+struct pdx_spot *pdx_pt_writer_adopt(struct pdx_pt_writer *writer, struct pdx_spot *spot)
+{
+	if (spot && (spot->memo = pdx_arena_new(&writer->spots->arena, struct pdx_pt_memo)))
+		return spot;
+	writer->out_of_memory = true;
+	writer->blank_spot.memo = &writer->blank_memo;
+	return &writer->blank_spot;
+}
+
+struct pdx_pt_text pdx_pt_writer_keep(struct pdx_pt_writer *writer)
+{
+	const struct pdx_out *text = &writer->scratch;
+	char *copy = pdx_arena_alloc(&writer->spots->arena, 1, text->used + PDX_PT_TEXT_PIECE);
+
+	if (!copy || text->failure) {
+		writer->out_of_memory = true;
+		return (struct pdx_pt_text){ "", 0 };
+	}
+	return (struct pdx_pt_text){ memcpy(copy, text->bytes, text->used), text->used };
+}
+
+const struct pdx_frame *pdx_pt_writer_frame(struct pdx_pt_writer *writer, struct pdx_spot *spot)
+{
+	struct pdx_image *image = spot->binary ? spot->binary->image : NULL;
+	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_frame frames[PDX_MOST_FRAMES];
+
+	if (memo->has_frame || !image)
+		return &memo->frame;
+	memo->has_frame = true;
+	if (pdx_image_frames(image, spot->address, frames))
+		memo->frame = frames[0];
+	else if (pdx_image_debug_problem(image))
+		pdx_note(writer->notes, PDX_NOTE_WARNING, "%s: %s", spot->binary->path,
+			 pdx_image_debug_problem(image));
+	return &memo->frame;
+}
+
+size_t pdx_pt_chain_length(const struct pdx_pt_writer *writer, const struct pdx_item *item)
+{
+	size_t most = writer->listing->itrace.callchain;
+
+	if (!most || item->kind != PDX_ITEM_TRACE || !item->event->ip ||
+	    item->event->kind == PDX_PT_EVENT_BRANCH || item->event->kind == PDX_PT_EVENT_ERROR)
+		return 0;
+	return PDX_MIN(most, item->stack->frames.count + 1);
+}
+
+uint64_t pdx_pt_chain_ip(const struct pdx_item *item, size_t index)
+{
+	const struct pdx_call_stack *stack = item->stack;
+
+	return index ? stack->frames.items[stack->frames.count - index].return_ip : item->event->ip;
+}
+
+size_t pdx_pt_call_depth(const struct pdx_item *item)
+{
+	return item->stack->frames.count - item->stack->begun;
+}
+
+/* A call is named by its callee, and a return by the function that it leaves. */
+uint64_t pdx_pt_call_ip(const struct pdx_item *item)
+{
+	const struct pdx_pt_event *event = item->event;
+	bool returns = event->branch == PDX_PT_RETURN || event->branch == PDX_PT_FAR_RETURN ||
+		       event->branch == PDX_PT_IRET || event->branch == PDX_PT_SYSRET;
+
+	if (!event->ip || !event->to)
+		return pdx_item_ip(item);
+	return returns && !item->stack->begun ? event->ip : event->to;
+}
