@@ -2,22 +2,18 @@
 #ifndef PDX_BUNDLE_CONTENT_H
 #define PDX_BUNDLE_CONTENT_H
 
-#include <stdbool.h>
-
 #include "base/file.h"
 
 /* From PDX_CONTENT_TARBALL on, all are tar files. */
 enum pdx_content {
-	PDX_CONTENT_UNKNOWN,
+	PDX_CONTENT_OTHER,
 	PDX_CONTENT_CAPTURE,
 	PDX_CONTENT_TARBALL,   /* whose first entry tells nothing, or cannot be read */
 	PDX_CONTENT_BUILD_IDS, /* from perf archive: the binaries of a capture */
 	PDX_CONTENT_BUNDLE,    /* from pdx pack or perf archive --all */
 };
 
-/* Loads libarchive only for a file that is compressed or is a tar file. */
+/* Loads libarchive only for a file that looks like a tar file. */
 enum pdx_content pdx_content_of(const struct pdx_file *file);
-
-bool pdx_starts_like_capture(const void *bytes, size_t size);
 
 #endif

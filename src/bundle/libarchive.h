@@ -26,7 +26,6 @@
 	X(entry_set_mode) \
 	X(entry_set_size) \
 	X(filter_bytes) \
-	X(format) \
 	X(read_new) \
 	X(read_free) \
 	X(read_data) \
@@ -36,7 +35,6 @@
 	X(read_support_filter_gzip) \
 	X(read_support_filter_xz) \
 	X(read_support_filter_zstd) \
-	X(read_support_format_raw) \
 	X(read_support_format_tar) \
 	X(write_new) \
 	X(write_fail) \

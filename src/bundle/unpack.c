@@ -8,9 +8,9 @@
 #include <zlib.h>
 
 #include "base/out.h"
-#include "bundle/content.h"
 #include "bundle/libarchive.h"
 #include "bundle/name.h"
+#include "capture/sniff.h"
 
 enum { COPY_SIZE = 128 << 10 };
 
@@ -136,7 +136,7 @@ static enum pdx_status copy_data(struct reader *reader, struct pdx_unpacked_file
 		if (size > to->bytes_left)
 			return fail_too_large(err);
 		if (!file->size)
-			file->capture = pdx_starts_like_capture(room, size);
+			file->capture = pdx_sniff((const uint8_t *)room, size) == PDX_KIND_CAPTURE;
 		file->crc32 = (uint32_t)crc32_z(file->crc32, (const Bytef *)room, size);
 		file->size += size;
 		to->bytes_left -= size;

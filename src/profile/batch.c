@@ -39,8 +39,10 @@ static enum pdx_status count(const struct run *run, const struct job *job,
 {
 	const struct pdx_batch *batch = run->batch;
 	const struct pdx_batch_input *input = &batch->inputs->list.items[job->index];
+	/* CPUs are kept all the same. Asking for them would only warn of captures without any. */
 	struct pdx_profile_request request = { .filter = batch->filter,
-					       .details = PDX_SAVED_DETAILS,
+					       .details = PDX_SAVED_DETAILS &
+							  ~(unsigned)PDX_DETAIL_CPU,
 					       .all_events = true,
 					       .engine = batch->engine,
 					       .threads = threads_for(run, job) };

@@ -93,7 +93,7 @@ static enum pdx_content content_at(const char *path)
 
 	if (status == PDX_OK)
 		return pdx_content_of(&file);
-	return status == PDX_IO ? PDX_CONTENT_CAPTURE : PDX_CONTENT_UNKNOWN;
+	return status == PDX_IO ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
 }
 
 /* Whether a tarball of perf archive lies beside the capture that it is named after. */
@@ -164,7 +164,7 @@ static enum pdx_status consider_file(struct search *search, const FTSENT *entry,
 {
 	enum pdx_content content = content_at(entry->fts_path);
 
-	if ((content != PDX_CONTENT_UNKNOWN && content != PDX_CONTENT_TARBALL) ||
+	if ((content != PDX_CONTENT_OTHER && content != PDX_CONTENT_TARBALL) ||
 	    is_named_like_capture(entry->fts_name))
 		return add(search, entry->fts_path, 0, err);
 	if (!pdx_ends_with(entry->fts_name, PDX_SAVED_SUFFIX)) {

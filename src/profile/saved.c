@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "capture/sniff.h"
 #include "profile/merge.h"
 #include "profile/saved_format.h"
 
@@ -28,6 +29,16 @@ static enum pdx_status read_tables(struct pdx_saved_tables *tables, uint64_t *st
 	PDX_CLEANUP(pdx_file_unmap) struct pdx_file file = { 0 };
 
 	PDX_TRY(pdx_file_map_input(&file, path, err));
+
+	enum pdx_file_kind kind = pdx_sniff(file.bytes, file.size);
+
+	if (kind == PDX_KIND_CAPTURE)
+		return pdx_error_in_file(
+			pdx_fail(err, PDX_UNSUPPORTED,
+				 "is a capture, not a saved profile; pdx batch makes one of it"),
+			path, err);
+	if (kind != PDX_KIND_SAVED_PROFILE)
+		return pdx_fail_kind(err, path, kind, "a saved profile");
 	return pdx_error_in_file(pdx_saved_decode(tables, stamp, file.bytes, file.size, err), path,
 				 err);
 }

@@ -24,7 +24,7 @@ bool pdx_is_saved_profile(const char *path);
 enum pdx_status pdx_saved_load(struct pdx_profile *profile, const char *path,
 			       struct pdx_notes *notes, struct pdx_error *err);
 
-/* Saves the profile of one capture, built with PDX_SAVED_DETAILS, and the warnings among notes. */
+/* Saves the profile of one capture, which holds every detail, and the warnings among notes. */
 enum pdx_status pdx_saved_write(const struct pdx_profile *profile, const struct pdx_notes *notes,
 				uint64_t stamp, struct pdx_out *out, struct pdx_error *err);
 

@@ -257,9 +257,7 @@ static enum pdx_status take_header(struct header *header, const uint8_t *bytes, 
 	*header = (struct header){ 0 };
 	memcpy(header, bytes, PDX_MIN(size, sizeof(*header)));
 	if (memcmp(header->magic, PDX_SAVED_MAGIC, sizeof(header->magic)) != 0)
-		return pdx_fail(
-			err, PDX_UNSUPPORTED,
-			"is not a saved profile; pdx batch makes one from a capture or a bundle");
+		return pdx_fail(err, PDX_UNSUPPORTED, "is not a saved profile");
 	if (le32toh(header->version) > PDX_SAVED_VERSION)
 		return pdx_fail(
 			err, PDX_UNSUPPORTED,

@@ -1,4 +1,4 @@
-/* The bytes of a saved profile. formats/profile.md describes them. */
+/* The bytes of a saved profile. formats/saved-profile.md describes them. */
 #ifndef PDX_PROFILE_SAVED_FORMAT_H
 #define PDX_PROFILE_SAVED_FORMAT_H
 

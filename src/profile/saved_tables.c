@@ -35,9 +35,9 @@ static const struct pdx_saved_column capture_columns[] = {
 
 enum { NOTE_CAPTURE, NOTE_LEVEL, NOTE_TEXT };
 static const struct pdx_saved_column note_columns[] = {
-	[NOTE_CAPTURE] = { "capture", PDX_SAVED_TEXT },
+	[NOTE_CAPTURE] = { "capture", .kind = PDX_SAVED_TEXT },
 	[NOTE_LEVEL] = { "level", .most = PDX_NOTE_LOSS },
-	[NOTE_TEXT] = { "text", PDX_SAVED_TEXT },
+	[NOTE_TEXT] = { "text", .kind = PDX_SAVED_TEXT },
 };
 
 #define OWNER struct pdx_profile_binary
@@ -80,7 +80,8 @@ static const struct pdx_saved_column frame_columns[] = {
 	{ TEXT(file) },
 	{ TEXT(function) },
 	{ NUMBER(line, UINT32_MAX) },
-	[FRAME_OUTER] = { "outer", PDX_SAVED_ROW, .optional = true, .table = PDX_SAVED_FRAMES },
+	[FRAME_OUTER] = { "outer", .kind = PDX_SAVED_ROW, .optional = true,
+			  .table = PDX_SAVED_FRAMES },
 };
 #undef OWNER
 
@@ -100,7 +101,8 @@ static const struct pdx_saved_column site_columns[] = {
 	{ TEXT(isa) },
 	{ NUMBER(vectors, 7) },
 	{ NUMBER(level, 4) },
-	[SITE_FRAME] = { "frame", PDX_SAVED_ROW, .optional = true, .table = PDX_SAVED_FRAMES },
+	[SITE_FRAME] = { "frame", .kind = PDX_SAVED_ROW, .optional = true,
+			 .table = PDX_SAVED_FRAMES },
 };
 #undef OWNER
 

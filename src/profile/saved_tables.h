@@ -2,7 +2,7 @@
  * A profile as tables of 64-bit words, the form in which it is stored and merged.
  *
  * One description of the columns drives copying, checking, encoding, sorting and adding up, so
- * none of them can forget a field. formats/profile.md lists the same columns.
+ * none of them can forget a field. formats/saved-profile.md lists the same columns.
  */
 #ifndef PDX_PROFILE_SAVED_TABLES_H
 #define PDX_PROFILE_SAVED_TABLES_H
