@@ -16,6 +16,7 @@ from pathlib import Path
 PTSYNTH = Path(os.environ["PDX_BUILD"]) / "ptsynth"
 SCRATCH = Path(os.environ["SCRATCH"])
 RANDOM_CAPTURES = 60
+MAX_STEPS = 500_000
 EVENT_PENDING = 1
 END_OF_TRACE = -7
 GAPS = ("snapshots", "aux-samples")
@@ -69,7 +70,9 @@ def decode(libipt: ctypes.CDLL, trace: bytes, sections: list[Section]) -> list[s
     item = ctypes.create_string_buffer(40)  # no larger than struct pt_insn, or libipt overruns it
     room = ctypes.c_size_t(len(item))
     status = libipt.pt_insn_sync_forward(decoder)
-    while status >= 0:
+    for _ in range(MAX_STEPS):  # once lost, libipt can circle for ever in a loop of direct jumps
+        if status < 0:
+            break
         if status & EVENT_PENDING:
             status = libipt.pt_insn_event(decoder, item, room)
             continue

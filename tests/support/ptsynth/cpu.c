@@ -1,6 +1,7 @@
 #include "support/ptsynth/world.h"
 
 enum { MISPREDICTION = 14 * TICKS_PER_CYCLE, KERNEL_PATIENCE = 60, GUEST_STAY = 400 };
+enum { FULL_BUFFER_RARITY = 400 };
 
 /* Whether the configuration traces code at `place`. */
 static bool is_traced(const struct world *world, struct place place)
@@ -163,6 +164,13 @@ static void consider_overflow(struct world *world, struct task *task, bool after
 	}
 }
 
+void cpu_truncate(struct world *world, struct task *task)
+{
+	truth_event(world, task, SYNTH_EVENT_TRUNCATED, 0, 0, 0);
+	recorder_aux(world, task, PERF_AUX_FLAG_TRUNCATED);
+	task->unit->stopped = task->unit->tracer.silent = true;
+}
+
 /* An overflow never hides a change of mode: it ends first. */
 static void show_from(struct world *world, struct task *task, struct place here)
 {
@@ -193,6 +201,8 @@ void cpu_execute(struct world *world, struct task *task, struct place here, stru
 	}
 	if (world->options->overflow_every)
 		consider_overflow(world, task, after_packet, next);
+	if (world->options->abrupt && after_packet && one_in(&world->dice, FULL_BUFFER_RARITY))
+		cpu_truncate(world, task);
 	uint64_t ip = unit->enabled ? ip_of(next) : 0;
 
 	if (tracer_psb_due(&unit->tracer) && one_in(&world->dice, 8)) /* not always at a branch */

@@ -24,6 +24,7 @@ static void fill_defaults(struct synth_options *options)
 	default_to(&options->chunk_bytes, 2 << 20);
 	default_to(&options->libraries, options->far_calls);
 	options->guest |= options->guest_sideband;
+	options->truncated |= options->abrupt;
 	options->kernel |= options->guest;
 	options->cpu_wide |= options->system_wide;
 	options->no_mtc |= options->no_tsc;
@@ -58,6 +59,9 @@ static void check(const struct synth_options *options)
 		       (saves_windows(options) || options->truncated || options->overflow_every),
 	       "a system-wide trace of the kernel cannot have gaps");
 	forbid(options->guest_sideband && !options->cpus, "a guest's records need per-CPU buffers");
+	forbid(options->abrupt && options->kernel, "only a trace of user code can stop abruptly");
+	forbid(options->truncated && (options->overflow_every || saves_windows(options)),
+	       "a truncated trace can have no other gaps");
 	forbid(options->vdso && options->code32, "there is no 32-bit vDSO");
 	forbid(options->overflow_every && options->no_branch, "overflows need branches");
 	forbid(options->libraries > MAX_MAPPINGS - 3, "too many libraries");

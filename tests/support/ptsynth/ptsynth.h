@@ -72,6 +72,7 @@ struct synth_options {
 	bool aux_samples;     /* the same, inside samples */
 	bool overlap;	      /* some windows overlap */
 	bool truncated;	      /* the buffer fills up, and tracing stops for a while */
+	bool abrupt;	      /* that happens in the midst of user code, with no packet to say so */
 	bool pipe, compress;
 	bool raw; /* also write each buffer's bare trace to NAME.BUFFER.pt */
 

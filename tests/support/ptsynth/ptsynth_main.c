@@ -29,7 +29,7 @@ static const struct flag flags[] = {
 	SWITCH(trig), SWITCH(pebs), NUMBER(chunk_bytes), NUMBER(repeat), SWITCH(cpu_wide),
 	SWITCH(system_wide), SWITCH(sample_time), SWITCH(split_packets), SWITCH(samples),
 	SWITCH(snapshots), SWITCH(aux_samples), SWITCH(overlap), SWITCH(truncated), SWITCH(pipe),
-	SWITCH(compress), SWITCH(guest_sideband), SWITCH(raw), SWITCH(sequence),
+	SWITCH(compress), SWITCH(guest_sideband), SWITCH(abrupt), SWITCH(raw), SWITCH(sequence),
 };
 /* clang-format on */
 

@@ -403,6 +403,7 @@ static void write_trace(struct world *world, struct unit *unit, uint64_t offset,
  */
 void recorder_window(struct world *world, struct task *task)
 {
+	enum { GAP = 64, LEAD_IN = 24 };
 	struct unit *unit = task->unit;
 	const uint64_t *psbs = ITEMS(unit->psbs, uint64_t);
 	size_t psb_count = ITEM_COUNT(unit->psbs, uint64_t);
@@ -411,11 +412,13 @@ void recorder_window(struct world *world, struct task *task)
 	if (world->options->overlap && unit->announced && one_in(&world->dice, 2) &&
 	    head - unit->last_saved_psb < AUX_SAMPLE_BYTES / 2)
 		shown = unit->last_saved_psb;
-	else if (psb_count && psbs[psb_count - 1] > unit->announced + 64)
-		shown = psbs[psb_count > 2 ? psb_count - 2 : psb_count - 1];
+	else if (psb_count > 1 && psbs[psb_count - 2] > unit->announced + GAP)
+		shown = psbs[psb_count - 2];
+	else if (psb_count && psbs[psb_count - 1] > unit->announced + GAP)
+		shown = psbs[psb_count - 1];
 	else
 		return;
-	start = shown - roll(&world->dice, 0, shown < 24 ? shown : 24);
+	start = shown - roll(&world->dice, 0, LEAD_IN);
 	struct perf_bytes trace = { unit->tracer.out.data + start, head - start };
 
 	truth_window(world, unit, shown);

@@ -3,7 +3,7 @@
 
 #include "support/ptsynth/world.h"
 
-enum { QUANTUM = 1000, ABORT_RARITY = 20, SIGNAL_RARITY = 3, WINDOW_RARITY = 6 };
+enum { QUANTUM = 1000, ABORT_RARITY = 20, SIGNAL_RARITY = 3, WINDOW_RARITY = 4 };
 
 static const char *comm_of(struct world *world, const struct image *program)
 {
@@ -273,10 +273,10 @@ static void toggle_truncation(struct world *world, struct task *task)
 		cpu_resume_trace(world, task);
 		return;
 	}
+	if (world->options->abrupt)
+		return;
 	cpu_pause_trace(world, task);
-	truth_event(world, task, SYNTH_EVENT_TRUNCATED, 0, 0, 0);
-	recorder_aux(world, task, PERF_AUX_FLAG_TRUNCATED);
-	unit->stopped = unit->tracer.silent = true;
+	cpu_truncate(world, task);
 }
 
 static void take_interrupt(struct world *world, struct task *task)

@@ -13,9 +13,12 @@ static struct place pop(struct walker *walker)
 	return ITEMS(walker->stack, struct place)[ITEM_COUNT(walker->stack, struct place)];
 }
 
-static struct mapping *pick_mapping(struct walker *walker)
+static struct mapping *pick_mapping(struct walker *walker, struct mapping *from)
 {
 	const struct space *space = walker->space;
+
+	if (!space)
+		return from;
 
 	return space->mappings[roll(walker->dice, 0, space->mapping_count - 1)];
 }
@@ -23,7 +26,7 @@ static struct mapping *pick_mapping(struct walker *walker)
 /* A function that a near branch in `from` can reach. */
 static struct place pick_function(struct walker *walker, struct mapping *from)
 {
-	struct mapping *to = walker->space ? pick_mapping(walker) : from;
+	struct mapping *to = pick_mapping(walker, from);
 
 	if (to->image->is_32_bit != from->image->is_32_bit)
 		to = from;
@@ -94,7 +97,8 @@ struct place walker_next(struct walker *walker, struct place here)
 	case SYNTH_RETURN:
 		return follow_return(walker, here);
 	case SYNTH_FAR_CALL: {
-		struct mapping *to = walker->patience ? pick_mapping(walker) : here.mapping;
+		struct mapping *to =
+			walker->patience ? pick_mapping(walker, here.mapping) : here.mapping;
 
 		push(walker, after);
 		return place_at(to, to->image->gate);

@@ -111,6 +111,8 @@ void cpu_start_unit(struct world *world, struct task *task);
 void cpu_resume_trace(struct world *world, struct task *task);
 void cpu_pause_trace(struct world *world, struct task *task);
 
+/* The buffer is full: nothing more is written until the unit is started again. */
+void cpu_truncate(struct world *world, struct task *task);
 /* Where switches are traced: goes from the middle of a path to the start of __switch_to. */
 void cpu_call_switch_to(struct world *world, struct task *task);
 /* Puts a task that has never run there, as if it had come from `path`. */

@@ -26,9 +26,11 @@ struct Node {
 };
 using Tree = std::unique_ptr<Node>;
 
-struct Number : Node {
+class Number : public Node
+{
 	long value;
 
+      public:
 	explicit Number(long number) : value(number)
 	{
 	}
@@ -42,9 +44,11 @@ struct Number : Node {
 	}
 };
 
-struct Variable : Node {
+class Variable : public Node
+{
 	std::string name;
 
+      public:
 	explicit Variable(std::string text) : name(std::move(text))
 	{
 	}
@@ -67,9 +71,11 @@ struct Divide {
 	}
 };
 
-template <class Operation, char Sign> struct Binary : Node {
+template <class Operation, char Sign> class Binary : public Node
+{
 	Tree left, right;
 
+      public:
 	Binary(Tree first, Tree second) : left(std::move(first)), right(std::move(second))
 	{
 	}
@@ -103,6 +109,7 @@ class Workload
 	Scope scope;
 	std::unordered_map<std::string, unsigned> seen;
 	std::multimap<long, std::string> results;
+	unsigned failures = 0, matches = 0;
 
 	std::string name()
 	{
@@ -147,7 +154,10 @@ class Workload
 	}
 
       public:
-	unsigned failures = 0, matches = 0;
+	void report() const
+	{
+		std::printf("%u failures, %u matches\n", failures, matches);
+	}
 
 	void round()
 	{
@@ -182,7 +192,7 @@ try {
 
 	for (int rounds = argc > 1 ? std::atoi(argv[1]) : 100; rounds > 0; rounds--)
 		workload.round();
-	std::printf("%u failures, %u matches\n", workload.failures, workload.matches);
+	workload.report();
 	return 0;
 } catch (const std::exception &error) {
 	std::fprintf(stderr, "%s\n", error.what());
