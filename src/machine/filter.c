@@ -259,10 +259,22 @@ static bool names_event(const char *wanted, const char *name)
 				 is_decoration(name + length));
 }
 
+/* A hybrid CPU has "cycles" once for each kind of core, as in "cpu_core/cycles/". */
+static bool names_hybrid_event(const char *wanted, const char *name)
+{
+	const char *slash = strchr(name, '/');
+	size_t length = strlen(wanted);
+
+	return length && slash && pdx_starts_with(name, "cpu_") &&
+	       pdx_starts_with(slash + 1, wanted) &&
+	       (slash[1 + length] == '/' || slash[1 + length] == ':');
+}
+
 bool pdx_filter_event(const struct pdx_filter *filter, const char *name)
 {
 	for (size_t i = 0; i < filter->events.count; i++)
-		if (names_event(filter->events.items[i], name))
+		if (names_event(filter->events.items[i], name) ||
+		    names_hybrid_event(filter->events.items[i], name))
 			return true;
 	return !filter->events.count;
 }

@@ -1,0 +1,42 @@
+#include "cli/commands.h"
+#include "cli/view.h"
+#include "report/info.h"
+
+static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+{
+	PDX_CLEANUP(cli_view_close) struct cli_view view = { .keep_quiet = true };
+	PDX_CLEANUP(pdx_info_fini) struct pdx_info info = { 0 };
+
+	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
+	PDX_TRY(cli_view_need_recording(&view, "pdx info", "a header and records", err));
+	view.request.all_events = true;
+	PDX_TRY(cli_view_count(&view, cli, PDX_DETAIL_SYMBOL, err));
+	PDX_TRY(pdx_info_gather(&info, view.recording, &view.profile, cli_given(cli, "all"), err));
+	if (!cli_format_is(cli, "json"))
+		return pdx_info_write_text(&info, cli->out, cli->colour, err);
+	pdx_info_write_json(&info, cli->out);
+	return PDX_OK;
+}
+
+static const struct cli_option options[] = {
+	{ "all", 0, NULL, "look for every binary that was mapped, not only those that were hit",
+	  0 },
+	{ 0 },
+};
+
+const struct cli_command cli_info = {
+	.name = "info",
+	.summary = "what a capture holds, and the binaries that it needs",
+	.operands = "[FILE]",
+	.description =
+		"Shows a capture's header, events and record counts, and the binaries in which\n"
+		"its samples or its trace fell, with where each was found. For whatever stays\n"
+		"[unknown] it gives the file, build id and share, the places tried, and a remedy.\n",
+	.examples = "pdx info\n"
+		    "pdx info --symfs /mnt/server server.data\n"
+		    "pdx info --format json | jq .records.SAMPLE\n",
+	.groups = CLI_INPUT | CLI_SEARCH | CLI_OUTPUT | CLI_JOBS,
+	.options = options,
+	.formats = "text,json",
+	.run = run,
+};

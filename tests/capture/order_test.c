@@ -1,0 +1,109 @@
+#include "capture/fixture.h"
+
+enum { BUFFERS = 5, ROUNDS = 40, PER_ROUND = 300 };
+
+/* As perf drains ring buffers: each in turn, so a round may end before its oldest records come. */
+static void write_rounds(const struct perf_writer_options *options, bool marked)
+{
+	struct perf_writer *w = start_capture(options, NULL);
+	uint64_t next[BUFFERS] = { 0 };
+
+	for (uint64_t round = 0; round <= ROUNDS; round++) {
+		for (uint64_t buffer = 0; buffer < BUFFERS; buffer++) {
+			uint64_t end = PDX_MIN(round * PER_ROUND + buffer * 50,
+					       (uint64_t)ROUNDS * PER_ROUND);
+
+			for (; next[buffer] < end; next[buffer]++) {
+				uint64_t time = 1 + next[buffer] * BUFFERS + buffer;
+
+				add_sample(w, AT(1, 1, time), time);
+			}
+		}
+		if (marked)
+			perf_writer_round(w);
+	}
+	perf_writer_close(w);
+}
+
+Test(capture_order, buffers_merge_into_time_order)
+{
+	for (int form = 0; form < 4; form++) {
+		write_rounds(
+			&(struct perf_writer_options){ .compress = form & 1 ? PERF_TOOL_COMPRESSED
+									    : 0 },
+			form & 2);
+
+		struct reading *r = start_reading(NULL);
+		uint64_t count = 0;
+
+		for (const struct pdx_record *sample;
+		     (sample = next_sample(r)) && sample->ip == count + 1;)
+			count++;
+		cr_expect_eq(count, BUFFERS * ROUNDS * PER_ROUND, "form %d", form);
+		end_reading(r);
+	}
+}
+
+Test(capture_order, rounds_let_records_out_before_the_end)
+{
+	write_rounds(NULL, true);
+
+	struct reading *r = start_reading(NULL);
+
+	next_sample(r);
+	cr_expect_lt(pdx_reader_position(r->reader), pdx_capture_info(r->capture)->size / 10);
+	end_reading(r);
+}
+
+Test(capture_order, ties_and_late_records)
+{
+	static const struct {
+		const char *name;
+		int times[8]; /* -1 ends a round, and 0 the list */
+		const char *order;
+		uint64_t late;
+	} cases[] = {
+		{ "ties keep the file's order", { 5, 7, 5, 7, 5 }, "0 2 4 1 3", 0 },
+		{ "written backwards", { 4, 3, 2, 1 }, "3 2 1 0", 0 },
+		{ "one round late", { 5, -1, 3, -1, 6 }, "2 0 4", 0 },
+		{ "a broken promise loses nothing", { 5, -1, 6, -1, 3 }, "0 4 2", 1 },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		struct perf_writer *w = start_capture(NULL, NULL);
+
+		for (int at = 0; cases[i].times[at]; at++) {
+			if (cases[i].times[at] < 0)
+				perf_writer_round(w);
+			else
+				add_sample(w, AT(1, 1, cases[i].times[at]), at);
+		}
+		perf_writer_close(w);
+
+		struct reading *r = start_reading(NULL);
+
+		cr_expect_str_eq(read_addresses(r), cases[i].order, "%s", cases[i].name);
+		cr_expect_eq(pdx_capture_tally(r->capture)->late_records, cases[i].late, "%s",
+			     cases[i].name);
+		end_reading(r);
+	}
+}
+
+Test(capture_order, a_trace_follows_its_record)
+{
+	struct perf_writer *w = start_capture(NULL, NULL);
+	const struct pdx_record *record;
+
+	add_sample(w, AT(1, 1, 9), 9);
+	perf_writer_auxtrace(w, &(struct perf_auxtrace){ .trace = { "abcdefgh", 8 } });
+	perf_writer_close(w);
+
+	struct reading *r = start_reading(NULL);
+
+	while ((record = next_record(r)) && record->type != PDX_RECORD_AUXTRACE)
+		continue;
+	cr_assert(record && record->lasting && record->payload.left == 8);
+	cr_expect_arr_eq(record->payload.next, "abcdefgh", 8);
+	cr_expect_eq(next_sample(r)->payload.left, 0);
+	end_reading(r);
+}

@@ -1,0 +1,88 @@
+/* perf.data: the header, the reader, the machine, the schedule and tracepoints. */
+#include "capture/trace_text.h"
+#include "fuzz/input.h"
+#include "machine/schedule.h"
+
+enum { RECORDS_MAX = 200000, TRACEPOINTS_MAX = 64 };
+
+static void check_mapping(const struct pdx_machine *machine, const struct pdx_task *task,
+			  uint64_t address, uint64_t time)
+{
+	struct pdx_mapping found;
+
+	if (pdx_machine_mapping(machine, task, address, time, &found) &&
+	    (address < found.start || (address >= found.end && address != UINT64_MAX) ||
+	     time < found.since || (time >= found.until && found.until != UINT64_MAX)))
+		abort();
+}
+
+static void visit_sample(struct pdx_machine *machine, const struct pdx_record *sample)
+{
+	const struct pdx_task *task = pdx_machine_sample_task(machine, sample);
+	struct pdx_cursor chain = sample->parts.callchain;
+	struct pdx_sample_details details;
+	uint64_t until;
+
+	pdx_sample_details(sample, &details);
+	check_mapping(machine, task, sample->ip, sample->moment);
+	check_mapping(machine,
+		      pdx_machine_task_on_cpu(machine, sample->cpu, sample->moment / 2, &until),
+		      sample->ip, 0);
+	while (chain.left >= sizeof(uint64_t))
+		check_mapping(machine, task, pdx_cursor_u64(&chain), sample->moment);
+}
+
+static void check_text(void *context, size_t tag, const char *text)
+{
+	size_t *expected = context;
+
+	if (!text || tag != (*expected)++)
+		abort();
+}
+
+static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
+{
+	struct pdx_machine *machine = NULL;
+	struct pdx_reader *reader = NULL;
+	struct pdx_trace_batch *batch = NULL;
+	struct pdx_schedule schedule;
+	const struct pdx_record *record;
+	struct pdx_error err;
+	size_t added = 0, taken = 0;
+
+	if (pdx_machine_new(&machine, capture, true, notes, &err) ||
+	    pdx_reader_open(&reader, capture, &err) ||
+	    pdx_trace_batch_new(&batch, capture, NULL, &taken, notes, &err))
+		abort();
+	pdx_schedule_init(&schedule, capture);
+	for (int i = 0; i < RECORDS_MAX && !pdx_reader_next(reader, &record, &err) && record; i++) {
+		pdx_machine_apply(machine, record, &err);
+		pdx_schedule_add(&schedule, record, &err);
+		if (record->type != PERF_RECORD_SAMPLE)
+			continue;
+		visit_sample(machine, record);
+		if (record->event->tracepoint && added < TRACEPOINTS_MAX)
+			pdx_trace_batch_add(batch, record, added++, &err);
+	}
+	pdx_trace_batch_run(batch, check_text, &err);
+	if (taken != added)
+		abort();
+	pdx_schedule_finish(&schedule, &err);
+	pdx_schedule_fini(&schedule);
+	pdx_trace_batch_free(batch);
+	pdx_reader_close(reader);
+	pdx_machine_free(machine);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct pdx_notes notes = { 0 };
+	struct pdx_capture *capture;
+	struct pdx_error err;
+
+	if (pdx_capture_open_bytes(&capture, data, size, "input", &notes, &err) == PDX_OK)
+		read_all(capture, &notes);
+	pdx_capture_close(capture);
+	pdx_notes_fini(&notes);
+	return 0;
+}
