@@ -172,14 +172,15 @@ static enum pdx_status count(struct pdx_profile *profile, struct pdx_tally *tall
 enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_recording *recording,
 				  const struct pdx_profile_request *request, struct pdx_error *err)
 {
-	static const struct pdx_filter everything;
 	PDX_CLEANUP(pdx_ranges_fini) struct pdx_ranges times = { 0 };
+	struct pdx_filter filter = request->filter ? *request->filter : (struct pdx_filter){ 0 };
 	struct pdx_profile_request complete = *request;
 
-	if (!complete.filter)
-		complete.filter = &everything;
-	if (!complete.times) {
-		PDX_TRY(pdx_recording_times(recording, complete.filter, &times, err));
+	complete.filter = &filter;
+	if (request->times) {
+		filter.time = NULL;
+	} else {
+		PDX_TRY(pdx_recording_times(recording, &filter, &times, err));
 		complete.times = &times;
 	}
 

@@ -116,7 +116,7 @@ struct pdx_profile_request {
 	const struct pdx_filter *filter; /* or NULL */
 	const struct pdx_ranges *times;	 /* if not NULL, in place of the filter's time */
 	unsigned details;
-	bool collapse; /* contexts keep only the parts that details names */
+	bool collapse; /* keep apart only the contexts and addresses that the details tell apart */
 
 	/*
 	 * Every event that has samples or branches and passes the filter. Else just one of them:

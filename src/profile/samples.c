@@ -3,6 +3,8 @@
 
 enum {
 	RECENT_REGIONS = 1024,
+	RECENT_COUNTS = 1 << 15,
+	QUEUED_SAMPLES = 16,
 	PAGE_SHIFT = 12,
 	MOST_CHAIN_WORDS = (UINT16_MAX + 1) / sizeof(uint64_t), /* all that a record can hold */
 };
@@ -13,7 +15,24 @@ struct recent_region {
 	struct pdx_region region;
 };
 
+/* Samples without a stack, on their way to the tally. */
+struct recent_count {
+	uint64_t address;
+	uint32_t binary, context;
+	uint64_t count, weight;
+};
+
+struct queued_sample {
+	struct recent_count *slot; /* NULL if there is no sample */
+	uint64_t address;
+	uint32_t binary, context;
+	uint64_t weight;
+};
+
 struct sample_pass {
+	struct recent_count counts[RECENT_COUNTS];
+	struct queued_sample queue[QUEUED_SAMPLES];
+	size_t queued;
 	struct pdx_tally *tally;
 	struct pdx_machine *machine;
 	const struct pdx_ranges *times; /* NULL for all */
@@ -108,6 +127,59 @@ static enum pdx_status find_stack(struct sample_pass *pass, const struct pdx_tas
 	return PDX_OK;
 }
 
+static enum pdx_status retire(struct sample_pass *pass, const struct recent_count *recent,
+			      struct pdx_error *err)
+{
+	struct pdx_tally_key key = { { recent->address, recent->binary, 0, 0 },
+				     recent->context,
+				     PDX_NO_STACK };
+
+	return recent->count ? pdx_tally_add(pass->tally, &key, recent->count, recent->weight, err)
+			     : PDX_OK;
+}
+
+static inline enum pdx_status settle(struct sample_pass *pass, const struct queued_sample *sample,
+				     struct pdx_error *err)
+{
+	struct recent_count *recent = sample->slot;
+
+	if (!recent)
+		return PDX_OK;
+	if (PDX_UNLIKELY(recent->address != sample->address || recent->binary != sample->binary ||
+			 recent->context != sample->context)) {
+		PDX_TRY(retire(pass, recent, err));
+		*recent = (struct recent_count){ sample->address, sample->binary, sample->context,
+						 0, 0 };
+	}
+	recent->count++;
+	recent->weight = pdx_saturating_add(recent->weight, sample->weight);
+	return PDX_OK;
+}
+
+/* Fetching a counter from memory takes longer than all else, so a sample waits while that happens.
+ */
+static inline enum pdx_status enqueue(struct sample_pass *pass, struct pdx_place place,
+				      uint32_t context, uint64_t weight, struct pdx_error *err)
+{
+	uint64_t hash = pdx_hash_add(((uint64_t)context << 12 ^ place.binary) << 32, place.address);
+	struct recent_count *slot = &pass->counts[hash % RECENT_COUNTS];
+	struct queued_sample *oldest = &pass->queue[pass->queued++ % QUEUED_SAMPLES];
+
+	__builtin_prefetch(slot, 1);
+	PDX_TRY(settle(pass, oldest, err));
+	*oldest = (struct queued_sample){ slot, place.address, place.binary, context, weight };
+	return PDX_OK;
+}
+
+static enum pdx_status drain(struct sample_pass *pass, struct pdx_error *err)
+{
+	for (size_t i = 0; i < QUEUED_SAMPLES; i++)
+		PDX_TRY(settle(pass, &pass->queue[i], err));
+	for (size_t i = 0; i < RECENT_COUNTS; i++)
+		PDX_TRY(retire(pass, &pass->counts[i], err));
+	return PDX_OK;
+}
+
 static inline enum pdx_status count_sample(struct sample_pass *pass,
 					   const struct pdx_record *sample, struct pdx_error *err)
 {
@@ -122,17 +194,22 @@ static inline enum pdx_status count_sample(struct sample_pass *pass,
 		return PDX_OK;
 
 	const struct pdx_task *task = pdx_machine_sample_task(pass->machine, sample);
-	struct pdx_tally_key key = { { sample->ip, PDX_NO_BINARY, 0, 0 }, 0, PDX_NO_STACK };
+	struct pdx_place place = { .address = sample->ip, .binary = PDX_NO_BINARY };
+	uint32_t context;
 
 	if (PDX_UNLIKELY(!task))
 		return pdx_fail_memory(err);
-	PDX_TRY(pdx_tally_context(pass->tally, task, event, sample->cpu, &key.context, err));
-	if (key.context == PDX_FILTERED_OUT)
+	PDX_TRY(pdx_tally_context(pass->tally, task, event, sample->cpu, &context, err));
+	if (context == PDX_FILTERED_OUT)
 		return PDX_OK;
 	if (PDX_LIKELY(is_host(marker_of(sample))))
-		PDX_TRY(locate(pass, task, sample->ip, sample->moment, &key.place, err));
-	if (pass->stacks)
-		PDX_TRY(find_stack(pass, task, sample, &key.stack, err));
+		PDX_TRY(locate(pass, task, sample->ip, sample->moment, &place, err));
+	if (!pass->stacks)
+		return enqueue(pass, place, context, sample->period, err);
+
+	struct pdx_tally_key key = { place, context, PDX_NO_STACK };
+
+	PDX_TRY(find_stack(pass, task, sample, &key.stack, err));
 	return pdx_tally_add(pass->tally, &key, 1, sample->period, err);
 }
 
@@ -165,6 +242,8 @@ enum pdx_status pdx_tally_samples(struct pdx_tally *tally, struct pdx_error *err
 
 	enum pdx_status status = pdx_recording_read(tally->recording, visit, pass, err);
 
+	if (status == PDX_OK)
+		status = drain(pass, err);
 	free(pass);
 	return status;
 }

@@ -102,6 +102,10 @@ enum pdx_status pdx_tally_samples(struct pdx_tally *tally, struct pdx_error *err
 enum pdx_status pdx_tally_trace(struct pdx_tally *tally, struct pdx_pt_tally *damage,
 				struct pdx_error *err);
 
+/* The same in time order, which selecting times and keeping stacks need. */
+enum pdx_status pdx_tally_ordered(struct pdx_tally *tally, struct pdx_pt_tally *damage,
+				  struct pdx_error *err);
+
 /* For each event of the capture and then for the trace, its number in the profile or this. */
 #define PDX_NOT_CHOSEN UINT32_MAX
 

@@ -32,5 +32,7 @@ enum pdx_status pdx_tally_trace(struct pdx_tally *tally, struct pdx_pt_tally *da
 		.context = tally,
 	};
 
+	if (tally->request->times->list.count || tally->request->details & PDX_DETAIL_STACKS)
+		return pdx_tally_ordered(tally, damage, err);
 	return pdx_pt_count(&request, damage, recording->notes, err);
 }

@@ -66,7 +66,8 @@ static void state_sampling(struct pdx_overview_builder *b)
 		      margin < 10, margin),
 	      b->total.count < FEW_SAMPLES ? "record for longer, or more often with perf record -F"
 					   : NULL);
-	if (attr && attr->precise_ip >= 2)
+	/* A software clock accepts the precise flag, and ignores it. */
+	if (attr && attr->type != PERF_TYPE_SOFTWARE && attr->precise_ip >= 2)
 		state(b, PDX_TRUST_NOTE, "samples are precise, so they have little or no skid",
 		      NULL);
 	else
