@@ -14,7 +14,7 @@ enum { HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_TSC_TIMES = 1 };
 enum { CODE_LOAD, CODE_MOVE, DEBUG_INFO };
 
 /* V8 adds the size of an ELF header to the address of each line, for the sake of perf inject. */
-enum { V8_LINE_SHIFT = 0x40 };
+enum { V8_LINE_SHIFT = 0x40, V8_LARGEST_CODE = 1 << 28 };
 
 /* Lines come before the code that they describe. */
 struct pending_lines {
@@ -30,7 +30,7 @@ struct loaded {
 
 struct reader {
 	struct pdx_jit *jit;
-	uint64_t line_shift;
+	bool v8;
 	struct pdx_map pending, loaded;
 };
 
@@ -49,7 +49,7 @@ static enum pdx_status read_header(struct reader *reader, struct pdx_cursor *cur
 	pdx_cursor_take(cur, 1, sizeof(uint32_t) + sizeof(uint64_t)); /* pid and time */
 	reader->jit->tsc_times = pdx_cursor_u64(cur) & FLAG_TSC_TIMES;
 	reader->jit->bits = machine == EM_X86_64 ? 64 : machine == EM_386 ? 32 : 0;
-	reader->line_shift = padding == V8_PADDING ? V8_LINE_SHIFT : 0;
+	reader->v8 = padding == V8_PADDING && !cur->swap;
 	if (size > HEADER_SIZE)
 		pdx_cursor_take(cur, size - HEADER_SIZE, 1);
 	PDX_TRY(pdx_cursor_check(cur, "its header", err));
@@ -67,6 +67,26 @@ static int compare_lines(const void *left, const void *right)
 				      : PDX_COMPARE(a->order, b->order);
 }
 
+/*
+ * The V8 of Node.js 20 overwrites the start of some file names with stray bytes, NULs among them.
+ * Such a name is unknown, and runs up to the next thing that looks like an address in the code.
+ */
+static const char *take_v8_name(struct pdx_cursor *cur, uint64_t code, bool last)
+{
+	const char *name = pdx_cursor_string(cur);
+
+	while (!last && !cur->failed && cur->left >= sizeof(uint64_t) &&
+	       pdx_load64(cur->next) - code > V8_LARGEST_CODE) {
+		pdx_cursor_string(cur);
+		name = "";
+	}
+	for (const char *c = name; *c; c++)
+		if ((uint8_t)*c < ' ')
+			return "";
+	/* Only padding follows a sound last name. */
+	return last && cur->left >= sizeof(uint64_t) ? "" : name;
+}
+
 static enum pdx_status read_lines(struct reader *reader, struct pdx_cursor *cur,
 				  struct pdx_error *err)
 {
@@ -78,11 +98,12 @@ static enum pdx_status read_lines(struct reader *reader, struct pdx_cursor *cur,
 	for (uint32_t i = 0; i < count; i++) {
 		struct pdx_jit_line line = { .order = i };
 
-		line.offset = pdx_cursor_u64(cur) - code - reader->line_shift;
+		line.offset = pdx_cursor_u64(cur) - code - (reader->v8 ? V8_LINE_SHIFT : 0);
 		line.line = pdx_cursor_u32(cur);
 		pdx_cursor_u32(cur); /* the column */
 
-		const char *name = pdx_cursor_string(cur);
+		const char *name = reader->v8 ? take_v8_name(cur, code, i + 1 == count)
+					      : pdx_cursor_string(cur);
 
 		PDX_TRY(pdx_cursor_check(cur, "a line", err));
 		if (!pdx_equal(name, "\xff")) /* which stands for the previous name */
