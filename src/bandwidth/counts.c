@@ -62,7 +62,7 @@ static enum pdx_status add_counter(struct pdx_stat_input *input, struct pdx_coun
 	else
 		counts->running = fmin(counts->running, counter->running);
 	if (role != PDX_TASK_STORES) {
-		if (!pdx_unit_bytes(counter->unit))
+		if (pdx_unit_bytes(counter->unit) == 0)
 			return pdx_fail(err, PDX_UNSUPPORTED,
 					"%s is in '%s', where MiB, Bytes or a bare count is needed",
 					counter->event, counter->unit);

@@ -116,7 +116,7 @@ static void write_pid(struct pdx_json *json, int64_t pid)
 
 static void write_task(const struct pdx_task_bandwidth *task, struct pdx_json *json)
 {
-	pdx_json_object(json, NULL);
+	pdx_json_row(json, NULL);
 	write_pid(json, task->task.tid);
 	pdx_json_string(json, "name", task->task.name);
 	for (size_t kind = 0; kind < PDX_TASK_ROLES; kind++) {

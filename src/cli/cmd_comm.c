@@ -59,8 +59,8 @@ static enum pdx_status read_expression(const struct cli *cli, const char *option
 	return text ? pdx_expression_parse(expression, option, text, err) : PDX_OK;
 }
 
-static void open_document(const struct cli *cli, const struct pdx_comm *comm, const char *kind,
-			  struct pdx_json *json)
+static void open_document(const struct cli *cli, const struct pdx_comm_report *comm,
+			  const char *kind, struct pdx_json *json)
 {
 	pdx_json_document(json, kind);
 	pdx_json_string(json, "groupby", grouping(cli));
@@ -69,7 +69,7 @@ static void open_document(const struct cli *cli, const struct pdx_comm *comm, co
 	pdx_json_bool(json, "partial", cli->notes.partial);
 }
 
-static enum pdx_status write_allocations(struct cli *cli, const struct pdx_comm *comm,
+static enum pdx_status write_allocations(struct cli *cli, const struct pdx_comm_report *comm,
 					 struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
@@ -90,12 +90,12 @@ static enum pdx_status write_allocations(struct cli *cli, const struct pdx_comm 
 	return PDX_OK;
 }
 
-static enum pdx_status write_text(struct cli *cli, const struct pdx_comm *comm,
+static enum pdx_status write_text(struct cli *cli, const struct pdx_comm_report *comm,
 				  const struct pdx_table_style *style, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
 
-	PDX_TRY(pdx_comm_flow_table(comm, style->top, &table, err));
+	PDX_TRY(pdx_comm_flow_table(comm, style->top, false, &table, err));
 
 	size_t shown = pdx_table_rows(&table);
 
@@ -112,7 +112,8 @@ static enum pdx_status write_text(struct cli *cli, const struct pdx_comm *comm,
 	return PDX_OK;
 }
 
-static enum pdx_status write_flows(struct cli *cli, struct pdx_comm *comm, struct pdx_error *err)
+static enum pdx_status write_flows(struct cli *cli, struct pdx_comm_report *comm,
+				   struct pdx_error *err)
 {
 	struct pdx_table_style style = cli_table_style(cli, TEXT_ROWS);
 	struct pdx_json json = { .out = cli->out };
@@ -147,7 +148,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(free_expression) struct pdx_expression *region_merge = NULL;
 	PDX_CLEANUP(free_expression) struct pdx_expression *malloc_merge = NULL;
-	PDX_CLEANUP(pdx_comm_fini) struct pdx_comm comm = { 0 };
+	PDX_CLEANUP(pdx_comm_fini) struct pdx_comm_report comm = { 0 };
 	struct pdx_comm_options chosen = { 0 };
 	const char *path = cli_value(cli, "input");
 

@@ -62,7 +62,7 @@ struct pdx_comm_usage {
 	uint64_t bytes, peak_bytes, live_bytes;
 };
 
-struct pdx_comm {
+struct pdx_comm_report {
 	unsigned by;
 	uint64_t records, threads;
 	uint64_t bytes_read;	/* in all, within groups too */
@@ -77,15 +77,15 @@ struct pdx_comm {
 };
 
 /* path may be "-". Call pdx_comm_fini() whether or not this succeeds. */
-enum pdx_status pdx_comm_read(struct pdx_comm *comm, const char *path,
+enum pdx_status pdx_comm_read(struct pdx_comm_report *comm, const char *path,
 			      const struct pdx_comm_options *options, struct pdx_notes *notes,
 			      struct pdx_error *err);
-void pdx_comm_fini(struct pdx_comm *comm);
+void pdx_comm_fini(struct pdx_comm_report *comm);
 
 /* Orders the flows by size, largest first. */
-void pdx_comm_sort_by_size(struct pdx_comm *comm);
+void pdx_comm_sort_by_size(struct pdx_comm_report *comm);
 
-static inline const struct pdx_comm_function *pdx_comm_function(const struct pdx_comm *comm,
+static inline const struct pdx_comm_function *pdx_comm_function(const struct pdx_comm_report *comm,
 								uint32_t index)
 {
 	return pdx_map_at(&comm->functions, index);

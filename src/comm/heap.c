@@ -72,7 +72,7 @@ static int compare_usages(const void *left, const void *right)
 					      : PDX_COMPARE(a->key.function, b->key.function);
 }
 
-enum pdx_status pdx_heap_finish(const struct pdx_heap *heap, struct pdx_comm *comm,
+enum pdx_status pdx_heap_finish(const struct pdx_heap *heap, struct pdx_comm_report *comm,
 				struct pdx_error *err)
 {
 	pdx_map_each (struct pdx_comm_usage, usage, &heap->usages)

@@ -20,7 +20,7 @@ enum pdx_status pdx_heap_allocate(struct pdx_heap *heap, struct pdx_comm_group o
 void pdx_heap_release(struct pdx_heap *heap, int64_t address);
 
 /* Fills in the usages of comm. */
-enum pdx_status pdx_heap_finish(const struct pdx_heap *heap, struct pdx_comm *comm,
+enum pdx_status pdx_heap_finish(const struct pdx_heap *heap, struct pdx_comm_report *comm,
 				struct pdx_error *err);
 
 #endif

@@ -29,7 +29,7 @@ struct thread {
 
 struct replay {
 	const struct pdx_comm_options *options;
-	struct pdx_comm *comm;
+	struct pdx_comm_report *comm;
 	struct pdx_error *err;
 	struct pdx_pcs_record record;
 	struct pdx_map threads;
@@ -413,7 +413,7 @@ static enum pdx_status apply(struct replay *r)
 
 static enum pdx_status finish(struct replay *r, struct pdx_notes *notes)
 {
-	struct pdx_comm *comm = r->comm;
+	struct pdx_comm_report *comm = r->comm;
 
 	pdx_map_each (struct thread, thread, &r->threads)
 		PDX_TRY(pop_to(r, thread, 0));
@@ -452,7 +452,7 @@ static enum pdx_status replay_all(struct replay *r, struct pdx_pcs_reader *reade
 	}
 }
 
-enum pdx_status pdx_comm_read(struct pdx_comm *comm, const char *path,
+enum pdx_status pdx_comm_read(struct pdx_comm_report *comm, const char *path,
 			      const struct pdx_comm_options *options, struct pdx_notes *notes,
 			      struct pdx_error *err)
 {
@@ -461,8 +461,8 @@ enum pdx_status pdx_comm_read(struct pdx_comm *comm, const char *path,
 	};
 	struct pdx_pcs_reader *reader;
 
-	*comm = (struct pdx_comm){ .by = options->by,
-				   .functions = PDX_MAP(struct pdx_comm_function) };
+	*comm = (struct pdx_comm_report){ .by = options->by,
+					  .functions = PDX_MAP(struct pdx_comm_function) };
 	PDX_TRY(pdx_pcs_open(&reader, path, notes, err));
 	if (!options->allocations) {
 		r.folds_calls = options->by & PDX_BY_CALL;
@@ -486,7 +486,7 @@ enum pdx_status pdx_comm_read(struct pdx_comm *comm, const char *path,
 	return pdx_error_in_file(status, pdx_equal(path, "-") ? "standard input" : path, err);
 }
 
-void pdx_comm_fini(struct pdx_comm *comm)
+void pdx_comm_fini(struct pdx_comm_report *comm)
 {
 	pdx_map_fini(&comm->functions);
 	pdx_arena_fini(&comm->texts);

@@ -240,7 +240,7 @@ static struct pdx_comm_group group_of(const struct pdx_party *party, unsigned by
 }
 
 /* Makes a group of each party that has a flow, in order, and leaves its index in `into`. */
-static bool list_groups(struct pdx_traffic *traffic, struct pdx_comm *comm)
+static bool list_groups(struct pdx_traffic *traffic, struct pdx_comm_report *comm)
 {
 	PDX_VEC(uint32_t) used = { 0 };
 	bool enough = true;
@@ -265,7 +265,7 @@ static bool list_groups(struct pdx_traffic *traffic, struct pdx_comm *comm)
 	return enough;
 }
 
-enum pdx_status pdx_traffic_finish(struct pdx_traffic *traffic, struct pdx_comm *comm,
+enum pdx_status pdx_traffic_finish(struct pdx_traffic *traffic, struct pdx_comm_report *comm,
 				   struct pdx_error *err)
 {
 	if (!tidy(traffic) || !pdx_vec_reserve(&comm->flows, traffic->pairs.count))
@@ -294,7 +294,7 @@ static int compare_sizes(const void *left, const void *right)
 	return a->bytes != b->bytes ? PDX_COMPARE(b->bytes, a->bytes) : compare_flows(a, b);
 }
 
-void pdx_comm_sort_by_size(struct pdx_comm *comm)
+void pdx_comm_sort_by_size(struct pdx_comm_report *comm)
 {
 	pdx_vec_sort(&comm->flows, compare_sizes);
 }

@@ -65,7 +65,7 @@ bool pdx_traffic_reads_less(struct pdx_traffic *traffic, uint32_t party, uint32_
 void pdx_traffic_settle(struct pdx_traffic *traffic, uint32_t party);
 
 /* Fills in the groups and flows of comm. Afterwards only pdx_traffic_fini() may be called. */
-enum pdx_status pdx_traffic_finish(struct pdx_traffic *traffic, struct pdx_comm *comm,
+enum pdx_status pdx_traffic_finish(struct pdx_traffic *traffic, struct pdx_comm_report *comm,
 				   struct pdx_error *err);
 
 #endif

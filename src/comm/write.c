@@ -10,11 +10,11 @@ enum { NUMBERED = PDX_BY_CALL | PDX_BY_REGION | PDX_BY_SLICE | PDX_BY_OBJECT | P
 
 /* Builds one label at a time. After a failure labels are empty, and labeller_fini() says so. */
 struct labeller {
-	const struct pdx_comm *comm;
+	const struct pdx_comm_report *comm;
 	struct pdx_out text;
 };
 
-static struct labeller labeller_of(const struct pdx_comm *comm)
+static struct labeller labeller_of(const struct pdx_comm_report *comm)
 {
 	return (struct labeller){ comm, pdx_out_to_memory() };
 }
@@ -56,36 +56,60 @@ static const char *label(struct labeller *labeller, const struct pdx_comm_group 
 	return take_label(labeller);
 }
 
+static const char *number_name(unsigned by)
+{
+	return by & PDX_BY_CALL ? "call" : by & PDX_BY_REGION ? "region" : "slice";
+}
+
+/* Short enough to draw, without the thread that holds the group. */
+static const char *caption(struct labeller *labeller, const struct pdx_comm_group *group)
+{
+	const char *name = pdx_comm_function(labeller->comm, group->function)->name;
+
+	if (group->by == PDX_BY_THREAD)
+		pdx_out_printf(&labeller->text, "thread %u", (unsigned)group->thread);
+	if (group->by & PDX_BY_FUNCTION)
+		pdx_out_string(&labeller->text, name ? name : PDX_UNKNOWN);
+	if (group->by & PDX_BY_CALL)
+		pdx_out_printf(&labeller->text, " #%" PRId64, group->number);
+	else if (group->by & NUMBERED)
+		pdx_out_printf(&labeller->text, "%s %" PRId64, number_name(group->by),
+			       group->number);
+	return take_label(labeller);
+}
+
 static const char *label_at(struct labeller *labeller, uint32_t group)
 {
 	return label(labeller, &labeller->comm->groups.items[group]);
 }
 
-static size_t flows_shown(const struct pdx_comm *comm, size_t top)
+static size_t flows_shown(const struct pdx_comm_report *comm, size_t top)
 {
 	return top ? PDX_MIN(top, comm->flows.count) : comm->flows.count;
 }
 
-static double share_of(const struct pdx_comm *comm, const struct pdx_comm_flow *flow)
+static double share_of(const struct pdx_comm_report *comm, const struct pdx_comm_flow *flow)
 {
 	return flow->bytes ? (double)flow->bytes / (double)comm->bytes_between : 0;
 }
 
-enum pdx_status pdx_comm_flow_table(const struct pdx_comm *comm, size_t top,
-				    struct pdx_table *table, struct pdx_error *err)
+enum pdx_status pdx_comm_flow_table(const struct pdx_comm_report *comm, size_t top,
+				    bool short_names, struct pdx_table *table,
+				    struct pdx_error *err)
 {
 	static const struct pdx_column columns[] = {
 		{ .name = "bytes" }, { .name = "share" }, { .name = "writer" }, { .name = "reader" }
 	};
+	__typeof__(label) *name = short_names ? caption : label;
 	struct labeller labeller = labeller_of(comm);
 	enum pdx_status status = pdx_table_add_columns(table, columns, PDX_COUNT(columns), err);
 
 	for (size_t i = 0; status == PDX_OK && i < flows_shown(comm, top); i++) {
 		const struct pdx_comm_flow *flow = &comm->flows.items[i];
-		const char *writer =
-			pdx_arena_string(&table->arena, label_at(&labeller, flow->writer));
-		const char *reader =
-			pdx_arena_string(&table->arena, label_at(&labeller, flow->reader));
+		const char *writer = pdx_arena_string(
+			&table->arena, name(&labeller, &comm->groups.items[flow->writer]));
+		const char *reader = pdx_arena_string(
+			&table->arena, name(&labeller, &comm->groups.items[flow->reader]));
 		struct pdx_cell cells[] = { PDX_COUNT_CELL(flow->bytes),
 					    PDX_SHARE_CELL(share_of(comm, flow)),
 					    PDX_TEXT_CELL(writer), PDX_TEXT_CELL(reader) };
@@ -97,7 +121,7 @@ enum pdx_status pdx_comm_flow_table(const struct pdx_comm *comm, size_t top,
 	return status;
 }
 
-enum pdx_status pdx_comm_usage_table(const struct pdx_comm *comm, struct pdx_table *table,
+enum pdx_status pdx_comm_usage_table(const struct pdx_comm_report *comm, struct pdx_table *table,
 				     struct pdx_error *err)
 {
 	static const struct pdx_column columns[] = {
@@ -136,8 +160,8 @@ static void write_csv_label(struct labeller *labeller, uint32_t group, struct pd
 }
 
 /* Row by row, because a table of millions of labels would be several times the flows' size. */
-enum pdx_status pdx_comm_write_csv(const struct pdx_comm *comm, size_t top, struct pdx_out *out,
-				   struct pdx_error *err)
+enum pdx_status pdx_comm_write_csv(const struct pdx_comm_report *comm, size_t top,
+				   struct pdx_out *out, struct pdx_error *err)
 {
 	struct labeller labeller = labeller_of(comm);
 
@@ -151,7 +175,7 @@ enum pdx_status pdx_comm_write_csv(const struct pdx_comm *comm, size_t top, stru
 }
 
 /* A flag for each group: whether a flow that is shown names it. The caller frees them. */
-static bool *groups_shown(const struct pdx_comm *comm, size_t top)
+static bool *groups_shown(const struct pdx_comm_report *comm, size_t top)
 {
 	bool *shown = calloc(comm->groups.count + 1, sizeof(*shown));
 
@@ -160,18 +184,13 @@ static bool *groups_shown(const struct pdx_comm *comm, size_t top)
 	return shown;
 }
 
-static const char *number_name(unsigned by)
-{
-	return by & PDX_BY_CALL ? "call" : by & PDX_BY_REGION ? "region" : "slice";
-}
-
 static void write_json_group(struct labeller *labeller, uint32_t index, struct pdx_json *json)
 {
 	const struct pdx_comm_group *group = &labeller->comm->groups.items[index];
 	const struct pdx_comm_function *function =
 		pdx_comm_function(labeller->comm, group->function);
 
-	pdx_json_object(json, NULL);
+	pdx_json_row(json, NULL);
 	pdx_json_count(json, "id", index);
 	pdx_json_string(json, "label", label(labeller, group));
 	if (group->by & PDX_BY_THREAD)
@@ -188,8 +207,8 @@ static void write_json_group(struct labeller *labeller, uint32_t index, struct p
 	pdx_json_end_object(json);
 }
 
-enum pdx_status pdx_comm_write_json(const struct pdx_comm *comm, size_t top, struct pdx_json *json,
-				    struct pdx_error *err)
+enum pdx_status pdx_comm_write_json(const struct pdx_comm_report *comm, size_t top,
+				    struct pdx_json *json, struct pdx_error *err)
 {
 	struct labeller labeller = labeller_of(comm);
 	bool *shown = groups_shown(comm, top);
@@ -207,7 +226,7 @@ enum pdx_status pdx_comm_write_json(const struct pdx_comm *comm, size_t top, str
 	for (size_t i = 0; i < flows_shown(comm, top) && !json->out->failure; i++) {
 		const struct pdx_comm_flow *flow = &comm->flows.items[i];
 
-		pdx_json_object(json, NULL);
+		pdx_json_row(json, NULL);
 		pdx_json_string(json, "writer", label_at(&labeller, flow->writer));
 		pdx_json_string(json, "reader", label_at(&labeller, flow->reader));
 		pdx_json_count(json, "bytes", flow->bytes);
@@ -220,26 +239,9 @@ enum pdx_status pdx_comm_write_json(const struct pdx_comm *comm, size_t top, str
 	return labeller_fini(&labeller, err);
 }
 
-/* Short enough to draw. The cluster names the thread, and the tooltip has the whole label. */
-static const char *caption(struct labeller *labeller, const struct pdx_comm_group *group)
-{
-	const char *name = pdx_comm_function(labeller->comm, group->function)->name;
-
-	if (group->by == PDX_BY_THREAD)
-		pdx_out_printf(&labeller->text, "thread %u", (unsigned)group->thread);
-	if (group->by & PDX_BY_FUNCTION)
-		pdx_out_string(&labeller->text, name ? name : PDX_UNKNOWN);
-	if (group->by & PDX_BY_CALL)
-		pdx_out_printf(&labeller->text, " #%" PRId64, group->number);
-	else if (group->by & NUMBERED)
-		pdx_out_printf(&labeller->text, "%s %" PRId64, number_name(group->by),
-			       group->number);
-	return take_label(labeller);
-}
-
 static void write_dot_nodes(struct labeller *labeller, const bool *shown, struct pdx_out *out)
 {
-	const struct pdx_comm *comm = labeller->comm;
+	const struct pdx_comm_report *comm = labeller->comm;
 	bool clustered = comm->by & PDX_BY_THREAD && comm->by != PDX_BY_THREAD;
 	const struct pdx_comm_group *previous = NULL;
 
@@ -263,8 +265,8 @@ static void write_dot_nodes(struct labeller *labeller, const bool *shown, struct
 		pdx_out_string(out, "\t}\n");
 }
 
-enum pdx_status pdx_comm_write_dot(const struct pdx_comm *comm, size_t top, struct pdx_out *out,
-				   struct pdx_error *err)
+enum pdx_status pdx_comm_write_dot(const struct pdx_comm_report *comm, size_t top,
+				   struct pdx_out *out, struct pdx_error *err)
 {
 	struct labeller labeller = labeller_of(comm);
 	bool *shown = groups_shown(comm, top);

@@ -1,7 +1,7 @@
 #include "comm/write.h"
 #include "fuzz/input.h"
 
-static void write_all(struct pdx_comm *comm)
+static void write_all(struct pdx_comm_report *comm)
 {
 	struct pdx_out out = pdx_out_to_memory();
 	struct pdx_json json = { .out = &out };
@@ -16,7 +16,7 @@ static void write_all(struct pdx_comm *comm)
 	pdx_comm_write_dot(comm, 20, &out, &err);
 	pdx_json_document(&json, "comm");
 	pdx_comm_write_json(comm, 20, &json, &err);
-	pdx_comm_flow_table(comm, 20, &flows, &err);
+	pdx_comm_flow_table(comm, 20, false, &flows, &err);
 	pdx_comm_usage_table(comm, &usages, &err);
 	pdx_table_fini(&flows);
 	pdx_table_fini(&usages);
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct fuzz_file file = fuzz_file_open(data, size);
 	struct pdx_notes notes = { 0 };
 	struct pdx_error err;
-	struct pdx_comm comm;
+	struct pdx_comm_report comm;
 
 	pdx_comm_parse_grouping(&options, groupings[size % PDX_COUNT(groupings)], &err);
 	if (pdx_comm_read(&comm, file.path, &options, &notes, &err) == PDX_OK)
