@@ -43,7 +43,8 @@ struct log {
 
 	/* The measurement being read. */
 	struct pdx_occasion when;
-	bool open, summary, has_threads;
+	bool open, summary;
+	size_t fixed_rows; /* those of no thread, which every interval has */
 	PDX_VEC(struct pdx_counter) counters;
 	struct pdx_map written; /* one for each counter */
 	double duration;
@@ -53,7 +54,7 @@ struct log {
 	uint64_t intervals;
 	double start, previous_end; /* of the latest one */
 	double lengths[3];	    /* of the first ones */
-	size_t previous_rows;
+	size_t previous_rows, previous_fixed_rows;
 };
 
 static enum pdx_status read_count(struct log *log, struct pdx_counter *counter,
@@ -97,8 +98,8 @@ static enum pdx_status read_count(struct log *log, struct pdx_counter *counter,
 
 static void discard(struct log *log)
 {
-	log->open = log->summary = log->has_threads = false;
-	log->counters.count = 0;
+	log->open = log->summary = false;
+	log->counters.count = log->fixed_rows = 0;
 	pdx_map_clear(&log->written);
 	log->when.seconds = log->when.end = log->duration = NAN;
 	log->decimal_mark = 0;
@@ -110,6 +111,7 @@ static void count_interval(struct log *log)
 
 	log->previous_end = log->when.end;
 	log->previous_rows = log->counters.count;
+	log->previous_fixed_rows = log->fixed_rows;
 	log->when.seconds = log->when.end - log->start;
 	/* An excerpt does not start at 0, and then only duration_time knows the length. */
 	if (!log->intervals && log->duration < log->when.seconds / 1.5)
@@ -148,7 +150,7 @@ static enum pdx_status finish_measurement(struct log *log)
 
 static void start_run(struct log *log)
 {
-	log->intervals = log->previous_rows = 0;
+	log->intervals = log->previous_rows = log->previous_fixed_rows = 0;
 	log->start = log->previous_end = 0;
 	log->when.clock[0] = '\0';
 	log->when.pid = PDX_NO_TID;
@@ -237,7 +239,7 @@ static enum pdx_status keep_row(struct log *log, const struct pdx_stat_row *row,
 			 log->input->name, event->key);
 		return PDX_OK;
 	}
-	log->has_threads |= threaded;
+	log->fixed_rows += !threaded;
 	written->line = log->lines.number;
 	written->ungrouped = row->ungrouped;
 	memcpy(written->number, row->value.start,
@@ -325,14 +327,23 @@ static enum pdx_status take_elapsed(struct log *log, const char *line)
 	return PDX_OK;
 }
 
+static bool looks_like_a_row(const char *line)
+{
+	const char *first = line + strspn(line, "\"{ ");
+	size_t separators = 0;
+
+	for (const char *at = line; *at; at++)
+		separators += *at == ',' || *at == ';';
+	return strchr("0123456789<", *first) || pdx_starts_with(first, "CPU") || separators > 4 ||
+	       strstr(line, "\"event\"");
+}
+
 /* Other text is the program's, or the shell's, unless it looks like a damaged row. */
 static void check_stray_line(struct log *log, const char *line)
 {
 	char event[PDX_EVENT_NAME_SIZE];
-	const char *first = line + strspn(line, "\"{ ");
 
-	if (*line == '#' || *line == '$' || *line == '-' || strstr(line, "perf ") ||
-	    (!log->open && !strchr("0123456789<", *first) && !strstr(line, "\"event\"")))
+	if (strchr("#$-", *line) || strstr(line, "perf ") || !(log->open || looks_like_a_row(line)))
 		return;
 	if (pdx_find_memory_event(line, event) && log->lines_noted++ < MOST_LINES_NOTED)
 		pdx_note(log->input->notes, PDX_NOTE_LOSS,
@@ -376,11 +387,10 @@ static enum pdx_status take_line(struct log *log, struct pdx_span line)
 	return PDX_OK;
 }
 
-/* Threads come and go, but other rows are the same in every interval. */
 static bool lacks_rows(const struct log *log)
 {
-	return !isnan(log->when.end) && !log->has_threads && log->counters.count &&
-	       log->counters.count < log->previous_rows;
+	return !isnan(log->when.end) && log->counters.count &&
+	       log->fixed_rows < log->previous_fixed_rows;
 }
 
 static int patience(const struct log *log)

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "base/vec.h"
+
 enum { MOST_LENGTH = 64, MOST_GROUPS = MOST_LENGTH / 2 + 1 };
 
 /* Runs of digits. marks[i] stands before run i; any mark that can only group is a space. */
@@ -64,13 +66,27 @@ bool pdx_stat_is_number(struct pdx_span text)
 	return split(text, &digits);
 }
 
+/* Takes off an ending such as e-01, which a program that rewrote the log may have used. */
+static double take_exponent(struct pdx_span *text)
+{
+	const char *e = text->end - PDX_MIN(pdx_span_length(*text), 4);
+
+	if (text->end - e < 4 || tolower((unsigned char)e[0]) != 'e' ||
+	    (e[1] != '+' && e[1] != '-') || !isdigit((unsigned char)e[2]) ||
+	    !isdigit((unsigned char)e[3]))
+		return 1;
+	text->end = e;
+	return pow(e[1] == '+' ? 10 : 0.1, 10 * (e[2] - '0') + e[3] - '0');
+}
+
 double pdx_stat_decimal(struct pdx_span text)
 {
+	double scale = take_exponent(&text);
 	struct digits digits;
 
 	if (!split(text, &digits) || digits.count > 2 || digits.marks[digits.count - 1] == ' ')
 		return NAN;
-	return value_of(&digits, digits.count == 2);
+	return value_of(&digits, digits.count == 2) * scale;
 }
 
 /* Groups have three digits, but for India's pairs, and one mark separates them all. */

@@ -86,7 +86,9 @@ static void enter(struct program *p, uint32_t index)
 	struct call call = { (caller.function * 7 + 1 + below(p, 6)) % FUNCTIONS, ++t->calls,
 			     caller.region };
 
-	if (caller.function >= OWN_FUNCTIONS)
+	if (t->depth < MOST_DEPTH / 2)
+		call.function %= OWN_FUNCTIONS;
+	else if (caller.function >= OWN_FUNCTIONS)
 		call.function = OWN_FUNCTIONS + call.function % (FUNCTIONS - OWN_FUNCTIONS);
 	PUT(p, "ciiiil\n", 'E', index, address_of(call.function), call.number,
 	    address_of(caller.function) + 37, p->count);
