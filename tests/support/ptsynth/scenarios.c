@@ -102,7 +102,7 @@ const struct synth_scenario synth_scale_scenarios[] = {
 	{ "huge-counts", "addresses that are executed more than 2^32 times (about 800 MB)",
 	  .options = { .hot_loop = 5000000, .repeat = 860, .long_tnt = true, .no_tsc = true } },
 	{ "huge-file", "a file above 4 GiB",
-	  .options = { .instructions = 5000000, .functions = 60, .repeat = 4000, .no_tsc = true } },
+	  .options = { .instructions = 5000000, .functions = 60, .repeat = 5500, .no_tsc = true } },
 	{ 0 },
 };
 /* clang-format on */
