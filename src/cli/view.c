@@ -232,6 +232,8 @@ enum pdx_status cli_view_write_flame(const struct cli_view *view, struct cli *cl
 				    ? pdx_arena_printf(&arena, "%s: %s", subject, event->name)
 				    : subject;
 
+	if (cli->top_given)
+		pdx_note(&cli->notes, PDX_NOTE_INFO, "--top has no effect on a flame graph");
 	if (!title)
 		return pdx_fail_memory(err);
 	return pdx_flame_write_svg(flame, title, pdx_count_unit(event && event->traced), cli->out,

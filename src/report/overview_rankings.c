@@ -22,6 +22,18 @@ static enum pdx_status hide_if_trivial(struct pdx_overview_builder *b,
 	return PDX_OK;
 }
 
+static enum pdx_status hide_if_nameless(struct pdx_overview_builder *b,
+					const struct pdx_groups *groups,
+					struct pdx_section *section, struct pdx_error *err)
+{
+	(void)b, (void)err;
+	pdx_vec_each (row, &groups->rows)
+		if (!pdx_cell_is_unknown(&row->values[0]))
+			return PDX_OK;
+	section->brief_columns = NULL;
+	return PDX_OK;
+}
+
 static enum pdx_status conclude_lines(struct pdx_overview_builder *b,
 				      const struct pdx_groups *groups, struct pdx_section *section,
 				      struct pdx_error *err)
@@ -62,7 +74,8 @@ static const struct ranking rankings[] = {
 		       .title = "Hot functions",
 		       .command = "pdx mix --by symbol,dso",
 		       .brief_columns = "share,symbol,dso",
-		       .brief_rows = 8 } },
+		       .brief_rows = 8 },
+	  .conclude = hide_if_nameless },
 	{ .keys = "file,line",
 	  .section = { .name = "lines",
 		       .title = "Hot lines",

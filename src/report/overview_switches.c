@@ -22,22 +22,51 @@ static const struct pdx_column columns[] = {
 	{ .name = "preemptions", .heading = "preempted" },
 };
 
+/* SWITCH records mark preemptions from Linux 4.17 on. */
+static bool marks_preemptions(const struct pdx_overview_request *request)
+{
+	const char *release = pdx_capture_info(request->recording->capture)->os_release;
+
+	return request->schedule->preemptions || !request->schedule->by_records || !release ||
+	       strverscmp(release, "4.17") >= 0;
+}
+
 static enum pdx_status add_thread(struct pdx_overview_builder *b, struct pdx_table *table,
 				  const struct pdx_thread_times *thread, const char *comm,
 				  struct pdx_error *err)
 {
+	bool marked = marks_preemptions(b->request);
 	const struct pdx_cell cells[] = {
 		PDX_TEXT_CELL(pdx_overview_text(b, "%s", comm ? comm : PDX_UNKNOWN)),
 		thread->pid == PDX_NO_ID ? PDX_EMPTY_CELL : PDX_ID_CELL(thread->pid),
 		PDX_ID_CELL(thread->tid),
 		PDX_COUNT_CELL(thread->on_cpu),
 		PDX_COUNT_CELL(thread->off_cpu),
-		PDX_COUNT_CELL(thread->waiting),
+		marked ? PDX_COUNT_CELL(thread->waiting) : PDX_EMPTY_CELL,
 		PDX_COUNT_CELL(thread->switches),
-		PDX_COUNT_CELL(thread->preemptions),
+		marked ? PDX_COUNT_CELL(thread->preemptions) : PDX_EMPTY_CELL,
 	};
 
 	return pdx_table_add_row(table, cells, err);
+}
+
+static const char *sum_up(struct pdx_overview_builder *b, const struct pdx_thread_times *sum)
+{
+	const char *preempted = "; this kernel does not mark preemptions", *unknown = "";
+
+	pdx_overview_fact(b, "switches", PDX_COUNT_CELL(sum->switches));
+	if (marks_preemptions(b->request)) {
+		pdx_overview_fact(b, "preemptions", PDX_COUNT_CELL(sum->preemptions));
+		preempted = pdx_overview_text(b, ", %s of them by preemption",
+					      PDX_GROUPED(sum->preemptions));
+	}
+	if (sum->unknown > sum->on_cpu / 100)
+		unknown = pdx_overview_text(
+			b, " Switches that do not pair up leave %s unaccounted for.",
+			PDX_DURATION(sum->unknown));
+	return pdx_overview_text(b, "Threads left a CPU %s%s.%s",
+				 pdx_overview_counted(b, sum->switches, "time"), preempted,
+				 unknown);
 }
 
 enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err)
@@ -73,19 +102,12 @@ enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct
 			continue;
 		sum.switches += thread->switches;
 		sum.preemptions += thread->preemptions;
+		sum.on_cpu = pdx_saturating_add(sum.on_cpu, thread->on_cpu);
 		sum.unknown = pdx_saturating_add(sum.unknown, thread->unknown);
 		if (section->row_count++ < top || !top)
 			PDX_TRY(add_thread(b, &section->table, thread, comm, err));
 	}
-	pdx_overview_fact(b, "switches", PDX_COUNT_CELL(sum.switches));
-	pdx_overview_fact(b, "preemptions", PDX_COUNT_CELL(sum.preemptions));
-	section->summary = pdx_overview_text(b, "Threads left a CPU %s, %s of them by preemption.",
-					     pdx_overview_counted(b, sum.switches, "time"),
-					     PDX_GROUPED(sum.preemptions));
-	if (sum.unknown)
-		section->summary = pdx_overview_text(
-			b, "%s Switches that do not pair up leave %s unaccounted for.",
-			section->summary, PDX_DURATION(sum.unknown));
+	section->summary = sum_up(b, &sum);
 	if (!section->row_count)
 		section->brief_columns = NULL;
 	return PDX_OK;

@@ -74,9 +74,26 @@ static enum pdx_status write_headlines(const struct pdx_overview *overview, stru
 	return PDX_OK;
 }
 
-static bool same_remedy(const struct pdx_statement *a, const struct pdx_statement *b)
+static bool has_remedy(const struct pdx_statement *statement, const char *remedy)
 {
-	return a->remedy && b->remedy && pdx_equal(a->remedy, b->remedy);
+	return statement->remedy && pdx_equal(statement->remedy, remedy);
+}
+
+/* Statements in a row that share a remedy are followed by it once, and it is not repeated later. */
+static bool shows_remedy(const struct pdx_overview *overview, size_t index)
+{
+	const struct pdx_statement *all = overview->trust.items;
+	const char *remedy = all[index].remedy;
+	size_t at = index;
+
+	if (!remedy || (index + 1 < overview->trust.count && has_remedy(&all[index + 1], remedy)))
+		return false;
+	while (at && has_remedy(&all[at - 1], remedy))
+		at--;
+	while (at)
+		if (has_remedy(&all[--at], remedy))
+			return false;
+	return true;
 }
 
 static enum pdx_status write_trust(const struct pdx_overview *overview, struct page page,
@@ -97,9 +114,7 @@ static enum pdx_status write_trust(const struct pdx_overview *overview, struct p
 	pdx_vec_each (statement, &overview->trust) {
 		write_painted(page, marks[statement->level].colour, marks[statement->level].mark);
 		PDX_TRY(write_wrapped(page.out, statement->text, INDENT + 2, SIZE_MAX, err));
-		/* Statements in a row that share a remedy are followed by it once. */
-		if (!statement->remedy || (statement != pdx_vec_last(&overview->trust) &&
-					   same_remedy(statement, statement + 1)))
+		if (!shows_remedy(overview, (size_t)(statement - overview->trust.items)))
 			continue;
 		write_painted(page, PDX_CYAN, "    → ");
 		PDX_TRY(write_wrapped(page.out, statement->remedy, INDENT + 4, SIZE_MAX, err));

@@ -325,3 +325,24 @@ Test(mix, a_capture_without_samples_is_an_empty_result)
 	expect_contains(mix("").err, "holds no samples");
 	cr_expect_eq(mix("--format svg").status, 0);
 }
+
+Test(mix, ten_thousand_processes_on_256_cpus)
+{
+	enum { PROCESSES = 10000, CPUS = 256, ROUNDS = 3 };
+	struct perf_writer *w = start("demo", "faults", NULL);
+	struct perf_origin at = { .time = 2 * SECOND, .event = 1 };
+
+	for (int i = 0; i < ROUNDS * PROCESSES; i++, at.time++) {
+		at.pid = at.tid = 100 + i % PROCESSES;
+		at.cpu = (unsigned)i % CPUS;
+		if (i < PROCESSES)
+			perf_writer_fork(w, at, 7, 7);
+		perf_writer_sample(
+			w, at, &(struct perf_sample){ .ip = COPY, .period = UINT64_C(1) << 32 });
+	}
+	perf_writer_close(w);
+	cr_expect_str_eq(
+		mix("--by pid,symbol --format csv | cut -d, -f2- | uniq -c | tail -n +2").out,
+		"  10000 work,3,12884901888,0.0001\n");
+	cr_expect_str_eq(mix("--by cpu --format csv | tail -n +2 | wc -l").out, "256\n");
+}
