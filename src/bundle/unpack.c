@@ -267,7 +267,7 @@ struct pdx_unpacked pdx_unpacked(const char *root, uint64_t packed_size)
 	return (struct pdx_unpacked){
 		.root = root,
 		.files = PDX_MAP(struct pdx_unpacked_file),
-		.bytes_left = PDX_BUNDLE_ALLOWANCE + packed_size * PDX_BUNDLE_MOST_RATIO,
+		.bytes_left = pdx_most_unpacked(packed_size),
 	};
 }
 

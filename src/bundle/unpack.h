@@ -19,6 +19,11 @@ enum {
 	PDX_BUNDLE_ALLOWANCE = 256 << 20, /* beyond this many unpacked bytes */
 };
 
+static inline uint64_t pdx_most_unpacked(uint64_t packed_size)
+{
+	return PDX_BUNDLE_ALLOWANCE + packed_size * PDX_BUNDLE_MOST_RATIO;
+}
+
 struct pdx_unpacked_file {
 	const char *key; /* its name, interned in `names` */
 	uint64_t size;

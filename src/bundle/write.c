@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "bundle/libarchive.h"
+#include "bundle/unpack.h"
 
 enum { STEP_SIZE = 1 << 20 };
 
@@ -12,7 +13,8 @@ struct writer {
 	struct archive *archive;
 	struct pdx_out *out;
 	const struct pdx_progress *progress;
-	uint64_t done, total;
+	uint64_t done, total; /* of the files' bytes */
+	uint64_t written;
 };
 
 enum pdx_compression pdx_compression_for(const char *path)
@@ -90,11 +92,15 @@ static enum pdx_status measure(struct pdx_bundle_file *file, struct pdx_error *e
 	return PDX_OK;
 }
 
-static la_ssize_t write_block(struct archive *archive, void *out, const void *bytes, size_t size)
+static la_ssize_t write_block(struct archive *archive, void *context, const void *bytes,
+			      size_t size)
 {
+	struct writer *writer = context;
+
 	(void)archive;
-	pdx_out_bytes(out, bytes, size);
-	return ((struct pdx_out *)out)->failure ? -1 : (la_ssize_t)size;
+	pdx_out_bytes(writer->out, bytes, size);
+	writer->written += size;
+	return writer->out->failure ? -1 : (la_ssize_t)size;
 }
 
 static enum pdx_status fail_to_write(const struct writer *writer, struct pdx_error *err)
@@ -198,12 +204,20 @@ static enum pdx_status write_all(struct writer *writer, const struct pdx_manifes
 
 	if (lib->write_set_format_gnutar(writer->archive) || add_filter(writer, compression) ||
 	    lib->write_set_bytes_in_last_block(writer->archive, 1) ||
-	    lib->write_open(writer->archive, writer->out, NULL, write_block, NULL))
+	    lib->write_open(writer->archive, writer, NULL, write_block, NULL))
 		return fail_to_write(writer, err);
 	PDX_TRY(write_manifest(writer, manifest, err));
 	pdx_vec_each (file, &manifest->files)
 		PDX_TRY(write_file(writer, file, err));
-	return lib->write_close(writer->archive) ? fail_to_write(writer, err) : PDX_OK;
+	if (lib->write_close(writer->archive))
+		return fail_to_write(writer, err);
+	if (writer->total > pdx_most_unpacked(writer->written))
+		return pdx_fail(
+			err, PDX_TOO_LARGE,
+			"the bundle would shrink more than %d times, so pdx would refuse to "
+			"unpack it; give it a name that ends in .tar.gz or .tar",
+			PDX_BUNDLE_MOST_RATIO);
+	return PDX_OK;
 }
 
 enum pdx_status pdx_bundle_write(struct pdx_manifest *manifest, enum pdx_compression compression,

@@ -9,26 +9,31 @@ static const struct pdx_group_event no_event;
 
 /* One side of a row, in the unit in which the sides are compared. */
 struct estimate {
-	double value, variance;
-	double step; /* what one sample adds */
+	double value;
+	double step; /* what one sample adds, or would have added; 0 in a trace */
 };
 
-/* Samples arrive like a Poisson process, so n of them vary by the square root of n. */
-static struct estimate estimate(double value, struct pdx_amount amount, bool traced)
+static struct estimate estimate(double value, uint64_t count, double whole,
+				const struct pdx_group_event *event)
 {
-	double step = amount.count && !traced ? value / (double)amount.count : 0;
-
-	return (struct estimate){ value, step * value, step };
+	if (event->traced || !event->total.count)
+		return (struct estimate){ value, 0 };
+	return (struct estimate){ value, count ? value / (double)count
+					       : whole / (double)event->total.count };
 }
 
-/* The extra step corrects for counts being whole: it takes six samples against none to matter. */
-static enum pdx_verdict judge(struct estimate a, struct estimate b, double difference)
+/*
+ * Samples arrive like a Poisson process, and this is the variance of the difference if nothing has
+ * changed. The extra step corrects for counts being whole: it takes six samples against none.
+ * A share can vary only as far as the other rows leave it room.
+ */
+static enum pdx_verdict judge(struct estimate a, struct estimate b, double difference, double room)
 {
-	double error = DEVIATIONS * sqrt(a.variance + b.variance) + fmax(a.step, b.step);
+	double variance = (a.value * b.step + b.value * a.step) * room;
 
 	if (difference == 0)
 		return PDX_UNCHANGED;
-	if (fabs(difference) <= error)
+	if (fabs(difference) <= DEVIATIONS * sqrt(variance) + fmax(a.step, b.step))
 		return PDX_WITHIN_ERROR;
 	return difference > 0 ? PDX_INCREASE : PDX_DECREASE;
 }
@@ -52,20 +57,24 @@ static struct pdx_diff_row compare(const struct pdx_diff_event *event,
 				    .share_b = pdx_amount_share(b, event->b->total),
 				    .change = NAN };
 	double before = row.share_a, after = row.share_b, difference = after - before;
+	double whole_a = 1, whole_b = 1, room = 1;
 
-	row.impact = difference;
 	if (event->comparable) {
-		uint64_t old = cost(event, a), new = cost(event, b),
-			 whole = cost(event, event->a->total);
+		uint64_t old = cost(event, a), new = cost(event, b);
 
 		before = (double)old;
 		after = (double)new;
 		difference = new >= old ? (double)(new - old) : -(double)(old - new);
+		whole_a = (double)cost(event, event->a->total);
+		whole_b = (double)cost(event, event->b->total);
 		row.change = old ? difference / before : NAN;
-		row.impact = whole ? difference / (double)whole : row.share_b;
+	} else if (a.count || b.count) {
+		room -= ((double)a.count + (double)b.count) /
+			((double)event->a->total.count + (double)event->b->total.count);
 	}
-	row.verdict = judge(estimate(before, a, event->a->traced),
-			    estimate(after, b, event->b->traced), difference);
+	row.impact = whole_a > 0 ? difference / whole_a : row.share_b;
+	row.verdict = judge(estimate(before, a.count, whole_a, event->a),
+			    estimate(after, b.count, whole_b, event->b), difference, room);
 	return row;
 }
 
@@ -119,11 +128,26 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 	return kept;
 }
 
-/* The length of an event's name without modifiers such as :u or :ppp. */
+/* Whether the terms in "EVENT/TERM,TERM/" say only how to sample, and not what. */
+static bool only_sampling_terms(const char *terms)
+{
+	for (; *terms != '/'; terms += *terms == ',') {
+		if (!pdx_starts_with(terms, "freq=") && !pdx_starts_with(terms, "period=") &&
+		    !pdx_starts_with(terms, "call-graph="))
+			return false;
+		terms += strcspn(terms, ",/");
+	}
+	return true;
+}
+
+/* The length of an event's name without such terms, and without modifiers such as :u or :ppp. */
 static size_t stem_length(const char *name)
 {
-	const char *colon = strrchr(name, ':');
+	const char *colon = strrchr(name, ':'), *open = strchr(name, '/'),
+		   *close = strrchr(name, '/');
 
+	if (open != close)
+		return (size_t)((only_sampling_terms(open + 1) ? open : close) - name);
 	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")])
 		return (size_t)(colon - name);
 	return strlen(name);

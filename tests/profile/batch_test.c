@@ -1,0 +1,116 @@
+#include "support/run.h"
+#include "support/small_run.h"
+
+#define HERE "set -e -o pipefail; cd $SCRATCH; "
+#define BATCH "pdx batch --symfs symfs -o out "
+#define TOTALS "pdx merge out -o all; pdx mix all --by capture --format csv | cut -d, -f1,2"
+
+static void record(void)
+{
+	write_small_run("runs/a/b/perf.data", (struct small_run){ .hot = 30 });
+	write_small_run("runs/a_b/perf.data", (struct small_run){ .hot = 20 });
+	write_small_run("runs/odd name", (struct small_run){ .hot = 10 });
+	write_scratch_text("runs/README", "no capture\n");
+}
+
+TestSuite(batch, .init = record);
+
+Test(batch, finds_each_capture_once_whatever_it_is_called)
+{
+	write_small_run("runs/threads/data", (struct small_run){ .hot = 5 });
+	write_small_run("runs/packed", (struct small_run){ .hot = 4 });
+	write_small_run("perf.data", (struct small_run){ .hot = 3 });
+	cr_expect_str_eq(
+		run_ok(HERE "mkdir runs/threads/kcore_dir; gzip runs/packed; ln -s .. runs/loop; "
+			    "pdx pack -q --symfs symfs -o runs/bundle; gzip -k runs/README; " BATCH
+			    "./runs// runs/a_b/perf.data; " TOTALS),
+		"6 captures: 6 saved, 0 already current, 0 failed\n"
+		"capture,count\nruns/a/b/perf.data,30\nruns/a_b/perf.data,20\n"
+		"runs/odd name,10\nruns/threads,5\nruns/packed.gz,4\nruns/bundle,3\n");
+}
+
+Test(batch, a_bad_capture_is_named_and_the_others_finish)
+{
+	write_scratch_text("runs/bad/perf.data", "junk");
+
+	struct run result = run(HERE BATCH "runs absent");
+
+	cr_expect_eq(result.status, 1);
+	cr_expect_str_eq(result.out, "failed: absent\nfailed: runs/bad/perf.data\n"
+				     "5 captures: 3 saved, 0 already current, 2 failed\n");
+	expect_contains(result.err, "error: runs/bad/perf.data: ");
+	expect_contains(result.err, "[5/5] ");
+	cr_expect_str_eq(run_ok(HERE "ls -A out | wc -l"), "3\n");
+}
+
+Test(batch, resuming_redoes_only_what_changed)
+{
+	static const struct {
+		const char *before, *options;
+		int saved;
+	} steps[] = {
+		{ "true", "", 3 },
+		{ "true", "-j 1", 0 },
+		{ "rm out/*odd*", "", 1 },
+		{ "truncate -s 50 out/*odd*", "", 1 },
+		{ "cp runs/a_b/perf.data runs/a/b", "", 1 },
+		{ "true", "--force", 3 },
+		{ "true", "--symbols hot", 3 },
+		{ "true", "--symbols hot", 0 },
+	};
+
+	for (size_t i = 0; i < sizeof(steps) / sizeof(steps[0]); i++)
+		cr_expect_str_eq(
+			run_ok(HERE "%s; " BATCH "runs %s", steps[i].before, steps[i].options),
+			formatted("3 captures: %d saved, %d already current, 0 failed\n",
+				  steps[i].saved, 3 - steps[i].saved),
+			"step %zu", i);
+	expect_contains(run_ok(HERE TOTALS), "runs/a/b/perf.data,20\n");
+}
+
+Test(batch, a_failed_write_leaves_nothing_and_harms_nothing)
+{
+	struct run full = run(HERE "(ulimit -f 0; " BATCH "runs 2>&1) | cat");
+
+	cr_expect_eq(full.status, 1);
+	expect_contains(full.out, "3 failed");
+	cr_expect_str_eq(run_ok(HERE "ls -A out"), "");
+	run_ok(HERE BATCH "runs; cp -r out earlier");
+	expect_contains(run(HERE "(ulimit -f 0; " BATCH "--force runs 2>&1) | cat").out,
+			"left from an earlier run");
+	run_ok(HERE "diff -r out earlier");
+}
+
+Test(batch, strict_fails_a_partial_capture)
+{
+	cr_expect_eq(run(HERE "rm -r symfs/opt; " BATCH "runs").status, 0);
+	expect_contains(run(HERE BATCH "--strict runs").out, "3 failed");
+}
+
+Test(batch, shards_cover_every_capture_once_in_any_order_of_inputs)
+{
+	const char *counts = run_ok(
+		HERE "mkdir many; for i in $(seq 40); do cp runs/odd* many/$i; done; "
+		     "part() { " BATCH
+		     "--format csv --shard \"$@\" | cut -d, -f1,2 | tail -n +2; }; "
+		     "for i in 1 2 3; do part $i/3 many >part$i; test -s part$i; done; "
+		     "cut -d, -f1 part? | uniq -c | tr -d ' '; rm -r out; "
+		     "part 2/3 $(ls -r ./many/*) | cmp - part2; part 0/3 many | cmp - part3");
+
+	cr_expect_str_eq(counts, "40saved\n");
+}
+
+Test(batch, wrong_usage)
+{
+	static const char *const arguments[] = { "runs",
+						 "-o out",
+						 "- -o out",
+						 "runs -o out --shard 4/3",
+						 "runs -o out --shard 0/0",
+						 "runs -o out --shard 1" };
+
+	for (size_t i = 0; i < sizeof(arguments) / sizeof(arguments[0]); i++)
+		cr_expect_eq(run(HERE "pdx batch %s", arguments[i]).status, 2, "%s", arguments[i]);
+	expect_contains(run(HERE BATCH "symfs").err, "found no capture");
+	cr_expect_eq(run(HERE "pdx batch runs -o runs/README").status, 1);
+}
