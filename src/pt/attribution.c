@@ -4,6 +4,7 @@
 enum { MOST_PASSED_PERIODS = 255 };
 /* Switch records come in pairs, and in a CPU-wide recording the idle task has its own. */
 enum { MOST_SKIPPED_SWITCHES = 4 };
+enum { MOST_TRIED_TASKS = 64 };
 
 /* Something traced is running, so a time between two tasks belongs to the later one. */
 static const struct pdx_task *running_task(const struct pdx_machine *machine, int32_t cpu,
@@ -18,6 +19,25 @@ static const struct pdx_task *running_task(const struct pdx_machine *machine, in
 		task = pdx_machine_task_on_cpu(machine, cpu, *until, until);
 	}
 	return task;
+}
+
+/* Without times, the address must tell: take the thread's last program that has code there. */
+static const struct pdx_task *task_by_address(const struct pdx_machine *machine, int32_t tid,
+					      uint64_t ip, uint64_t *until)
+{
+	const struct pdx_task *found = pdx_machine_task(machine, tid, PDX_NO_TIME, until);
+	struct pdx_mapping mapping;
+
+	if (pdx_machine_mapping(machine, found, ip, PDX_NO_TIME, &mapping))
+		return found;
+	for (uint64_t moment = 0, tried = 0; moment != UINT64_MAX && tried < MOST_TRIED_TASKS;
+	     tried++) {
+		const struct pdx_task *task = pdx_machine_task(machine, tid, moment, &moment);
+
+		if (pdx_machine_mapping(machine, task, ip, PDX_NO_TIME, &mapping))
+			found = task;
+	}
+	return found;
 }
 
 const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
@@ -35,7 +55,8 @@ const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
 					time == PDX_NO_TIME ? chunk->sample_time : time, until);
 	if (on_cpu && (stream->tid == PDX_NO_ID || time != PDX_NO_TIME))
 		return running_task(machine, stream->cpu, ip, time, until);
-	return pdx_machine_task(machine, stream->tid, time, until);
+	return time == PDX_NO_TIME ? task_by_address(machine, stream->tid, ip, until)
+				   : pdx_machine_task(machine, stream->tid, time, until);
 }
 
 struct pdx_pt_attribution pdx_pt_attribution(const struct pdx_machine *machine,

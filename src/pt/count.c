@@ -86,6 +86,10 @@ enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct 
 	}
 	*tally = damage.tally;
 	pdx_pt_damage_explain(&damage, notes);
+	if (!request->trace->config.timed && tally->errors > tally->missing_code)
+		pdx_note(
+			notes, PDX_NOTE_INFO,
+			"the trace has no times, so an address that held different code during the run is read as what came last; record with -T");
 	pdx_pt_damage_fini(&damage);
 	pdx_vec_fini(&counting.segments.list);
 	free(counting.workers);
