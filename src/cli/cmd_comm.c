@@ -1,4 +1,5 @@
 #include "base/number.h"
+#include "capture/sniff.h"
 #include "cli/cli.h"
 #include "comm/write.h"
 
@@ -144,6 +145,22 @@ static void free_expression(struct pdx_expression **expression)
 	pdx_expression_free(*expression);
 }
 
+/* A file that fails as a trace is better explained by what it is, if that is known. */
+static enum pdx_status read_trace(struct cli *cli, struct pdx_comm_report *comm, const char *path,
+				  const struct pdx_comm_options *chosen, struct pdx_error *err)
+{
+	enum pdx_status status = pdx_comm_read(comm, path, chosen, &cli->notes, err);
+
+	if (status != PDX_MALFORMED || comm->records)
+		return status;
+
+	enum pdx_file_kind kind = pdx_sniff_path(path);
+
+	if (kind == PDX_KIND_PINCOMM || kind == PDX_KIND_UNKNOWN || kind == PDX_KIND_TEXT)
+		return status;
+	return pdx_fail_kind(err, path, kind, "a PinComm trace");
+}
+
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(free_expression) struct pdx_expression *region_merge = NULL;
@@ -162,7 +179,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	chosen.region_merge = region_merge;
 	chosen.malloc_merge = malloc_merge;
 	PDX_TRY(cli_protect_input(cli, path, err));
-	PDX_TRY(pdx_comm_read(&comm, path, &chosen, &cli->notes, err));
+	PDX_TRY(read_trace(cli, &comm, path, &chosen, err));
 	return chosen.allocations ? write_allocations(cli, &comm, err)
 				  : write_flows(cli, &comm, err);
 }

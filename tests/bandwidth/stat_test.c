@@ -114,7 +114,7 @@ Test(bandwidth_stat, saving_and_pasting_change_nothing)
 		"sed 's/50.00/\\x1b[31m&\\x1b[m/'",
 		"iconv -t UTF-16",
 		"iconv -t UTF-16BE",
-		"(echo '$ perf stat -e " RD " ./a'; echo '3 passes'; echo 0.500000000 1 lap; cat)",
+		"(echo '$ perf stat -e unc_m_cas_count.rd ./a'; echo 0.500000000 1 lap; cat)",
 	};
 
 	write_scratch_text("log", clean_log);

@@ -161,6 +161,7 @@ Test(comm, bad_input_is_named)
 	} cases[] = {
 		{ "", "pdx comm - </dev/null", 0, "empty" },
 		{ "", "echo hello | pdx comm -", 1, "not a PinComm trace" },
+		{ "", "echo '# started on ' >log; pdx comm log", 1, "pdx bandwidth" },
 		{ "", "pdx comm", 1, "pincommtrace.pcs" },
 		{ "", "pdx comm t.pcs --groupby tt", 2, "tt:1000000" },
 		{ "", "pdx comm -i t.pcs -o t.pcs", 2, "t.pcs" },
