@@ -89,7 +89,7 @@ static enum pdx_status walk_scope(struct walk *walk, Dwarf_Die *die, uint32_t ca
 				  unsigned depth, struct pdx_error *err)
 {
 	uint32_t number = (uint32_t)walk->scopes->list.count + 1;
-	bool kept = false;
+	bool kept = caller != 0; /* a call may have no code but that of the calls inside it */
 
 	PDX_TRY(add_ranges(walk, die, number, &kept, err));
 	if (kept &&

@@ -196,9 +196,9 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 	pdx_out_string(
 		out,
 		"\nMethod: a guest instruction is taken to have run as often as the most frequent\n"
-		"host instruction on its lines. A loop inside it lowers the expansion, and unrolling\n"
-		"raises it. Helpers that are not inlined, and instructions that compile to nothing,\n"
-		"are left out.\n");
+		"host instruction on its lines. A loop inside it lowers the expansion; unrolling and\n"
+		"vectorising raise it. Helpers that are not inlined, and instructions that compile\n"
+		"to nothing, are left out.\n");
 	return PDX_OK;
 }
 

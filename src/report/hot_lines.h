@@ -23,12 +23,4 @@ const char *pdx_line_reader_text(struct pdx_line_reader *reader, const char *fil
 void pdx_line_reader_note(const struct pdx_line_reader *reader, struct pdx_notes *notes);
 void pdx_line_reader_fini(struct pdx_line_reader *reader);
 
-/*
- * Fills an empty table with share, count, line ("ceval.c:1234"), function and source, for the `top`
- * hottest known lines of an event (NULL: the first). The profile needs PDX_DETAIL_FRAMES. The
- * table borrows from the profile and the reader, and has no rows if no line is known.
- */
-enum pdx_status pdx_hot_lines_table(struct pdx_line_reader *reader, const char *event, size_t top,
-				    struct pdx_table *table, struct pdx_error *err);
-
 #endif
