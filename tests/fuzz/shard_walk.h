@@ -1,0 +1,46 @@
+/* What the targets for lifter presets and for generated sources share. */
+#ifndef PDX_TESTS_FUZZ_SHARD_WALK_H
+#define PDX_TESTS_FUZZ_SHARD_WALK_H
+
+#include "lifted/shard.h"
+
+static inline void check_inside(struct pdx_span part, struct pdx_span text)
+{
+	if (part.start != part.end &&
+	    (part.start < text.start || part.start > part.end || part.end > text.end))
+		abort();
+}
+
+/* Locates up to some hundreds of lines, from line 0 to one past the end. */
+static inline void walk_shard(const struct pdx_lifter *lifter, struct pdx_span text)
+{
+	struct pdx_shard shard;
+
+	pdx_shard_fits(lifter, "shard_0000.c", text);
+	if (!pdx_shard_init(&shard, lifter, text))
+		abort();
+	for (size_t line = 0; line <= shard.starts.count + 1;
+	     line += 1 + shard.starts.count / 200) {
+		struct pdx_spot spot = pdx_shard_locate(&shard, (uint32_t)line);
+		char other[PDX_KIND_SIZE];
+
+		if (spot.line > line)
+			abort();
+		check_inside(spot.function, text);
+		check_inside(spot.mnemonic, text);
+		check_inside(spot.operands, text);
+		if (spot.kind != PDX_SPOT_INSTRUCTION)
+			continue;
+
+		char *mnemonic = strndup(spot.mnemonic.start, pdx_span_length(spot.mnemonic));
+		char *operands = strndup(spot.operands.start, pdx_span_length(spot.operands));
+
+		pdx_guest_kind(&lifter->guest, mnemonic, operands, other);
+		free(mnemonic);
+		free(operands);
+	}
+	pdx_shard_function_named(&shard, "__imp__sub_82001000");
+	pdx_shard_fini(&shard);
+}
+
+#endif

@@ -1,0 +1,126 @@
+/* What gcc and binutils can make. tests/peers/lines.py has clang, Rust, dwz and .dwp. */
+#include "image/dwarf.h"
+
+#include "support/marks.h"
+#include "support/run.h"
+
+#define INLINE "static inline __attribute__((always_inline))"
+
+/* The discarded function is long enough for its addresses, from 0, to reach the real ones. */
+static const char program[] = MARK_DEFINITION /* line 1 */
+	"#include \"inc/leaf.h\"\n" INLINE " void middle(void) {\n"
+	"	leaf();\n"
+	"}\n"
+	"void discarded(void) {\n"
+	"	__asm__ volatile(\".skip 0x401002, 0x90\");\n"
+	"	__asm__ volatile(\"nop\");\n"
+	"	__asm__ volatile(\".skip 0x1000, 0x90\");\n"
+	"}\n"
+	"__attribute__((used)) void start(void) {\n"
+	"	MARK(own);\n"
+	"	middle();\n"
+	"}\n";
+
+static void build(const char *command)
+{
+	write_scratch_text("a.c", program);
+	write_scratch_text("inc/leaf.h", "\n" INLINE " void leaf(void) { MARK(leaf); }\n");
+	run_ok("cd $SCRATCH; rm -f a a.debug *.dwo; cc() { gcc -O1 -nostdlib -static -no-pie "
+	       "-ffunction-sections -Wl,--gc-sections,-e,start -o a a.c "
+	       "\"$@\"; }; %s",
+	       command);
+	marks_capture(scratch("perf.data"), scratch("a"), "leaf own");
+}
+
+static struct run chains(void)
+{
+	return run("cd $SCRATCH; pdx lines --chains --format csv --strict >out; status=$?; "
+		   "sed \"1d; s/.*,//; s|$PWD/||g\" out | tr -d '\\r'; exit $status");
+}
+
+#define WHOLE_CHAINS "start at a.c:12\nleaf at inc/leaf.h:2 <- middle at a.c:4 <- start at a.c:13\n"
+
+static void check_whole(const char *command)
+{
+	build(command);
+
+	struct run result = chains();
+
+	cr_expect_str_eq(result.out, WHOLE_CHAINS, "%s:\n%s%s", command, result.out, result.err);
+	cr_expect_eq(result.status, 0, "%s: %s", command, result.err);
+}
+
+Test(dwarf, versions)
+{
+	static const char *const commands[] = {
+		"cc -gdwarf-2",
+		"cc -gdwarf-4",
+		"cc -gdwarf-5",
+		"cc -g1",
+		"cc -g -gdwarf64",
+		"cc -g -flto",
+		"cc -g; objcopy -R .debug_aranges a",
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(commands); i++)
+		check_whole(commands[i]);
+}
+
+Test(dwarf, packagings)
+{
+	static const char *const commands[] = {
+		"cc -g -gz=zlib",
+		"cc -g; objcopy --compress-debug-sections=zlib-gnu a",
+		"cc -gdwarf-4 -gsplit-dwarf",
+		"cc -gdwarf-5 -gsplit-dwarf",
+		"cc -gdwarf-5 -gsplit-dwarf -gz",
+		"cc -g; objcopy --only-keep-debug a a.debug; objcopy -g --add-gnu-debuglink a.debug a",
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(commands); i++)
+		check_whole(commands[i]);
+}
+
+Test(dwarf, zstd_sections)
+{
+	if (run("objcopy --help | grep zstd").status != 0)
+		cr_skip_test("this objcopy cannot write zstd");
+	check_whole("cc -g; objcopy --compress-debug-sections=zstd a; readelf -t a | grep ZSTD");
+}
+
+Test(dwarf, what_is_missing_is_named)
+{
+	static const struct {
+		const char *command, *chains, *message;
+	} cases[] = {
+		{ "cc", "[unknown]\n[unknown]\n", "-g" },
+		{ "cc -g -gsplit-dwarf; rm *.dwo", "inc/leaf.h:2\n", ".dwo was not found" },
+		{ "cc -g -gsplit-dwarf; mv *.dwo a.dwp", "inc/leaf.h:2\n", ".dwp package" },
+		{ "cc -g -gsplit-dwarf -Dmiddle=other; name=$(echo *.dwo); mv $name old; "
+		  "cc -g -gsplit-dwarf; mv old $name",
+		  "inc/leaf.h:2\n", "from another build" },
+		{ "cc -g; printf 12345678 >junk; objcopy --update-section .debug_line=junk a",
+		  "start at [unknown]:0", "cannot read .debug_line" },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		build(cases[i].command);
+
+		struct run result = chains();
+
+		expect_contains(result.out, cases[i].chains);
+		expect_contains(result.err, cases[i].message);
+	}
+}
+
+Test(dwarf, cxx_names_are_demangled)
+{
+	write_scratch_text("a.cpp", MARK_DEFINITION
+			   "namespace geo { template <class T> struct Box {\n"
+			   "	__attribute__((always_inline)) T area() { MARK(area); return 1; }\n"
+			   "}; }\n"
+			   "int main() { return geo::Box<int>().area(); }\n");
+	run_ok("cd $SCRATCH; g++ -g -O1 -no-pie -o a a.cpp");
+	marks_capture(scratch("perf.data"), scratch("a"), "area");
+	cr_expect_str_eq(chains().out, "geo::Box<int>::area at a.cpp:3 <- main at a.cpp:5\n");
+}
