@@ -17,7 +17,7 @@ struct elf_image {
 	pthread_mutex_t lock; /* over all that follows, and the handle of elf */
 	struct pdx_debug_files files;
 	bool symbols_read, stubs_read, dwarf_opened;
-	struct pdx_symbols symbols, stubs;
+	struct pdx_symbols symbols, ifuncs, stubs;
 	PDX_VEC(uint8_t) mini_bytes;
 	struct pdx_elf *mini;
 	struct pdx_dwarf *dwarf;
@@ -78,6 +78,15 @@ static const struct pdx_elf *symbol_file(struct elf_image *self)
 	return self->files.symbols;
 }
 
+/* An IFUNC shares its address with its resolver, whose name would be wrong for a stub. */
+static bool set_ifuncs_aside(struct elf_image *self)
+{
+	pdx_vec_each (entry, &self->symbols.entries)
+		if (entry->ifunc && !pdx_symbols_add(&self->ifuncs, *entry))
+			return false;
+	return pdx_symbols_sort(&self->ifuncs);
+}
+
 static void read_symbols(struct elf_image *self)
 {
 	const struct pdx_elf *full = symbol_file(self);
@@ -88,14 +97,16 @@ static void read_symbols(struct elf_image *self)
 	}
 	if ((full && !pdx_elf_add_symbols(full, full->symtab, &self->symbols)) ||
 	    !pdx_elf_add_symbols(self->elf, self->elf->dynsym, &self->symbols) ||
-	    !pdx_symbols_sort(&self->symbols))
+	    !set_ifuncs_aside(self) || !pdx_symbols_sort(&self->symbols)) {
 		pdx_symbols_fini(&self->symbols);
+		pdx_symbols_fini(&self->ifuncs);
+	}
 	self->symbols_read = true;
 }
 
 static bool find_stub(struct elf_image *self, uint64_t address, struct pdx_symbol *symbol)
 {
-	if (!self->stubs_read && (!pdx_elf_add_stubs(self->elf, &self->symbols, &self->stubs) ||
+	if (!self->stubs_read && (!pdx_elf_add_stubs(self->elf, &self->ifuncs, &self->stubs) ||
 				  !pdx_symbols_sort(&self->stubs)))
 		pdx_symbols_fini(&self->stubs);
 	self->stubs_read = true;
@@ -169,6 +180,7 @@ static void free_image(struct pdx_image *image)
 
 	pdx_dwarf_close(self->dwarf);
 	pdx_symbols_fini(&self->stubs);
+	pdx_symbols_fini(&self->ifuncs);
 	pdx_symbols_fini(&self->symbols);
 	pdx_elf_close(self->mini);
 	pdx_vec_fini(&self->mini_bytes);

@@ -66,7 +66,8 @@ static struct pdx_symbol_entry to_entry(const struct pdx_elf *elf, const GElf_Sy
 					  .name = name,
 					  .binding = PDX_BINDING_LOCAL,
 					  .unsized = !symbol->st_size,
-					  .label = type == STT_NOTYPE };
+					  .label = type == STT_NOTYPE,
+					  .ifunc = type == STT_GNU_IFUNC };
 
 	if (elf->header.e_machine == EM_ARM && type == STT_FUNC)
 		entry.start &= ~(uint64_t)1; /* the mark of Thumb code */

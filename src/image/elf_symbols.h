@@ -22,8 +22,8 @@ const char *pdx_elf_table_entry(const struct pdx_elf_table *table, size_t index,
 /* Adds the functions, objects and labels of a table, which may be NULL. */
 bool pdx_elf_add_symbols(const struct pdx_elf *elf, Elf_Scn *section, struct pdx_symbols *symbols);
 
-/* Adds NAME@plt for each stub. IFUNC stubs are named after the sorted table `named`. */
-bool pdx_elf_add_stubs(const struct pdx_elf *elf, struct pdx_symbols *named,
+/* Adds NAME@plt for each stub. IFUNC stubs are named after the sorted table `ifuncs`. */
+bool pdx_elf_add_stubs(const struct pdx_elf *elf, struct pdx_symbols *ifuncs,
 		       struct pdx_symbols *symbols);
 
 #endif

@@ -6,6 +6,7 @@
 #include "image/kernel_image.h"
 
 #define PACKED_KCORE "kcore"
+#define PACKED_PREFERENCE "kernel/prefer-kallsyms" /* empty: names come from there, not vmlinux */
 #define NAME_REMEDY \
 	"run pdx pack as root on the recording host before it reboots, or give that boot's " \
 	"/proc/kallsyms with --kallsyms FILE, or the kernel with --vmlinux FILE"
@@ -147,7 +148,8 @@ static void look_up_kernel(struct pdx_lookup *lookup, const struct pdx_boot *boo
 	 */
 	if (search->vmlinux || !search->kallsyms || boot->kallsyms)
 		doubt = find_vmlinux(lookup);
-	if (search->kallsyms)
+	if (search->kallsyms ||
+	    (!search->vmlinux && pdx_resolver_has_packed(lookup->resolver, PACKED_PREFERENCE)))
 		lookup->uses_kallsyms = boot->kallsyms;
 	else
 		lookup->uses_kallsyms = boot->kallsyms && !lookup->elf_image && !search->vmlinux;
@@ -282,6 +284,10 @@ enum pdx_status pdx_kernel_evidence(struct pdx_lookup *lookup, const struct pdx_
 
 	if (lookup->uses_kallsyms)
 		PDX_TRY(kallsyms_evidence(boot, sink, err));
+	if (lookup->uses_kallsyms && lookup->elf_image)
+		PDX_TRY(sink->take(sink->context,
+				   &(struct pdx_evidence){ PACKED_PREFERENCE, NULL, "", 0, "mark" },
+				   err));
 	if (!lookup->kcore.size)
 		return PDX_OK;
 	PDX_TRY(pdx_kcore_extract(&lookup->kcore, &bytes, err));

@@ -16,7 +16,7 @@ struct slot {
 
 struct stubs {
 	const struct pdx_elf *elf;
-	struct pdx_symbols *symbols;
+	struct pdx_symbols *ifuncs;
 	struct pdx_map slots;
 	PDX_VEC(uint64_t) lazy_slots; /* in the order of .rela.plt */
 	uint64_t got;		      /* what ebx holds in 32-bit position-independent code */
@@ -119,12 +119,12 @@ static bool add_stub(struct stubs *stubs, uint64_t address, uint64_t size, uint6
 		return true;
 	if (slot->name)
 		entry.name = slot->name;
-	else if (pdx_symbols_find(stubs->symbols, slot->resolver, &resolver) &&
+	else if (pdx_symbols_find(stubs->ifuncs, slot->resolver, &resolver) &&
 		 resolver.start == slot->resolver)
 		entry.name = resolver.name;
 	else
-		entry.name = pdx_arena_printf(&stubs->symbols->names, "*ABS*+0x%" PRIx64,
-					      slot->resolver);
+		entry.name =
+			pdx_arena_printf(&stubs->found->names, "*ABS*+0x%" PRIx64, slot->resolver);
 	return entry.name && pdx_symbols_add(stubs->found, entry);
 }
 
@@ -222,11 +222,11 @@ static bool find_stubs(struct stubs *stubs)
 	return true;
 }
 
-bool pdx_elf_add_stubs(const struct pdx_elf *elf, struct pdx_symbols *named,
+bool pdx_elf_add_stubs(const struct pdx_elf *elf, struct pdx_symbols *ifuncs,
 		       struct pdx_symbols *symbols)
 {
 	struct stubs stubs = {
-		.elf = elf, .symbols = named, .found = symbols, .slots = PDX_MAP(struct slot)
+		.elf = elf, .ifuncs = ifuncs, .found = symbols, .slots = PDX_MAP(struct slot)
 	};
 	bool done = read_all_slots(&stubs) && find_stubs(&stubs);
 

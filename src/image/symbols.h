@@ -20,6 +20,7 @@ struct pdx_symbol_entry {
 	uint8_t binding;
 	bool unsized : 1; /* it runs up to the next symbol, or to end if that comes first */
 	bool label : 1;	  /* neither a function nor an object */
+	bool ifunc : 1;	  /* it picks the function to run */
 	bool stub : 1;	  /* "@plt" follows the name */
 
 	/* The table's own. */

@@ -107,6 +107,8 @@ static struct pdx_image *patched_image_new(const struct pdx_lookup *lookup,
 	for (size_t i = page->pokes.count; i-- > applied;) {
 		const struct pdx_text_poke *poke = &page->pokes.items[i];
 
+		if (!poke->old_size)
+			overwrite(self, poke->address - lookup->bias, NULL, poke->new_size);
 		overwrite(self, poke->address - lookup->bias, poke->old_bytes, poke->old_size);
 	}
 	for (size_t i = 0; i < applied; i++) {
