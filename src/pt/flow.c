@@ -36,11 +36,12 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 	new->clock = pdx_pt_clock(config);
 	new->cycles.threshold =
 		config->cyc && config->event && config->event->attr.config &CONFIG_CYC_THRESHOLD;
-	new->next_mode = (struct flow_mode){ .bits = 64, .interrupts = true };
+	new->next_mode = (struct flow_mode){ .bits = 64 };
 	new->code_until = UINT64_MAX;
 	new->now = (struct pdx_pt_event){ .bits = 64,
 					  .flags = PDX_PT_CYCLES_KNOWN,
 					  .time = config->timed ? 0 : PDX_NO_TIME };
+	pdx_pt_flow_take_mode(new);
 	if (!stream->chunks.count) {
 		new->place = FLOW_ENDED;
 		return PDX_OK;

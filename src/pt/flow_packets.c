@@ -74,7 +74,7 @@ static void begin_psb(struct pdx_pt_flow *flow, const struct pdx_pt_packet *pack
 	flow->psb_position = packet->position;
 	flow->psb_ip = 0;
 	flow->psb_ip_valid = ip;
-	if (ip)
+	if (ip && ip != flow->now.ip)
 		set_goal(flow, GOAL_PSB, ip);
 	else
 		pdx_pt_flow_arrive(flow, GOAL_PSB);

@@ -111,7 +111,6 @@ static void write_cfe(struct pdx_json *json, const struct pdx_pt_event *event)
 	for (unsigned i = 0; i < event->data->count; i++) {
 		pdx_json_object(json, NULL);
 		pdx_json_count(json, "type", event->data->items[i].type);
-		pdx_json_string(json, "name", pdx_pt_evd_name(event->data->items[i].type));
 		pdx_json_address(json, "value", event->data->items[i].value);
 		pdx_json_end_object(json);
 	}

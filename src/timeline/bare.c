@@ -96,10 +96,10 @@ static enum pdx_status describe_file(struct pdx_out *out, const char *path, cons
 		lowest = PDX_MIN(lowest, segment->address / PAGE * PAGE);
 	if (!elf->has_code || !pdx_elf_bits(elf))
 		status = pdx_fail(err, PDX_UNSUPPORTED, "holds no x86 code");
-	else if (!realpath(path, whole_path))
+	else if (*path != '/' && !realpath(path, whole_path))
 		status = pdx_fail_errno(err, path, "resolve");
 	else
-		write_mappings(out, elf, whole_path, base ? *base - lowest : 0);
+		write_mappings(out, elf, *path == '/' ? path : whole_path, base ? *base - lowest : 0);
 	pdx_elf_close(elf);
 	return pdx_error_in_file(status, path, err);
 }
