@@ -3,8 +3,9 @@
 #include <endian.h>
 #include <gelf.h>
 #include <stdio.h>
-#include <zlib.h>
 #include <zstd.h>
+
+#include "image/dwarf_inflate.h"
 
 enum {
 	COMPRESSED_ZSTD = 2,  /* ELFCOMPRESS_ZSTD, which older headers lack */
@@ -39,16 +40,6 @@ struct pdx_dwarf_shell {
 	Elf *elf;
 };
 
-static enum pdx_status inflate_zlib(struct pdx_debug_bytes packed, uint8_t *to, size_t size)
-{
-	uLongf made = size;
-	int result = uncompress(to, &made, packed.bytes, packed.size);
-
-	if (result == Z_MEM_ERROR)
-		return PDX_NO_MEMORY;
-	return result == Z_OK && made == size ? PDX_OK : PDX_MALFORMED;
-}
-
 static enum pdx_status decompress(struct pdx_debug_bytes *section, const char *name,
 				  size_t header_size, unsigned method, uint64_t size,
 				  struct pdx_error *err)
@@ -70,7 +61,7 @@ static enum pdx_status decompress(struct pdx_debug_bytes *section, const char *n
 	section->bytes = section->owned;
 	section->size = size;
 	if (method == ELFCOMPRESS_ZLIB)
-		status = inflate_zlib(packed, section->owned, size);
+		status = pdx_inflate(packed.bytes, packed.size, section->owned, size);
 	else if (ZSTD_decompress(section->owned, size, packed.bytes, packed.size) == size)
 		status = PDX_OK;
 	else
