@@ -61,10 +61,13 @@ static enum pdx_status read_options(struct job *job, struct cli *cli, struct pdx
 
 static enum pdx_status refuse_perflog(const char *path, struct pdx_error *err)
 {
-	static const char *const names[] = { "samples.bin", "ornek.bin" };
+	static const char *const names[] = { "samples.bin", "ornek.bin", "meta.txt" };
 	char inside[PATH_MAX];
 	struct stat status;
 
+	if (snprintf(inside, sizeof(inside), "%s/data", path) < PATH_MAX &&
+	    stat(inside, &status) == 0)
+		return PDX_OK; /* a perf directory, whatever else it holds */
 	for (size_t i = 0; i < PDX_COUNT(names); i++) {
 		if (snprintf(inside, sizeof(inside), "%s/%s", path, names[i]) >= PATH_MAX ||
 		    stat(inside, &status) != 0)

@@ -9,12 +9,13 @@
 enum {
 	MOST_ATOMS = 1024, /* with repetitions written out */
 	MOST_OPTIONAL = 32,
+	MOST_ANCHORS = 4, /* in a row: each makes the compiler copy what can follow it */
 	MOST_DEPTH = 8,
 };
 
 /* What a part of an expression costs the compiler. */
 struct shape {
-	size_t atoms, optional;
+	size_t atoms, optional, anchors;
 	bool may_be_empty;
 };
 
@@ -27,6 +28,13 @@ struct checker {
 };
 
 static struct shape check_choice(struct checker *checker, unsigned depth);
+
+static void check_size(struct checker *checker, struct shape shape)
+{
+	if (shape.atoms > MOST_ATOMS || shape.optional > MOST_OPTIONAL ||
+	    shape.anchors > MOST_ANCHORS)
+		checker->fault = "it is too large";
+}
 
 static void end_run(struct checker *checker)
 {
@@ -64,11 +72,12 @@ static struct shape check_atom(struct checker *checker, unsigned depth, char *pl
 		checker->next += *checker->next == ')';
 	} else if (first == '[') {
 		checker->next = skip_bracket(checker->next);
-	} else if (first == '^' || first == '$') {
-		/* Each anchor makes the compiler copy what can follow it. */
-		shape = (struct shape){ .atoms = 1, .optional = 1, .may_be_empty = true };
+	} else if (first == '^' || first == '$' ||
+		   (first == '\\' && *checker->next && strchr("b<>", *checker->next))) {
+		checker->next += first == '\\';
+		shape = (struct shape){ .atoms = 1, .anchors = 1, .may_be_empty = true };
 	} else if (first == '\\') {
-		if (ispunct((unsigned char)*checker->next) && !strchr("<>`'", *checker->next))
+		if (ispunct((unsigned char)*checker->next) && !strchr("`'", *checker->next))
 			*plain = *checker->next++;
 		else if (*checker->next && strchr("wWsS", *checker->next))
 			checker->next++;
@@ -110,6 +119,7 @@ static bool check_repetition(struct checker *checker, struct shape *shape)
 		checker->fault = "it repeats something that can be empty";
 	shape->atoms *= PDX_MAX(most, 1);
 	shape->optional = shape->optional * most + most - least;
+	shape->anchors *= most;
 	shape->may_be_empty = least == 0;
 	return true;
 }
@@ -129,9 +139,9 @@ static struct shape check_sequence(struct checker *checker, unsigned depth)
 			checker->run[checker->run_length++] = plain;
 		whole.atoms += part.atoms;
 		whole.optional += part.optional;
+		whole.anchors += part.anchors;
 		whole.may_be_empty &= part.may_be_empty;
-		if (whole.atoms > MOST_ATOMS || whole.optional > MOST_OPTIONAL)
-			checker->fault = "it is too large";
+		check_size(checker, whole);
 	}
 	return whole;
 }
@@ -151,9 +161,11 @@ static struct shape check_choice(struct checker *checker, unsigned depth)
 
 		whole.atoms += part.atoms + 1;
 		whole.optional = PDX_MAX(whole.optional, part.optional);
+		whole.anchors = PDX_MAX(whole.anchors, part.anchors);
+		if (whole.may_be_empty && part.may_be_empty)
+			checker->fault = "more than one of its alternatives can be empty";
 		whole.may_be_empty |= part.may_be_empty;
-		if (whole.atoms > MOST_ATOMS || whole.optional > MOST_OPTIONAL)
-			checker->fault = "it is too large";
+		check_size(checker, whole);
 	}
 	return whole;
 }
@@ -190,6 +202,22 @@ void pdx_pattern_fini(struct pdx_pattern *pattern)
 	pattern->compiled = false;
 }
 
+/* On text as short as a line, memmem() spends most of its time setting up. */
+static bool holds_literal(const struct pdx_pattern *pattern, const char *text, size_t length)
+{
+	size_t wanted = pattern->literal_length;
+
+	if (!wanted || wanted > length)
+		return !wanted;
+
+	const char *stop = text + (length - wanted) + 1;
+
+	for (; (text = memchr(text, pattern->literal[0], (size_t)(stop - text))); text++)
+		if (memcmp(text, pattern->literal, wanted) == 0)
+			return true;
+	return false;
+}
+
 bool pdx_pattern_match(const struct pdx_pattern *pattern, struct pdx_span line,
 		       struct pdx_match *match)
 {
@@ -197,8 +225,7 @@ bool pdx_pattern_match(const struct pdx_pattern *pattern, struct pdx_span line,
 	char copy[PDX_LONGEST_MATCHED_LINE + 1];
 	regmatch_t found[PDX_PATTERN_GROUPS];
 
-	if (!pattern->compiled ||
-	    !memmem(line.start, length, pattern->literal, pattern->literal_length))
+	if (!pattern->compiled || !holds_literal(pattern, line.start, length))
 		return false;
 	memcpy(copy, line.start, length);
 	copy[length] = 0;

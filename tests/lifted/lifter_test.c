@@ -158,6 +158,8 @@ Test(lifter, a_bad_preset_says_what_is_wrong)
 		{ WITH("\\\\d+"), "[0-9]" },
 		{ WITH("(a)\\\\1"), "backslash" },
 		{ WITH("(a*)*"), "can be empty" },
+		{ WITH("(a?|b?|^|$)"), "alternatives" },
+		{ WITH("(a|^)(a|$)(a|^)(a|$)(a|^)"), "too large" },
 		{ WITH("a+++"), "another repetition" },
 		{ WITH("((a{99}){99}){99}"), "too large" },
 	};
@@ -178,9 +180,11 @@ Test(lifter, the_search_for_plain_text_loses_no_match)
 	static const struct {
 		const char *pattern, *line;
 	} cases[] = {
-		{ "abc?d", "abd" },	{ "abcd*", "abc" },	    { "long|x", "x" },
-		{ "(long)?x", "x" },	{ "a(long|b)c", "abc" },    { "ab{0}c", "ac" },
-		{ "ab+c", "abbc" },	{ "[]long]x", "]x" },	    { "[[:alpha:]long]x", "zx" },
+		{ "abc?d", "abd" },	{ "\\bab\\>", "x ab y" },
+		{ "abcd*", "abc" },	{ "long|x", "x" },
+		{ "(long)?x", "x" },	{ "a(long|b)c", "abc" },
+		{ "ab{0}c", "ac" },	{ "ab+c", "abbc" },
+		{ "[]long]x", "]x" },	{ "[[:alpha:]long]x", "zx" },
 		{ "a\\.b.c", "a.b-c" }, { "^ab\\w\\sc$", "abz c" },
 	};
 

@@ -12,7 +12,7 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-import jsonschema  # type: ignore[import]
+import jsonschema
 
 import symbolizer as peer
 from symbolizer import SCRATCH, run
