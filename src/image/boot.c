@@ -1,5 +1,6 @@
 #include "image/boot.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -13,6 +14,24 @@ struct search {
 	struct pdx_boot *boot;
 	const struct pdx_dso *kernel;
 };
+
+/* perf buildid-cache --kcore files kallsyms and kcore under the build id, then under the date. */
+static void list_cached_kcores(struct pdx_places *places, const char *cache, const char *id)
+{
+	const char *home =
+		cache && *id ? pdx_arena_printf(&places->arena, "%s/[kernel.kcore]/%s", cache, id)
+			     : NULL;
+	struct dirent **dates = NULL;
+	int count = home ? scandir(home, &dates, NULL, alphasort) : 0;
+
+	while (count-- > 0) {
+		if (dates[count]->d_name[0] != '.')
+			pdx_places_add(places, PDX_FROM_CACHE, true, "%s/%s/kallsyms", home,
+				       dates[count]->d_name);
+		free(dates[count]);
+	}
+	free(dates);
+}
 
 static void list_places(const struct search *search, struct pdx_places *places)
 {
@@ -35,6 +54,9 @@ static void list_places(const struct search *search, struct pdx_places *places)
 			       resolver->roots.bundle);
 	if (!pdx_roots_use_host(&resolver->roots))
 		pdx_places_add_rooted(places, HOST_KALLSYMS);
+	list_cached_kcores(places, resolver->roots.search->buildid_dir, id);
+	if (pdx_roots_use_host(&resolver->roots))
+		list_cached_kcores(places, resolver->roots.home_cache, id);
 	pdx_places_add_cached(places, &wanted, "kallsyms");
 	if (pdx_roots_use_host(&resolver->roots))
 		pdx_places_add_rooted(places, HOST_KALLSYMS);
@@ -105,7 +127,7 @@ static void consider(const struct search *search, const struct pdx_place *place)
 	boot->shift = shift;
 	boot->path = pdx_resolver_text(search->resolver, "%s", place->path);
 	boot->doubt = recorded ? NULL : "unverified: the capture does not say where the kernel was";
-	if (!shift && place->origin == PDX_FROM_USER)
+	if (!shift)
 		boot->kcore_path = pdx_resolver_text(
 			search->resolver, "%.*skcore",
 			(int)(pdx_base_name(place->path) - place->path), place->path);

@@ -63,9 +63,10 @@ static bool is_newer_than_capture(const struct pdx_lookup *lookup, const struct 
 
 	if (stat(lookup->resolver->capture->path, &capture) != 0 || !S_ISREG(capture.st_mode))
 		return false;
-	return file->st_mtim.tv_sec != capture.st_mtim.tv_sec
-		       ? file->st_mtim.tv_sec > capture.st_mtim.tv_sec
-		       : file->st_mtim.tv_nsec > capture.st_mtim.tv_nsec;
+	if (file->st_mtim.tv_sec != capture.st_mtim.tv_sec)
+		return file->st_mtim.tv_sec > capture.st_mtim.tv_sec;
+	/* Archives keep only whole seconds. */
+	return capture.st_mtim.tv_nsec && file->st_mtim.tv_nsec > capture.st_mtim.tv_nsec;
 }
 
 static bool is_packed_unverified(struct pdx_lookup *lookup)
@@ -89,11 +90,12 @@ static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *plac
 					 elf->id_text, lookup->binary.build_id);
 	}
 	if (place->origin == PDX_FROM_HOST) {
-		if (is_newer_than_capture(lookup, &elf->file.status))
-			candidate->doubt = "unverified: it has the recorded inode, but was changed "
-					   "after the capture was written";
-		return pdx_inode_mismatch(lookup->resolver, lookup->dso, place->path,
-					  &elf->file.status);
+		const char *wrong = pdx_inode_mismatch(lookup->resolver, lookup->dso, place->path,
+						       &elf->file.status);
+
+		if (!wrong && is_newer_than_capture(lookup, &elf->file.status))
+			return "it has the recorded inode, but was changed after the capture was written";
+		return wrong;
 	}
 	if (place->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
 		candidate->doubt = "unverified: the capture has no build id for it";

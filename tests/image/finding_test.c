@@ -133,13 +133,14 @@ Test(finding, without_a_build_id_the_inode_decides_and_a_bundle_remembers)
 	}
 }
 
-Test(finding, a_file_rewritten_in_place_is_unverified)
+Test(finding, a_file_rewritten_in_place_is_refused)
 {
 	const char *path = write_program("a", NULL, "main", 0xc3);
 	struct scene scene;
 
 	run_ok("touch -d tomorrow %s", path);
 	map_program(&scene, path, NULL, inode_of(path));
+	cr_expect_eq(scene_look(&scene, CODE).binary->state, PDX_BINARY_REFUSED);
 	expect_contains(scene_look(&scene, CODE).story, "changed after the capture");
 	scene_end(&scene);
 }

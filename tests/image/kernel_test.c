@@ -204,6 +204,18 @@ Test(kernel, kcore_gives_the_code_as_it_ran)
 	scene_end(&scene);
 }
 
+Test(kernel, the_cache_may_hold_a_kcore_of_each_boot)
+{
+	struct scene scene;
+
+	start_kernel(&scene, TEXT);
+	write_kallsyms("home/.debug/[kernel.kcore]/" ID_A "/2/kallsyms", LINKED, MODULE);
+	write_kallsyms("home/.debug/[kernel.kcore]/" ID_A "/1/kallsyms", TEXT, MODULE);
+	write_kcore("home/.debug/[kernel.kcore]/" ID_A "/1/kcore");
+	cr_expect_eq(scene_look(&scene, TEXT).byte, 0xcc);
+	scene_end(&scene);
+}
+
 Test(kernel, a_modules_own_file_gives_names_but_no_code)
 {
 	struct scene scene;

@@ -8,26 +8,27 @@ import collections
 import csv
 import io
 import os
+import pathlib
 import re
-import struct
 import subprocess
 import sys
-from typing import NamedTuple
+from typing import Callable, NamedTuple
+
+from made_up import write_capture
 
 BINARIES = ["/usr/lib/x86_64-linux-gnu/libc.so.6", "/usr/lib/x86_64-linux-gnu/libm.so.6",
             "/usr/lib/x86_64-linux-gnu/libstdc++.so.6", "/usr/bin/python3.11",
             "/usr/lib32/libc.so.6"]
-BASE = 0x10000000
 
 # What objdump prints before a mnemonic, and pdx leaves out.
 DROPPED = re.compile(r"^(?:(?:bnd|notrack|data16|addr32|[c-gs]s|rex\S*|xacquire|xrelease|{evex})"
                      r" )+|^repz (?=ret)")
-SPELLINGS = [
+SPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^repz ", "repe "), (r"^repnz ", "repne "), (r"^xchg %ax,%ax$", "nop"),
     (r"^((?:rep\w* )?(?:movs|stos|lods|scas|cmps)) .*%([re]ax|ax|al)\b.*",
      lambda m: m[1] + {"rax": "q", "eax": "l", "ax": "w", "al": "b"}[m[2]]),
     (r"^((?:rep\w* )?(?:movs|cmps)[bwlq]) %[de]s:.*", r"\1"),
-    (r"^fst(cw|env|sw)\b", r"fnst\1"),
+    (r"^(fst(cw|env|sw)|fclex)\b.*", "fwait"),  # objdump joins it to the next instruction
 ]
 # objdump folds the last operand of these into the mnemonic.
 PREDICATE = re.compile(r"^(v?cmp)\w+?([ps][sd]) |^(vpcmp)(?:n?eq|n?l[te])(u?[bwdq]) "
@@ -62,28 +63,10 @@ def disassemble(path: str) -> dict[int, Instruction]:
     return found
 
 
-def write_capture(capture: str, path: str, addresses: list[int]) -> None:
-    """A pipe-mode capture whose samples hold only IP and TID."""
-    def record(kind: int, body: bytes) -> bytes:
-        body += bytes(-len(body) % 8)
-        return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
-
-    records = [b"PERFILE2", struct.pack("<Q", 16),
-               record(64, struct.pack("<IIQQQ", 1, 64, 0, 1, 3).ljust(64, b"\0"))]
-    for fields in map(str.split, output("readelf", "-lW", path).splitlines()):
-        if fields[:1] == ["LOAD"]:
-            offset, address, _, size = (int(field, 16) for field in fields[1:5])
-            records.append(record(1, struct.pack("<IIQQQ", 1, 1, BASE + address, size, offset)
-                                  + path.encode() + b"\0"))
-    records += [record(9, struct.pack("<QII", BASE + address, 1, 1)) for address in addresses]
-    with open(capture, "wb") as file:
-        file.write(b"".join(records))
-
-
 def respell(text: str) -> str:
     text = DROPPED.sub("", " ".join(re.split("[#<]", text)[0].split()))
     for pattern, replacement in SPELLINGS:
-        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
+        text = re.sub(pattern, replacement, text)
     return text
 
 
@@ -115,7 +98,7 @@ def differences(row: dict[str, str], expected: Instruction) -> list[str]:
 def compare(path: str) -> bool:
     capture = os.path.join(os.environ["SCRATCH"], "perf.data")
     expected = disassemble(path)
-    write_capture(capture, path, list(expected))
+    write_capture(pathlib.Path(capture), path, list(expected))
     text = output(os.environ["PDX"], "mix", "-q", "--symfs", "/", "--format", "csv",
                   "--by", "address,symbol,mnemonic,width", capture)
     rows = list(csv.DictReader(io.StringIO(text)))

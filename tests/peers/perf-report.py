@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""On fresh recordings, counts by dso and symbol equal those of perf report.
+"""On fresh recordings, counts by dso and symbol equal those of perf report. So do the names of
+all the functions in some libraries, which are rich in aliases and in C++.
 
 perf 6.1 names PLT stubs by counting entries, which goes wrong for .plt.sec, .plt.got and IFUNCs.
 So stubs count as unnamed here, and tests/peers/objdump.py checks their names instead.
@@ -14,14 +15,17 @@ import shutil
 import subprocess
 import sys
 
+from made_up import write_capture
+
 SCRATCH = pathlib.Path(os.environ["SCRATCH"])
 ENVIRONMENT = dict(os.environ, HOME=str(SCRATCH), DEBUGINFOD_URLS="")
+LIBRARIES = [f"/usr/lib/x86_64-linux-gnu/{name}.so.6" for name in ("libc", "libm", "libstdc++")]
 UNKNOWN = "[unknown]"
 Counts = collections.Counter[tuple[str, str]]
 
 PYTHON = """
 import json, re, time, zlib
-for i in range(4000):
+for i in range(1500):
     text = json.dumps({str(n): [n, n / 7] for n in range(60)})
     re.findall(r"\\d+\\.\\d+", text), zlib.compress(text.encode()), time.time()
 """
@@ -65,7 +69,7 @@ fn tally<T: Ord>(keys: impl Iterator<Item = T>) -> usize {
 fn main() { println!("{}", tally((0..100000).map(|n| format!("{}", n % 5000)))); }
 """
 
-PIPELINE = "for i in $(seq 40); do seq 9000 | sort -r | sed s/1/x/ | gzip | wc -c; done"
+PIPELINE = "for i in $(seq 15); do seq 9000 | sort -r | sed s/1/x/ | gzip | wc -c; done"
 
 
 def run(*command: object) -> str:
@@ -73,9 +77,10 @@ def run(*command: object) -> str:
                           stdout=subprocess.PIPE, text=True).stdout
 
 
-def by_pdx(capture: pathlib.Path) -> Counts:
+def by_pdx(capture: pathlib.Path, *options: str) -> Counts:
     counts: Counts = collections.Counter()
-    text = run(os.environ["PDX"], "mix", "-q", "--by", "dso,symbol", "--format", "csv", capture)
+    text = run(os.environ["PDX"], "mix", "-q", "--by", "dso,symbol", "--format", "csv",
+               *options, capture)
     for row in csv.DictReader(io.StringIO(text)):
         counts[os.path.basename(row["dso"]), unless_stub(row["symbol"])] += int(row["count"])
     return counts
@@ -97,10 +102,21 @@ def unless_stub(symbol: str) -> str:
     return UNKNOWN if symbol.endswith("@plt") or symbol == "_init" else symbol
 
 
+def compare_functions(path: str) -> bool:
+    capture = SCRATCH / "functions.data"
+    table = run("readelf", "-sW", path)
+    starts = re.findall(r"^ *\d+: (\w+) +[1-9]\d* I?FUNC +\w+ +\w+ +\d", table, re.MULTILINE)
+    write_capture(capture, path, sorted({int(start, 16) for start in starts}))
+    return agree(path, by_pdx(capture, "--symfs", "/"), by_perf(capture))
+
+
 def compare(name: str, *command: object) -> bool:
     capture = SCRATCH / f"{name}.data"
     run("perf", "record", "-q", "-e", "cpu-clock", "-F", "10000", "-o", capture, "--", *command)
-    ours, theirs = by_pdx(capture), by_perf(capture)
+    return agree(name, by_pdx(capture), by_perf(capture))
+
+
+def agree(name: str, ours: Counts, theirs: Counts) -> bool:
     wrong = sorted(key for key in ours.keys() | theirs.keys() if ours[key] != theirs[key])
     for key in wrong:
         print(f"{name}: {key}: pdx counts {ours[key]}, perf {theirs[key]}")
@@ -126,6 +142,7 @@ def main() -> int:
         compare("c++", build("tally.cc", CXX, "g++", "-O2")),
         compare("pipeline", "bash", "-c", PIPELINE),
     ]
+    results += [compare_functions(path) for path in LIBRARIES if os.path.exists(path)]
     if shutil.which("rustc"):
         source = SCRATCH / "crab.rs"
         source.write_text(RUST)
