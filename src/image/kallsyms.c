@@ -1,10 +1,12 @@
 /* See formats/kallsyms.md. */
 #include "image/kallsyms.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/strings.h"
@@ -13,6 +15,7 @@ enum { PAGE = 4096, HEAD_SIZE = 4096 };
 
 struct module {
 	const char *key; /* its interned name; "" for the kernel */
+	size_t name_length;
 	uint64_t first_function;
 	struct pdx_symbols symbols;
 };
@@ -41,6 +44,35 @@ static const char *skip_blanks(const char *at, const char *end)
 	return at;
 }
 
+/* Eight lower-case hex digits at once: addresses are most of the work of reading the file. */
+static bool scan_eight_digits(const char *text, uint64_t *value)
+{
+	const uint64_t each = 0x0101010101010101;
+	uint64_t chars = le64toh(pdx_load64((const uint8_t *)text));
+	uint64_t digits = (chars & 0x0f * each) + 9 * (chars >> 6 & each);
+	uint64_t letters = (digits + 6 * each) >> 4 & each;
+
+	/* They are digits if spelling them again gives the same text. */
+	if ((digits & 0xf0 * each) || digits + '0' * each + ('a' - '0' - 10) * letters != chars)
+		return false;
+	digits = (digits << 4 | digits >> 8) & 0x00ff00ff00ff00ff;
+	digits = (digits << 8 | digits >> 16) & 0x0000ffff0000ffff;
+	*value = (digits << 16 | digits >> 32) & 0xffffffff;
+	return true;
+}
+
+static bool scan_address(const char **at, const char *end, uint64_t *address)
+{
+	uint64_t high, low;
+
+	if (end - *at <= 16 || (*at)[16] != ' ' || !scan_eight_digits(*at, &high) ||
+	    !scan_eight_digits(*at + 8, &low))
+		return pdx_scan_number(at, end, 16, address);
+	*address = high << 32 | low;
+	*at += 16;
+	return true;
+}
+
 /* "ADDRESS TYPE NAME", then perhaps "[MODULE]". */
 static bool parse_line(struct pdx_span text, struct line *line)
 {
@@ -48,7 +80,7 @@ static bool parse_line(struct pdx_span text, struct line *line)
 
 	while (end > at && (end[-1] == ' ' || end[-1] == '\t'))
 		end--;
-	if (!pdx_scan_number(&at, end, 16, &line->address) || skip_blanks(at, end) == at)
+	if (!scan_address(&at, end, &line->address) || skip_blanks(at, end) == at)
 		return false;
 	at = skip_blanks(at, end);
 	if (end - at < 3 || skip_blanks(at + 1, end) == at + 1)
@@ -196,13 +228,16 @@ static struct module *module_of(struct pdx_kallsyms *kallsyms, struct pdx_span n
 {
 	size_t length = pdx_span_length(name);
 
-	if (previous && pdx_interned_length(previous->key) == length &&
-	    memcmp(previous->key, name.start, length) == 0)
+	if (previous && previous->name_length == length &&
+	    (!length || memcmp(previous->key, name.start, length) == 0))
 		return previous;
 
 	const char *key = pdx_intern_bytes(&kallsyms->names, name.start, length);
+	struct module *module = key ? pdx_map_insert(&kallsyms->modules, &key, NULL) : NULL;
 
-	return key ? pdx_map_insert(&kallsyms->modules, &key, NULL) : NULL;
+	if (module)
+		module->name_length = length;
+	return module;
 }
 
 static bool add_symbols(struct pdx_kallsyms *kallsyms)

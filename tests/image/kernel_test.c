@@ -1,6 +1,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "image/kallsyms.h"
 #include "image/scene.h"
 
 #define LINKED UINT64_C(0xffffffff81000000)
@@ -145,6 +146,37 @@ Test(kernel, the_last_alias_names_an_address_and_the_last_symbol_ends)
 	cr_expect_str_eq(scene_look(&scene, TEXT).symbol, "startup");
 	cr_expect_str_eq(scene_look(&scene, TEXT + 0x8000).symbol, "?");
 	scene_end(&scene);
+}
+
+Test(kernel, addresses_in_kallsyms_are_read_exactly)
+{
+	static const struct {
+		const char *text;
+		uint64_t value;
+	} cases[] = {
+		{ "0123456789abcdef", 0x0123456789abcdef },
+		{ "fedcba9876543210", 0xfedcba9876543210 },
+		{ "FFFFFFFF81A0000B", 0xffffffff81a0000b },
+		{ "c1000000", 0xc1000000 },
+	};
+	struct pdx_kallsyms *kallsyms;
+	struct pdx_error err;
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		const char *path =
+			write_scratch_text("k", formatted("%s T _text\n", cases[i].text));
+
+		cr_assert_eq(pdx_kallsyms_open(&kallsyms, path, "_text", &err), PDX_OK);
+		cr_expect_eq(pdx_kallsyms_reference(kallsyms), cases[i].value, "%s", cases[i].text);
+		pdx_kallsyms_close(kallsyms);
+	}
+	for (const char *bad = "/:@G`g\xe1"; *bad; bad++) {
+		const char *path =
+			write_scratch_text("k", formatted("ffffffff81%c00000 T _text\n", *bad));
+
+		cr_expect_eq(pdx_kallsyms_open(&kallsyms, path, "_text", &err), PDX_MALFORMED, "%c",
+			     *bad);
+	}
 }
 
 Test(kernel, this_hosts_kallsyms_is_not_taken_for_another_kernels)
