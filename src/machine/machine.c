@@ -79,6 +79,10 @@ static bool apply_comm(struct pdx_machine *machine, const struct pdx_record *rec
 
 	if (!pdx_comm_parse(record, &comm))
 		return skip_malformed(machine, record);
+	if (!comm.pid && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		pdx_note(
+			machine->notes, PDX_NOTE_WARNING,
+			"processes outside the recorder's pid namespace all have the number 0, so their names and binaries may be mixed up; record outside the container");
 	return pdx_thread_rename(machine, &comm, record->misc & PERF_RECORD_MISC_COMM_EXEC,
 				 record->moment);
 }

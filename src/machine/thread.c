@@ -74,6 +74,17 @@ static const struct pdx_era *era_at(const struct pdx_history *history, uint64_t 
 	return low ? &history->eras.items[low - 1] : NULL;
 }
 
+/* A trace's times are estimates, so a thread's first task stands for earlier times too. */
+static const struct pdx_era *thread_era_at(const struct pdx_machine *machine, int32_t tid,
+					   uint64_t time, uint64_t *until)
+{
+	const struct pdx_history *history = pdx_map_find(&machine->threads, &tid);
+
+	if (history && history->eras.count)
+		time = PDX_MAX(time, history->eras.items[0].since);
+	return era_at(history, time, until);
+}
+
 static const struct pdx_era *latest_era(const struct pdx_map *histories, int32_t key)
 {
 	const struct pdx_history *history = pdx_map_find(histories, &key);
@@ -93,7 +104,7 @@ static struct pdx_recent_task *recent_slot(struct pdx_machine *machine, int32_t 
 	return &machine->recent[(uint32_t)tid % PDX_COUNT(machine->recent)];
 }
 
-/* From this time on, the thread is that task. Its first task stands for all earlier times too. */
+/* From this time on, the thread is that task. */
 static bool become(struct pdx_machine *machine, struct pdx_task model, uint64_t time)
 {
 	const struct pdx_task *old = latest_task(machine, model.tid);
@@ -101,7 +112,7 @@ static bool become(struct pdx_machine *machine, struct pdx_task model, uint64_t 
 	if (old && old->pid == model.pid && old->comm == model.comm && old->space == model.space)
 		return true;
 
-	struct pdx_era era = { .since = old ? time : 0, .task = new_task(machine, model) };
+	struct pdx_era era = { .since = time, .task = new_task(machine, model) };
 
 	recent_slot(machine, model.tid)->length = 0;
 	return era.task && add_era(&machine->threads, model.tid, era);
@@ -162,6 +173,11 @@ bool pdx_thread_rename(struct pdx_machine *machine, const struct pdx_comm *comm,
 
 static struct pdx_space *fork_space(struct pdx_machine *machine, const struct pdx_fork *fork)
 {
+	/* Processes outside the recorder's pid namespace are all number 0, and so their own
+	 * parents. */
+	if (fork->pid == fork->parent_pid)
+		return start_space(machine, fork->pid);
+
 	struct pdx_space *parent = pdx_process_space(machine, fork->parent_pid);
 	struct pdx_space *space = parent ? start_space(machine, fork->pid) : NULL;
 
@@ -174,7 +190,7 @@ bool pdx_thread_fork(struct pdx_machine *machine, const struct pdx_fork *fork, b
 {
 	const struct pdx_task *parent = latest_task(machine, fork->parent_tid);
 	const struct pdx_task *old = latest_task(machine, fork->tid);
-	bool new_process = fork->pid == fork->tid && fork->pid != fork->parent_pid && !made_up;
+	bool new_process = fork->pid == fork->tid && !made_up;
 
 	if (made_up && old && old->pid == fork->pid)
 		return true;
@@ -206,7 +222,7 @@ bool pdx_cpu_run(struct pdx_machine *machine, int32_t cpu, int32_t tid, uint64_t
 const struct pdx_task *pdx_machine_task(const struct pdx_machine *machine, int32_t tid,
 					uint64_t time, uint64_t *until)
 {
-	const struct pdx_era *era = era_at(pdx_map_find(&machine->threads, &tid), time, until);
+	const struct pdx_era *era = thread_era_at(machine, tid, time, until);
 
 	return era ? era->task : machine->nobody;
 }
@@ -242,8 +258,7 @@ find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
 	if (!pdx_thread_meet(machine, sample->pid, sample->tid, sample->moment))
 		return NULL;
 
-	const struct pdx_era *era =
-		era_at(pdx_map_find(&machine->threads, &sample->tid), sample->moment, &until);
+	const struct pdx_era *era = thread_era_at(machine, sample->tid, sample->moment, &until);
 
 	if (!era)
 		return NULL;
@@ -255,8 +270,13 @@ find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
 		return stray_task(machine, model);
 	}
 	/* The thread's number has passed to another process, and the fork was not recorded. */
-	if (era->task->pid != sample->pid && sample->pid != PDX_NO_ID) {
+	if (era->task->pid != sample->pid && sample->pid != PDX_NO_ID && sample->tid) {
 		model.space = pdx_process_space(machine, sample->pid);
+		return stray_task(machine, model);
+	}
+	/* As in a first reading, a sample from before a thread's first record has no name. */
+	if (sample->moment < era->since && era->task->comm) {
+		model.space = era->task->space;
 		return stray_task(machine, model);
 	}
 	*recent_slot(machine, sample->tid) = (struct pdx_recent_task){

@@ -107,6 +107,16 @@ Test(machine, a_made_up_fork_neither_wipes_nor_copies)
 	}
 }
 
+Test(machine, a_sample_before_any_name_has_none)
+{
+	struct perf_writer *w = start_capture(NULL, NULL);
+
+	add_sample(w, AT(1, 1, 1), 0x1000);
+	perf_writer_comm(w, AT(1, 1, 2), "late", true);
+	perf_writer_close(w);
+	expect_contains(run_ok("pdx events $SCRATCH/perf.data"), " :1 ");
+}
+
 Test(machine, data_mappings_and_guests_leave_code_alone)
 {
 	struct perf_writer *w = start_capture(NULL, NULL);
