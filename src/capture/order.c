@@ -4,6 +4,7 @@
 
 enum {
 	SCAN_SIZE = 128 << 10, /* at a time, so that runs are still in the cache when they merge */
+	PREFETCH_DISTANCE = 1024,
 	RESIDENT_SIZE = 32 << 20,
 	PAGE_ALIGNMENT = 64 << 10,
 	DEFERRED_MAX = 1 << 20,
@@ -119,7 +120,7 @@ static bool heap_push(struct pdx_order *order, const struct pdx_run *run)
 }
 
 /* Puts a run in the place of the heap's first. */
-static void heap_replace(struct pdx_order *order, struct pdx_run run)
+static inline void heap_replace(struct pdx_order *order, const struct pdx_run *run)
 {
 	struct pdx_run *runs = order->heap.items;
 	size_t at = 0;
@@ -127,12 +128,12 @@ static void heap_replace(struct pdx_order *order, struct pdx_run run)
 	for (size_t child = 1; child < order->heap.count; child = 2 * at + 1) {
 		child += child + 1 < order->heap.count &&
 			 comes_before(&runs[child + 1], &runs[child]);
-		if (!comes_before(&runs[child], &run))
+		if (!comes_before(&runs[child], run))
 			break;
 		runs[at] = runs[child];
 		at = child;
 	}
-	runs[at] = run;
+	runs[at] = *run;
 }
 
 /* Queues the run, which ends at `end`, and starts the next one there. */
@@ -186,6 +187,32 @@ void pdx_order_forget_deferred(struct pdx_order *order, const uint8_t *record)
 		pdx_map_remove(&order->deferred, &cookie);
 }
 
+/*
+ * Passes the samples that continue a run and have the size of the one at `at`, and returns the
+ * last. Most do, and with the step known the loads need not wait for each other.
+ */
+static inline const uint8_t *skip_like_samples(const struct pdx_order *order, const uint8_t *at,
+					       const uint8_t *stop, uint32_t size, uint64_t *latest)
+{
+	size_t time_place = order->time_place;
+	uint64_t previous = *latest;
+
+	if (!time_place || size < time_place + sizeof(uint64_t))
+		return at;
+	for (; stop - at >= 2 * (ptrdiff_t)size; at += size) {
+		const uint8_t *next = at + size;
+		uint64_t time = pdx_load64(next + time_place);
+
+		__builtin_prefetch(next + PREFETCH_DISTANCE);
+		if (pdx_load32(next) != PERF_RECORD_SAMPLE ||
+		    pdx_load16(next + PDX_RECORD_SIZE_AT) != size || time < previous)
+			break;
+		previous = time;
+	}
+	*latest = previous;
+	return at;
+}
+
 /* Cuts the start of a stretch into runs, up to the end of a round. False if memory ran out. */
 static inline __attribute__((always_inline)) bool scan_stretch(struct pdx_order *order,
 							       struct pdx_source *source,
@@ -221,6 +248,8 @@ static inline __attribute__((always_inline)) bool scan_stretch(struct pdx_order 
 			run.time = time;
 		}
 		previous = time;
+		if (!swap && frame.type == PERF_RECORD_SAMPLE)
+			at = skip_like_samples(order, at, stop, frame.size, &previous);
 	}
 	source->latest = PDX_MAX(source->latest, previous);
 	stretch->next = at;
@@ -275,13 +304,29 @@ static bool is_full(const struct pdx_order *order)
 	return order->heap.count >= PDX_ORDER_RUNS_MAX || order->held >= PDX_ORDER_HELD_MAX;
 }
 
-static void set_limit(struct pdx_order *order)
+static inline void set_limit(struct pdx_order *order)
 {
 	const struct pdx_run *rival = order->heap.items;
 
 	order->limit = is_full(order) ? UINT64_MAX : order->horizon;
 	if (order->heap.count && rival->time <= order->limit)
 		order->limit = rival->time - (rival->number < order->current.number);
+}
+
+bool pdx_order_switch(struct pdx_order *order)
+{
+	struct pdx_run *current = &order->current;
+
+	if (current->records.next == current->records.end || !order->heap.count ||
+	    order->heap.items[0].time > order->horizon || !comes_before(order->heap.items, current))
+		return false;
+
+	struct pdx_run oldest = order->heap.items[0];
+
+	heap_replace(order, current);
+	*current = oldest;
+	set_limit(order);
+	return true;
 }
 
 enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
@@ -298,8 +343,8 @@ enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
 			struct pdx_run oldest = order->heap.items[0];
 
 			heap_replace(order, current->records.next
-						    ? *current
-						    : order->heap.items[--order->heap.count]);
+						    ? current
+						    : &order->heap.items[--order->heap.count]);
 			*current = oldest;
 		}
 		if (current->records.next && (current->time <= order->horizon || is_full(order)))

@@ -56,6 +56,9 @@ void pdx_order_fini(struct pdx_order *order);
 /* Makes the run with the oldest record the current one. That is empty only at the end. */
 enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err);
 
+/* The same, if that takes only a change to another run. */
+bool pdx_order_switch(struct pdx_order *order);
+
 /* Looks ahead for the CALLCHAIN_DEFERRED record with this cookie. *record is NULL if none came. */
 enum pdx_status pdx_order_find_deferred(struct pdx_order *order, uint64_t cookie,
 					const uint8_t **record, struct pdx_error *err);

@@ -388,7 +388,8 @@ next_slowly(struct pdx_reader *reader, const struct pdx_record **record, struct 
 enum pdx_status pdx_reader_next(struct pdx_reader *reader, const struct pdx_record **record,
 				struct pdx_error *err)
 {
-	if (PDX_LIKELY(reader->plain && !reader->cluttered && may_go_on(&reader->order) &&
+	if (PDX_LIKELY(reader->plain && !reader->cluttered &&
+		       (may_go_on(&reader->order) || pdx_order_switch(&reader->order)) &&
 		       pdx_load32(reader->order.current.records.next) == PERF_RECORD_SAMPLE &&
 		       take_sample(reader, false))) {
 		*record = &reader->record;

@@ -81,6 +81,11 @@ bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint
 bool pdx_map_kernel(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
 bool pdx_map_ksymbol(struct pdx_machine *machine, const struct pdx_ksymbol *symbol, uint64_t time);
 
+static inline bool pdx_is_in_kernel(const struct pdx_record *record)
+{
+	return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
 static inline bool pdx_is_guest(const struct pdx_record *record)
 {
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;

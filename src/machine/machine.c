@@ -60,7 +60,7 @@ static bool apply_mmap(struct pdx_machine *machine, const struct pdx_record *rec
 	if (!pdx_mmap_parse(record, &mmap))
 		return skip_malformed(machine, record);
 
-	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+	if (pdx_is_in_kernel(record))
 		return pdx_map_kernel(machine, &mmap, record->moment);
 	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
 		pdx_note(

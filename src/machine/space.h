@@ -21,9 +21,10 @@ struct pdx_space {
 	PDX_VEC(struct pdx_space_entry) log;
 	PDX_VEC(struct pdx_space_level) levels;
 	const struct pdx_space *parent;
-	size_t inherited;	     /* entries of the parent's log */
-	unsigned depth;		     /* parents above this space */
-	struct pdx_space *flattened; /* the same as all of those, for when there are many */
+	const struct pdx_space *before_exec; /* the one that this replaced, or NULL */
+	size_t inherited;		     /* entries of the parent's log */
+	unsigned depth;			     /* parents above this space */
+	struct pdx_space *flattened;	     /* the same as all of those, for when there are many */
 };
 
 /* These yield false if memory ran out. */

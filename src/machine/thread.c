@@ -157,6 +157,17 @@ bool pdx_thread_meet(struct pdx_machine *machine, int32_t pid, int32_t tid, uint
 		      time);
 }
 
+static struct pdx_space *exec_space(struct pdx_machine *machine, int32_t pid)
+{
+	const struct pdx_process *process = pdx_map_find(&machine->processes, &pid);
+	const struct pdx_space *old = process ? process->space : NULL;
+	struct pdx_space *space = start_space(machine, pid);
+
+	if (space)
+		space->before_exec = old;
+	return space;
+}
+
 bool pdx_thread_rename(struct pdx_machine *machine, const struct pdx_comm *comm, bool exec,
 		       uint64_t time)
 {
@@ -164,7 +175,7 @@ bool pdx_thread_rename(struct pdx_machine *machine, const struct pdx_comm *comm,
 		.pid = comm->pid,
 		.tid = comm->tid,
 		.comm = pdx_intern(&machine->strings, comm->name),
-		.space = exec ? start_space(machine, comm->pid)
+		.space = exec ? exec_space(machine, comm->pid)
 			      : pdx_process_space(machine, comm->pid),
 	};
 
@@ -249,10 +260,42 @@ static const struct pdx_task *stray_task(struct pdx_machine *machine, struct pdx
 	return stray ? stray->task : NULL;
 }
 
+/* The time from which a space is in use. Until its first mapping, exec is still under way. */
+static uint64_t in_use_since(const struct pdx_space *space)
+{
+	if (!space->before_exec)
+		return 0;
+	return space->log.count ? space->log.items[0].time : UINT64_MAX;
+}
+
+/* Changes a thread's task into what this sample belongs to. False if it is that already. */
+static bool fit_to_sample(struct pdx_machine *machine, const struct pdx_record *sample,
+			  uint64_t since, struct pdx_task *task)
+{
+	if (pdx_is_guest(sample)) {
+		/* A guest's addresses mean nothing in the host's mappings. */
+		task->space = &machine->guest;
+	} else if (task->pid != sample->pid && sample->pid != PDX_NO_ID && sample->tid) {
+		/* The thread's number has passed to another process, by a fork that was not
+		 * recorded. */
+		*task = (struct pdx_task){ 0, sample->pid, sample->tid, NULL,
+					   pdx_process_space(machine, sample->pid) };
+	} else if (sample->moment < since && task->comm) {
+		/* As in a first reading, a sample from before the thread's first record has no
+		 * name. */
+		task->comm = NULL;
+	} else if (sample->moment < in_use_since(task->space) && pdx_is_in_kernel(sample)) {
+		/* The call chain still leads to the old program's call of exec. */
+		task->space = task->space->before_exec;
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static __attribute__((noinline)) const struct pdx_task *
 find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
 {
-	struct pdx_task model = { .pid = sample->pid, .tid = sample->tid };
 	uint64_t until;
 
 	if (!pdx_thread_meet(machine, sample->pid, sample->tid, sample->moment))
@@ -263,25 +306,15 @@ find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
 	if (!era)
 		return NULL;
 
-	/* A guest's addresses mean nothing in the host's mappings. */
-	if (pdx_is_guest(sample)) {
-		model.comm = era->task->comm;
-		model.space = &machine->guest;
-		return stray_task(machine, model);
-	}
-	/* The thread's number has passed to another process, and the fork was not recorded. */
-	if (era->task->pid != sample->pid && sample->pid != PDX_NO_ID && sample->tid) {
-		model.space = pdx_process_space(machine, sample->pid);
-		return stray_task(machine, model);
-	}
-	/* As in a first reading, a sample from before a thread's first record has no name. */
-	if (sample->moment < era->since && era->task->comm) {
-		model.space = era->task->space;
-		return stray_task(machine, model);
-	}
-	*recent_slot(machine, sample->tid) = (struct pdx_recent_task){
-		sample->pid, sample->tid, era->since, until - era->since, era->task,
-	};
+	struct pdx_task fitted = *era->task;
+	uint64_t since = PDX_MAX(era->since, in_use_since(fitted.space));
+
+	if (fit_to_sample(machine, sample, era->since, &fitted))
+		return stray_task(machine, fitted);
+	if (since < until)
+		*recent_slot(machine, sample->tid) =
+			(struct pdx_recent_task){ sample->pid, sample->tid, since, until - since,
+						  era->task };
 	return era->task;
 }
 

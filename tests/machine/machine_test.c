@@ -68,6 +68,9 @@ Test(machine, fork_exec_and_a_reused_pid_with_and_without_times)
 		add_sample(w, AT(2, 2, 5), 0x1000);
 		perf_writer_comm(w, AT(2, 2, 6), "ls", true);
 		add_sample(w, AT(2, 2, 7), 0x1000);
+		perf_writer_sample(
+			w, AT(2, 2, 7),
+			&(struct perf_sample){ .ip = 0x1000, .misc = PERF_RECORD_MISC_KERNEL });
 		add_map(w, AT(2, 2, 8), 0x1000, "/ls");
 		perf_writer_fork(w, AT(2, 3, 9), 2, 2);
 		add_map(w, AT(2, 3, 10), 0x2000, "/lib");
@@ -83,7 +86,7 @@ Test(machine, fork_exec_and_a_reused_pid_with_and_without_times)
 		add_sample(w, AT(1, 3, 20), 0x1000);
 		expect_samples(
 			w,
-			"sh:/sh ls:? worker:/ls ls:/lib sh:/late sh:? swapper:? ?:/late ?:/late ");
+			"sh:/sh ls:? ls:/sh worker:/ls ls:/lib sh:/late sh:? swapper:? ?:/late ?:/late ");
 	}
 }
 
