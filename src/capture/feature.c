@@ -27,6 +27,14 @@ static enum pdx_status name_build_id(struct pdx_capture *capture, const char *pa
 
 	if (!named)
 		return pdx_fail_memory(err);
+	/* Two builds ran under this path, and the list does not say which mapping was which. */
+	if (named->path && !pdx_build_id_equal(&named->id, id)) {
+		named->ambiguous = true;
+		pdx_note(
+			capture->notes, PDX_NOTE_DETAIL,
+			"the header lists several builds of %s; perf record --buildid-mmap tells them apart",
+			path);
+	}
 	named->path = path;
 	named->id = *id;
 	return PDX_OK;
@@ -62,7 +70,7 @@ const struct pdx_build_id *pdx_capture_build_id(const struct pdx_capture *captur
 	uint64_t key = pdx_hash_bytes(path, strlen(path));
 	const struct pdx_named_build_id *named = pdx_map_find(&capture->build_ids, &key);
 
-	return named && pdx_equal(named->path, path) ? &named->id : NULL;
+	return named && !named->ambiguous && pdx_equal(named->path, path) ? &named->id : NULL;
 }
 
 static enum pdx_status parse_build_ids(struct pdx_capture *capture, struct pdx_cursor *cur,

@@ -50,6 +50,17 @@ static struct pdx_cursor open_section(const struct pdx_capture *capture, struct 
 	return pdx_cursor_part(&rest, section.size);
 }
 
+static enum pdx_status check_whole(const struct pdx_cursor *cur, const char *what,
+				   struct pdx_error *err)
+{
+	if (!cur->failed)
+		return PDX_OK;
+	return pdx_fail_at(
+		err, PDX_TRUNCATED, cur->offset,
+		"%s runs past the end of the file, which is cut short or damaged; copy or record it again",
+		what);
+}
+
 static bool has_feature(const struct header *header, unsigned feature)
 {
 	return header->features[feature / 64] >> feature % 64 & 1;
@@ -78,13 +89,13 @@ static enum pdx_status read_attrs(struct pdx_capture *capture, const struct head
 				   "the header gives each event %" PRIu64
 				   " bytes, too few for any perf; the file is damaged",
 				   header->attr_entry_size);
-	PDX_TRY(pdx_cursor_check(&table, "the table of events", err));
+	PDX_TRY(check_whole(&table, "the table of events", err));
 	while (table.left >= header->attr_entry_size) {
 		struct pdx_cursor attr =
 			pdx_cursor_part(&table, header->attr_entry_size - SECTION_SIZE);
 		struct pdx_cursor ids = open_section(capture, read_section(&table));
 
-		PDX_TRY(pdx_cursor_check(&ids, "an event's list of ids", err));
+		PDX_TRY(check_whole(&ids, "an event's list of ids", err));
 		id_bytes += ids.left;
 		if (id_bytes > capture->files.items[0].size)
 			return pdx_fail_at(err, PDX_MALFORMED, ids.offset,
@@ -172,7 +183,7 @@ enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *e
 
 	uint64_t size = pdx_cursor_u64(&cur);
 
-	PDX_TRY(pdx_cursor_check(&cur, "the header", err));
+	PDX_TRY(check_whole(&cur, "the header", err));
 	cur.swap = capture->swap = size > __builtin_bswap64(size);
 	if (capture->swap)
 		size = __builtin_bswap64(size);
@@ -189,7 +200,7 @@ enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *e
 	read_section(&cur); /* event types, which perf has stopped using */
 	if (size >= HEADER_SIZE)
 		read_feature_bits(&cur, capture->info.big_endian, &header);
-	PDX_TRY(pdx_cursor_check(&cur, "the header", err));
+	PDX_TRY(check_whole(&cur, "the header", err));
 	capture->info.stat = has_feature(&header, PDX_FEATURE_STAT);
 	PDX_TRY(read_attrs(capture, &header, err));
 	return locate_records(capture, &header, err);

@@ -46,6 +46,7 @@ struct pdx_named_build_id {
 	uint64_t key; /* the hash of path */
 	const char *path;
 	struct pdx_build_id id;
+	bool ambiguous;
 };
 
 struct pdx_guest {

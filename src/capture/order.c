@@ -365,7 +365,7 @@ enum pdx_status pdx_order_find_deferred(struct pdx_order *order, uint64_t cookie
 	struct pdx_source *source;
 
 	while (!(chain = pdx_map_find(&order->deferred, &cookie)) && !is_full(order) &&
-	       order->deferred.count < DEFERRED_MAX && (source = next_source(order))) {
+	       order->deferred.count < DEFERRED_MAX / 2 && (source = next_source(order))) {
 		PDX_TRY(scan(order, source, err));
 		order->limit = 0;
 	}

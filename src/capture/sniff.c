@@ -78,7 +78,7 @@ static const struct {
 	[PDX_KIND_STAT_LOG] = { "a `perf stat` log", "`pdx bandwidth` reads it" },
 	[PDX_KIND_PINCOMM] = { "a PinComm trace", "`pdx comm` reads it" },
 	[PDX_KIND_TEXT] = { "text",
-			    "pdx reads the file that `perf record` wrote, not what perf prints of it" },
+			    "give pdx the file that `perf record` wrote, or `pdx bandwidth` a `perf stat` log" },
 	[PDX_KIND_DIRECTORY] = { "a directory with no file called `data`",
 				 "`pdx batch` reads every capture in a directory" },
 	[PDX_KIND_PERFLOG] = { "a PERFLOG directory from macOS",

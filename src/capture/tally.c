@@ -2,7 +2,10 @@
 #include "base/number.h"
 #include "capture/internal.h"
 
-enum { FIRST_SIMPLEPERF_TYPE = 32769 };
+enum {
+	FIRST_SIMPLEPERF_TYPE = 32769,
+	USUAL_LATENESS = 100, /* a busy machine delays fewer than 1 record in this many */
+};
 
 const char *pdx_record_name(uint32_t type)
 {
@@ -138,8 +141,11 @@ void pdx_tally_write_notes(struct pdx_capture *capture)
 			 (unsigned long long)capture->first_damage_offset, capture->first_damage,
 			 PDX_GROUPED(tally->damaged_records), pdx_plural(tally->damaged_records));
 	if (tally->late_records)
-		pdx_note(capture->notes, PDX_NOTE_DETAIL, "%s: %s record%s came out of time order",
-			 name, PDX_GROUPED(tally->late_records), pdx_plural(tally->late_records));
+		pdx_note(capture->notes,
+			 tally->late_records > tally->records / USUAL_LATENESS ? PDX_NOTE_WARNING
+									       : PDX_NOTE_DETAIL,
+			 "%s: %s record%s came out of time order", name,
+			 PDX_GROUPED(tally->late_records), pdx_plural(tally->late_records));
 }
 
 const struct pdx_capture_tally *pdx_capture_tally(const struct pdx_capture *capture)

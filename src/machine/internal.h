@@ -27,7 +27,7 @@ struct pdx_process {
 
 /* The latest answer for some thread. */
 struct pdx_recent_task {
-	int32_t pid, tid;
+	int32_t tid, pid; /* not in a record's order: comparing both in one load would stall */
 	uint64_t since, length;
 	const struct pdx_task *task;
 };

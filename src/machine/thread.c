@@ -313,7 +313,7 @@ find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
 		return stray_task(machine, fitted);
 	if (since < until)
 		*recent_slot(machine, sample->tid) =
-			(struct pdx_recent_task){ sample->pid, sample->tid, since, until - since,
+			(struct pdx_recent_task){ sample->tid, sample->pid, since, until - since,
 						  era->task };
 	return era->task;
 }

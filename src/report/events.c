@@ -193,7 +193,6 @@ static enum pdx_status visit(void *context, const struct pdx_record *record, str
 static void write_notes(const struct listing *listing)
 {
 	struct pdx_notes *notes = listing->recording->notes;
-	const char *name = listing->recording->name;
 
 	if (listing->unexplained)
 		pdx_note(notes, PDX_NOTE_LOSS,
@@ -203,18 +202,17 @@ static void write_notes(const struct listing *listing)
 	if (listing->without_format)
 		pdx_note(
 			notes, PDX_NOTE_LOSS,
-			"%s lacks the formats for %s tracepoint sample%s, whose fields are therefore not shown",
-			name, PDX_GROUPED(listing->without_format),
-			pdx_plural(listing->without_format));
+			"the capture lacks the formats for %s tracepoint sample%s, whose fields are therefore not shown",
+			PDX_GROUPED(listing->without_format), pdx_plural(listing->without_format));
 	if (listing->request->callchain && listing->samples && !listing->chains)
 		pdx_note(notes, PDX_NOTE_WARNING,
-			 "%s holds no call chains; record with perf record -g", name);
+			 "the capture holds no call chains; record with perf record -g");
 	if (listing->recording->trace.present)
-		pdx_note(notes, PDX_NOTE_INFO, "%s holds an Intel PT trace too, which pdx pt lists",
-			 name);
+		pdx_note(notes, PDX_NOTE_INFO,
+			 "the capture holds an Intel PT trace too, which pdx pt lists");
 	else if (!listing->lines)
 		pdx_note(notes, PDX_NOTE_WARNING,
-			 "nothing to list in %s; pdx info shows what it holds", name);
+			 "nothing to list; pdx info shows what the capture holds");
 }
 
 /* A name that matches no event is a slip, not a request for an empty listing. */

@@ -146,6 +146,29 @@ Test(capture_container, any_cut_keeps_the_whole_records_before_it)
 	}
 }
 
+/* The 5 GiB are a hole in the file, as the payload of an AUXTRACE record. */
+Test(capture_container, offsets_above_4_gib)
+{
+	const uint64_t hole = UINT64_C(5) << 30;
+	struct perf_writer *w = start_capture(&(struct perf_writer_options){ .pipe = true }, NULL);
+
+	perf_writer_words(w, PERF_TOOL_AUXTRACE, PERF_WORDS(hole, 0, 0, 0, 0), NULL);
+
+	unsigned long long at = perf_writer_offset(w);
+
+	add_sample(w, AT(1, 1, 1), 0x10);
+	perf_writer_close(w);
+	run_ok("cd $SCRATCH; head -c %llu perf.data >big; truncate -s +5G big; tail -c +%llu perf.data >>big",
+	       at, at + 1);
+
+	struct reading *r = start_reading(scratch("big"));
+	const struct pdx_record *sample = next_sample(r);
+
+	cr_assert(sample && sample->ip == 0x10);
+	cr_expect_eq(sample->body.offset, at + hole + 8);
+	end_reading(r);
+}
+
 Test(capture_container, a_killed_recorder_leaves_its_samples)
 {
 	write_three_samples(&(struct perf_writer_options){ .killed = true });
@@ -155,6 +178,18 @@ Test(capture_container, a_killed_recorder_leaves_its_samples)
 	cr_expect_str_eq(read_addresses(r), "10 20 30");
 	expect_contains(notes_of(r), "never finished");
 	end_reading(r);
+}
+
+Test(capture_container, a_cut_header_is_an_error_with_its_offset)
+{
+	write_three_samples(NULL);
+	for (int cut = 8; cut < 240; cut += 23) {
+		struct run result = run("head -c %d $SCRATCH/perf.data | pdx info -", cut);
+
+		cr_expect_eq(result.status, 1, "cut at %d", cut);
+		expect_contains(result.err, "standard input: offset 0x");
+		expect_contains(result.err, "cut short");
+	}
 }
 
 Test(capture_container, odd_records_are_skipped_and_reported)

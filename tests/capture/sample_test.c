@@ -186,7 +186,6 @@ Test(capture_sample, a_deferred_chain_is_joined_rounds_later)
 	end_reading(r);
 }
 
-/* The names are those that `perf evlist` prints for such attrs. */
 Test(capture_sample, unnamed_events_get_the_names_of_perf)
 {
 	static const struct {

@@ -52,7 +52,8 @@ static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
 
 	if (pdx_machine_new(&machine, capture, true, notes, &err) ||
 	    pdx_reader_open(&reader, capture, &err) ||
-	    pdx_trace_batch_new(&batch, capture, NULL, &taken, notes, &err))
+	    (pdx_capture_tracing(capture)->count &&
+	     pdx_trace_batch_new(&batch, capture, NULL, &taken, notes, &err)))
 		abort();
 	pdx_schedule_init(&schedule, capture);
 	for (int i = 0; i < RECORDS_MAX && !pdx_reader_next(reader, &record, &err) && record; i++) {
@@ -64,7 +65,8 @@ static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
 		if (record->event->tracepoint && added < TRACEPOINTS_MAX)
 			pdx_trace_batch_add(batch, record, added++, &err);
 	}
-	pdx_trace_batch_run(batch, check_text, &err);
+	if (batch)
+		pdx_trace_batch_run(batch, check_text, &err);
 	if (taken != added)
 		abort();
 	pdx_schedule_finish(&schedule, &err);

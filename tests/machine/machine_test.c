@@ -241,6 +241,8 @@ Test(machine, a_dso_is_one_version_of_a_file)
 	struct perf_writer *w = start_capture(NULL, &attr);
 
 	perf_writer_build_id(w, "/a", "aa11", PERF_RECORD_MISC_USER, -1);
+	perf_writer_build_id(w, "/b", "dd44", PERF_RECORD_MISC_USER, -1);
+	perf_writer_build_id(w, "/b", "ee55", PERF_RECORD_MISC_USER, -1);
 	perf_writer_build_id(w, "[vdso]", "cc33", PERF_RECORD_MISC_USER, -1);
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
 		struct perf_mmap map = cases[i].map;
