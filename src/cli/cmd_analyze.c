@@ -1,11 +1,10 @@
 #include <unistd.h>
 
-#include "capture/sniff.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
 #include "cli/view.h"
 #include "profile/gaps.h"
-#include "report/overview.h"
+#include "report/overview_memory.h"
 
 enum { MOST_GAPS = 3 };
 
@@ -100,36 +99,14 @@ static enum pdx_status hand_over(struct cli *cli, const struct cli_command *comm
 	return command->run(cli, err);
 }
 
-/* Nothing marks a text or a directory as the output of perf stat, short of reading it as such. */
-static enum pdx_status try_as_counts(struct cli *cli, struct pdx_error *err)
-{
-	enum pdx_status status = hand_over(cli, &cli_bandwidth, err);
-
-	if (status == PDX_OK || status == PDX_CLOSED || status == PDX_USAGE)
-		return status;
-
-	struct pdx_error cause = *err;
-
-	pdx_error_set(err, status, cause.offset,
-		      "is no perf capture; read as the output of perf stat: %s", cause.message);
-	return pdx_error_in_file(status, cause.file[0] ? cause.file : cli->input, err);
-}
-
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(cli_view_close) struct cli_view view = { .keep_quiet = true };
-	enum pdx_file_kind kind = pdx_sniff_path(cli->input);
+	enum pdx_memory_input kind = pdx_memory_input_kind(cli->input);
 
-	if (kind == PDX_KIND_PINCOMM)
-		return hand_over(cli, &cli_comm, err);
-	if (kind == PDX_KIND_STAT_LOG)
-		return hand_over(cli, &cli_bandwidth, err);
-	if (kind == PDX_KIND_TEXT || kind == PDX_KIND_DIRECTORY)
-		return try_as_counts(cli, err);
+	if (kind != PDX_INPUT_OTHER)
+		return hand_over(cli, kind == PDX_INPUT_COMM ? &cli_comm : &cli_bandwidth, err);
 	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	if (kind == PDX_KIND_CAPTURE && view.recording &&
-	    pdx_capture_info(view.recording->capture)->stat)
-		return hand_over(cli, &cli_bandwidth, err);
 	return analyze_profile(&view, cli, err);
 }
 

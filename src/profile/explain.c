@@ -257,14 +257,16 @@ static enum pdx_status add_binary(struct pdx_profile *profile, const struct pdx_
 	PDX_TRY(pdx_intern_known(strings, binary->remedy, &kept.remedy, err));
 	PDX_TRY(pdx_intern_known(strings, debug_problem, &kept.debug_problem, err));
 
-	struct pdx_profile_binary *last =
-		profile->binaries.count ? pdx_vec_last(&profile->binaries) : NULL;
+	if (profile->binaries.items) {
+		struct pdx_profile_binary *last = pdx_vec_last(&profile->binaries);
 
-	if (!last || last->dso != kept.dso || last->build_id != kept.build_id)
-		return pdx_vec_push(&profile->binaries, kept) ? PDX_OK : pdx_fail_memory(err);
-	if (kept.state > last->state)
-		*last = kept;
-	return PDX_OK;
+		if (last->dso == kept.dso && last->build_id == kept.build_id) {
+			if (kept.state > last->state)
+				*last = kept;
+			return PDX_OK;
+		}
+	}
+	return pdx_vec_push(&profile->binaries, kept) ? PDX_OK : pdx_fail_memory(err);
 }
 
 static enum pdx_status add_sites_and_binaries(struct explainer *ex, struct pdx_error *err)

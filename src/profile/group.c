@@ -37,7 +37,7 @@ struct grouper {
 	const struct pdx_profile *profile;
 	struct pdx_groups *groups;
 	struct pdx_map events, context_classes, site_classes, rows;
-	PDX_VEC(uint32_t) event_numbers, class_of_context, class_of_site, list_of_stack;
+	PDX_VEC(uint32_t) class_of_context, class_of_site, list_of_stack;
 	PDX_VEC(uint32_t) class_of_frame, first_outer; /* of the outer frames of each site */
 	PDX_VEC(struct link) links;
 };
@@ -71,8 +71,7 @@ static bool number_events(struct grouper *g)
 		bool added;
 		const struct event_number *number = pdx_map_insert(&g->events, &key, &added);
 
-		if (!number || (added && !pdx_vec_push(&g->groups->events, merged)) ||
-		    !pdx_vec_push(&g->event_numbers, pdx_map_index(&g->events, number)))
+		if (!number || (added && !pdx_vec_push(&g->groups->events, merged)))
 			return false;
 	}
 	return true;
@@ -90,7 +89,9 @@ static bool classify_contexts(struct grouper *g)
 		for (size_t i = 0; i < keys->count; i++)
 			if (keys->items[i]->of_context)
 				values[i] = value_of(keys->items[i]->of_context(context, event));
-		values[keys->count].bits = g->event_numbers.items[context->event];
+		values[keys->count].bits = pdx_map_index(
+			&g->events, pdx_map_find(&g->events, &(struct event_key){ event->name,
+										  event->traced }));
 		if (!number_class(&g->context_classes, values, &class) ||
 		    !pdx_vec_push(&g->class_of_context, class))
 			return false;
@@ -290,7 +291,6 @@ enum pdx_status pdx_profile_group(const struct pdx_profile *profile, const struc
 	pdx_map_fini(&g.context_classes);
 	pdx_map_fini(&g.site_classes);
 	pdx_map_fini(&g.rows);
-	pdx_vec_fini(&g.event_numbers);
 	pdx_vec_fini(&g.class_of_context);
 	pdx_vec_fini(&g.class_of_site);
 	pdx_vec_fini(&g.list_of_stack);

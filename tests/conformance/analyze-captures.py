@@ -32,7 +32,7 @@ def check(path: str, samples: int) -> None:
     sampled = {event["name"] for event in mix["events"] if not event["traced"]}
     counted = sum(row["count"] for row in mix["rows"] if row["event"] in sampled)
     # The sample of a group's leader also counts for each member.
-    if counted != samples and not (len(sampled) > 1 and samples < counted <= samples * len(sampled)):
+    if not samples <= counted <= samples * len(sampled):
         raise ValueError(f"{counted} samples counted, of {samples}")
 
 

@@ -142,3 +142,29 @@ Test(overview, a_saved_profile)
 	expect_contains(text, "needs at least x86-64-v3");
 	expect_contains(text, "fractal.c");
 }
+
+Test(overview, lifted_code)
+{
+	const char *input = "--symfs test-data/lifted/symfs test-data/lifted/game.data";
+	const char *text = run_ok("pdx analyze %s", input);
+
+	expect_contains(text, "Lifted code");
+	expect_contains(
+		text,
+		run_ok("pdx lifted --format csv %s | awk -F, '$1 == \"addresses\" && !n++ { printf $2 }'",
+		       input));
+	expect_contains(text, "0x00");
+}
+
+Test(overview, the_output_of_perf_stat_gets_the_bandwidth_report)
+{
+	const char *log =
+		write_scratch_text("stat.log", " Performance counter stats for 'system wide':\n\n"
+					       "  1024.00 MiB  uncore_imc/cas_count_read/\n"
+					       "   512.00 MiB  uncore_imc/cas_count_write/\n\n"
+					       "  2.000000000 seconds time elapsed\n");
+
+	cr_expect_str_eq(run_ok("pdx analyze %s", log), run_ok("pdx bandwidth %s", log));
+	expect_contains(run_ok("pdx analyze --format json -i %s", log), "pdx.bandwidth/1");
+	cr_expect_eq(run("pdx analyze --pid 7 %s", log).status, 2);
+}
