@@ -119,17 +119,22 @@ const char *pdx_bundle_root(const struct pdx_bundle *bundle)
 	return bundle ? bundle->dir.path : NULL;
 }
 
-/* perf archive calls its tarball after the capture: perf.data.tar.bz2. */
+size_t pdx_tarball_stem_length(const char *path)
+{
+	size_t length = 0;
+
+	for (const char *at = pdx_base_name(path); (at = strstr(at, ".tar")); at++)
+		length = (size_t)(at - path);
+	return length;
+}
+
 static enum pdx_status capture_beside(struct pdx_bundle *bundle, struct pdx_bundle_capture *capture,
 				      struct pdx_error *err)
 {
-	const char *suffix = NULL;
+	size_t stem = pdx_tarball_stem_length(bundle->path);
 
-	for (const char *at = pdx_base_name(bundle->path); (at = strstr(at, ".tar")); at++)
-		suffix = at;
-	if (suffix) {
-		capture->name = capture->path = pdx_arena_copy(&bundle->arena, bundle->path,
-							       (size_t)(suffix - bundle->path));
+	if (stem) {
+		capture->name = capture->path = pdx_arena_copy(&bundle->arena, bundle->path, stem);
 		if (!capture->path)
 			return pdx_fail_memory(err);
 		if (access(capture->path, F_OK) == 0)
@@ -138,7 +143,7 @@ static enum pdx_status capture_beside(struct pdx_bundle *bundle, struct pdx_bund
 	return pdx_fail(err, PDX_NOT_FOUND,
 			"is a tarball without a capture, and %s is not beside it; if perf archive "
 			"made it, name the capture and add --buildid-dir %s",
-			suffix ? capture->path : "one", bundle->path);
+			stem ? capture->path : "one", bundle->path);
 }
 
 static enum pdx_status capture_inside(struct pdx_bundle *bundle, const char *entry,

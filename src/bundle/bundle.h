@@ -31,4 +31,7 @@ const char *pdx_bundle_root(const struct pdx_bundle *bundle);
 enum pdx_status pdx_bundle_capture(struct pdx_bundle *bundle, struct pdx_bundle_capture *capture,
 				   struct pdx_error *err);
 
+/* perf archive calls its tarball CAPTURE.tar.bz2. The length of that CAPTURE in path, or 0. */
+size_t pdx_tarball_stem_length(const char *path);
+
 #endif

@@ -133,13 +133,13 @@ static enum pdx_status copy_data(struct reader *reader, struct pdx_unpacked_file
 			return fail_to_read(reader, err);
 		if (!got)
 			break;
-		if (size > to->bytes_left)
+		if (size > to->most_bytes - to->bytes)
 			return fail_too_large(err);
 		if (!file->size)
 			file->capture = pdx_sniff((const uint8_t *)room, size) == PDX_KIND_CAPTURE;
 		file->crc32 = (uint32_t)crc32_z(file->crc32, (const Bytef *)room, size);
 		file->size += size;
-		to->bytes_left -= size;
+		to->bytes += size;
 		pdx_out_commit(out, room + size);
 	}
 	if (pdx_out_flush(out, err) == PDX_OK)
@@ -156,7 +156,7 @@ static enum pdx_status unpack_file(struct reader *reader, const char *name, stru
 
 	if (!file)
 		return pdx_fail_memory(err);
-	if ((uint64_t)reader->lib.entry_size(reader->entry) > to->bytes_left)
+	if ((uint64_t)reader->lib.entry_size(reader->entry) > to->most_bytes - to->bytes)
 		return fail_too_large(err);
 	PDX_TRY(make_parents(to, name, path, err));
 
@@ -219,6 +219,9 @@ static enum pdx_status unpack_entry(struct reader *reader, struct pdx_error *err
 
 	if (!stored)
 		return refuse_entry("?", "has no name", err);
+	/* Headers can be large too, and are no part of any file. */
+	if ((uint64_t)lib->filter_bytes(reader->archive, 0) > reader->to->most_bytes)
+		return fail_too_large(err);
 	PDX_TRY(count_entry(reader->to, err));
 	PDX_TRY(follow(reader->to, place, stored, stored, &name, err));
 	if (type == AE_IFREG && !hard)
@@ -267,7 +270,7 @@ struct pdx_unpacked pdx_unpacked(const char *root, uint64_t packed_size)
 	return (struct pdx_unpacked){
 		.root = root,
 		.files = PDX_MAP(struct pdx_unpacked_file),
-		.bytes_left = pdx_most_unpacked(packed_size),
+		.most_bytes = pdx_most_unpacked(packed_size),
 	};
 }
 

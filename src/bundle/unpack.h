@@ -40,7 +40,7 @@ struct pdx_unpacked {
 	struct pdx_map files; /* of struct pdx_unpacked_file, in the archive's order */
 	PDX_VEC(struct pdx_unpacked_link) links;
 	struct pdx_strings names;
-	uint64_t bytes_left, entries;
+	uint64_t most_bytes, bytes, entries;
 };
 
 /* root is an empty directory, by its absolute path. packed_size sets the limit on what comes out.

@@ -10,8 +10,11 @@ struct cli_archives {
 	PDX_VEC(const char *) symfs;
 };
 
-/* Points the search at the unpacked files instead, until cli_archives_fini() removes them. */
-enum pdx_status cli_archives_unpack(struct cli_archives *archives, struct pdx_search *search,
+/*
+ * Points the search at the unpacked files instead, until cli_archives_fini() removes them. Fails if
+ * -o names such a tarball, or the capture beside a tarball that is an input.
+ */
+enum pdx_status cli_archives_unpack(struct cli_archives *archives, struct cli *cli,
 				    struct pdx_error *err);
 void cli_archives_fini(struct cli_archives *archives);
 

@@ -38,7 +38,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(cli_archives_fini) struct cli_archives archives = { 0 };
 
-	PDX_TRY(cli_archives_unpack(&archives, &cli->search, err));
+	PDX_TRY(cli_archives_unpack(&archives, cli, err));
 	return cli_run_with_output(cli, err);
 }
 

@@ -122,6 +122,20 @@ static void put_file(struct pdx_out *out, uint64_t stamp, size_t body_size, cons
 	pdx_out_bytes(out, stored, stored_size);
 }
 
+/* A body may compress too well for the reader's limit. A frame that zstd skips makes up for it. */
+static size_t pad_to_ratio(uint8_t *packed, size_t size, size_t body_size)
+{
+	if (within_ratio(body_size, size))
+		return size;
+
+	size_t padding = (body_size - ALLOWANCE) / MOST_RATIO + 1 - size;
+	uint32_t frame[] = { htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)padding) };
+
+	memcpy(packed + size, frame, sizeof(frame));
+	memset(packed + size + sizeof(frame), 0, padding);
+	return size + sizeof(frame) + padding;
+}
+
 enum pdx_status pdx_saved_encode(const struct pdx_saved_tables *tables, uint64_t stamp,
 				 struct pdx_out *out, struct pdx_error *err)
 {
@@ -136,9 +150,8 @@ enum pdx_status pdx_saved_encode(const struct pdx_saved_tables *tables, uint64_t
 		packed ? ZSTD_compress(packed, room, body.bytes, body.used, COMPRESSION_LEVEL) : 0;
 	bool failed = !packed || ZSTD_isError(size);
 
-	/* A body that compresses too well for the reader's limit is stored as it is. */
-	if (!failed && size < body.used && within_ratio(body.used, size))
-		put_file(out, stamp, body.used, packed, size);
+	if (!failed && size < body.used)
+		put_file(out, stamp, body.used, packed, pad_to_ratio(packed, size, body.used));
 	else if (!failed)
 		put_file(out, stamp, body.used, body.bytes, body.used);
 	free(packed);

@@ -182,9 +182,10 @@ static void write_total(const struct pdx_diff_event *event, struct pdx_out *out)
 		pdx_out_string(out, "Total: all of B is new.");
 	else
 		pdx_out_printf(out, "Total: %+.2f%%%s.", 100 * total->change,
-			       total->verdict == PDX_WITHIN_ERROR ? " ~" : "");
+			       total->verdict == PDX_WITHIN_ERROR ? " (within sampling error)"
+								  : "");
 	pdx_out_string(out, event->exact ? " Counts are exact.\n\n"
-					 : " ~ marks a change within sampling error.\n\n");
+					 : " Rows with ~ are within sampling error.\n\n");
 }
 
 static enum pdx_status write_event(const struct pdx_diff_report *report,

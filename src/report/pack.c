@@ -227,7 +227,7 @@ enum pdx_status pdx_pack_choose(struct pdx_manifest *manifest, struct pdx_record
 {
 	struct packing packing = { manifest, recording, sources, NULL };
 	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
-	struct pdx_profile_request request = { .details = PDX_DETAIL_STACKS,
+	struct pdx_profile_request request = { .details = PDX_DETAIL_ADDRESS | PDX_DETAIL_STACKS,
 					       .collapse = true,
 					       .all_events = true,
 					       .threads = threads };

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "bundle/name.h"
+#include "support/perf_writer.h"
 #include "support/run.h"
 #include "support/small_run.h"
 
@@ -89,6 +90,31 @@ Test(bundle, a_trace_gives_the_same_output_after_its_program_is_replaced)
 		run_ok(HERE "pdx %s run.tar.zst --symfs root | cmp - before%zu", commands[i], i);
 }
 
+Test(bundle, lifted_code_is_explained_by_the_packed_sources)
+{
+	run_ok("cp -r test-data/lifted $SCRATCH; " HERE "cd lifted; "
+	       "pdx lifted game.data --symfs symfs --format json >../before; "
+	       "pdx pack game.data --symfs symfs --sources -o ../run.tar.zst; cd ..; rm -r lifted; "
+	       "pdx lifted run.tar.zst --format json | cmp - before");
+}
+
+Test(bundle, the_names_of_jit_code_are_packed)
+{
+	struct perf_writer *writer = perf_writer_open(scratch("jit.data"), NULL);
+	struct perf_origin at = { .pid = 7, .tid = 7, .time = 1000 };
+
+	perf_writer_event(writer, "cycles", NULL);
+	perf_writer_mmap(writer, at,
+			 &(struct perf_mmap){ .start = 0x7000, .size = 0x1000, .path = "//anon" });
+	at.time++;
+	perf_writer_sample(writer, at, &(struct perf_sample){ .ip = 0x7010, .period = 1 });
+	perf_writer_close(writer);
+	write_scratch_text("symfs/tmp/perf-7.map", "7000 20 compiled\n");
+	expect_contains(run_ok(HERE "pdx pack jit.data --symfs symfs -o a.tar; rm -r symfs; "
+				    "pdx mix a.tar --by symbol --format csv"),
+			"\ncompiled,1,");
+}
+
 Test(bundle, streams_go_in_and_out)
 {
 	write_small_run("piped", (struct small_run){ .hot = 30, .cold = 10, .pipe = true });
@@ -152,6 +178,8 @@ Test(bundle, perf_archive_tarballs_are_accepted)
 					      "--symfs perf.data.tar.bz2" };
 
 	make_perf_archive();
+	cr_expect_eq(run(HERE "pdx mix perf.data.tar.bz2 -o perf.data").status, 2);
+	cr_expect_eq(run(HERE "pdx mix --symfs perf.data.tar.bz2 -o perf.data.tar.bz2").status, 2);
 	for (size_t i = 0; i < sizeof(inputs) / sizeof(inputs[0]); i++)
 		cr_expect_str_eq(run_ok(HERE "pdx mix %s" COUNTS, inputs[i]), EXPECTED("perf.data"),
 				 "%s", inputs[i]);

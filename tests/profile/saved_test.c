@@ -158,3 +158,17 @@ Test(saved, words_out_of_range_are_refused_despite_a_good_checksum)
 		expect_contains(err.message, cases[i].message);
 	}
 }
+
+Test(saved, a_body_that_compresses_past_the_limit_stays_small_and_readable)
+{
+	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables tables = { 0 };
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
+	struct pdx_error err;
+
+	pdx_out_repeat(&text, 'a', 20 << 20);
+	cr_assert(pdx_intern(&tables.strings, pdx_out_text(&text)));
+	cr_assert_eq(pdx_saved_encode(&tables, 0, &out, &err), PDX_OK);
+	cr_expect_lt(out.used, 1 << 20);
+	cr_expect_eq(decode(out.bytes, out.used, &err), PDX_OK);
+}
