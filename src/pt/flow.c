@@ -95,6 +95,7 @@ const char *pdx_pt_trouble_text(const struct pdx_pt_event *error)
 		[PDX_PT_TROUBLE_GAP] = "the trace has a gap",
 		[PDX_PT_TROUBLE_BAD_PACKET] = "bad packet",
 		[PDX_PT_TROUBLE_NO_CODE] = "the code here is missing",
+		[PDX_PT_TROUBLE_NO_CALL] = "the call was made before code went missing",
 		[PDX_PT_TROUBLE_UNDECODABLE] = "the instruction cannot be decoded",
 		[PDX_PT_TROUBLE_MISMATCH] = "the packets do not match the code",
 		[PDX_PT_TROUBLE_ENDLESS_LOOP] = "the code loops without end",

@@ -37,6 +37,7 @@ enum pdx_pt_trouble {
 	PDX_PT_TROUBLE_GAP, /* between snapshots, or where the buffer was full */
 	PDX_PT_TROUBLE_BAD_PACKET,
 	PDX_PT_TROUBLE_NO_CODE,
+	PDX_PT_TROUBLE_NO_CALL, /* a return's call was forgotten where code was missing */
 	PDX_PT_TROUBLE_UNDECODABLE,
 	PDX_PT_TROUBLE_MISMATCH,
 	PDX_PT_TROUBLE_ENDLESS_LOOP,

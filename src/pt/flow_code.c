@@ -90,8 +90,9 @@ static inline void run_plain(struct pdx_pt_flow *flow, const struct pdx_pt_block
 
 	if (flow->wanted & EACH_INSTRUCTION) {
 		now->branch = PDX_PT_NO_BRANCH;
-		if (flow->period.timed)
+		if (flow->period.timed && !flow->period.planned)
 			pdx_pt_flow_plan_period(flow);
+		flow->period.planned = count == block->insn_count;
 		if (count && flow_wants(flow, PDX_PT_EVENT_RUN))
 			show_run(flow, block, 0, count);
 	}
@@ -312,8 +313,11 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_pt_bloc
 	} else if (block->branch <= PDX_PT_CALL) {
 		take_direct(flow, block, target, after);
 	} else if (!take_other(flow, block, after)) {
+		bool excused = flow->returns_forgotten && block->branch == PDX_PT_RETURN &&
+			       flow->goal == GOAL_TNT;
+
 		pdx_pt_flow_show_branch_insn(flow, block, 0);
-		fail(flow, PDX_PT_TROUBLE_MISMATCH, block);
+		fail(flow, excused ? PDX_PT_TROUBLE_NO_CALL : PDX_PT_TROUBLE_MISMATCH, block);
 	}
 }
 
@@ -322,7 +326,6 @@ static void reach_goal(struct pdx_pt_flow *flow)
 	enum flow_goal goal = flow->goal;
 
 	flow->goal = GOAL_NONE;
-	flow->blind_steps = 0;
 	flow->now.branch = PDX_PT_NO_BRANCH;
 	pdx_pt_flow_arrive(flow, goal);
 }

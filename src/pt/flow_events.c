@@ -176,7 +176,8 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 		damage->tally.overflows++;
 	else if (trouble == PDX_PT_TROUBLE_NO_CODE)
 		pdx_pt_damage_missing_code(damage, block ? block->code->binary : NULL);
-	else if (trouble != PDX_PT_TROUBLE_GAP)
+	else if (trouble != PDX_PT_TROUBLE_GAP && trouble != PDX_PT_TROUBLE_NO_CALL)
 		pdx_pt_damage_error(damage, pdx_pt_trouble_text(event), event->value);
+	flow->returns_forgotten |= trouble == PDX_PT_TROUBLE_NO_CODE;
 	pdx_pt_flow_lose_place(flow);
 }

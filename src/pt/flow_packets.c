@@ -51,6 +51,7 @@ void pdx_pt_flow_arrive(struct pdx_pt_flow *flow, enum flow_goal goal)
 	case GOAL_PSB:
 		flow->in_psb = true;
 		flow->return_count = 0;
+		flow->returns_forgotten = false;
 		break;
 	default:
 		break;
@@ -384,6 +385,7 @@ void pdx_pt_flow_read(struct pdx_pt_flow *flow)
 {
 	struct pdx_pt_packet packet;
 
+	flow->blind_steps = 0;
 	if (PDX_UNLIKELY(flow->place == FLOW_UNSYNCED) && !flow->in_psb)
 		flow->request.damage->tally.skipped_bytes += pdx_pt_skip_to_psb(&flow->scanner);
 	while (!scan(flow, &packet))

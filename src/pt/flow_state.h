@@ -56,6 +56,7 @@ struct flow_period {
 	uint64_t previous; /* and of the last */
 	uint64_t slot;	   /* in ticks: the start of the latest period that has had its turn */
 	bool timed;	   /* length is in ticks, not instructions */
+	bool planned;	   /* in ticks: `due` holds on, since the last block ended in no branch */
 	bool running;	   /* in ticks: tracing has been on since that period */
 };
 
@@ -104,6 +105,7 @@ struct pdx_pt_flow {
 	const struct pdx_pt_stream *stream;
 	struct pdx_region region; /* the latest one used */
 
+	bool returns_forgotten; /* since the latest PSB, for want of code */
 	unsigned return_top, return_count;
 	uint64_t returns[FLOW_RETURNS];
 	struct {

@@ -1,159 +1,20 @@
-/* A dump of PT packets, in the words of `perf report -D`. */
+/* A dump of PT packets, laid out like that of `perf report -D`. */
 #include <inttypes.h>
 
-#include "base/number.h"
 #include "pt/scanner.h"
 #include "report/pt_listing.h"
-#include "report/pt_words.h"
+#include "report/pt_packet_text.h"
 #include "table/json.h"
 
 /* Padding joins the packet before it up to this size, and comes in lines of at most that. */
 enum { PADDED_SIZE = 8, BYTE_COLUMNS = PDX_PT_LONGEST_PACKET };
-
-static const char *const names[] = {
-	[PDX_PT_PAD] = "PAD",
-	[PDX_PT_TNT] = "TNT",
-	[PDX_PT_TIP] = "TIP",
-	[PDX_PT_TIP_PGE] = "TIP.PGE",
-	[PDX_PT_TIP_PGD] = "TIP.PGD",
-	[PDX_PT_FUP] = "FUP",
-	[PDX_PT_MODE_EXEC] = "MODE.Exec",
-	[PDX_PT_MODE_TSX] = "MODE.TSX",
-	[PDX_PT_PIP] = "PIP",
-	[PDX_PT_VMCS] = "VMCS",
-	[PDX_PT_TSC] = "TSC",
-	[PDX_PT_TMA] = "TMA",
-	[PDX_PT_MTC] = "MTC",
-	[PDX_PT_CYC] = "CYC",
-	[PDX_PT_CBR] = "CBR",
-	[PDX_PT_PSB] = "PSB",
-	[PDX_PT_PSBEND] = "PSBEND",
-	[PDX_PT_OVF] = "OVF",
-	[PDX_PT_TRACE_STOP] = "TraceSTOP",
-	[PDX_PT_MNT] = "MNT",
-	[PDX_PT_PTW] = "PTWRITE",
-	[PDX_PT_EXSTOP] = "EXSTOP",
-	[PDX_PT_MWAIT] = "MWAIT",
-	[PDX_PT_PWRE] = "PWRE",
-	[PDX_PT_PWRX] = "PWRX",
-	[PDX_PT_BBP] = "BBP",
-	[PDX_PT_BIP] = "BIP",
-	[PDX_PT_BEP] = "BEP",
-	[PDX_PT_CFE] = "CFE",
-	[PDX_PT_EVD] = "EVD",
-	[PDX_PT_TRIG] = "TRIG",
-	[PDX_PT_BAD] = "Bad packet!",
-	[PDX_PT_CUT] = "Cut packet!",
-};
-
-static void write_value(struct pdx_out *out, const char *before, uint64_t value)
-{
-	pdx_out_string(out, before);
-	pdx_out_string(out, "0x");
-	pdx_out_hex(out, value);
-}
-
-static void write_outcomes(struct pdx_out *out, const struct pdx_pt_packet *packet)
-{
-	for (unsigned i = packet->detail; i--;)
-		pdx_out_char(out, packet->payload >> i & 1 ? 'T' : 'N');
-	pdx_out_string(out, " (");
-	pdx_out_decimal(out, packet->detail);
-	pdx_out_char(out, ')');
-}
-
-static void write_power(struct pdx_out *out, const struct pdx_pt_packet *packet)
-{
-	struct pdx_pt_power power = pdx_pt_power(packet->payload);
-
-	write_value(out, "", packet->payload);
-	if (packet->kind == PDX_PT_MWAIT)
-		pdx_out_printf(out, " Hints 0x%x Extensions 0x%x", power.hints, power.extensions);
-	else if (packet->kind == PDX_PT_PWRE)
-		pdx_out_printf(out, " HW:%d CState:%u Sub-CState:%u", power.by_hardware,
-			       power.cstate, power.sub_cstate);
-	else
-		pdx_out_printf(out, " Last CState:%u Deepest CState:%u Wake Reason 0x%x",
-			       power.last_cstate, power.deepest_cstate, power.wake_reason);
-}
-
-/* What follows the packet's name. */
-static void write_fields(struct pdx_out *out, const struct pdx_pt_packet *packet)
-{
-	const char *ip_bit = packet->flag ? "IP:1" : "IP:0";
-	uint64_t payload = packet->payload;
-
-	switch (packet->kind) {
-	case PDX_PT_TNT:
-		write_outcomes(out, packet);
-		break;
-	case PDX_PT_TIP:
-	case PDX_PT_TIP_PGE:
-	case PDX_PT_TIP_PGD:
-	case PDX_PT_FUP:
-		if (packet->flag)
-			write_value(out, "", payload);
-		else
-			pdx_out_string(out, "no ip");
-		break;
-	case PDX_PT_TSC:
-	case PDX_PT_MTC:
-	case PDX_PT_CYC:
-	case PDX_PT_CBR:
-	case PDX_PT_MNT:
-		write_value(out, "", payload);
-		break;
-	case PDX_PT_VMCS:
-		write_value(out, "", payload >> 12);
-		break;
-	case PDX_PT_TMA:
-		write_value(out, "CTC ", payload);
-		write_value(out, " FC ", packet->detail);
-		break;
-	case PDX_PT_MODE_EXEC:
-		pdx_out_printf(out, "IF:%d %u", packet->flag, packet->detail);
-		break;
-	case PDX_PT_MODE_TSX:
-		pdx_out_printf(out, "TXAbort:%d InTX:%d", !!(payload & PDX_PT_TSX_ABORT),
-			       !!(payload & PDX_PT_TSX_INSIDE));
-		break;
-	case PDX_PT_PIP:
-		pdx_out_printf(out, "0x%" PRIx64 " (NR=%d)", payload >> 5, packet->flag);
-		break;
-	case PDX_PT_PTW:
-	case PDX_PT_TRIG:
-		pdx_out_printf(out, "0x%" PRIx64 " %s", payload, ip_bit);
-		break;
-	case PDX_PT_EXSTOP:
-	case PDX_PT_BEP:
-		pdx_out_string(out, ip_bit);
-		break;
-	case PDX_PT_MWAIT:
-	case PDX_PT_PWRE:
-	case PDX_PT_PWRX:
-		write_power(out, packet);
-		break;
-	case PDX_PT_BBP:
-		pdx_out_printf(out, "SZ %u-byte Type 0x%" PRIx64, packet->detail, payload);
-		break;
-	case PDX_PT_BIP:
-		pdx_out_printf(out, "ID 0x%02x Value 0x%" PRIx64, packet->detail, payload);
-		break;
-	case PDX_PT_CFE:
-		pdx_out_printf(out, "%s Type 0x%02x Vector 0x%" PRIx64, ip_bit, packet->detail,
-			       payload);
-		break;
-	case PDX_PT_EVD:
-		pdx_out_printf(out, "Type 0x%02x Payload 0x%" PRIx64, packet->detail, payload);
-		break;
-	default:
-		break;
-	}
-}
+enum { AUXTRACE_THREAD_AT = 28 };
 
 struct dump {
 	struct pdx_out *out;
+	const struct pdx_filter *filter;
 	bool json;
+	bool bare; /* the trace has no thread of its own */
 	const struct pdx_pt_stream *stream;
 	struct pdx_out fields;
 };
@@ -179,7 +40,7 @@ static void write_text(struct dump *dump, const struct line *line)
 	for (size_t i = 0; i < size; i++)
 		pdx_out_bytes(out, (char[]){ ' ', line->hex[2 * i], line->hex[2 * i + 1] }, 3);
 	pdx_out_repeat(out, ' ', 3 * (BYTE_COLUMNS - size) + 1);
-	pdx_out_string(out, names[line->packet.kind]);
+	pdx_out_string(out, pdx_pt_packet_name(line->packet.kind));
 	pdx_out_repeat(out, ' ', dump->fields.used > 0);
 	pdx_out_bytes(out, dump->fields.bytes, dump->fields.used);
 	pdx_out_char(out, '\n');
@@ -193,11 +54,12 @@ static void write_json(struct dump *dump, const struct line *line)
 	pdx_json_document(&json, "pt-packet");
 	if (dump->stream->cpu != PDX_NO_ID)
 		pdx_json_signed(&json, "cpu", dump->stream->cpu);
-	else if (dump->stream->tid != PDX_NO_ID)
+	else if (dump->stream->tid != PDX_NO_ID && !dump->bare)
 		pdx_json_signed(&json, "tid", dump->stream->tid);
-	pdx_json_count(&json, "position", packet->position);
+	pdx_json_count(&json, "offset",
+		       line->chunk->offset + packet->position - line->chunk->position);
 	pdx_json_string(&json, "bytes", line->hex);
-	pdx_json_string(&json, "packet", names[packet->kind]);
+	pdx_json_string(&json, "packet", pdx_pt_packet_name(packet->kind));
 	pdx_json_string(&json, "fields", pdx_out_text(&dump->fields));
 	if (packet->kind >= PDX_PT_TIP && packet->kind <= PDX_PT_FUP && packet->flag)
 		pdx_json_address(&json, "ip", packet->ip);
@@ -212,83 +74,174 @@ static void write_heading(struct dump *dump, const struct pdx_pt_chunk *chunk)
 		return;
 	if (stream->cpu != PDX_NO_ID)
 		pdx_out_printf(dump->out, "CPU %d: ", stream->cpu);
-	else if (stream->tid != PDX_NO_ID)
+	else if (stream->tid != PDX_NO_ID && !dump->bare)
 		pdx_out_printf(dump->out, "Thread %d: ", stream->tid);
 	pdx_out_printf(dump->out, "%zu bytes of trace at offset 0x%" PRIx64 "%s\n",
 		       chunk->size + chunk->padding, chunk->offset,
 		       chunk->consecutive || chunk == stream->chunks.items ? "" : ", after a gap");
 }
 
-/* Takes a packet and its padding. False at a gap or at the end. */
-static bool read_line(struct pdx_pt_scanner *scanner, struct line *line)
+/* Takes a packet, and the padding that shares its line. */
+static void read_line(struct pdx_pt_scanner *scanner, struct line *line)
 {
+	const struct pdx_pt_chunk *chunk = scanner->chunk;
 	const uint8_t *byte = scanner->next;
 	char *hex = line->hex;
 
-	line->chunk = scanner->chunk;
+	line->chunk = chunk;
 	pdx_pt_scan(scanner, &line->packet);
-	if (line->packet.kind >= PDX_PT_GAP)
-		return false;
-
-	const struct pdx_pt_chunk *chunk = line->chunk;
-	size_t size = line->packet.size;
-
-	for (size_t i = 0; i < size; i++, byte++) {
+	for (size_t i = 0; i < line->packet.size; i++, byte++) {
 		while (byte == chunk->bytes + chunk->size)
 			byte = (++chunk)->bytes;
-		line->chunk = i ? line->chunk : chunk;
 		*hex++ = "0123456789abcdef"[*byte >> 4];
 		*hex++ = "0123456789abcdef"[*byte & 15];
 	}
-	for (; size < PADDED_SIZE && line->packet.kind != PDX_PT_BAD &&
-	       scanner->next < scanner->end && !*scanner->next;
+	for (size_t size = line->packet.size;
+	     size < PADDED_SIZE && line->packet.kind != PDX_PT_BAD &&
+	     scanner->next < scanner->end && !*scanner->next;
 	     size++, scanner->next++)
 		hex = mempcpy(hex, "00", 2);
 	*hex = '\0';
-	return true;
 }
 
-static void dump_stream(struct dump *dump)
+/* Writes the packets that start in a chunk. The scanner has read those before it. */
+static void dump_chunk(struct dump *dump, struct pdx_pt_scanner *scanner,
+		       const struct pdx_pt_chunk *chunk)
 {
-	struct pdx_pt_scanner scanner = pdx_pt_scanner(dump->stream, 0, 0);
-	const struct pdx_pt_chunk *headed = NULL;
-	struct line line = { 0 };
+	struct line line;
 
-	while (line.packet.kind != PDX_PT_END && !dump->out->failure) {
-		if (!read_line(&scanner, &line))
-			continue;
-		if (line.chunk != headed)
-			write_heading(dump, headed = line.chunk);
+	write_heading(dump, chunk);
+	if (scanner->chunk < chunk) {
+		uint64_t last_ip = scanner->last_ip;
+		unsigned item_size = chunk->consecutive ? scanner->item_size : 0;
+
+		*scanner = pdx_pt_scanner(dump->stream,
+					  (size_t)(chunk - dump->stream->chunks.items), 0);
+		scanner->last_ip = last_ip;
+		scanner->item_size = item_size;
+	}
+	while (scanner->chunk == chunk && scanner->next < scanner->end && !dump->out->failure) {
+		read_line(scanner, &line);
 		dump->fields.used = 0;
-		write_fields(&dump->fields, &line.packet);
+		pdx_pt_write_packet_fields(&dump->fields, &line.packet);
 		(dump->json ? write_json : write_text)(dump, &line);
 	}
 }
 
-static bool selected(const struct pdx_filter *filter, const struct pdx_pt_stream *stream)
+static bool selected(const struct dump *dump, const struct pdx_pt_stream *stream)
 {
-	return stream->chunks.count && pdx_filter_cpu(filter, stream->cpu) &&
-	       pdx_ranges_contain(&filter->tids, (uint64_t)stream->tid);
+	return pdx_filter_cpu(dump->filter, stream->cpu) &&
+	       pdx_ranges_contain(&dump->filter->tids, (uint64_t)stream->tid);
+}
+
+/* A chunk, and how far its stream has been read. */
+struct piece {
+	const struct pdx_pt_chunk *chunk;
+	const struct pdx_pt_stream *stream;
+	struct pdx_pt_scanner *scanner;
+	uint64_t rank; /* its offset in the file, but never below that of the chunk before it */
+};
+
+static int compare_pieces(const void *a, const void *b)
+{
+	const struct piece *left = a, *right = b;
+
+	if (left->rank != right->rank)
+		return PDX_COMPARE(left->rank, right->rank);
+	return left->stream != right->stream ? PDX_COMPARE(left->stream, right->stream)
+					     : PDX_COMPARE(left->chunk, right->chunk);
+}
+
+/* In the order of the file, with packets joined where a record ends inside one. */
+static enum pdx_status dump_streams(struct dump *dump, const struct pdx_pt_trace *trace,
+				    struct pdx_error *err)
+{
+	struct pdx_pt_scanner *scanners = calloc(trace->streams.count + 1, sizeof(*scanners));
+	PDX_VEC(struct piece) pieces = { 0 };
+	bool complete = scanners;
+
+	for (size_t i = 0; complete && i < trace->streams.count; i++) {
+		struct piece piece = { NULL, &trace->streams.items[i], &scanners[i], 0 };
+
+		if (!piece.stream->chunks.count || !selected(dump, piece.stream))
+			continue;
+		*piece.scanner = pdx_pt_scanner(piece.stream, 0, 0);
+		pdx_vec_each (chunk, &piece.stream->chunks) {
+			piece.chunk = chunk;
+			piece.rank = PDX_MAX(piece.rank, chunk->offset);
+			complete = complete && pdx_vec_push(&pieces, piece);
+		}
+	}
+	pdx_vec_sort(&pieces, compare_pieces);
+	for (size_t i = 0; complete && i < pieces.count; i++) {
+		dump->stream = pieces.items[i].stream;
+		dump_chunk(dump, pieces.items[i].scanner, pieces.items[i].chunk);
+	}
+	pdx_vec_fini(&pieces);
+	free(scanners);
+	return complete ? PDX_OK : pdx_fail_memory(err);
+}
+
+/* Snapshots overlap, and the streams hold each byte only once. A dump shows them as recorded. */
+static enum pdx_status dump_snapshot(void *context, const struct pdx_record *record,
+				     struct pdx_error *err)
+{
+	struct dump *dump = context;
+	struct pdx_cursor data = record->payload, body = record->body;
+	struct pdx_pt_stream stream = { .cpu = record->cpu, .tid = record->tid };
+
+	(void)err;
+	if (record->type == PERF_RECORD_SAMPLE) {
+		data = record->parts.aux;
+	} else if (record->type == PDX_RECORD_AUXTRACE) {
+		pdx_cursor_take(&body, 1, AUXTRACE_THREAD_AT);
+		stream.tid = (int32_t)pdx_cursor_u32(&body);
+		stream.cpu = (int32_t)pdx_cursor_u32(&body);
+	} else {
+		return PDX_OK;
+	}
+	if (!data.left || !selected(dump, &stream))
+		return PDX_OK;
+
+	struct pdx_pt_chunk chunk = { .bytes = data.next,
+				      .size = data.left,
+				      .offset = data.offset };
+
+	stream.chunks.items = &chunk;
+	stream.chunks.count = 1;
+
+	struct pdx_pt_scanner scanner = pdx_pt_scanner(&stream, 0, 0);
+
+	dump->stream = &stream;
+	dump_chunk(dump, &scanner, &chunk);
+	dump->stream = NULL;
+	return PDX_OK;
+}
+
+static bool holds_snapshots(const struct pdx_pt_trace *trace)
+{
+	pdx_vec_each (stream, &trace->streams)
+		if (stream->chunks.count && stream->chunks.items[0].sample_tid != PDX_NO_ID)
+			return true;
+	return trace->config.snapshot;
 }
 
 enum pdx_status pdx_write_pt_packets(struct pdx_out *out, struct pdx_recording *recording,
 				     const struct pdx_pt_listing *listing, struct pdx_error *err)
 {
-	struct dump dump = { .out = out, .json = listing->json, .fields = pdx_out_to_memory() };
-
 	PDX_TRY(pdx_recording_need_trace(recording, listing->filter, err));
-	pdx_vec_each (stream, &recording->trace.streams) {
-		struct pdx_pt_stream shown = *stream;
 
-		/* A bare trace has no thread of its own. */
-		shown.tid = recording->trace.config.event ? stream->tid : PDX_NO_ID;
-		dump.stream = &shown;
-		if (selected(listing->filter, &shown))
-			dump_stream(&dump);
-	}
+	struct dump dump = { .out = out,
+			     .filter = listing->filter,
+			     .json = listing->json,
+			     .bare = !recording->trace.config.event,
+			     .fields = pdx_out_to_memory() };
+	enum pdx_status status = holds_snapshots(&recording->trace)
+					 ? pdx_recording_read(recording, dump_snapshot, &dump, err)
+					 : dump_streams(&dump, &recording->trace, err);
 
-	enum pdx_status status = pdx_out_flush(&dump.fields, err);
-
+	if (status == PDX_OK)
+		status = pdx_out_flush(&dump.fields, err);
 	pdx_out_fini(&dump.fields);
 	return status;
 }

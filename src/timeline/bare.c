@@ -99,7 +99,8 @@ static enum pdx_status describe_file(struct pdx_out *out, const char *path, cons
 	else if (*path != '/' && !realpath(path, whole_path))
 		status = pdx_fail_errno(err, path, "resolve");
 	else
-		write_mappings(out, elf, *path == '/' ? path : whole_path, base ? *base - lowest : 0);
+		write_mappings(out, elf, *path == '/' ? path : whole_path,
+			       base ? *base - lowest : 0);
 	pdx_elf_close(elf);
 	return pdx_error_in_file(status, path, err);
 }

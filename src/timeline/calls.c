@@ -215,7 +215,8 @@ static void take_error(struct pdx_calls *calls, struct pdx_call_stack *stack,
 {
 	if (event->flags & PDX_PT_GUEST && event->detail == PDX_PT_TROUBLE_NO_CODE)
 		return;
-	stack->astray = event->detail == PDX_PT_TROUBLE_NO_CODE;
+	stack->astray =
+		event->detail == PDX_PT_TROUBLE_NO_CODE || event->detail == PDX_PT_TROUBLE_NO_CALL;
 	if (!stack->astray)
 		cut_to(stack, 0);
 	/* Any thread may have run in a gap. */

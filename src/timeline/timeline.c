@@ -264,7 +264,7 @@ static bool is_news(struct pdx_timeline *line, const struct pdx_pt_event *error)
 
 	if (error->detail == PDX_PT_TROUBLE_OVERFLOW)
 		return !itrace->no_overflows;
-	if (error->detail == PDX_PT_TROUBLE_GAP)
+	if (error->detail == PDX_PT_TROUBLE_GAP || error->detail == PDX_PT_TROUBLE_NO_CALL)
 		return false;
 	if (error->detail != PDX_PT_TROUBLE_NO_CODE)
 		return true;
