@@ -95,7 +95,9 @@ static struct pdx_kallsyms *open_candidate(const struct search *search,
 	const char *wrong = NULL;
 	struct pdx_error err;
 
-	if (place->origin == PDX_FROM_HOST)
+	/* Without KASLR, every kernel has the same address; --symfs / must not slip past this. */
+	if (place->origin == PDX_FROM_HOST ||
+	    (pdx_equal(place->path, HOST_KALLSYMS) && search->kernel->build_id.size))
 		wrong = pdx_host_kernel_mismatch(resolver->capture, resolver->machine);
 	if (!wrong && pdx_kallsyms_open(&kallsyms, place->path, search->kernel->reference_symbol,
 					&err) != PDX_OK) {

@@ -45,6 +45,9 @@ static bool names_an_address(const struct pdx_elf *elf, const GElf_Sym *symbol, 
 
 	if (!(section->sh_flags & SHF_ALLOC))
 		return false;
+	/* Some linkers label the PLT, which would hide the names of its stubs. */
+	if (!symbol->st_size && pdx_equal(name, "_PROCEDURE_LINKAGE_TABLE_"))
+		return false;
 	switch (GELF_ST_TYPE(symbol->st_info)) {
 	case STT_FUNC:
 	case STT_GNU_IFUNC:

@@ -152,7 +152,8 @@ static void look_up_kernel(struct pdx_lookup *lookup, const struct pdx_boot *boo
 	    (!search->vmlinux && pdx_resolver_has_packed(lookup->resolver, PACKED_PREFERENCE)))
 		lookup->uses_kallsyms = boot->kallsyms;
 	else
-		lookup->uses_kallsyms = boot->kallsyms && !lookup->elf_image && !search->vmlinux;
+		lookup->uses_kallsyms =
+			boot->kallsyms && !search->vmlinux && (!lookup->elf_image || doubt);
 	if (!lookup->elf_image && !lookup->uses_kallsyms) {
 		give_up(lookup, boot, NAME_REMEDY);
 		return;

@@ -181,15 +181,19 @@ Test(kernel, addresses_in_kallsyms_are_read_exactly)
 
 Test(kernel, this_hosts_kallsyms_is_not_taken_for_another_kernels)
 {
-	struct scene scene;
+	for (int through_symfs = 0; through_symfs < 2; through_symfs++) {
+		struct scene scene;
 
-	start_kernel(&scene, LINKED);
+		start_kernel(&scene, LINKED);
+		scene.roots[0] = "/";
+		scene.search.symfs.count = through_symfs;
 
-	struct sight sight = scene_look(&scene, LINKED + 0x100);
+		struct sight sight = scene_look(&scene, LINKED + 0x100);
 
-	cr_expect_null(sight.binary->image);
-	expect_contains(sight.binary->problem, "refused /proc/kallsyms");
-	scene_end(&scene);
+		cr_expect_null(sight.binary->image);
+		expect_contains(sight.binary->problem, "refused /proc/kallsyms");
+		scene_end(&scene);
+	}
 }
 
 Test(kernel, vmlinux_gives_its_own_addresses_under_kaslr)
