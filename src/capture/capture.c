@@ -16,7 +16,7 @@ static struct pdx_capture *capture_new(const char *path, struct pdx_notes *notes
 	capture->notes = notes;
 	capture->ids = PDX_MAP(struct pdx_event_id);
 	capture->build_ids = PDX_MAP(struct pdx_named_build_id);
-	capture->guests = PDX_MAP(struct pdx_guest);
+	capture->origins = PDX_MAP(struct pdx_id_origin);
 	capture->pmus = PDX_MAP(struct pdx_pmu);
 	capture->rare_type_counts = PDX_MAP(struct pdx_type_count);
 	capture->info.first_sample_time = capture->info.last_sample_time = PDX_NO_TIME;
@@ -38,7 +38,7 @@ void pdx_capture_close(struct pdx_capture *capture)
 	pdx_vec_fini(&capture->events);
 	pdx_map_fini(&capture->ids);
 	pdx_map_fini(&capture->build_ids);
-	pdx_map_fini(&capture->guests);
+	pdx_map_fini(&capture->origins);
 	pdx_map_fini(&capture->pmus);
 	pdx_map_fini(&capture->rare_type_counts);
 	pdx_arena_fini(&capture->arena);

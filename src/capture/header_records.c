@@ -53,7 +53,7 @@ static void read_event_update(struct pdx_capture *capture, struct pdx_cursor *bo
 		layout->event.unit = text;
 }
 
-/* A second table, after the ids, says which of them stand for a guest's events. */
+/* A second table may follow that of the ids, to say which stand for a guest's events. */
 static enum pdx_status read_id_index(struct pdx_capture *capture, struct pdx_cursor *body,
 				     struct pdx_error *err)
 {
@@ -61,20 +61,18 @@ static enum pdx_status read_id_index(struct pdx_capture *capture, struct pdx_cur
 	struct pdx_cursor ids =
 		pdx_cursor_part(body, PDX_MIN(count, UINT16_MAX) * PDX_ID_INDEX_ENTRY_SIZE);
 
-	while (ids.left && body->left && !body->failed) {
-		struct pdx_cursor entry = pdx_cursor_part(&ids, PDX_ID_INDEX_ENTRY_SIZE);
-		struct pdx_guest guest = { .key = pdx_cursor_u64(&entry) };
+	while (ids.left && !ids.failed) {
+		uint64_t id = pdx_cursor_u64(&ids);
+		struct pdx_id_origin *origin = pdx_map_insert(&capture->origins, &id, NULL);
 
-		guest.machine_pid = (int32_t)pdx_cursor_u64(body);
-		guest.vcpu = (int32_t)pdx_cursor_u64(body);
-		if (!guest.machine_pid)
-			continue;
-
-		struct pdx_guest *known = pdx_map_insert(&capture->guests, &guest.key, NULL);
-
-		if (!known)
+		if (!origin)
 			return pdx_fail_memory(err);
-		*known = guest;
+		pdx_cursor_u64(&ids); /* the ring buffer */
+		origin->cpu = (int32_t)pdx_cursor_u64(&ids);
+		pdx_cursor_u64(&ids); /* the thread */
+		origin->machine_pid = (int32_t)pdx_cursor_u64(body);
+		origin->vcpu = (int32_t)pdx_cursor_u64(body);
+		capture->has_guests |= origin->machine_pid != 0;
 	}
 	return PDX_OK;
 }

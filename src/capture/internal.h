@@ -49,9 +49,11 @@ struct pdx_named_build_id {
 	bool ambiguous;
 };
 
-struct pdx_guest {
-	uint64_t key; /* a sample id */
-	int32_t machine_pid, vcpu;
+/* Where the event behind a sample id was opened. */
+struct pdx_id_origin {
+	uint64_t key;
+	int32_t cpu;
+	int32_t machine_pid, vcpu; /* of a guest */
 };
 
 struct pdx_pmu {
@@ -74,8 +76,9 @@ struct pdx_capture {
 	PDX_VEC(struct pdx_event *) events; /* each is the start of a struct pdx_event_layout */
 	struct pdx_map ids;		    /* of struct pdx_event_id */
 	struct pdx_map build_ids;	    /* of struct pdx_named_build_id */
-	struct pdx_map guests;		    /* of struct pdx_guest */
+	struct pdx_map origins;		    /* of struct pdx_id_origin */
 	struct pdx_map pmus;		    /* of struct pdx_pmu */
+	bool has_guests;
 	struct pdx_cursor features[PDX_FEATURE_LIMIT];
 	struct pdx_tracing tracing;
 

@@ -166,9 +166,9 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 
 static void find_guest(struct pdx_reader *reader, uint64_t id)
 {
-	const struct pdx_guest *guest = pdx_map_find(&reader->capture->guests, &id);
+	const struct pdx_id_origin *guest = pdx_map_find(&reader->capture->origins, &id);
 
-	if (guest) {
+	if (guest && guest->machine_pid) {
 		reader->record.machine_pid = guest->machine_pid;
 		reader->record.vcpu = guest->vcpu;
 		reader->cluttered = true;
@@ -200,7 +200,7 @@ static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32
 	}
 	if (back.cpu)
 		record->cpu = (int32_t)pdx_get32(end - back.cpu, swap);
-	if (back.id && reader->capture->guests.count)
+	if (back.id && reader->capture->has_guests)
 		find_guest(reader, pdx_get64(end - back.id, swap));
 	return true;
 }
@@ -311,6 +311,21 @@ static enum pdx_status take_reading(struct pdx_reader *reader, bool *taken, stru
 	return PDX_OK;
 }
 
+static int32_t buffer_cpu_of(const struct pdx_reader *reader)
+{
+	const struct pdx_record *sample = &reader->record;
+	size_t id_place = pdx_layout_at(reader->capture, sample->event->index)->sample.id;
+
+	if (sample->cpu != PDX_NO_ID || !id_place)
+		return sample->cpu;
+
+	uint64_t id =
+		pdx_get64(sample->body.next + id_place - PDX_RECORD_HEADER_SIZE, sample->body.swap);
+	const struct pdx_id_origin *origin = pdx_map_find(&reader->capture->origins, &id);
+
+	return origin ? origin->cpu : PDX_NO_ID;
+}
+
 static enum pdx_status take_parts(struct pdx_reader *reader, bool *taken, struct pdx_error *err)
 {
 	struct pdx_event *event = reader->capture->events.items[reader->record.event->index];
@@ -322,6 +337,8 @@ static enum pdx_status take_parts(struct pdx_reader *reader, bool *taken, struct
 		*taken = reject(reader, "a sample is too short for its fields");
 		return PDX_OK;
 	}
+	if (reader->record.parts.aux.left)
+		reader->record.buffer_cpu = buffer_cpu_of(reader);
 	PDX_TRY(join_deferred_chain(reader, err));
 	if (!readings.left || !(event->attr.read_format & PERF_FORMAT_ID))
 		return PDX_OK;

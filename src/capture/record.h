@@ -85,6 +85,7 @@ struct pdx_record {
 	uint64_t ip;
 	uint64_t period;
 	struct pdx_sample_parts parts;
+	int32_t buffer_cpu; /* only with an aux part: its CPU, even if the sample names none */
 
 	struct pdx_cursor payload; /* AUXTRACE only: the trace after the record */
 	bool lasting; /* the bytes last as long as the capture, not only until the next record */

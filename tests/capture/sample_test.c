@@ -221,6 +221,35 @@ Test(capture_sample, unnamed_events_get_the_names_of_perf)
 	}
 }
 
+Test(capture_sample, the_id_index_gives_cpus_and_guests)
+{
+	struct perf_event_attr attr = perf_default_attr();
+
+	attr.sample_type = (attr.sample_type | PERF_SAMPLE_AUX) & ~PERF_SAMPLE_CPU;
+
+	struct perf_writer *w = start_capture(&(struct perf_writer_options){ .buffers = 2 }, &attr);
+
+	perf_writer_words(w, PERF_TOOL_ID_INDEX,
+			  PERF_WORDS(2, perf_writer_id(w, 0, 0), 0, 5, -1, perf_writer_id(w, 0, 1),
+				     1, 6, -1, 0, 0, 77, 3),
+			  NULL);
+	perf_writer_sample(w, AT(1, 1, 1), &(struct perf_sample){ .aux = { "aux data", 8 } });
+	perf_writer_switch(w, (struct perf_origin){ .pid = 1, .tid = 1, .time = 2, .buffer = 1 },
+			   0);
+	perf_writer_switch(w, AT(1, 1, 3), 0);
+	perf_writer_close(w);
+
+	struct reading *r = start_reading(NULL);
+	const struct pdx_record *record = next_sample(r);
+
+	cr_expect(record->cpu == PDX_NO_ID && record->buffer_cpu == 5);
+	record = next_record(r);
+	cr_expect(record->machine_pid == 77 && record->vcpu == 3);
+	record = next_record(r);
+	cr_expect(record->machine_pid == 0 && record->vcpu == PDX_NO_ID);
+	end_reading(r);
+}
+
 Test(capture_sample, losses_that_perf_restates_count_once)
 {
 	struct perf_event_attr attr = perf_default_attr();
