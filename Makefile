@@ -25,7 +25,7 @@ LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
 EMBEDDED := $(wildcard formats/lifters/* src/report/web/*)
 EMBEDDED_LISTS := $(EMBEDDED:%=$(BUILD)/embed/%.inc)
 
-.PHONY: all clean
+.PHONY: all demo clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/pdx
@@ -43,6 +43,14 @@ $(BUILD)/src/%.o: src/%.c | $(EMBEDDED_LISTS)
 $(EMBEDDED_LISTS): $(BUILD)/embed/%.inc: %
 	@mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+# Installs what is missing first.
+demo:
+	@packaging/install-packages build
+	@$(MAKE) --no-print-directory -s $(BUILD)/pdx
+	$(BUILD)/pdx analyze --symfs test-data/samples/symfs test-data/samples/fractal.data
+	$(BUILD)/pdx analyze --symfs test-data/pt/symfs test-data/pt/ripple.data
+	$(BUILD)/pdx lifted --top 5 --symfs test-data/lifted/symfs test-data/lifted/game-pt.data
 
 clean:
 	rm -rf $(BUILD)
