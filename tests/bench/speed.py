@@ -1,0 +1,139 @@
+"""pdx beside its peers: each result is checked, then both are timed. usage: speed.py [NAME...]"""
+
+import csv
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from itertools import zip_longest
+from statistics import geometric_mean
+
+import inputs
+from measure import BUILD, PDX, Command, best_seconds, lines, output, require
+
+ONE_STREAM = ["sqlite-large", "lua-large", "zstd-large", "nbody-large"]
+
+
+def report(work: str, ours: float, peer: str, theirs: float, goal: float | None = None) -> float:
+    ratio = theirs / ours
+    print(f"{work:<46} {1000 * ours:8.1f} ms   {peer:<27} {1000 * theirs:8.0f} ms "
+          f"{ratio:6.1f}x{verdict(ratio, goal)}", flush=True)
+    return ratio
+
+
+def verdict(ratio: float, goal: float | None) -> str:
+    return "" if goal is None else f"   goal {goal:g}x{'' if ratio >= goal else ': MISSED'}"
+
+
+def checked_mix(trace: inputs.Trace, jobs: int) -> Command:
+    arguments = [f"-j{jobs}", *trace.arguments()]
+    require(inputs.pdx_counts("pid,address", arguments) == trace.truth(),
+            f"the counts of {trace.name} equal its truth")
+    return [PDX, "mix", *arguments]
+
+
+def libipt_seconds(trace: inputs.Trace) -> float:
+    command: Command = [BUILD / "libipt_baseline", "block", trace.data, trace.symfs]
+    require(int(output(command).split()[1]) == trace.instructions(), "libipt decodes all of it")
+    return best_seconds(command)
+
+
+def pt_mix() -> None:
+    traces = [inputs.trace(name) for name in ONE_STREAM]
+    peer_times = [libipt_seconds(trace) for trace in traces]
+    for jobs, goal in ((1, 25), (2, 40)):
+        mean = geometric_mean(report(f"mix -j{jobs} {trace.name}",
+                                     best_seconds(checked_mix(trace, jobs)), "libipt, blocks", peer)
+                              for trace, peer in zip(traces, peer_times))
+        print(f"{f'mix -j{jobs}, geometric mean':<100} {mean:6.1f}x{verdict(mean, goal)}")
+
+
+def pt_irregular() -> None:
+    trace = inputs.trace("cxx-large")
+    report("mix -j2 cxx-large", best_seconds(checked_mix(trace, 2)), "libipt, blocks",
+           libipt_seconds(trace), 20)
+
+
+def pt_multi() -> None:
+    trace = inputs.trace("multi-large")
+    report("mix -j2 multi-large", best_seconds(checked_mix(trace, 2)), "perf script --itrace=e",
+           best_seconds(["perf", "script", "--itrace=e", *trace.arguments()]), 25)
+
+
+def pt_listing() -> None:
+    trace = inputs.trace("sqlite-medium")
+    ours: Command = [PDX, "pt", *trace.arguments()]
+    theirs: Command = ["perf", "script", *trace.arguments()]
+    branches = (json.loads(line) for line in lines([*ours, "--itrace=b", "--format", "jsonl"]))
+    require(all(branch and line and int(branch["ip"], 16) == int(line.split()[0], 16)
+                for branch, line in zip_longest(branches,
+                                                lines([*theirs, "--itrace=b", "-F", "ip"]))),
+            "the branches equal perf's")
+    require(sum(b"/opt/demo/" in line and b" psb " not in line and b" cbr " not in line
+                for line in lines([*ours, "--insn-trace"])) == trace.instructions(),
+            "there is a line for each instruction")
+    for option in ("--itrace=b", "--insn-trace"):
+        report(f"pt {option} sqlite-medium", best_seconds([*ours, option]),
+               f"perf script {option}", best_seconds([*theirs, option]), 25)
+
+
+def samples() -> None:
+    data = inputs.python_recording(15, 10)
+    script: Command = ["perf", "script", "-i", data, "-F", "comm,pid,insn"]
+    summary: Command = ["perf", "report", "-i", data, "--stdio"]
+    folded: Command = [PDX, "mix", "--format", "folded", data]
+    total = sum(1 for _ in lines(script))
+    require(sum(int(line.split()[-1]) for line in lines(folded)) == total,
+            "the folded counts add up to perf's samples")
+    theirs: Counter[str] = Counter()
+    for count, name in re.findall(r"(?m)^ *\S+% +(\d+) +\[.\] (\S+)",
+                                  output([*summary, "-n", "--sort", "symbol"])):
+        theirs[name] += int(count)
+    ours = inputs.pdx_counts("symbol", [data])
+    require(all(ours[(name,)] == count for name, count in theirs.most_common(20)) and bool(theirs),
+            "the hot symbols equal perf's")
+    print(f"({total:,} samples of Python)")
+    report("mix --format folded", best_seconds(folded), "perf script -F comm,pid,insn",
+           best_seconds(script), 15)
+    report("mix --by comm,dso,symbol", best_seconds([PDX, "mix", "--by", "comm,dso,symbol", data]),
+           "perf report --stdio", best_seconds(summary), 10)
+
+
+def source_lines() -> None:
+    data = inputs.python_recording(3, 250)
+    table = output([PDX, "lines", "--by", "address,line", "--dsos", inputs.PYTHON,
+                    "--format", "csv", data])
+    ours = {row["address"]: row["line"] for row in csv.DictReader(table.splitlines())}
+    addresses = inputs.KEPT / "python-addresses"
+    addresses.write_text("".join(address + "\n" for address in ours))
+    peer: Command = ["llvm-symbolizer", "--obj", inputs.PYTHON]
+    answers = [json.loads(line) for line in
+               output([*peer, "--output-style=JSON"], addresses.read_text()).splitlines()]
+    require(bool(ours) and list(ours.values()) == [str(answer["Symbol"][0]["Line"] or "[unknown]")
+                                                   for answer in answers],
+            "the lines equal llvm-symbolizer's")
+    report(f"lines, {len(ours):,} addresses of python3.11", best_seconds([PDX, "lines", data]),
+           "llvm-symbolizer", best_seconds(peer, addresses), 1)
+
+
+def comm() -> None:
+    trace = inputs.comm_trace(10_000_000)
+    totals = {sum(int(line.rsplit(b",", 1)[1]) for line in lines([PDX, "comm", "-i", trace,
+                                                                  "--groupby", grouping]))
+              for grouping in ("t",)}
+    require(0 not in totals, "threads pass bytes")
+    report("comm, 10 million records", best_seconds([PDX, "comm", "-i", trace]),
+           "gzip -dc of the same file", best_seconds(["gzip", "-dc", trace]))
+
+
+BENCHMARKS: dict[str, Callable[[], None]] = {
+    "pt-mix": pt_mix, "pt-irregular": pt_irregular, "pt-multi": pt_multi,
+    "pt-listing": pt_listing, "samples": samples, "lines": source_lines, "comm": comm,
+}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or BENCHMARKS:
+        if chosen not in BENCHMARKS:
+            sys.exit(f"no benchmark is called {chosen}; there are: {' '.join(BENCHMARKS)}")
+        BENCHMARKS[chosen]()

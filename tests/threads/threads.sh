@@ -1,0 +1,37 @@
+#!/bin/bash
+# Runs everything that uses threads, which gives the same bytes for any -j. Built with
+# ThreadSanitizer, pdx also fails here on a race.
+set -euo pipefail
+export TSAN_OPTIONS=halt_on_error=1
+
+# Over 1 MiB of trace for each thread, or fewer would start.
+"$PDX_BUILD/ptsynth" --instructions 2000000 --processes 3 --libraries 2 --cpus 3 --slice-us 50 \
+	--noretcomp --cyc --name busy -o "$SCRATCH" >/dev/null
+test "$(stat -c %s "$SCRATCH/busy.data")" -gt $((3 << 20))
+
+same_for_any_j() {
+	"$PDX" "$@" -q -j1 >"$SCRATCH/one"
+	"$PDX" "$@" -q -j4 >"$SCRATCH/four"
+	test -s "$SCRATCH/one"
+	cmp "$SCRATCH/one" "$SCRATCH/four"
+}
+
+trace=(--symfs "$SCRATCH/symfs" "$SCRATCH/busy.data")
+same_for_any_j mix --by tid,cpu,dso,symbol,address,insn,mnemonic --format csv "${trace[@]}"
+same_for_any_j mix --by tid,address --format csv --decoder libipt "${trace[@]}"
+same_for_any_j analyze "${trace[@]}"
+same_for_any_j lines --symfs test-data/pt/symfs test-data/pt/ripple.data
+same_for_any_j pt --symfs test-data/pt/symfs test-data/pt/ripple.data
+
+# A batch shares images, with their symbols and lines, between captures.
+mkdir "$SCRATCH/many"
+for copy in 1 2 3 4; do
+	cp test-data/pt/ripple.data "$SCRATCH/many/ripple$copy.data"
+	cp test-data/samples/fractal.data "$SCRATCH/many/fractal$copy.data"
+done
+for jobs in 1 4; do
+	"$PDX" batch -q -j$jobs --symfs test-data/pt/symfs --symfs test-data/samples/symfs \
+		"$SCRATCH/many" -o "$SCRATCH/saved$jobs"
+	"$PDX" merge -q "$SCRATCH/saved$jobs"/*.pdx -o "$SCRATCH/all$jobs.pdx"
+done
+cmp "$SCRATCH/all1.pdx" "$SCRATCH/all4.pdx"
