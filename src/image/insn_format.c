@@ -365,16 +365,17 @@ static void put_att_mnemonic(struct line *line)
 {
 	ZydisMnemonic mnemonic = line->insn->mnemonic;
 	const char *name = att_name(line);
+	bool widens = mnemonic == ZYDIS_MNEMONIC_MOVZX || mnemonic == ZYDIS_MNEMONIC_MOVSX ||
+		      (mnemonic == ZYDIS_MNEMONIC_MOVSXD && line->insn->operand_width == 64);
 
-	if (mnemonic == ZYDIS_MNEMONIC_MOVZX || mnemonic == ZYDIS_MNEMONIC_MOVSX ||
-	    (mnemonic == ZYDIS_MNEMONIC_MOVSXD && line->insn->operand_width == 64)) {
+	if (widens && line->count == 2) {
 		put(line, mnemonic == ZYDIS_MNEMONIC_MOVZX ? "movz" : "movs");
 		put(line, integer_suffix(line->operands[1]->size));
 		put(line, integer_suffix(line->operands[0]->size));
 		return;
 	}
 	put(line, name ? name : pdx_nasm_name(line->insn));
-	if (needs_size(line))
+	if (line->memory && needs_size(line))
 		put(line, att_suffix(line));
 }
 

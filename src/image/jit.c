@@ -1,5 +1,7 @@
 #include "image/jit.h"
 
+#include "image/bisect.h"
+
 enum pdx_status pdx_jit_place(struct pdx_jit *jit, size_t function, uint64_t start, uint64_t size,
 			      uint64_t time, struct pdx_error *err)
 {
@@ -85,16 +87,9 @@ static size_t jit_frames(struct pdx_image *image, uint64_t address, struct pdx_f
 
 	const struct pdx_jit_line *lines =
 		((struct jit_image *)image)->jit->lines.items + function->first_line;
-	size_t before = 0;
+	size_t before =
+		pdx_bisect(i, 0, function->line_count, lines[i].offset <= address - range->start);
 
-	for (size_t high = function->line_count; before < high;) {
-		size_t middle = before + (high - before) / 2;
-
-		if (lines[middle].offset <= address - range->start)
-			before = middle + 1;
-		else
-			high = middle;
-	}
 	if (!before)
 		return 0;
 	frames[0] = (struct pdx_frame){ function->name, lines[before - 1].file,

@@ -108,6 +108,9 @@ void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy);
 const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_places *places,
 			   bool may_fetch);
 
+/* The same, with the usual places for the recorded path. */
+const char *pdx_lookup_recorded_elf(struct pdx_lookup *lookup);
+
 /* NULL if the file at path, on this host, is the very one that was mapped. */
 const char *pdx_inode_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *dso,
 			       const char *path, const struct stat *file);

@@ -268,7 +268,7 @@ static const char *remedy_for(const struct pdx_lookup *lookup)
 	       "(--symfs / trusts this host's files)";
 }
 
-void pdx_lookup_file(struct pdx_lookup *lookup)
+const char *pdx_lookup_recorded_elf(struct pdx_lookup *lookup)
 {
 	struct pdx_places places = { .roots = &lookup->resolver->roots };
 	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
@@ -279,6 +279,13 @@ void pdx_lookup_file(struct pdx_lookup *lookup)
 	const char *doubt = pdx_lookup_elf(lookup, &places, true);
 
 	pdx_places_fini(&places);
+	return doubt;
+}
+
+void pdx_lookup_file(struct pdx_lookup *lookup)
+{
+	const char *doubt = pdx_lookup_recorded_elf(lookup);
+
 	lookup->binary.image = lookup->elf_image;
 	if (lookup->elf_image)
 		explain_presence(lookup, doubt);

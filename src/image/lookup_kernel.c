@@ -201,23 +201,6 @@ static bool lists_module(struct pdx_lookup *lookup, const struct pdx_boot *boot,
 	return false;
 }
 
-/* Returns any doubt. */
-static const char *find_module_file(struct pdx_lookup *lookup)
-{
-	struct pdx_places places = { .roots = &lookup->resolver->roots };
-	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
-				     NULL };
-
-	pdx_places_add_elf(&places, &wanted);
-
-	const char *doubt = pdx_lookup_elf(lookup, &places, true);
-
-	pdx_places_fini(&places);
-	if (lookup->elf_image)
-		lookup->bias = lookup->dso->start;
-	return doubt;
-}
-
 static void look_up_module(struct pdx_lookup *lookup, const struct pdx_boot *boot)
 {
 	struct pdx_kernel_parts parts = { .module = module_name(lookup) };
@@ -227,7 +210,9 @@ static void look_up_module(struct pdx_lookup *lookup, const struct pdx_boot *boo
 	if (lookup->uses_kallsyms)
 		find_kcore(lookup, boot);
 	else
-		doubt = find_module_file(lookup);
+		doubt = pdx_lookup_recorded_elf(lookup);
+	if (lookup->elf_image)
+		lookup->bias = lookup->dso->start;
 	if (lookup->uses_kallsyms || lookup->elf_image)
 		finish(lookup, parts, doubt);
 	else

@@ -5,6 +5,8 @@
  */
 #include "image/overlay.h"
 
+#include "image/bisect.h"
+
 enum { MOST_NODES = 2 * 32 }; /* two for each level */
 
 static int compare_edges(const void *a, const void *b)
@@ -30,17 +32,7 @@ static bool collect_edges(struct pdx_overlay *overlay)
 
 static size_t edges_not_above(const struct pdx_overlay *overlay, uint64_t address)
 {
-	size_t low = 0, high = overlay->edges.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (overlay->edges.items[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pdx_bisect(i, 0, overlay->edges.count, overlay->edges.items[i] <= address);
 }
 
 /* 0 for an address below every range. */
@@ -139,18 +131,8 @@ static const struct pdx_overlay_range *member(const struct pdx_overlay *overlay,
 static size_t first_beyond(const struct pdx_overlay *overlay, size_t node, uint64_t time,
 			   uint32_t layer)
 {
-	size_t low = overlay->first_member[node], high = overlay->first_member[node + 1];
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (member(overlay, middle)->time <= time &&
-		    member(overlay, middle)->layer <= layer)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pdx_bisect(i, overlay->first_member[node], overlay->first_member[node + 1],
+			  member(overlay, i)->time <= time && member(overlay, i)->layer <= layer);
 }
 
 struct pdx_overlay_hit pdx_overlay_at(const struct pdx_overlay *overlay, uint64_t address,

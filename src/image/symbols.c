@@ -1,5 +1,6 @@
 #include "image/symbols.h"
 
+#include "image/bisect.h"
 #include "image/demangle.h"
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, NESTING_LIMIT = 256 };
@@ -152,16 +153,9 @@ static void settle(struct pdx_symbols *symbols, struct pdx_symbol_entry *last)
 
 bool pdx_symbols_find(struct pdx_symbols *symbols, uint64_t address, struct pdx_symbol *symbol)
 {
-	size_t number = 0, high = symbols->entries.count;
+	size_t number = pdx_bisect(i, 0, symbols->entries.count,
+				   symbols->entries.items[i].start <= address);
 
-	while (number < high) {
-		size_t middle = number + (high - number) / 2;
-
-		if (symbols->entries.items[middle].start <= address)
-			number = middle + 1;
-		else
-			high = middle;
-	}
 	while (number) {
 		struct pdx_symbol_entry *entry = &symbols->entries.items[number - 1];
 

@@ -2,6 +2,7 @@
  * Code that the kernel rewrote while it was recorded. Each state of a rewritten page is an image of
  * its own, made when it is hit; every other page stays with the kernel's one image.
  */
+#include "image/bisect.h"
 #include "image/insn.h"
 #include "image/lookup.h"
 
@@ -155,17 +156,7 @@ static uint64_t untouched(const struct pdx_poke_index *index, uint64_t page, int
 
 static size_t pokes_until(const struct poked_page *page, uint64_t time)
 {
-	size_t applied = 0;
-
-	for (size_t high = page->pokes.count; applied < high;) {
-		size_t middle = applied + (high - applied) / 2;
-
-		if (page->pokes.items[middle].time <= time)
-			applied = middle + 1;
-		else
-			high = middle;
-	}
-	return applied;
+	return pdx_bisect(i, 0, page->pokes.count, page->pokes.items[i].time <= time);
 }
 
 static struct pdx_poke_index *current_index(struct pdx_resolver *resolver)
