@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/html.h"
 #include "cli/sources.h"
 #include "cli/view.h"
 #include "profile/gaps.h"
@@ -62,10 +63,11 @@ static enum pdx_status analyze_profile(struct cli_view *view, struct cli *cli,
 	PDX_CLEANUP(pdx_schedule_fini) struct pdx_schedule schedule = { 0 };
 	PDX_CLEANUP(cli_sources_close) struct pdx_sources *sources = NULL;
 	struct pdx_source_search search = cli_source_search(cli, view->recording);
-	bool text = cli_format_is(cli, "text");
+	bool text = cli_format_is(cli, "text"), html = cli_format_is(cli, "html");
 
 	search.fallback = PDX_LIFTED_SOURCES;
 	PDX_TRY(pdx_sources_new(&sources, &search, err));
+	view->request.details |= html ? PDX_HTML_DETAILS : 0;
 	PDX_TRY(count(view, cli, &schedule, &times, err));
 
 	struct pdx_overview_request request = {
@@ -81,7 +83,8 @@ static enum pdx_status analyze_profile(struct cli_view *view, struct cli *cli,
 		.most_gaps = text && !cli->verbose ? MOST_GAPS : SIZE_MAX,
 	};
 
-	PDX_TRY(write_overview(&request, cli, err));
+	PDX_TRY(html ? cli_html_write_profile(view, cli, &request, err)
+		     : write_overview(&request, cli, err));
 	PDX_TRY(cli_sources_protect(cli, sources, err));
 	return settle_notes(view, cli, cli->verbose ? SIZE_MAX : MOST_GAPS, err);
 }
@@ -95,6 +98,9 @@ static enum pdx_status hand_over(struct cli *cli, const struct cli_command *comm
 	if (cli_view_is_filtered(cli) || cli->filter.events.count)
 		return pdx_fail(err, PDX_USAGE, "filters are for captures; %s is input for pdx %s",
 				cli->input, command->name);
+	if (cli_format_is(cli, "html"))
+		return cli_html_write_memory(
+			cli, command == &cli_comm ? PDX_INPUT_COMM : PDX_INPUT_BANDWIDTH, err);
 	cli->operands = (struct pdx_names){ &cli->input, takes_option ? 0 : 1 };
 	return command->run(cli, err);
 }
@@ -104,6 +110,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_CLEANUP(cli_view_close) struct cli_view view = { .keep_quiet = true };
 	enum pdx_memory_input kind = pdx_memory_input_kind(cli->input);
 
+	PDX_TRY(cli_html_check_output(cli, err));
 	if (kind != PDX_INPUT_OTHER)
 		return hand_over(cli, kind == PDX_INPUT_COMM ? &cli_comm : &cli_bandwidth, err);
 	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
@@ -121,8 +128,9 @@ const struct cli_command cli_analyze = {
 		"profile, or the input of pdx bandwidth or pdx comm.\n",
 	.examples = "perf record ./program && pdx analyze\n"
 		    "pdx analyze run.data --symfs /mnt/target --comms worker\n"
+		    "pdx analyze --format html -o report.html\n"
 		    "pdx analyze --format json -o overview.json\n",
 	.groups = CLI_VIEW | CLI_SOURCES,
-	.formats = "text,json",
+	.formats = "text,json,html",
 	.run = run,
 };

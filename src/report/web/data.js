@@ -1,0 +1,138 @@
+// The data that pdx wrote into the page (see ../html*.c), and its numbers as text.
+
+/**
+ * @typedef {string | number | null} Cell
+ * @typedef {Record<string, Cell>} Row
+ * @typedef {"text" | "count" | "id" | "address" | "real" | "share" | "time"} ColumnType
+ * @typedef {{name: string, heading?: string | null, type: ColumnType}} Column
+ *
+ * @typedef {object} PackedTable
+ * @property {Column[]} columns
+ * @property {Cell[][]} rows A cell of a text column is an index into the report's texts.
+ * @property {number} rowCount With the rows that were left out.
+ *
+ * @typedef {object} Section
+ * @property {string} name
+ * @property {string} title
+ * @property {string | null} summary
+ * @property {string | null} command
+ * @property {PackedTable} table
+ *
+ * @typedef {object} Profile
+ * @property {string} event
+ * @property {string} unit
+ * @property {number} count
+ * @property {number} weight
+ * @property {Record<string, PackedTable>} tables "functions", "code", and one for each of KINDS.
+ * @property {string[]} sourceNotes
+ *
+ * @typedef {{name: string, total: number, captions: string[], frames: PackedTable}} Flame
+ * @typedef {{name: string, tid: number, total: number, bins: number[]}} Lane
+ *
+ * @typedef {object} Timeline
+ * @property {"switches" | "samples" | "trace"} origin From switches, bins hold percentages.
+ * @property {number} start In nanoseconds, as is the step from bin to bin.
+ * @property {number} step
+ * @property {Lane[]} lanes
+ * @property {boolean} allCode The other views are of only some binaries or functions.
+ *
+ * @typedef {object} Report
+ * @property {string} version
+ * @property {string} input
+ * @property {{label: string, text: string}[]} headlines
+ * @property {{level: number, text: string, remedy: string | null}[]} trust
+ * @property {Section[]} sections
+ * @property {Profile} [profile]
+ * @property {Flame[]} [flames]
+ * @property {Timeline} [timeline]
+ * @property {string[]} omissions
+ * @property {string[]} texts
+ */
+
+/** @type {Report} */
+export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+export const UNKNOWN = "[unknown]";
+
+/** The keys that tell kinds of instruction apart. */
+export const KINDS = ["mnemonic", "category", "isa", "width", "level"];
+
+/** @type {Map<PackedTable, Row[]>} */
+const unpacked = new Map();
+
+/**
+ * A row of the profile gains its share, which is of the weight unless there is none.
+ * @param {PackedTable} table
+ * @returns {Row[]}
+ */
+export function rowsOf(table) {
+	const rows = unpacked.get(table) ?? table.rows.map((cells) => {
+		/** @type {Row} */
+		const row = {};
+		table.columns.forEach(({ name, type }, i) => {
+			const cell = cells[i];
+			row[name] = type === "text" && cell !== null ? report.texts[Number(cell)] : cell;
+		});
+		if (report.profile && "weight" in row && !("share" in row)) {
+			const { count, weight } = report.profile;
+			row.share = weight ? Number(row.weight) / weight : Number(row.count) / count;
+		}
+		return row;
+	});
+	unpacked.set(table, rows);
+	return rows;
+}
+
+/** @param {string} name */
+export function profileRows(name) {
+	const table = report.profile?.tables[name];
+	return table ? rowsOf(table) : [];
+}
+
+/** @param {string} name */
+export function sectionNamed(name) {
+	return report.sections.find((section) => section.name === name);
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {string} name
+ */
+export function sumOf(rows, name) {
+	return rows.reduce((sum, row) => sum + Number(row[name]), 0);
+}
+
+/** @param {number} number */
+export function grouped(number) {
+	return number.toLocaleString("en-US");
+}
+
+/**
+ * @param {number} count
+ * @param {string} [noun] If not what the profile counts.
+ */
+export function counted(count, noun = report.profile?.unit) {
+	return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * Rounding never claims none or all.
+ * @param {number} share
+ */
+export function percent(share) {
+	if (share > 0 && share < 0.00005) return "<0.01%";
+	if (share >= 0.99995 && share < 1 - 1e-12) return ">99.99%";
+	return `${(100 * share).toFixed(2)}%`;
+}
+
+/** @param {number} nanoseconds */
+export function duration(nanoseconds) {
+	const power = Math.min(3, Math.floor(Math.log10(Math.max(nanoseconds, 1)) / 3));
+	const number = Number((nanoseconds / 1000 ** power).toPrecision(4));
+	return `${number} ${["ns", "µs", "ms", "s"][power]}`;
+}
+
+/** @param {Cell} path */
+export function baseName(path) {
+	return String(path).replace(/^.*\/(?=.)/s, "");
+}

@@ -1,0 +1,53 @@
+// Shows the view that the address names, so that Back works and a place can be linked to.
+import { report } from "./data.js";
+import { addressOf, element, onKeys } from "./dom.js";
+import { applicableViews } from "./views.js";
+
+const views = applicableViews();
+const tabs = new Map(views.filter(({ tab }) => !tab).map(({ name, title }, i) =>
+	[name, element("a", { href: addressOf(name), "aria-keyshortcuts": String(i + 1) }, title)]));
+
+/** @param {string} id */
+function part(id) {
+	const node = document.getElementById(id);
+	if (!node) throw new Error(`the page has no #${id}`);
+	return node;
+}
+
+function showView() {
+	const [name, query] = location.hash.slice(1).split("?");
+	const view = views.find((candidate) => candidate.name === name) ?? views[0];
+	const cards = view.build(Object.fromEntries(new URLSearchParams(query)));
+	for (const tab of tabs.values()) tab.removeAttribute("aria-current");
+	tabs.get(view.tab ?? view.name)?.setAttribute("aria-current", "page");
+	part("view").replaceChildren(element("div", { class: "cards" }, ...cards));
+}
+
+/** @param {boolean} dark */
+function setTheme(dark) {
+	document.documentElement.dataset.theme = dark ? "dark" : "light";
+	part("theme").textContent = dark ? "Light theme" : "Dark theme";
+}
+
+function startTheme() {
+	const system = matchMedia("(prefers-color-scheme: dark)");
+	system.addEventListener("change", () => setTheme(system.matches));
+	part("theme").addEventListener("click",
+		() => setTheme(document.documentElement.dataset.theme !== "dark"));
+	setTheme(system.matches);
+}
+
+part("tabs").append(...tabs.values());
+part("version").textContent = `Made by pdx ${report.version}`;
+onKeys(document.body, {
+	...Object.fromEntries([...tabs.values()].map((tab, i) => [i + 1, () => tab.click()])),
+	"/": () => document.querySelector("input")?.focus(),
+	t: () => part("theme").click(),
+});
+addEventListener("hashchange", () => {
+	showView();
+	part("view").focus({ preventScroll: true });
+	scrollTo(0, 0);
+});
+startTheme();
+showView();

@@ -1,0 +1,84 @@
+// A lane for each thread, which is filled as high as the thread was busy.
+import { counted, duration } from "./data.js";
+import { card, element, onKeys } from "./dom.js";
+
+const LANE_HEIGHT = 22;
+const LANE_COLOUR = "#4b8be8";
+
+const ORIGINS = {
+	switches: "When each thread was on a CPU, from its context switches",
+	samples: "The samples of each thread; no context switches were recorded",
+	trace: "The traced instructions of each thread; no context switches were recorded",
+};
+
+/**
+ * @param {number[]} bins
+ * @param {number} full
+ */
+function laneCanvas(bins, full) {
+	const canvas = element("canvas", { width: String(bins.length), height: String(LANE_HEIGHT) });
+	const context = canvas.getContext("2d");
+	if (!context) return canvas;
+	context.fillStyle = LANE_COLOUR;
+	bins.forEach((value, x) => {
+		const height = value && Math.max(2, Math.round(LANE_HEIGHT * value / full));
+		context.fillRect(x, LANE_HEIGHT - height, 1, height);
+	});
+	return canvas;
+}
+
+/** @param {import("./data.js").Timeline} timeline */
+export function timelineCard({ origin, start, step, lanes, allCode }) {
+	const switches = origin === "switches";
+	const binCount = lanes[0].bins.length;
+	const full = switches ? 100 : Math.max(1, ...lanes.map(({ bins }) => Math.max(...bins)));
+	const status = element("p", { class: "status", role: "status" });
+	const cursor = element("span", { class: "cursor" });
+	const grid = element("div",
+		{ class: "lanes", tabindex: "0", role: "application", "aria-label": "Timeline" });
+	const labels = lanes.map(({ name, tid }) => element("span", { class: "lane-name", title: name },
+		name, " ", element("span", { class: "dim" }, tid < 0 ? "" : String(tid))));
+	const strips = lanes.map(({ bins }) => element("div", { class: "strip" }, laneCanvas(bins, full)));
+	let [lane, bin] = [0, 0];
+
+	/** @type {(toLane: number, toBin: number) => void} */
+	const point = (toLane, toBin) => {
+		labels[lane].classList.remove("current");
+		lane = Math.max(0, Math.min(lanes.length - 1, toLane));
+		bin = Math.max(0, Math.min(binCount - 1, toBin));
+		labels[lane].classList.add("current");
+		cursor.style.left = `${100 * bin / binCount}%`;
+		cursor.style.width = `${100 / binCount}%`;
+		strips[lane].append(cursor);
+		const value = lanes[lane].bins[bin];
+		status.textContent = `${lanes[lane].name} at ${duration(bin * step)} ` +
+			`(${((start + bin * step) / 1e9).toFixed(6)} s for --time): ` +
+			(switches ? `on a CPU for ${value}% of the step` : counted(value));
+	};
+
+	lanes.forEach(({ total }, i) => {
+		strips[i].addEventListener("mousemove", ({ clientX }) => {
+			const { left, width } = strips[i].getBoundingClientRect();
+			point(i, Math.floor(binCount * (clientX - left) / width));
+		});
+		grid.append(labels[i], strips[i],
+			element("span", { class: "number" }, switches ? duration(total) : counted(total)));
+	});
+	grid.append(element("span"), element("div", { class: "axis" }, ...[0, 1, 2, 3, 4].map((i) =>
+		element("span", {}, i ? duration(i * binCount * step / 4) : "0"))));
+	onKeys(grid, {
+		ArrowUp: () => point(lane - 1, bin),
+		ArrowDown: () => point(lane + 1, bin),
+		ArrowLeft: () => point(lane, bin - 1),
+		ArrowRight: () => point(lane, bin + 1),
+		PageUp: () => point(lane, bin - Math.ceil(binCount / 20)),
+		PageDown: () => point(lane, bin + Math.ceil(binCount / 20)),
+		Home: () => point(lane, 0),
+		End: () => point(lane, binCount),
+	});
+	point(0, 0);
+	return card("Timeline", "",
+		element("p", { class: "dim" }, `${ORIGINS[origin]}. Each step is ${duration(step)}.`,
+			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),
+		grid, status);
+}
