@@ -253,8 +253,12 @@ static inline struct pdx_pt_text branch_label(struct pdx_pt_writer *writer,
 	__typeof__(writer->branch_labels[0]) *label =
 		&writer->branch_labels[(event->flags & PDX_PT_SHOWN_FLAGS) << 4 | event->branch];
 
-	if (PDX_UNLIKELY(!label->size))
-		label->size = (uint8_t)format_label(writer, event, label->text);
+	if (PDX_UNLIKELY(!label->size)) {
+		char text[sizeof(label->text)];
+
+		label->size = (uint8_t)format_label(writer, event, text);
+		memcpy(label->text, text, label->size);
+	}
 	return (struct pdx_pt_text){ label->text, label->size };
 }
 
