@@ -40,6 +40,12 @@ static void cut_to(struct pdx_call_stack *stack, size_t depth)
 	stack->outside = false;
 }
 
+static void lose_frames(struct pdx_call_stack *stack)
+{
+	cut_to(stack, 0);
+	stack->breaks++;
+}
+
 static void begin_frame(struct step *step, bool system)
 {
 	const struct pdx_pt_event *event = step->event;
@@ -218,7 +224,7 @@ static void take_error(struct pdx_calls *calls, struct pdx_call_stack *stack,
 	stack->astray =
 		event->detail == PDX_PT_TROUBLE_NO_CODE || event->detail == PDX_PT_TROUBLE_NO_CALL;
 	if (!stack->astray)
-		cut_to(stack, 0);
+		lose_frames(stack);
 	/* Any thread may have run in a gap. */
 	if (event->detail == PDX_PT_TROUBLE_GAP)
 		stack->gaps = ++calls->gaps.items[stack->stream];
@@ -253,7 +259,7 @@ struct pdx_call_stack *pdx_calls_take(struct pdx_calls *calls, const struct pdx_
 	stack->ended = 0;
 	stack->begun = false;
 	if (stack->space != event->task->space || stack->gaps != calls->gaps.items[stack->stream])
-		cut_to(stack, 0);
+		lose_frames(stack);
 	stack->space = event->task->space;
 	stack->stream = stream;
 	stack->gaps = calls->gaps.items[stream];

@@ -35,6 +35,8 @@ struct pdx_call_stack {
 	size_t ended;
 	bool begun;
 
+	uint64_t breaks; /* changes when the frames are lost: to an error, a gap or an exec */
+
 	const struct pdx_space *space;
 	size_t transaction_depth;
 	bool outside; /* the top frame runs code that is not traced */
