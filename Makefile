@@ -1,6 +1,7 @@
-# `make` builds build/pdx. The checks live in tests/, installation in packaging/.
+# `make` builds build/pdx and libpdx. The checks live in tests/, installation in packaging/.
 
 VERSION := 0.1.0
+SONAME := libpdx.so.1
 BUILD ?= build
 CFLAGS ?= -O2 -g
 
@@ -28,15 +29,19 @@ EMBEDDED_LISTS := $(EMBEDDED:%=$(BUILD)/embed/%.inc)
 .PHONY: all demo clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/pdx
+all: $(BUILD)/pdx $(BUILD)/$(SONAME)
 
 $(BUILD)/pdx: $(CLI_OBJECTS) $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(PDX_LIBS)
 
+$(BUILD)/$(SONAME): src/api/libpdx.map $(filter $(BUILD)/src/api/%,$(LIB_OBJECTS)) $(BUILD)/internal.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ -Wl,-soname,$(SONAME),--version-script,$< \
+		$(filter-out $<,$^) -Wl,--as-needed $(PDX_LIBS)
+
 $(BUILD)/internal.a: $(LIB_OBJECTS)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/src/%.o: src/%.c | $(EMBEDDED_LISTS)
+$(BUILD)/%.o: %.c | $(EMBEDDED_LISTS)
 	@mkdir -p $(@D)
 	$(CC) $(PDX_CPPFLAGS) $(CPPFLAGS) $(PDX_CFLAGS) $(WARNINGS) $(CFLAGS) -c -o $@ $<
 

@@ -1,0 +1,225 @@
+/*
+ * libpdx: profiles and Intel PT events from Linux perf.data.
+ *
+ *	input --+--> profile --> rows
+ *	        +--> trace events
+ *
+ * Failure. A function that returns a status fills in *err if it fails, and sets the handle or the
+ * event that it would have made to NULL. Damage and missing binaries are no failure: they leave
+ * notes on the input. The library never prints or exits. No pointer may be NULL unless that is
+ *said.
+ *
+ * Options. An options pointer may be NULL, and zero is the default of every member. Set `size` to
+ * the sizeof of the struct, which lets later versions add members. Options are copied. A member or
+ * a flag that this version does not know fails with PDX_UNSUPPORTED, unless it is zero.
+ *
+ * Results. The structs that the library hands out may gain members at their end, so use them only
+ * through the pointers given. Enums may gain values. Names are the capture's own bytes: they need
+ * not be UTF-8, and may hold control characters.
+ *
+ * Threads. Use an input and its traces from one thread at a time. Different inputs are independent,
+ * and any number of threads may read a profile or rows.
+ */
+#ifndef PDX_PDX_H
+#define PDX_PDX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "error.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* The release of the library, such as "0.1.0". */
+const char *pdx_version(void);
+
+/* Inputs */
+
+struct pdx_input;
+
+enum pdx_input_flag {
+	PDX_INPUT_DEBUGINFOD = 1 << 0, /* fetch missing files from $DEBUGINFOD_URLS */
+};
+
+/* Where to find binaries, as by the pdx options of the same names. */
+struct pdx_input_options {
+	size_t size;
+	uint64_t flags;
+	const char *const *symfs; /* directories, ending with NULL */
+	const char *buildid_dir;  /* a directory */
+	const char *kallsyms, *vmlinux;
+};
+
+/*
+ * Opens a perf.data file or directory, a bundle or a saved profile; "-" is standard input.
+ * Files are read as they are needed, so relative paths need an unchanged working directory.
+ */
+enum pdx_status pdx_input_open(struct pdx_input **input, const char *path,
+			       const struct pdx_input_options *options, struct pdx_error *err);
+
+/* Close its traces first. Its profiles stay valid. Accepts NULL. */
+void pdx_input_close(struct pdx_input *input);
+
+enum pdx_severity {
+	PDX_SEVERITY_DETAIL,  /* what pdx prints only under -v */
+	PDX_SEVERITY_INFO,    /* a choice made for you, such as that of the event */
+	PDX_SEVERITY_WARNING, /* a doubt about a result that is complete */
+	PDX_SEVERITY_LOSS,    /* something was lost or stayed unresolved */
+};
+
+/*
+ * A sentence for people about the results so far, or NULL past the last. Opening, each profile and
+ * each trace append theirs, without repeats. It lasts as long as the input. severity may be NULL.
+ */
+const char *pdx_input_note(const struct pdx_input *input, size_t index,
+			   enum pdx_severity *severity);
+
+/* Whether any result so far is partial: what `pdx --strict` refuses. */
+bool pdx_input_is_partial(const struct pdx_input *input);
+
+/* What to keep, as by the pdx options of the same names. It follows the rules for options. */
+struct pdx_selection {
+	size_t size;
+	const char *pid, *tid, *cpu; /* such as "0,2-5" */
+	const char *time;	     /* such as "12.5,13" or "0%-10%" */
+	const char *const *comms;    /* these three end with NULL */
+	const char *const *dsos;
+	const char *const *symbols;
+};
+
+/* Profiles */
+
+struct pdx_profile;
+
+enum pdx_profile_flag {
+	PDX_PROFILE_CHILDREN = 1 << 0, /* rows are also charged for what they called */
+};
+
+struct pdx_profile_options {
+	size_t size;
+	uint64_t flags;
+	const struct pdx_selection *selection;
+	const char *const *events; /* as --event, ending with NULL */
+	size_t threads;		   /* the default is all cores; the result is the same for any */
+};
+
+/*
+ * Counts samples or traced instructions, and resolves what these keys need. keys is a list as for
+ * `pdx mix --by`, such as "dso,symbol,mnemonic".
+ *
+ * It holds the events of the options, or every event if `event` is a key. Otherwise it holds one:
+ * the trace if there is one, else the first event that has samples.
+ *
+ * PDX_USAGE: a wrong key or selection. PDX_NOT_FOUND: an event has no samples.
+ * PDX_UNSUPPORTED: times or children are asked of a saved profile.
+ */
+enum pdx_status pdx_profile_new(struct pdx_profile **profile, struct pdx_input *input,
+				const char *keys, const struct pdx_profile_options *options,
+				struct pdx_error *err);
+
+/* Free its rows first. Accepts NULL. */
+void pdx_profile_free(struct pdx_profile *profile);
+
+struct pdx_rows;
+
+struct pdx_row {
+	const char *event;	   /* different events are never added together */
+	const char *const *values; /* one for each key, as in CSV; NULL for what is unknown */
+	uint64_t count;		   /* samples, or instructions if traced */
+	uint64_t weight;	   /* the sum of the samples' periods; if traced, the count */
+	uint64_t self_count, self_weight; /* the same without children */
+	double share;			  /* of the event's weight, from 0 to 1 */
+	bool traced;			  /* counted exactly, from Intel PT */
+};
+
+/* Adds a profile up by some of its keys, in any order; by all of them if keys is NULL. */
+enum pdx_status pdx_rows_new(struct pdx_rows **rows, const struct pdx_profile *profile,
+			     const char *keys, struct pdx_error *err);
+
+/* Accepts NULL. */
+void pdx_rows_free(struct pdx_rows *rows);
+
+size_t pdx_rows_count(const struct pdx_rows *rows);
+
+/* Event by event, the heaviest first. NULL past the last. It lasts as long as the rows. */
+const struct pdx_row *pdx_rows_at(const struct pdx_rows *rows, size_t index);
+
+/* Intel PT */
+
+struct pdx_trace;
+
+enum pdx_trace_kind {
+	PDX_TRACE_INSTRUCTION = 1 << 0, /* each one that ran */
+	PDX_TRACE_BRANCH = 1 << 1,	/* a taken branch, or where tracing starts or ends */
+	PDX_TRACE_PTWRITE = 1 << 2,
+	PDX_TRACE_GAP = 1 << 3, /* trace was lost, or cannot be followed */
+};
+
+enum pdx_branch_type {
+	PDX_BRANCH_NONE, /* tracing starts, or ends without a branch; or the event is no branch */
+	PDX_BRANCH_JUMP,
+	PDX_BRANCH_CONDITIONAL,
+	PDX_BRANCH_CALL,
+	PDX_BRANCH_RETURN,
+	PDX_BRANCH_SYSCALL,
+	PDX_BRANCH_SYSRET,
+	PDX_BRANCH_INT,	      /* an instruction that raises an interrupt */
+	PDX_BRANCH_INTERRUPT, /* or an exception: it came before the instruction at `at` */
+	PDX_BRANCH_IRET,
+	PDX_BRANCH_ABORT, /* of a transaction */
+	PDX_BRANCH_VMENTRY,
+	PDX_BRANCH_VMEXIT,
+};
+
+struct pdx_location {
+	uint64_t ip;	    /* in the traced process; 0 if the trace does not tell */
+	const char *dso;    /* the path as recorded; NULL if nothing was mapped */
+	const char *symbol; /* demangled; or NULL */
+	uint64_t offset;    /* from the symbol's start */
+	uint64_t address;   /* in the binary, as objdump shows it, if has_address */
+	bool has_address;
+};
+
+struct pdx_trace_event {
+	enum pdx_trace_kind kind;
+	enum pdx_branch_type branch;
+	uint64_t time;		       /* in nanoseconds; 0 if the trace has no times */
+	int32_t pid, tid, cpu;	       /* each -1 if unknown */
+	const char *comm;	       /* or NULL */
+	const struct pdx_location *at; /* its ip is 0 where tracing starts */
+	const struct pdx_location *to; /* of a branch, else NULL; its ip is 0 in untraced code */
+	uint64_t payload;	       /* of a ptwrite */
+	const char *cause;	       /* of a gap, for people; else NULL */
+};
+
+struct pdx_trace_options {
+	size_t size;
+	uint64_t
+		kinds; /* a sum of enum pdx_trace_kind; the default is branches, ptwrite and gaps */
+	const struct pdx_selection *selection;
+};
+
+/* Starts a walk over the events of all CPUs. PDX_UNSUPPORTED if the input has no Intel PT. */
+enum pdx_status pdx_trace_open(struct pdx_trace **trace, struct pdx_input *input,
+			       const struct pdx_trace_options *options, struct pdx_error *err);
+
+/*
+ * The next event in time order, which lasts until the next call; NULL at the end. The input gets
+ * the notes on what could not be decoded when the walk ends, fails or is closed.
+ */
+enum pdx_status pdx_trace_next(struct pdx_trace *trace, const struct pdx_trace_event **event,
+			       struct pdx_error *err);
+
+/* Accepts NULL. */
+void pdx_trace_close(struct pdx_trace *trace);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,110 @@
+#include <inttypes.h>
+
+#include "api/profile.h"
+#include "profile/group.h"
+
+struct pdx_rows {
+	struct pdx_row *items;
+	size_t count;
+	struct pdx_arena arena; /* the items, and the values that are not the profile's strings */
+};
+
+static enum pdx_status choose_keys(const struct pdx_keyed_profile *keyed, const char *list,
+				   struct pdx_keys *keys, struct pdx_error *err)
+{
+	if (!list) {
+		*keys = keyed->keys;
+		return PDX_OK;
+	}
+	PDX_TRY(pdx_keys_parse(keys, list, err));
+	for (size_t i = 0; i < keys->count; i++)
+		if (pdx_keys_find(&keyed->keys, keys->items[i]->name) < 0)
+			return pdx_fail(err, PDX_USAGE,
+					"the key '%s' was not given to pdx_profile_new()",
+					keys->items[i]->name);
+	return PDX_OK;
+}
+
+/* False if memory ran out. */
+static bool spell(struct pdx_arena *arena, const struct pdx_cell *cell, const char **text)
+{
+	if (cell->type == PDX_CELL_TEXT) {
+		*text = pdx_cell_is_unknown(cell) ? NULL : cell->text;
+		return true;
+	}
+	*text = cell->type == PDX_CELL_ADDRESS
+			? pdx_arena_printf(arena, "0x%" PRIx64, cell->address)
+			: pdx_arena_printf(arena, "%" PRId64, cell->id);
+	return *text != NULL;
+}
+
+static bool add_row(struct pdx_rows *rows, const struct pdx_groups *groups,
+		    const struct pdx_group *group)
+{
+	const struct pdx_group_event *event = &groups->events.items[group->event];
+	const char **values = pdx_arena_alloc(&rows->arena, groups->keys.count, sizeof(*values));
+
+	if (!values)
+		return false;
+	for (size_t i = 0; i < groups->keys.count; i++)
+		if (!spell(&rows->arena, &group->values[i], &values[i]))
+			return false;
+	rows->items[rows->count++] = (struct pdx_row){
+		.event = event->name,
+		.values = values,
+		.count = group->amount.count,
+		.weight = group->amount.weight,
+		.self_count = group->self.count,
+		.self_weight = group->self.weight,
+		.share = pdx_amount_share(group->amount, event->total),
+		.traced = event->traced,
+	};
+	return true;
+}
+
+static enum pdx_status fill(struct pdx_rows *rows, const struct pdx_keyed_profile *keyed,
+			    const char *list, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
+	struct pdx_keys keys = { 0 };
+
+	PDX_TRY(choose_keys(keyed, list, &keys, err));
+	PDX_TRY(pdx_profile_group(&keyed->profile, &keys, keyed->children, &groups, err));
+	rows->items = pdx_arena_alloc(&rows->arena, groups.rows.count + 1, sizeof(*rows->items));
+	if (!rows->items)
+		return pdx_fail_memory(err);
+	pdx_vec_each (group, &groups.rows)
+		if (!add_row(rows, &groups, group))
+			return pdx_fail_memory(err);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_rows_new(struct pdx_rows **rows, const struct pdx_profile *profile,
+			     const char *keys, struct pdx_error *err)
+{
+	const struct pdx_keyed_profile *keyed = (const struct pdx_keyed_profile *)profile;
+	struct pdx_rows *made = calloc(1, sizeof(*made));
+	enum pdx_status status = made ? fill(made, keyed, keys, err) : pdx_fail_memory(err);
+
+	*rows = status == PDX_OK ? made : NULL;
+	if (status != PDX_OK)
+		pdx_rows_free(made);
+	return status;
+}
+
+void pdx_rows_free(struct pdx_rows *rows)
+{
+	if (rows)
+		pdx_arena_fini(&rows->arena);
+	free(rows);
+}
+
+size_t pdx_rows_count(const struct pdx_rows *rows)
+{
+	return rows->count;
+}
+
+const struct pdx_row *pdx_rows_at(const struct pdx_rows *rows, size_t index)
+{
+	return index < rows->count ? &rows->items[index] : NULL;
+}

@@ -1,0 +1,165 @@
+#include "api/input.h"
+#include "api/options.h"
+#include "report/pt_words.h"
+#include "timeline/timeline.h"
+
+enum { USUAL_KINDS = PDX_TRACE_BRANCH | PDX_TRACE_PTWRITE | PDX_TRACE_GAP };
+
+struct pdx_trace {
+	struct pdx_arena arena;
+	struct pdx_filter filter;
+	struct pdx_timeline *timeline; /* NULL once the walk is over */
+	struct pdx_spots *spots;
+	struct pdx_trace_event event;
+	struct pdx_location at, to;
+};
+
+static const enum pdx_trace_kind public_kinds[] = {
+	[PDX_PT_EVENT_INSTRUCTION] = PDX_TRACE_INSTRUCTION,
+	[PDX_PT_EVENT_BRANCH] = PDX_TRACE_BRANCH,
+	[PDX_PT_EVENT_PTWRITE] = PDX_TRACE_PTWRITE,
+	[PDX_PT_EVENT_ERROR] = PDX_TRACE_GAP,
+};
+
+static enum pdx_status start(struct pdx_trace *trace, struct pdx_input *input,
+			     const struct pdx_trace_options *given, struct pdx_error *err)
+{
+	struct pdx_timeline_request request = { .filter = &trace->filter, .records = true };
+	struct pdx_trace_options options = { 0 };
+
+	PDX_TRY(pdx_options_read(&options, sizeof(options), given, "pdx_trace_options", err));
+	PDX_TRY(pdx_options_check_bits(options.kinds, USUAL_KINDS | PDX_TRACE_INSTRUCTION,
+				       "kinds of event", err));
+	PDX_TRY(pdx_options_filter(&trace->arena, options.selection, &trace->filter, err));
+	PDX_TRY(pdx_input_need_recording(input, "trace", err));
+	for (unsigned kind = 0; kind < PDX_COUNT(public_kinds); kind++)
+		if (public_kinds[kind] & (options.kinds ? options.kinds : USUAL_KINDS))
+			request.itrace.kinds |= PDX_PT_WANT(kind);
+	PDX_TRY(pdx_timeline_open(&trace->timeline, input->recording, &request, err));
+	trace->spots = pdx_timeline_spots(trace->timeline);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_trace_open(struct pdx_trace **trace, struct pdx_input *input,
+			       const struct pdx_trace_options *options, struct pdx_error *err)
+{
+	struct pdx_trace *made = calloc(1, sizeof(*made));
+	enum pdx_status status = made ? start(made, input, options, err) : pdx_fail_memory(err);
+
+	*trace = status == PDX_OK ? made : NULL;
+	if (status != PDX_OK)
+		pdx_trace_close(made);
+	return status;
+}
+
+void pdx_trace_close(struct pdx_trace *trace)
+{
+	if (!trace)
+		return;
+	pdx_timeline_close(trace->timeline);
+	pdx_filter_fini(&trace->filter);
+	pdx_arena_fini(&trace->arena);
+	free(trace);
+}
+
+static enum pdx_branch_type branch_type(const struct pdx_pt_event *event)
+{
+	static const enum pdx_branch_type types[] = {
+		[PDX_PT_NO_BRANCH] = PDX_BRANCH_NONE,
+		[PDX_PT_JUMP] = PDX_BRANCH_JUMP,
+		[PDX_PT_CALL] = PDX_BRANCH_CALL,
+		[PDX_PT_CONDITIONAL] = PDX_BRANCH_CONDITIONAL,
+		[PDX_PT_RETURN] = PDX_BRANCH_RETURN,
+		[PDX_PT_INDIRECT_JUMP] = PDX_BRANCH_JUMP,
+		[PDX_PT_INDIRECT_CALL] = PDX_BRANCH_CALL,
+		[PDX_PT_FAR_JUMP] = PDX_BRANCH_JUMP,
+		[PDX_PT_FAR_CALL] = PDX_BRANCH_CALL,
+		[PDX_PT_FAR_RETURN] = PDX_BRANCH_RETURN,
+		[PDX_PT_INTERRUPT] = PDX_BRANCH_INT,
+		[PDX_PT_IRET] = PDX_BRANCH_IRET,
+		[PDX_PT_SYSCALL] = PDX_BRANCH_SYSCALL,
+		[PDX_PT_SYSRET] = PDX_BRANCH_SYSRET,
+		[PDX_PT_VMENTRY] = PDX_BRANCH_VMENTRY,
+	};
+
+	if (event->flags & PDX_PT_TRACE_BEGIN)
+		return PDX_BRANCH_NONE;
+	if (event->flags & PDX_PT_ABORT)
+		return PDX_BRANCH_ABORT;
+	if (event->flags & PDX_PT_VMEXIT)
+		return PDX_BRANCH_VMEXIT;
+	return event->flags & PDX_PT_ASYNC ? PDX_BRANCH_INTERRUPT : types[event->branch];
+}
+
+static enum pdx_status locate(struct pdx_trace *trace, const struct pdx_item *item, uint64_t ip,
+			      struct pdx_location *location, struct pdx_error *err)
+{
+	const struct pdx_spot *spot = pdx_item_spot(trace->spots, item, ip);
+
+	if (!spot)
+		return pdx_fail_memory(err);
+
+	bool has_address = spot->binary && spot->binary->image;
+
+	*location = (struct pdx_location){ .ip = ip,
+					   .dso = spot->binary ? spot->binary->path : NULL,
+					   .symbol = spot->symbol,
+					   .offset = spot->offset,
+					   .address = has_address ? spot->address : 0,
+					   .has_address = has_address };
+	return PDX_OK;
+}
+
+static enum pdx_status describe(struct pdx_trace *trace, const struct pdx_item *item,
+				struct pdx_error *err)
+{
+	const struct pdx_pt_event *own = item->kind == PDX_ITEM_TRACE ? item->event : NULL;
+	struct pdx_trace_event *event = &trace->event;
+
+	*event = (struct pdx_trace_event){ .kind = own ? public_kinds[own->kind] : PDX_TRACE_GAP,
+					   .time = item->time == PDX_NO_TIME ? 0 : item->time,
+					   .pid = item->task->pid,
+					   .tid = item->task->tid,
+					   .cpu = item->cpu,
+					   .comm = item->task->comm,
+					   .at = &trace->at };
+	if (!own || own->kind == PDX_PT_EVENT_ERROR) {
+		event->cause = pdx_pt_error_text(item);
+	} else if (own->kind == PDX_PT_EVENT_PTWRITE) {
+		event->payload = own->value;
+	} else if (own->kind == PDX_PT_EVENT_BRANCH) {
+		event->branch = branch_type(own);
+		event->to = &trace->to;
+		PDX_TRY(locate(trace, item, own->to, &trace->to, err));
+	}
+	return locate(trace, item, own ? own->ip : 0, &trace->at, err);
+}
+
+static enum pdx_status advance(struct pdx_trace *trace, const struct pdx_trace_event **event,
+			       struct pdx_error *err)
+{
+	const struct pdx_item *item;
+
+	do
+		PDX_TRY(pdx_timeline_next(trace->timeline, &item, err));
+	while (item && item->kind != PDX_ITEM_TRACE && item->kind != PDX_ITEM_LOSS);
+	if (item) {
+		PDX_TRY(describe(trace, item, err));
+		*event = &trace->event;
+	}
+	return PDX_OK;
+}
+
+enum pdx_status pdx_trace_next(struct pdx_trace *trace, const struct pdx_trace_event **event,
+			       struct pdx_error *err)
+{
+	*event = NULL;
+
+	enum pdx_status status = trace->timeline ? advance(trace, event, err) : PDX_OK;
+
+	if (!*event) {
+		pdx_timeline_close(trace->timeline);
+		trace->timeline = NULL;
+	}
+	return status;
+}
