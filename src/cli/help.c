@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/arguments.h"
+#include "cli/commands.h"
 
 enum { HELP_COLUMN = 29, LINE_WIDTH = 80 };
 
@@ -35,13 +35,20 @@ static void write_wrapped(struct pdx_out *out, const char *text)
 	}
 }
 
-static void write_formats(struct pdx_out *out, const char *formats)
+void cli_write_formats(struct pdx_out *out, const char *formats)
 {
 	size_t first = strcspn(formats, ",");
 
 	pdx_out_printf(out, "%.*s (default)", (int)first, formats);
 	for (const char *at = formats + first; *at; at++)
 		pdx_out_bytes(out, *at == ',' ? ", " : at, *at == ',' ? 2 : 1);
+}
+
+bool cli_owns_letter(const struct cli_arguments *arguments, const struct cli_argument *argument)
+{
+	char letter = argument->option->letter;
+
+	return letter && cli_arguments_lettered(arguments, letter) == argument;
 }
 
 static void write_option(const struct cli *cli, const struct cli_argument *argument,
@@ -51,7 +58,7 @@ static void write_option(const struct cli *cli, const struct cli_argument *argum
 	bool optional = option->flags & CLI_OPTIONAL_VALUE;
 	size_t column = strlen("  -x, --") + strlen(option->name);
 
-	if (option->letter && cli_arguments_lettered(cli->arguments, option->letter) == argument)
+	if (cli_owns_letter(cli->arguments, argument))
 		pdx_out_printf(out, "  -%c, --%s", option->letter, option->name);
 	else
 		pdx_out_printf(out, "      --%s", option->name);
@@ -65,7 +72,7 @@ static void write_option(const struct cli *cli, const struct cli_argument *argum
 	}
 	pdx_out_repeat(out, ' ', HELP_COLUMN - column);
 	if (pdx_equal(option->name, "format") && cli->command->formats)
-		write_formats(out, cli->command->formats);
+		cli_write_formats(out, cli->command->formats);
 	else
 		write_wrapped(out, option->help);
 	pdx_out_char(out, '\n');
@@ -85,22 +92,14 @@ void cli_write_help(const struct cli *cli, struct pdx_out *out)
 	write_indented(out, command->examples, 2);
 }
 
-void cli_write_overview(const struct cli_command *const *commands, size_t count,
-			struct pdx_out *out)
+void cli_write_overview(struct pdx_out *out)
 {
-	pdx_out_string(out,
-		       "usage: pdx COMMAND [options] [FILE]\n\n"
-		       "Explains what perf recorded, on this host or another. FILE defaults to\n"
-		       "perf.data, and may be - for standard input.\n\n"
-		       "Commands:\n");
-	for (size_t i = 0; i < count; i++)
-		if (commands[i])
-			pdx_out_printf(out, "  %-10s %s\n", commands[i]->name,
-				       commands[i]->summary);
+	pdx_out_string(out, "usage: pdx " CLI_SYNOPSIS "\n\n" CLI_DESCRIPTION "\nCommands:\n");
+	for (const struct cli_command *const *command = cli_commands; *command; command++)
+		pdx_out_printf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+	pdx_out_string(out, "\nExamples:\n");
+	write_indented(out, CLI_EXAMPLES, 2);
 	pdx_out_string(
 		out,
-		"\nExamples:\n"
-		"  perf record ./prog && pdx analyze\n"
-		"  pdx mix --by isa,mnemonic perf.data\n"
 		"\n`pdx COMMAND --help` explains a command; `pdx --version` gives the version.\n");
 }

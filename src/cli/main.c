@@ -12,20 +12,11 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const struct cli_command *const commands[] = {
-	&cli_analyze, &cli_info,  &cli_mix,    &cli_lines,     &cli_annotate,
-	&cli_lifted,  &cli_pt,	  &cli_events, &cli_export,    &cli_pack,
-	&cli_batch,   &cli_merge, &cli_diff,   &cli_bandwidth, &cli_comm,
-};
-
 static enum pdx_status choose_command(struct cli *cli, const char *name, struct pdx_error *err)
 {
-	for (size_t i = 0; i < PDX_COUNT(commands); i++) {
-		if (commands[i] && pdx_equal(commands[i]->name, name)) {
-			cli->command = commands[i];
-			return cli_arguments_init(cli->arguments, cli->command, err);
-		}
-	}
+	cli->command = cli_find_command(name);
+	if (cli->command)
+		return cli_arguments_init(cli->arguments, cli->command, err);
 	if (name[0] == '-')
 		return pdx_fail(err, PDX_USAGE, "a command must come before %s", name);
 	if (access(name, F_OK) == 0)
@@ -55,7 +46,7 @@ static enum pdx_status dispatch(struct cli *cli, char *const *words, struct pdx_
 		return PDX_OK;
 	}
 	if (help && !words[1]) {
-		cli_write_overview(commands, PDX_COUNT(commands), about);
+		cli_write_overview(about);
 		return PDX_OK;
 	}
 	PDX_TRY(choose_command(cli, words[help], err));
@@ -107,7 +98,7 @@ int main(int argc, char **argv)
 			status = pdx_out_flush(&about, &err);
 		exit_status = conclude(&cli, status, &err);
 	} else {
-		cli_write_overview(commands, PDX_COUNT(commands), &console.out);
+		cli_write_overview(&console.out);
 		pdx_out_flush(&console.out, &err);
 	}
 	pdx_out_fini(&about);
