@@ -1,7 +1,7 @@
-# Runs the recipes of packaging/cluster for real. It needs root, and the Debian packages
-# slurmctld, slurmd, slurm-client, munge, parallel and iproute2.
+# Runs the recipes of packaging/cluster for real. It needs root, and installs what is missing.
 
 .PHONY: check-cluster
 
 check-cluster: $(BUILD)/pdx
+	@packaging/install-packages cluster
 	@PDX_BUILD=$(abspath $(BUILD)) tests/run-scripts cluster

@@ -5,7 +5,6 @@ Every instruction of each program is compared. llvm-symbolizer reads the program
 packaged, because version 14 cannot read zstd or dwz, and loses some inline chains in .dwo files.
 """
 
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +44,7 @@ CASES = [
                     "objcopy -S --add-gnu-debuglink program.debug program"),
     (f"gcc -g {C}", DWZ),
     (f"gcc -gdwarf-4 {C}", DWZ),
+    (RUST, ""),
 ]
 # Packagings that lose the names of inlined functions, and what pdx must say of them.
 PARTIAL = [
@@ -82,13 +82,9 @@ def check_partial(compiler: str, packaging: str, cause: str) -> bool:
 
 
 def main() -> int:
-    peer.need("llvm-symbolizer", "llvm-dwp", "clang", "clang++", "g++", "ld.lld", "dwz")
+    peer.need("llvm-symbolizer", "llvm-dwp", "clang", "clang++", "g++", "ld.lld", "dwz", "rustc")
     failures = sum(check_whole(*case) for case in CASES)
     failures += sum(not check_partial(*case) for case in PARTIAL)
-    if shutil.which("rustc"):
-        failures += check_whole(RUST, "")
-    else:
-        print("*** SKIPPED: Rust, because rustc is not installed ***")
     return failures != 0
 
 
