@@ -10,6 +10,8 @@ struct pdx_jit_line {
 	uint64_t offset; /* into the function */
 	const char *file;
 	uint32_t line, order;
+	uint32_t garbled; /* while reading: the size of what V8 wrote at `file`, if that is no name
+			   */
 };
 
 struct pdx_jit_function {

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "image/demangle.h"
 #include "image/jit.h"
 
@@ -15,6 +16,10 @@ enum { CODE_LOAD, CODE_MOVE, DEBUG_INFO };
 
 /* V8 adds the size of an ELF header to the address of each line, for the sake of perf inject. */
 enum { V8_LINE_SHIFT = 0x40, V8_LARGEST_CODE = 1 << 28 };
+
+/* The V8 of Node.js 20 writes some file names after freeing them, which spoils their start. */
+enum { V8_SPOILT_BYTES = 16 };
+#define V8_NO_FILE "<unknown>"
 
 /* Lines come before the code that they describe. */
 struct pending_lines {
@@ -67,24 +72,66 @@ static int compare_lines(const void *left, const void *right)
 				      : PDX_COMPARE(a->order, b->order);
 }
 
-/*
- * The V8 of Node.js 20 overwrites the start of some file names with stray bytes, NULs among them.
- * Such a name is unknown, and runs up to the next thing that looks like an address in the code.
- */
-static const char *take_v8_name(struct pdx_cursor *cur, uint64_t code, bool last)
+/* A spoilt name may hold NULs, so it runs up to the next thing that looks like an address in the
+ * code. */
+static const char *take_v8_name(struct pdx_cursor *cur, uint64_t code, bool last, uint32_t *garbled)
 {
+	const size_t left = cur->left;
 	const char *name = pdx_cursor_string(cur);
+	/* Only padding follows a sound last name. */
+	bool sound = !last || cur->left < sizeof(uint64_t);
 
 	while (!last && !cur->failed && cur->left >= sizeof(uint64_t) &&
 	       pdx_load64(cur->next) - code > V8_LARGEST_CODE) {
 		pdx_cursor_string(cur);
-		name = "";
+		sound = false;
 	}
 	for (const char *c = name; *c; c++)
-		if ((uint8_t)*c < ' ')
-			return "";
-	/* Only padding follows a sound last name. */
-	return last && cur->left >= sizeof(uint64_t) ? "" : name;
+		sound &= (uint8_t)*c >= ' ';
+	if (!sound)
+		*garbled = (uint32_t)(last ? left : left - cur->left);
+	return sound && pdx_equal(name, V8_NO_FILE) ? "" : name;
+}
+
+/* V8 calls a function "JS:*NAME SCRIPT:LINE:COLUMN". */
+static struct pdx_span v8_script(const char *function)
+{
+	const char *space = strstr(function, " /");
+
+	if (!space)
+		space = strrchr(function, ' ');
+
+	const char *column = space ? strrchr(space, ':') : NULL;
+	const char *line = column ? memrchr(space, ':', (size_t)(column - space)) : NULL;
+
+	return line ? (struct pdx_span){ space + 1, line }
+		    : (struct pdx_span){ function, function };
+}
+
+/* A line may be inlined from another script, so what is left of its name must fit the function's.
+ */
+static bool mend_v8_names(struct pdx_jit *jit, const struct pdx_jit_function *function)
+{
+	const struct pdx_span script = v8_script(function->name);
+	const size_t length = pdx_span_length(script);
+	const char *copy = NULL;
+
+	for (size_t i = 0; i < function->line_count; i++) {
+		struct pdx_jit_line *line = &jit->lines.items[function->first_line + i];
+
+		if (!line->garbled)
+			continue;
+
+		bool fits = length > V8_SPOILT_BYTES && length < line->garbled &&
+			    !line->file[length] &&
+			    !memcmp(line->file + V8_SPOILT_BYTES, script.start + V8_SPOILT_BYTES,
+				    length - V8_SPOILT_BYTES);
+
+		if (fits && !copy && !(copy = pdx_arena_copy(&jit->arena, script.start, length)))
+			return false;
+		line->file = fits ? copy : NULL;
+	}
+	return true;
 }
 
 static enum pdx_status read_lines(struct reader *reader, struct pdx_cursor *cur,
@@ -102,13 +149,14 @@ static enum pdx_status read_lines(struct reader *reader, struct pdx_cursor *cur,
 		line.line = pdx_cursor_u32(cur);
 		pdx_cursor_u32(cur); /* the column */
 
-		const char *name = reader->v8 ? take_v8_name(cur, code, i + 1 == count)
-					      : pdx_cursor_string(cur);
+		const char *name = reader->v8
+					   ? take_v8_name(cur, code, i + 1 == count, &line.garbled)
+					   : pdx_cursor_string(cur);
 
 		PDX_TRY(pdx_cursor_check(cur, "a line", err));
 		if (!pdx_equal(name, "\xff")) /* which stands for the previous name */
-			file = *name ? name : NULL;
-		line.file = file;
+			file = *name && !line.garbled ? name : NULL;
+		line.file = line.garbled ? name : file;
 		if (!pdx_vec_push(&jit->lines, line))
 			return pdx_fail_memory(err);
 	}
@@ -167,7 +215,7 @@ static enum pdx_status read_load(struct reader *reader, struct pdx_cursor *cur, 
 		function.line_count = pending->count;
 		pdx_map_remove(&reader->pending, &address);
 	}
-	if (!pdx_vec_push(&jit->functions, function))
+	if (!mend_v8_names(jit, &function) || !pdx_vec_push(&jit->functions, function))
 		return pdx_fail_memory(err);
 	return place(reader, (struct loaded){ address, jit->functions.count - 1, size }, time, err);
 }

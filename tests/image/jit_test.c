@@ -148,6 +148,9 @@ Test(jit, tsc_times_are_converted)
 		text, sizeof(text) \
 	}
 
+#define SCRIPT "/opt/demo/my app/a.js"
+#define SPOILT "\x98\x11\3\0\0\0\0\0p\xb2\xf1 EE\x1eg"
+
 Test(jit, lines)
 {
 	static const struct {
@@ -161,6 +164,11 @@ Test(jit, lines)
 		{ "shifted by V8", true, NAME("a.js"), NAME("a.js"), "a.js" },
 		{ "garbled by V8", true, NAME("\t\xe8\0\0\0\0\0\0/a.js"),
 		  NAME("\t\xe8\0\0\0\0\0\0/a.js"), "" },
+		{ "mended", true, NAME(SPOILT "/a.js"), NAME(SPOILT "/a.js"), SCRIPT },
+		{ "inlined from another script", true, NAME(SPOILT "/a.js"), NAME(SPOILT "/b.js"),
+		  "" },
+		{ "of a longer name", true, NAME(SPOILT "/a.js"), NAME(SPOILT "/a.json"), "" },
+		{ "evaluated", true, NAME("a.js"), NAME("<unknown>"), "" },
 	};
 
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
@@ -169,7 +177,7 @@ Test(jit, lines)
 		struct scene scene;
 
 		add_lines(&dump, cases[i].v8 ? 0x40 : 0, cases[i].first, cases[i].second);
-		add_load(&dump, 100, AT, "first");
+		add_load(&dump, 100, AT, "JS:*get size " SCRIPT ":9:13");
 		add_load(&dump, 200, AT, "second");
 		start_jit(&scene, &dump, true);
 
@@ -180,7 +188,7 @@ Test(jit, lines)
 		cr_assert_eq(pdx_image_frames(image, AT + 4, frames), 1, "%s", cases[i].name);
 		cr_expect_eq(frames[0].line, 20, "%s", cases[i].name);
 		cr_expect_str_eq(frames[0].file ? frames[0].file : "", cases[i].file);
-		cr_expect_str_eq(frames[0].function, "first");
+		cr_expect_str_eq(frames[0].function, "JS:*get size " SCRIPT ":9:13");
 		cr_expect_eq(pdx_image_frames(scene_at(&scene, AT, 200).binary->image, AT, frames),
 			     0);
 		scene_end(&scene);
