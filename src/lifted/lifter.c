@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "lifted/built_in.h"
+#include "lifted/members.h"
 
 #define SCHEMA "pdx.lifter/1"
 
@@ -34,21 +35,6 @@ static enum pdx_status load(json_t **root, struct pdx_span text, struct pdx_erro
 		return pdx_fail_memory(err);
 	return pdx_fail(err, PDX_MALFORMED, "line %d: %s; a lifter preset is a JSON object",
 			problem.line, problem.text);
-}
-
-/* As json_unpack(), whose "!" refuses members that the format does not name. */
-static enum pdx_status unpack(json_t *object, const char *what, struct pdx_error *err,
-			      const char *format, ...)
-{
-	json_error_t problem;
-	va_list args;
-
-	va_start(args, format);
-	int result = json_vunpack_ex(object, &problem, 0, format, args);
-	va_end(args);
-	if (result == 0)
-		return PDX_OK;
-	return pdx_fail(err, PDX_MALFORMED, "in %s: %s; see formats/lifter.md", what, problem.text);
 }
 
 /* Moves a text that may be NULL out of the JSON tree. */
@@ -100,14 +86,22 @@ static enum pdx_status read_shape(struct pdx_line_shape *shape, json_t *object, 
 	unsigned *parts[] = { &shape->name, &shape->address, &shape->bank, &shape->mnemonic,
 			      &shape->operands };
 	json_int_t groups[PDX_COUNT(parts)] = { 0 };
-	const char *pattern;
+	const char *pattern = NULL;
 	char subject[64];
 
 	if (!object)
 		return PDX_OK;
-	PDX_TRY(unpack(object, what, err, "{s:s s?I s?I s?I s?I s?I !}", "pattern", &pattern,
-		       "name", &groups[0], "address", &groups[1], "bank", &groups[2], "mnemonic",
-		       &groups[3], "operands", &groups[4]));
+
+	const struct pdx_member members[] = {
+		{ "pattern", .text = &pattern, .required = true },
+		{ "name", .number = &groups[0] },
+		{ "address", .number = &groups[1] },
+		{ "bank", .number = &groups[2] },
+		{ "mnemonic", .number = &groups[3] },
+		{ "operands", .number = &groups[4] },
+	};
+
+	PDX_TRY(pdx_read_members(object, what, members, PDX_COUNT(members), err));
 	snprintf(subject, sizeof(subject), "the pattern of %s", what);
 	PDX_TRY(pdx_pattern_compile(&shape->pattern, pattern, subject, err));
 
@@ -125,10 +119,14 @@ static enum pdx_status read_shape(struct pdx_line_shape *shape, json_t *object, 
 static enum pdx_status read_kind_rule(struct pdx_lifter *lifter, json_t *object,
 				      struct pdx_kind_rule *rule, struct pdx_error *err)
 {
-	json_t *kind, *mnemonics;
+	json_t *kind = NULL, *mnemonics = NULL;
+	const struct pdx_member members[] = {
+		{ "kind", .any = &kind, .required = true },
+		{ "mnemonics", .any = &mnemonics, .required = true },
+		{ "operands", .text = &rule->operands },
+	};
 
-	PDX_TRY(unpack(object, "\"kinds\"", err, "{s:o s:o s?s !}", "kind", &kind, "mnemonics",
-		       &mnemonics, "operands", &rule->operands));
+	PDX_TRY(pdx_read_members(object, "each of \"kinds\"", members, PDX_COUNT(members), err));
 	if (!json_is_null(kind) && !json_is_string(kind))
 		return pdx_fail(err, PDX_MALFORMED, "\"kind\" must be a string or null");
 	rule->kind = json_string_value(kind);
@@ -142,9 +140,13 @@ static enum pdx_status read_guest_object(struct pdx_lifter *lifter, json_t *obje
 {
 	struct pdx_guest *guest = &lifter->guest;
 	json_t *prefixes = NULL, *kinds = NULL;
+	const struct pdx_member members[] = {
+		{ "name", .text = &guest->name, .required = true },
+		{ "prefixes", .any = &prefixes },
+		{ "kinds", .any = &kinds },
+	};
 
-	PDX_TRY(unpack(object, "\"guest\"", err, "{s:s s?o s?o !}", "name", &guest->name,
-		       "prefixes", &prefixes, "kinds", &kinds));
+	PDX_TRY(pdx_read_members(object, "\"guest\"", members, PDX_COUNT(members), err));
 	PDX_TRY(keep(lifter, &guest->name, err));
 	PDX_TRY(read_names(lifter, prefixes, "\"prefixes\"", &guest->prefixes, err));
 	if (kinds && !json_is_array(kinds))
@@ -192,12 +194,17 @@ static enum pdx_status read_delay_slot(struct pdx_lifter *lifter, json_t *object
 				       struct pdx_error *err)
 {
 	const char *branch = NULL, *before = NULL, *after = NULL;
-	json_int_t distance;
+	json_int_t distance = 0;
+	const struct pdx_member members[] = {
+		{ "distance", .number = &distance, .required = true },
+		{ "branch", .text = &branch },
+		{ "ends_before", .text = &before },
+		{ "ends_after", .text = &after },
+	};
 
 	if (!object)
 		return PDX_OK;
-	PDX_TRY(unpack(object, "\"delay_slot\"", err, "{s:I s?s s?s s?s !}", "distance", &distance,
-		       "branch", &branch, "ends_before", &before, "ends_after", &after));
+	PDX_TRY(pdx_read_members(object, "\"delay_slot\"", members, PDX_COUNT(members), err));
 	if (!before && !after)
 		return pdx_fail(err, PDX_MALFORMED,
 				"\"delay_slot\" needs \"ends_before\" or \"ends_after\"");
@@ -223,25 +230,35 @@ static enum pdx_status check_sense(const struct pdx_lifter *lifter, struct pdx_e
 static enum pdx_status read_preset(struct pdx_lifter *lifter, json_t *root, struct pdx_error *err)
 {
 	const char *schema = json_string_value(json_object_get(root, "schema"));
-	json_t *guest, *helpers = NULL, *function = NULL, *wrapper = NULL, *label = NULL;
+	json_t *guest = NULL, *helpers = NULL, *function = NULL, *wrapper = NULL, *label = NULL;
 	json_t *instruction = NULL, *next_address = NULL, *delay_slot = NULL;
 	const char *description = NULL, *files = NULL;
 	json_int_t reach = DEFAULT_REACH, step = 0;
-	int overlays = 0;
+	const struct pdx_member members[] = {
+		{ "schema", .text = &schema },
+		{ "name", .text = &lifter->name, .required = true },
+		{ "description", .text = &description },
+		{ "guest", .any = &guest, .required = true },
+		{ "helpers", .any = &helpers },
+		{ "files", .text = &files },
+		{ "comments_remedy", .text = &lifter->comments_remedy },
+		{ "overlays", .flag = &lifter->overlays },
+		{ "function", .any = &function },
+		{ "wrapper", .any = &wrapper },
+		{ "label", .any = &label },
+		{ "instruction", .any = &instruction },
+		{ "operand_suffix", .text = &lifter->operand_suffix },
+		{ "reach", .number = &reach },
+		{ "step", .number = &step },
+		{ "next_address", .any = &next_address },
+		{ "delay_slot", .any = &delay_slot },
+	};
 
 	if (!schema || !pdx_equal(schema, SCHEMA))
 		return pdx_fail(err, PDX_MALFORMED,
 				"this pdx reads lifter presets that have \"schema\": \"" SCHEMA
 				"\"");
-	PDX_TRY(unpack(root, "the preset", err,
-		       "{s:s s:s s?s s:o s?o s?s s?s s?b s?o s?o s?o s?o s?s s?I s?I s?o s?o !}",
-		       "schema", &schema, "name", &lifter->name, "description", &description,
-		       "guest", &guest, "helpers", &helpers, "files", &files, "comments_remedy",
-		       &lifter->comments_remedy, "overlays", &overlays, "function", &function,
-		       "wrapper", &wrapper, "label", &label, "instruction", &instruction,
-		       "operand_suffix", &lifter->operand_suffix, "reach", &reach, "step", &step,
-		       "next_address", &next_address, "delay_slot", &delay_slot));
-	lifter->overlays = overlays;
+	PDX_TRY(pdx_read_members(root, "the preset", members, PDX_COUNT(members), err));
 	PDX_TRY(keep(lifter, &lifter->name, err));
 	PDX_TRY(keep(lifter, &lifter->comments_remedy, err));
 	PDX_TRY(keep(lifter, &lifter->operand_suffix, err));
