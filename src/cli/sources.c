@@ -10,6 +10,7 @@ struct pdx_source_search cli_source_search(const struct cli *cli,
 		.directories = cli_values(cli, "source-dir"),
 		.bundle_root = recording ? pdx_bundle_root(recording->bundle) : NULL,
 		.symfs = cli->search.symfs,
+		.input = cli->input,
 	};
 }
 

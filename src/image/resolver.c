@@ -193,9 +193,12 @@ size_t pdx_resolver_binary_count(struct pdx_resolver *resolver)
 
 const struct pdx_binary *pdx_resolver_binary_at(struct pdx_resolver *resolver, size_t index)
 {
+	if (!resolver)
+		return NULL;
 	pthread_mutex_lock(&resolver->lock);
 
-	const struct pdx_binary *binary = &resolver->lookups.items[index]->binary;
+	const struct pdx_binary *binary =
+		index < resolver->lookups.count ? &resolver->lookups.items[index]->binary : NULL;
 
 	pthread_mutex_unlock(&resolver->lock);
 	return binary;

@@ -63,6 +63,8 @@ static inline bool pdx_region_holds(const struct pdx_region *region, uint64_t ad
 
 /* The binaries hit so far. JIT code and patched kernel text make several with one path. */
 size_t pdx_resolver_binary_count(struct pdx_resolver *resolver);
+
+/* NULL for an index past the count, and for no resolver: a saved profile has none. */
 const struct pdx_binary *pdx_resolver_binary_at(struct pdx_resolver *resolver, size_t index);
 
 /* Looks for a dso whether or not it was hit. */

@@ -91,6 +91,40 @@ char *pdx_source_bundled(const char *path)
 	return name;
 }
 
+static double seconds(struct timespec time)
+{
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static bool is_later(const struct pdx_source *source, const char *path)
+{
+	/* Copying or checking out a tree writes its files in any order. */
+	const double copying_time = 1;
+	struct stat other;
+
+	return path && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
+	       seconds(source->modified) > seconds(other.st_mtim) + copying_time;
+}
+
+/* Compilers also end a line at a CR that no LF follows. False if memory ran out. */
+static bool unify_line_ends(struct pdx_arena *arena, struct pdx_span *text)
+{
+	const size_t size = pdx_span_length(*text);
+	char *copy = NULL;
+
+	for (const char *at = text->start;
+	     at < text->end && (at = memchr(at, '\r', (size_t)(text->end - at))); at++) {
+		if (at + 1 < text->end && at[1] == '\n')
+			continue;
+		if (!copy && !(copy = pdx_arena_copy(arena, text->start, size)))
+			return false;
+		copy[at - text->start] = '\n';
+	}
+	if (copy)
+		*text = (struct pdx_span){ copy, copy + size };
+	return true;
+}
+
 /* True if the search is over: the file was found, or memory ran out. */
 PDX_PRINTF(3, 4)
 static bool try_place(struct pdx_sources *sources, struct entry *entry, const char *format, ...)
@@ -109,9 +143,12 @@ static bool try_place(struct pdx_sources *sources, struct entry *entry, const ch
 	enum pdx_status status = pdx_file_map(&entry->file, place, &err);
 
 	if (status == PDX_OK && entry->file.size <= PDX_MOST_SOURCE_SIZE) {
-		source->found_at = pdx_arena_string(&sources->arena, place);
-		source->text = entry->unread = pdx_span_skip_bom(pdx_file_text(&entry->file));
+		source->text = pdx_span_skip_bom(pdx_file_text(&entry->file));
+		if (unify_line_ends(&sources->arena, &source->text))
+			source->found_at = pdx_arena_string(&sources->arena, place);
+		entry->unread = source->text;
 		source->modified = entry->file.status.st_mtim;
+		source->newer_than_input = is_later(source, sources->search.input);
 		source->problem = NULL;
 		return true;
 	}
@@ -235,27 +272,18 @@ bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t nu
 	return pdx_next_line(&text, line);
 }
 
-static double seconds(struct timespec time)
-{
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binary *binary)
 {
-	/* Copying or checking out a tree writes its files in any order. */
-	const double copying_time = 1;
 	struct stat found, original;
 
-	if (!source->found_at || source->bundled || !binary || !binary->found_at ||
-	    stat(binary->found_at, &found) != 0)
+	if (!source->found_at || source->bundled)
 		return false;
-
-	double linked = seconds(found.st_mtim);
-
+	if (!binary || !binary->found_at || stat(binary->found_at, &found) != 0)
+		return source->newer_than_input;
 	/* A copy in the build-id cache is younger than its original. */
-	if (stat(binary->path, &original) == 0 && original.st_size == found.st_size)
-		linked = PDX_MIN(linked, seconds(original.st_mtim));
-	return seconds(source->modified) > linked + copying_time;
+	return is_later(source, binary->found_at) ||
+	       (stat(binary->path, &original) == 0 && original.st_size == found.st_size &&
+		is_later(source, binary->path));
 }
 
 size_t pdx_sources_count(const struct pdx_sources *sources)

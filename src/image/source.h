@@ -19,11 +19,11 @@ struct pdx_sources;
  */
 struct pdx_source_search {
 	struct pdx_names maps; /* "OLD=NEW": NEW takes the place of the leading directory OLD */
-	struct pdx_names
-		directories;	 /* each holds the path, or some tail of it; the longest wins */
-	const char *bundle_root; /* or NULL; holds pdx_source_bundled() of each path */
+	struct pdx_names directories; /* each holds the path or a tail of it; the longest wins */
+	const char *bundle_root;      /* or NULL; holds pdx_source_bundled() of each path */
 	struct pdx_names symfs;
 	const char *fallback; /* or NULL; as a directory, when all else has failed */
+	const char *input;    /* or NULL; the file being analysed */
 };
 
 struct pdx_source {
@@ -32,7 +32,7 @@ struct pdx_source {
 	const char *problem;  /* then why not */
 	struct pdx_span text;
 	struct timespec modified;
-	bool bundled;
+	bool bundled, newer_than_input;
 };
 
 /* Fails with PDX_USAGE for a map without "=", and PDX_NOT_FOUND for a directory that is none. */
@@ -49,7 +49,10 @@ enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,
 		      struct pdx_span *line);
 
-/* Whether a source was changed after the binary was linked. False if that cannot be told. */
+/*
+ * Whether a source was changed after the binary was linked. Where the binary's age is unknown, as
+ * in a bundle or a saved profile, the input's stands in for it. binary may be NULL.
+ */
 bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binary *binary);
 
 /* The files asked for so far, in that order. */

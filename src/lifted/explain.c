@@ -68,9 +68,12 @@ static void explain_shards(const struct pdx_survey *survey, const struct pdx_lif
 			   struct pdx_resolver *resolver, struct pdx_notes *notes)
 {
 	const struct pdx_lifter *lifter = lifted->lifter;
-	struct culprits all = { 0 }, bare = { 0 }, newer = { 0 };
+	struct culprits all = { 0 }, bare = { 0 }, newer = { 0 }, unfit = { 0 };
 
 	pdx_map_each (struct pdx_surveyed_file, file, &survey->files) {
+		if (!file->generated &&
+		    pdx_pattern_match_name(&lifter->files, pdx_base_name(file->key)))
+			blame(&unfit, file);
 		if (!file->generated)
 			continue;
 		blame(&all, file);
@@ -80,13 +83,18 @@ static void explain_shards(const struct pdx_survey *survey, const struct pdx_lif
 		if (!pdx_lifter_is_block_level(lifter) &&
 		    !pdx_pattern_occurs(&lifter->instruction.pattern, file->source->text))
 			blame(&bare, file);
-		if (resolver && file->site->binary != PDX_NO_BINARY &&
-		    pdx_source_is_newer(file->source,
+		if (pdx_source_is_newer(file->source,
 					pdx_resolver_binary_at(resolver, file->site->binary)))
 			blame(&newer, file);
 	}
 	if (all.hottest)
 		explain_missing(survey, lifted, all.hottest->key, notes);
+	if (unfit.hottest)
+		pdx_note(
+			notes, PDX_NOTE_LOSS,
+			"%s is named like a generated source but has no function of %s, so it counts "
+			"as outside lifted code; name the sources that were built with --src DIR",
+			unfit.hottest->source->found_at, lifter->name);
 	if (bare.hottest)
 		pdx_note(
 			notes, PDX_NOTE_LOSS,

@@ -11,7 +11,7 @@ static void check_source(struct pdx_line_reader *reader, const char *file, uint3
 		return;
 	if (!source->found_at && !reader->missing)
 		reader->missing = source;
-	if (!reader->newer && reader->resolver && binary != PDX_NO_BINARY &&
+	if (!reader->newer &&
 	    pdx_source_is_newer(source, pdx_resolver_binary_at(reader->resolver, binary)))
 		reader->newer = source;
 }

@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "support/marks.h"
 #include "support/run.h"
 
@@ -281,6 +282,44 @@ Test(lifted, a_saved_profile_gives_the_same_report)
 	run_ok("pdx batch -o $SCRATCH/saved " DEMO "game-pt.data");
 	cr_expect_str_eq(run_ok("pdx lifted --symfs test-data/lifted/symfs $SCRATCH/saved/*.pdx"),
 			 run_ok("pdx lifted " DEMO "game-pt.data"));
+}
+
+Test(lifted, any_line_ends_give_the_same_report)
+{
+	static const char *const conversions[] = { "sed 's/$/\\r/'", "tr '\\n' '\\r'" };
+
+	for (size_t i = 0; i < PDX_COUNT(conversions); i++) {
+		build(formatted("%s <gen/shard_0000.c >new; mv new gen/shard_0000.c",
+				conversions[i]),
+		      "-g");
+		cr_expect_str_eq(rows("addresses", "--event cycles"),
+				 "0x00401000,4 0x00401004,3\n");
+	}
+}
+
+Test(lifted, an_emptied_shard_is_named)
+{
+	struct run result = run(": >$SCRATCH/shard_0001.c; pdx lifted --strict --src $SCRATCH " DEMO
+				"game.data");
+
+	cr_expect_eq(result.status, 1);
+	expect_contains(result.err, "shard_0001.c is named like a generated source");
+}
+
+Test(lifted, sources_written_after_a_bundle_or_a_saved_profile_are_doubted)
+{
+	static const char *const inputs[] = { "run.tar", "saved/*.pdx" };
+
+	build("true", "-g");
+	run_ok("cd $SCRATCH; pdx pack -o run.tar; pdx batch perf.data -o saved");
+	for (size_t i = 0; i < PDX_COUNT(inputs); i++) {
+		run_ok("cd $SCRATCH; touch -r game gen/*.c");
+		expect_lacks(lifted(inputs[i]).err, "newer");
+		run_ok("cd $SCRATCH; touch -d '1 hour' gen/*.c");
+		expect_contains(lifted(inputs[i]).err, "newer than the binary");
+		expect_contains(run("cd $SCRATCH; pdx lines --event cycles %s", inputs[i]).err,
+				"newer than its binary");
+	}
 }
 
 Test(lifted, a_bundle_brings_its_sources)

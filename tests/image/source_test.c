@@ -35,9 +35,12 @@ Test(source, the_order_of_the_search)
 				     : NULL;
 		const char *directory = cases[i].directory ? scratch(cases[i].directory) : NULL;
 		const char *symfs = cases[i].symfs ? scratch(cases[i].symfs) : NULL;
-		struct pdx_source_search search = { one(&map), one(&directory), NULL, one(&symfs),
-						    cases[i].fallback ? scratch(cases[i].fallback)
-								      : NULL };
+		struct pdx_source_search search = {
+			.maps = one(&map),
+			.directories = one(&directory),
+			.symfs = one(&symfs),
+			.fallback = cases[i].fallback ? scratch(cases[i].fallback) : NULL,
+		};
 		struct pdx_sources *sources;
 		struct pdx_error err;
 		struct pdx_span line;
@@ -64,7 +67,7 @@ Test(source, lines_of_a_bundled_file)
 
 	cr_expect_str_eq(name, "sources/src/a.c");
 	free(name);
-	write_scratch_text("bundle/sources/src/a.c", "\xef\xbb\xbfone\r\n\nthree");
+	write_scratch_text("bundle/sources/src/a.c", "\xef\xbb\xbfone\r\n\rthree");
 	cr_assert_eq(pdx_sources_new(&sources, &search, &err), PDX_OK);
 	for (uint32_t i = PDX_COUNT(expected); i--;) {
 		struct pdx_span line;
