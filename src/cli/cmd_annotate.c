@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cli/commands.h"
 #include "cli/sources.h"
 #include "cli/view.h"
@@ -22,6 +24,19 @@ static enum pdx_status write_result(const struct pdx_annotation *annotation,
 	return cli_sources_protect(cli, reader->sources, err);
 }
 
+/* In "pdx annotate run.data", the capture would be taken for the symbol. */
+static enum pdx_status check_symbol(const struct cli *cli, struct pdx_error *err)
+{
+	const char *symbol = cli->operands.items[0];
+
+	if (!pdx_ends_with(symbol, ".data") || access(symbol, F_OK) != 0)
+		return PDX_OK;
+	return pdx_fail(
+		err, PDX_USAGE,
+		"name a function before the file: pdx annotate SYMBOL %s; pdx mix --by symbol lists them",
+		symbol);
+}
+
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(cli_view_close) struct cli_view view = { 0 };
@@ -30,6 +45,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	uint64_t context = SIZE_MAX;
 	unsigned att = 0;
 
+	PDX_TRY(check_symbol(cli, err));
 	PDX_TRY(cli_number(cli, "context", 0, UINT32_MAX, &context, err));
 	PDX_TRY(cli_choice(cli, "syntax", "intel,att", &att, err));
 	PDX_TRY(cli_view_open(&view, cli, cli->input, err));

@@ -54,21 +54,38 @@ static enum pdx_status count_sides(struct side *a, struct side *b, struct cli *c
 	return pdx_profile_group(&b->view.profile, keys, false, &b->groups, err);
 }
 
+struct build {
+	const char *key; /* the build id */
+	const char *dso;
+};
+
+/* Only a warning depends on the list, so one that memory cut short will do. */
+static struct pdx_map list_builds(const struct pdx_profile *profile)
+{
+	struct pdx_map builds = PDX_MAP(struct build);
+
+	pdx_vec_each (site, &profile->sites) {
+		struct build *build = site->dso && site->build_id
+					      ? pdx_map_insert(&builds, &site->build_id, NULL)
+					      : NULL;
+
+		if (build)
+			build->dso = site->dso;
+	}
+	return builds;
+}
+
 /* The name of a binary that has one build in A and another in B, or NULL. */
 static const char *rebuilt_binary(const struct pdx_profile *a, const struct pdx_profile *b)
 {
-	const char *last = NULL;
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map builds_a = list_builds(a);
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map builds_b = list_builds(b);
 
-	pdx_vec_each (old, &a->sites) {
-		if (!old->dso || !old->build_id || old->build_id == last)
-			continue;
-		last = old->build_id;
-		pdx_vec_each (new, &b->sites)
-			if (new->dso &&new->build_id &&
-			    pdx_equal(pdx_base_name(old->dso), pdx_base_name(new->dso)) &&
-			    !pdx_equal(old->build_id, new->build_id))
-				return old->dso;
-	}
+	pdx_map_each (struct build, before, &builds_a)
+		pdx_map_each (struct build, after, &builds_b)
+			if (pdx_equal(pdx_base_name(before->dso), pdx_base_name(after->dso)) &&
+			    !pdx_equal(before->key, after->key))
+				return before->dso;
 	return NULL;
 }
 

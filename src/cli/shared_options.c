@@ -111,7 +111,7 @@ static enum pdx_status apply_filter(struct cli *cli, struct pdx_error *err)
 /* A misspelt place would otherwise only show as names that stay unknown. */
 static void check_search_paths(struct cli *cli)
 {
-	static const char *const names[] = { "symfs", "kallsyms", "vmlinux" };
+	static const char *const names[] = { "symfs", "buildid-dir", "kallsyms", "vmlinux" };
 
 	for (size_t i = 0; i < PDX_COUNT(names); i++) {
 		struct pdx_names paths = cli_values(cli, names[i]);
@@ -121,6 +121,12 @@ static void check_search_paths(struct cli *cli)
 				pdx_note(&cli->notes, PDX_NOTE_WARNING, "--%s %s cannot be read",
 					 names[i], paths.items[j]);
 	}
+
+	const char *servers = getenv("DEBUGINFOD_URLS");
+
+	if (cli_given(cli, "debuginfod") && (!servers || !*servers))
+		pdx_note(&cli->notes, PDX_NOTE_WARNING,
+			 "--debuginfod has no server to ask: set DEBUGINFOD_URLS");
 }
 
 enum pdx_status cli_apply_shared_options(struct cli *cli, struct pdx_error *err)

@@ -91,6 +91,13 @@ enum pdx_status cli_number(const struct cli *cli, const char *name, uint64_t lea
 	return PDX_OK;
 }
 
+static bool is_percentage(const struct cli *cli, const char *name)
+{
+	const struct pdx_span span = { name, name + strlen(name) };
+
+	return pdx_equal(cli_arguments_named(cli->arguments, span)->option->value, "PERCENT");
+}
+
 enum pdx_status cli_real(const struct cli *cli, const char *name, double *real,
 			 struct pdx_error *err)
 {
@@ -102,6 +109,8 @@ enum pdx_status cli_real(const struct cli *cli, const char *name, double *real,
 
 	double value = strtod(text, &end);
 
+	if (end != text && pdx_equal(end, "%") && is_percentage(cli, name))
+		end++;
 	if (end == text || *end || !isfinite(value) || value < 0)
 		return pdx_fail(err, PDX_USAGE, "--%s needs a number such as 2 or 0.5, not '%s'",
 				name, text);

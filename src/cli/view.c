@@ -98,6 +98,14 @@ static void note_emptiness(const struct cli_view *view, struct cli *cli)
 			&cli->notes, PDX_NOTE_WARNING,
 			"%s holds no samples and no Intel PT branches; pdx info shows what it holds",
 			view->path);
+	else if (cli->filter.time && view->recording &&
+		 view->recording->times.first <= view->recording->times.last)
+		pdx_note(
+			&cli->notes, PDX_NOTE_WARNING,
+			"the filters select nothing in %s, whose times run from %.6f to %.6f; --time "
+			"takes seconds of that clock, or percentages such as 10%%-20%%",
+			view->path, (double)view->recording->times.first / 1e9,
+			(double)view->recording->times.last / 1e9);
 	else if (cli_view_is_filtered(cli))
 		pdx_note(&cli->notes, PDX_NOTE_WARNING,
 			 "the filters select nothing in %s; see what it holds with pdx mix --by "

@@ -128,7 +128,7 @@ static void consider(const struct search *search, const struct pdx_place *place)
 	boot->kallsyms = kallsyms;
 	boot->shift = shift;
 	boot->path = pdx_resolver_text(search->resolver, "%s", place->path);
-	boot->doubt = recorded ? NULL : "unverified: the capture does not say where the kernel was";
+	boot->doubt = recorded ? NULL : "the capture does not say where the kernel was";
 	if (!shift)
 		boot->kcore_path = pdx_resolver_text(
 			search->resolver, "%.*skcore",

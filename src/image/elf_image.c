@@ -136,7 +136,9 @@ static void open_dwarf(struct elf_image *self)
 		return;
 	self->dwarf_opened = true;
 	pdx_debug_files_search(&self->files);
-	if (!self->files.dwarf_path) {
+	if (!self->files.dwarf_path && pdx_starts_with(self->files.source.recorded_path, "[vdso")) {
+		self->dwarf_problem = "its lines are in the kernel's debug package";
+	} else if (!self->files.dwarf_path) {
 		self->dwarf_problem = "it has no debug information: build it with -g, install its "
 				      "debug package, or use --debuginfod";
 	} else if (pdx_dwarf_open(&self->dwarf, self->files.dwarf_path, &finder, &err) != PDX_OK) {

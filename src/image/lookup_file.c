@@ -98,7 +98,7 @@ static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *plac
 		return wrong;
 	}
 	if (place->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
-		candidate->doubt = "unverified: the capture has no build id for it";
+		candidate->doubt = "the capture has no build id for it";
 	return NULL;
 }
 

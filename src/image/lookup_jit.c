@@ -209,18 +209,16 @@ static void explain(struct pdx_lookup *lookup, const struct source *source, bool
 						    pdx_error_text(&source->jit.damage, text));
 		binary->remedy = "let the program end normally, so that it completes the file";
 	} else if (timeless) {
-		binary->problem = "unverified: the capture and the jitdump file have different "
+		binary->problem = "the capture and the jitdump file have different "
 				  "clocks, so code at a reused address is uncertain";
 		binary->remedy = "record with perf record -k mono";
 	} else if (!binary->has_code) {
-		binary->problem =
-			"unverified: a perf map has no code and no times, and nothing but "
-			"the pid ties it to the capture";
+		binary->problem = "a perf map has no code and no times, and nothing but "
+				  "the pid ties it to the capture";
 		binary->remedy =
 			"make the JIT compiler write a jitdump file, as node --perf-prof does";
 	} else if (!source->verified) {
-		binary->problem =
-			"unverified: nothing but its name ties the jitdump file to the capture";
+		binary->problem = "nothing but its name ties the jitdump file to the capture";
 		binary->remedy = "run pdx pack on the recording host";
 	}
 }

@@ -63,7 +63,7 @@ static const char *find_vmlinux(struct pdx_lookup *lookup)
 	if (!lookup->elf_image)
 		return NULL;
 	if (!dso->reference_address)
-		return "unverified: the capture does not say where the kernel was";
+		return "the capture does not say where the kernel was";
 	if (pdx_elf_image_address_of(lookup->elf_image, dso->reference_symbol, &linked)) {
 		lookup->bias = dso->reference_address - linked;
 		return doubt;

@@ -160,7 +160,9 @@ static void explain_presence(struct survey *s, const struct shortfall *sum)
 			    binary->remedy);
 	else
 		add_unknown(s, PDX_NOTE_LOSS, sum->no_insn, "instruction", dso,
-			    "no x86 code could be decoded at their addresses", NULL);
+			    binary->lacks_code ? "only its symbols were found, not its code"
+					       : "no x86 code could be decoded at their addresses",
+			    NULL);
 
 	if (binary->debug_problem && !sum->no_lines && s->details & PDX_DETAIL_FRAMES)
 		add_gap(s, PDX_NOTE_WARNING, sum->count, NULL, "%s: %s", dso,

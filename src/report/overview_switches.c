@@ -62,8 +62,11 @@ static const char *sum_up(struct pdx_overview_builder *b, const struct pdx_threa
 	}
 	if (sum->unknown > sum->on_cpu / 100)
 		unknown = pdx_overview_text(
-			b, " Switches that do not pair up leave %s unaccounted for.",
-			PDX_DURATION(sum->unknown));
+			b, " Switches that do not pair up leave %s unaccounted for%s.",
+			PDX_DURATION(sum->unknown),
+			b->request->schedule->by_records
+				? ""
+				: "; perf record --switch-events records both halves");
 	return pdx_overview_text(b, "Threads left a CPU %s%s.%s",
 				 pdx_overview_counted(b, sum->switches, "time"), preempted,
 				 unknown);

@@ -69,6 +69,14 @@ Test(annotate, an_unknown_symbol_names_similar_ones, .init = build)
 	expect_contains(result.err, "similar ones: start");
 }
 
+Test(annotate, a_file_is_no_symbol, .init = build)
+{
+	struct run result = pdx("annotate perf.data");
+
+	cr_expect_eq(result.status, 2);
+	expect_contains(result.err, "pdx annotate SYMBOL perf.data");
+}
+
 Test(annotate, a_trace_gives_exact_counts)
 {
 	const char *got =

@@ -98,7 +98,7 @@ Test(kernel, kallsyms_must_be_of_the_recorded_boot)
 		{ "module moved", "k", TEXT, TEXT, MODULE - 0x1000, PDX_BINARY_VERIFIED, "schedule",
 		  "?", "" },
 		{ "hidden from perf", "k", 0, TEXT, MODULE, PDX_BINARY_UNVERIFIED, "schedule",
-		  "play", "unverified" },
+		  "play", "does not say where the kernel was" },
 		{ "cached", CACHED, TEXT, TEXT, MODULE, PDX_BINARY_VERIFIED, "schedule", "play",
 		  "" },
 		{ "cached on another boot", CACHED, TEXT, LINKED, MODULE, PDX_BINARY_VERIFIED,

@@ -91,6 +91,7 @@ if have node; then
 	for (let i = 0; i < 40; i++) sum(1e6);' >sum.js
 	record -k mono -o node.data node --perf-prof sum.js
 	expect "jitdump" 'sum.*,2,[a-z]' --by symbol,line,mnemonic node.data
+	expect "jitdump's file" "^$SCRATCH/sum.js," --by file --dsos //anon node.data
 	perf inject --jit -i node.data -o injected.data
 	for capture in node injected; do
 		"$PDX" mix -q --format csv --by symbol,mnemonic $capture.data | grep 'JS:.*sum' >$capture.csv
@@ -99,5 +100,7 @@ if have node; then
 	record -o map.data node --perf-basic-prof sum.js
 	pid=$(perf script -i map.data -F pid | awk 'NR == 1 { print $1 }')
 	expect "perf map" 'sum' --by symbol map.data
+	expect "a perf map's instructions" '^\[unknown\],' --dsos //anon map.data
+	grep -q 'only its symbols were found' messages
 	rm "/tmp/perf-$pid.map"
 fi

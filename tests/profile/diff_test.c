@@ -66,6 +66,7 @@ Test(diff, the_gate)
 		{ "faster", { .hot = 100, .cold = 1000 }, "0", 0 },
 		{ "noise", { .hot = 1050, .cold = 1000 }, "0", 0 },
 		{ "slower", { .hot = 1400, .cold = 1000 }, "19.9", 3 },
+		{ "with a per cent sign", { .hot = 1400, .cold = 1000 }, "19.9%", 3 },
 		{ "at the limit", { .hot = 1400, .cold = 1000 }, "20", 0 },
 		{ "spread over rows", { .hot = 1200, .cold = 1200 }, "15", 3 },
 		{ "hidden by a gain", { .hot = 1400, .cold = 600 }, "15", 3 },

@@ -307,8 +307,12 @@ Test(mix, mistakes_are_explained)
 		{ "--children --format svg", 2, "pdx export" },
 		{ "--event misses", 1, "no samples of the event 'misses'; it has cycles, faults" },
 		{ "--comms nobody", 0, "the filters select nothing" },
+		{ "--time 900,901", 0, "whose times run from" },
+		{ "--buildid-dir nowhere", 0, "--buildid-dir nowhere cannot be read" },
+		{ "--debuginfod", 0, "set DEBUGINFOD_URLS" },
 	};
 
+	unsetenv("DEBUGINFOD_URLS");
 	write_usual("demo", "faults");
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
 		struct run got = mix(cases[i].options);
