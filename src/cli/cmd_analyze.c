@@ -7,7 +7,7 @@
 #include "profile/gaps.h"
 #include "report/overview_memory.h"
 
-enum { MOST_GAPS = 3 };
+enum { MOST_GAPS = 3, MOST_GAPS_IN_HTML = 100 };
 
 /*
  * The overview itself says what was lost. Where a person is reading it, saying it again on
@@ -83,6 +83,8 @@ static enum pdx_status analyze_profile(struct cli_view *view, struct cli *cli,
 		.most_gaps = text && !cli->verbose ? MOST_GAPS : SIZE_MAX,
 	};
 
+	if (html)
+		request.most_gaps = MOST_GAPS_IN_HTML;
 	PDX_TRY(html ? cli_html_write_profile(view, cli, &request, err)
 		     : write_overview(&request, cli, err));
 	PDX_TRY(cli_sources_protect(cli, sources, err));

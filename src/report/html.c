@@ -57,21 +57,23 @@ static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *
 {
 	static const struct {
 		enum pdx_lifted_list list;
-		const char *name;
+		const char *name, *title, *summary;
 	} parts[] = {
-		{ PDX_LIFTED_FUNCTIONS, "lifted_functions" },
-		{ PDX_LIFTED_HELPERS, "lifted_helpers" },
-		{ PDX_LIFTED_OUTSIDE, "lifted_outside" },
-		{ PDX_LIFTED_SHARDS, "lifted_shards" },
+		{ PDX_LIFTED_FUNCTIONS, "lifted_functions", "Hot guest functions", NULL },
+		{ PDX_LIFTED_HELPERS, "lifted_helpers", "Inline helpers", NULL },
+		{ PDX_LIFTED_SHARDS, "lifted_shards", "Hot shards", NULL },
+		{ PDX_LIFTED_OUTSIDE, "lifted_outside", "Outside lifted code",
+		  "These shares are of all the work." },
 	};
 	const struct pdx_lifted *lifted = &data->request->overview->lifted;
 
 	for (size_t i = 0; lifted->recognised && i < PDX_COUNT(parts); i++) {
 		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-		char heading[PDX_LIFTED_HEADING_SIZE];
 		struct pdx_section section = {
 			.name = parts[i].name,
-			.title = pdx_lifted_heading(lifted, parts[i].list, heading),
+			.title = parts[i].title,
+			.summary = parts[i].summary,
+			.command = "pdx lifted --top 0",
 			.row_count = lifted->lists[parts[i].list].count,
 		};
 
@@ -142,12 +144,13 @@ static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err
 	pdx_json_string(json, "input", data->request->overview->input);
 	add_trust(data);
 	PDX_TRY(add_sections(data, err));
-	if (data->event) {
-		PDX_TRY(pdx_html_add_profile(data, err));
+	if (data->event)
 		PDX_TRY(pdx_html_add_flames(data, err));
-	}
 	if (data->profile)
 		PDX_TRY(pdx_html_add_timeline(data, err));
+	/* Last, since it takes all the room that is left. */
+	if (data->event)
+		PDX_TRY(pdx_html_add_profile(data, err));
 	pdx_json_array(json, "omissions");
 	pdx_vec_each (note, &data->omissions.list)
 		pdx_json_string(json, NULL, note->text);

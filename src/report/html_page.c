@@ -34,6 +34,14 @@ static const unsigned char timeline_js[] = {
 #include "src/report/web/timeline.js.inc"
 	0
 };
+static const unsigned char flows_js[] = {
+#include "src/report/web/flows.js.inc"
+	0
+};
+static const unsigned char overview_js[] = {
+#include "src/report/web/overview.js.inc"
+	0
+};
 static const unsigned char code_js[] = {
 #include "src/report/web/code.js.inc"
 	0
@@ -50,9 +58,10 @@ static const unsigned char main_js[] = {
 /* The scripts become one module, in which they need not import each other. */
 static void write_scripts(struct pdx_out *out)
 {
-	static const unsigned char *const scripts[] = { data_js,   dom_js,   table_js,
-							charts_js, flame_js, timeline_js,
-							code_js,   views_js, main_js };
+	static const unsigned char *const scripts[] = { data_js,   dom_js,	table_js,
+							charts_js, flame_js,	timeline_js,
+							flows_js,  overview_js, code_js,
+							views_js,  main_js };
 
 	for (size_t i = 0; i < PDX_COUNT(scripts); i++) {
 		const char *text = (const char *)scripts[i];

@@ -4,14 +4,15 @@
 
 #include "report/html.h"
 
-/* The bytes that each part may take. With the page and the timeline they stay under 5 MB. */
+/* The bytes that each part may take. Single instructions get what the others leave. */
 enum {
+	PDX_HTML_DATA_BYTES = 4500 * 1000,  /* in all, which keeps the file under 5 MB */
 	PDX_HTML_SECTION_BYTES = 40 * 1000, /* a profile has up to 18 sections */
 	PDX_HTML_FUNCTION_BYTES = 500 * 1000,
-	PDX_HTML_MNEMONIC_BYTES = 300 * 1000,
-	PDX_HTML_CLASS_BYTES = 80 * 1000, /* for each of category, ISA, width and level */
-	PDX_HTML_CODE_BYTES = 1700 * 1000,
-	PDX_HTML_STACK_BYTES = 400 * 1000,
+	PDX_HTML_MNEMONIC_BYTES = 450 * 1000,
+	PDX_HTML_CATEGORY_BYTES = 250 * 1000,
+	PDX_HTML_CLASS_BYTES = 80 * 1000, /* for each of ISA, width and level */
+	PDX_HTML_STACK_BYTES = 600 * 1000,
 	PDX_HTML_FLAME_BYTES = 100 * 1000, /* for each of the two without call stacks */
 };
 
@@ -36,7 +37,7 @@ struct pdx_html_table {
 	const char *title; /* for saying what was left out */
 	size_t row_count;  /* in all, if the table holds only the first */
 	size_t most_bytes;
-	bool without_shares; /* the page works them out */
+	bool of_profile; /* the page works out its shares, and a trace's weights */
 	/* The first rows for each text of the first column go first, so that rare ones stay. */
 	bool fair;
 };
@@ -49,7 +50,7 @@ enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
 enum pdx_status pdx_html_group(const struct pdx_html_data *data, const char *list,
 			       struct pdx_groups *groups, struct pdx_error *err);
 
-/* Whether walking the trace in time order takes no more than seconds. */
+/* Whether walking the trace in time order takes seconds, and not minutes. */
 bool pdx_html_trace_is_short(const struct pdx_html_data *data);
 
 /* The capture's event whose samples were counted. NULL for a trace or a saved profile. */

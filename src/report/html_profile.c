@@ -5,7 +5,7 @@
 #include "report/html_parts.h"
 
 /* The ordered walker is many times slower than the counting one. */
-enum { LONGEST_TRACE_BYTES = 16 << 20, LONGEST_TRACE_INSTRUCTIONS = 100 * 1000 * 1000 };
+enum { LONGEST_TRACE_BYTES = 128 << 20, LONGEST_TRACE_INSTRUCTIONS = 2000 * 1000 * 1000 };
 
 struct view {
 	const char *name, *keys, *title;
@@ -18,7 +18,7 @@ static const struct view views[] = {
 	{ "functions", "symbol,dso", "Functions", PDX_HTML_FUNCTION_BYTES, false, false },
 	{ "mnemonic", "mnemonic,symbol,dso", "Functions by mnemonic", PDX_HTML_MNEMONIC_BYTES, true,
 	  false },
-	{ "category", "category,symbol,dso", "Functions by category", PDX_HTML_CLASS_BYTES, true,
+	{ "category", "category,symbol,dso", "Functions by category", PDX_HTML_CATEGORY_BYTES, true,
 	  false },
 	{ "isa", "isa,symbol,dso", "Functions by ISA extension", PDX_HTML_CLASS_BYTES, true,
 	  false },
@@ -27,7 +27,7 @@ static const struct view views[] = {
 	{ "level", "level,symbol,dso", "Functions by x86-64 level", PDX_HTML_CLASS_BYTES, true,
 	  false },
 	{ "code", "mnemonic,symbol,dso,address,insn,category,isa,width,level,file,line",
-	  "Single instructions, with their source lines", PDX_HTML_CODE_BYTES, true, true },
+	  "Single instructions", PDX_HTML_DATA_BYTES, true, true },
 };
 
 enum pdx_status pdx_html_group(const struct pdx_html_data *data, const char *list,
@@ -94,7 +94,7 @@ static enum pdx_status add_view(struct pdx_html_data *data, const struct view *v
 		.table = &table,
 		.title = view->title,
 		.most_bytes = view->most_bytes,
-		.without_shares = true,
+		.of_profile = true,
 		.fair = view->fair,
 	};
 

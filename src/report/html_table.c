@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "report/html_parts.h"
 #include "table/escape.h"
+#include "table/real.h"
 
 enum { LONGEST_TEXT = 4096, FAIR_ROWS = 10, MOST_COLUMNS = PDX_MOST_KEYS + 4 };
 
@@ -17,6 +18,7 @@ struct table_writer {
 	const struct pdx_html_table *wanted;
 	enum pdx_cell_type types[MOST_COLUMNS];
 	size_t columns, written, end;
+	uint64_t counted; /* the sum of the column "count" in the rows written */
 	struct pdx_map uses;
 };
 
@@ -66,9 +68,17 @@ static enum pdx_cell_type type_of_column(const struct pdx_table *table, size_t c
 	return PDX_CELL_TEXT;
 }
 
+static bool is_named(const struct table_writer *writer, size_t column, const char *name)
+{
+	return pdx_equal(writer->wanted->table->columns.items[column].name, name);
+}
+
 static bool is_written(const struct table_writer *writer, size_t column)
 {
-	return !writer->wanted->without_shares || writer->types[column] != PDX_CELL_SHARE;
+	if (!writer->wanted->of_profile)
+		return true;
+	return writer->types[column] != PDX_CELL_SHARE &&
+	       !(writer->data->event->traced && is_named(writer, column, "weight"));
 }
 
 static void write_columns(struct table_writer *writer)
@@ -112,6 +122,8 @@ static enum pdx_status write_row(struct table_writer *writer, const struct pdx_c
 			PDX_TRY(write_text(writer->data, cells[i].text, err));
 		else if (is_written(writer, i))
 			pdx_json_cell(json, NULL, &cells[i]);
+		if (cells[i].type == PDX_CELL_COUNT && is_named(writer, i, "count"))
+			writer->counted += cells[i].count;
 	}
 	pdx_json_end_array(json);
 	writer->written++;
@@ -143,6 +155,21 @@ static enum pdx_status write_rows(struct table_writer *writer, bool favoured, st
 	return PDX_OK;
 }
 
+static void note_omission(const struct table_writer *writer, size_t rows)
+{
+	struct pdx_html_data *data = writer->data;
+	uint64_t total = data->total.count;
+	char worth[64] = "";
+
+	if (writer->wanted->of_profile)
+		snprintf(worth, sizeof(worth), ", with %s of the %ss",
+			 PDX_PERCENT(total - writer->counted, total),
+			 pdx_count_unit(data->event->traced));
+	pdx_note(&data->omissions, PDX_NOTE_INFO, "%s: %s small entries of %s%s.",
+		 writer->wanted->title, PDX_GROUPED(rows - writer->written), PDX_GROUPED(rows),
+		 worth);
+}
+
 static void table_writer_fini(struct table_writer *writer)
 {
 	pdx_map_fini(&writer->uses);
@@ -156,7 +183,7 @@ enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
 		.data = data,
 		.wanted = wanted,
 		.columns = PDX_MIN(wanted->table->columns.count, MOST_COLUMNS),
-		.end = bytes_used(data) + wanted->most_bytes,
+		.end = PDX_MIN(bytes_used(data) + wanted->most_bytes, PDX_HTML_DATA_BYTES),
 		.uses = PDX_MAP(struct text_use),
 	};
 	size_t rows = PDX_MAX(wanted->row_count, pdx_table_rows(wanted->table));
@@ -170,7 +197,6 @@ enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
 	pdx_json_end_array(&data->json);
 	pdx_json_end_object(&data->json);
 	if (writer.written < rows)
-		pdx_note(&data->omissions, PDX_NOTE_INFO, "%s: %s small entries of %s.",
-			 wanted->title, PDX_GROUPED(rows - writer.written), PDX_GROUPED(rows));
+		note_omission(&writer, rows);
 	return PDX_OK;
 }

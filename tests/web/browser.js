@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 60_000;
 
 export const scratch = mkdtempSync(join(tmpdir(), "pdx-web-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
@@ -27,7 +27,8 @@ export function launch() {
 	const found = execFileSync("sh", ["-c", 'command -v "$0"', name], { encoding: "utf8" });
 	return chromium.launch({
 		executablePath: found.trim(),
-		args: ["--disable-gpu", "--disable-quic"],
+		args: ["--disable-gpu", "--disable-lcd-text", "--disable-quic", "--disable-background-networking",
+			"--disable-sync"],
 		timeout: PATIENCE_MS,
 	});
 }

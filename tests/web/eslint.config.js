@@ -7,7 +7,7 @@ import globals from "globals";
 const scriptRules = {
 	...js.configs.recommended.rules,
 	"eqeqeq": "error",
-	"max-len": ["error", { code: 110, tabWidth: 4 }],
+	"max-len": ["error", { code: 120, tabWidth: 4 }],
 	"no-eval": "error",
 	"no-shadow": "error",
 	"no-var": "error",

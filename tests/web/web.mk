@@ -2,7 +2,7 @@
 
 WEB_TOOLS := tests/web/node_modules
 
-.PHONY: lint-web check-web
+.PHONY: lint-web web-browser check-web report-picture
 
 $(WEB_TOOLS)/.package-lock.json: tests/web/package-lock.json
 	@command -v npm >/dev/null || packaging/install-packages node
@@ -14,6 +14,13 @@ lint-web: $(WEB_TOOLS)/.package-lock.json
 	$(WEB_TOOLS)/.bin/tsc --project tests/web
 
 # CHROMIUM names the browser, if it is not the chromium on PATH.
-check-web: $(BUILD)/pdx $(WEB_TOOLS)/.package-lock.json
-	@command -v "$${CHROMIUM:-chromium}" >/dev/null || packaging/install-packages browser
-	PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED)) node --test tests/web/report.test.js
+web-browser: $(WEB_TOOLS)/.package-lock.json
+	@packaging/install-packages web $(if $(CHROMIUM),,browser)
+
+# ONLY selects tests by name: make check-web ONLY=flame
+check-web: $(BUILD)/pdx web-browser
+	PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED)) \
+		node --test-reporter=spec $(if $(ONLY),--test-name-pattern='$(ONLY)') tests/web/report.test.js
+
+report-picture: $(BUILD)/pdx web-browser
+	PDX_BUILD=$(abspath $(BUILD)) node tests/web/screenshot.js docs/report.png

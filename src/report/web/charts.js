@@ -1,10 +1,20 @@
 // The overview's sections as bar charts and as tables.
-import { baseName, counted, grouped, percent, rowsOf, sumOf } from "./data.js";
-import { bar, card, element, targetOf } from "./dom.js";
+import { UNKNOWN, baseName, counted, grouped, percent, rowsOf, sumOf } from "./data.js";
+import { SERIES, bar, card, colourOf, element, targetOf } from "./dom.js";
 import { sortableTable } from "./table.js";
 
 /**
- * The largest rows, and one bar for all the rest.
+ * @param {import("./data.js").Row} row
+ * @param {string} key
+ */
+function labelOf(row, key) {
+	if (key === "dso") return baseName(row.dso);
+	const nameless = row[key] === UNKNOWN && row.dso && row.dso !== UNKNOWN;
+	return nameless ? `${UNKNOWN} in ${baseName(row.dso)}` : String(row[key]);
+}
+
+/**
+ * The largest rows, and what the rest come to.
  * @param {import("./data.js").Row[]} rows By falling share.
  * @param {string} key
  * @param {number} most
@@ -13,21 +23,52 @@ import { sortableTable } from "./table.js";
 export function barChart(rows, key, most, rowCount) {
 	const shown = rows.slice(0, rowCount === most + 1 ? rowCount : most);
 	const rest = rowCount > shown.length ? Math.max(0, 1 - sumOf(shown, "share")) : 0;
-	const largest = Math.max(rest, ...shown.map((row) => Number(row.share)));
+	const largest = Math.max(...shown.map((row) => Number(row.share)));
 	/** @type {(label: Node, share: number, title: string) => HTMLElement} */
 	const item = (label, share, title) => element("li", { title }, label, bar(share / largest),
 		element("span", { class: "number" }, percent(share)));
 	const items = shown.map((row) => {
 		const href = targetOf(row, key);
-		const name = key === "dso" ? baseName(row[key]) : String(row[key]);
+		const name = labelOf(row, key);
 		const label = element(href ? "a" : "span", { class: "name", ...href && { href } }, name);
 		return item(label, Number(row.share), `${row[key]}: ${counted(Number(row.count))}`);
 	});
 	if (rowCount > shown.length) {
 		const text = `${grouped(rowCount - shown.length)} others`;
-		items.push(item(element("span", { class: "name dim" }, text), rest, text));
+		items.push(element("li", { class: "dim" }, element("span", { class: "name" }, text),
+			element("span"), element("span", { class: "number" }, percent(rest))));
 	}
 	return element("ol", { class: "bars" }, ...items);
+}
+
+/**
+ * One bar that is divided among the largest rows, and its legend.
+ * @param {import("./data.js").Row[]} rows By falling share.
+ * @param {string} key
+ * @param {(row: import("./data.js").Row, name: string) => string | null} target
+ */
+export function stackChart(rows, key, target = targetOf) {
+	const parts = rows.slice(0, SERIES).map((row, i) =>
+		({ name: String(row[key]), href: target(row, key), share: Number(row.share), colour: colourOf(i) }));
+	const rest = 1 - sumOf(parts, "share");
+	if (rest > 1e-5) parts.push({ name: "others", href: null, share: rest, colour: "var(--others)" });
+	return element("div", {},
+		element("div", { class: "stack" }, ...parts.map(({ name, share, colour }) => element("span",
+			{ title: `${name}: ${percent(share)}`, style: `flex: ${share}; background: ${colour}` }))),
+		element("ul", { class: "legend" }, ...parts.map(({ name, href, share, colour }) =>
+			element("li", { style: `--swatch: ${colour}` }, href ? element("a", { href }, name) : name,
+				" ", element("span", { class: "dim" }, percent(share))))));
+}
+
+/**
+ * @param {import("./data.js").Section | undefined} section
+ * @param {"half" | "third"} width
+ */
+export function stackCard(section, width) {
+	if (!section) return null;
+	const { title, summary, table } = section;
+	return card(title, width, stackChart(rowsOf(table), table.columns[0].name),
+		summary && element("p", { class: "more" }, summary));
 }
 
 /**
@@ -57,11 +98,12 @@ export function leftOut({ rows, rowCount }, command) {
  * @param {import("./data.js").Section} section
  * @param {"" | "half"} width
  * @param {import("./table.js").TableOptions} options
+ * @param {import("./dom.js").Child} chart Goes above the table.
  */
-export function tableCard({ title, summary, command, table }, width = "", options = {}) {
+export function tableCard({ title, summary, command, table }, width = "", options = {}, chart = null) {
 	const first = ["share", "count"].flatMap((name) => table.columns.filter((c) => c.name === name));
 	const others = table.columns.filter((c) => !first.includes(c) && c.name !== "weight");
-	return card(title, width, summary && element("p", {}, summary),
+	return card(title, width, summary && element("p", { class: "dim" }, summary), chart,
 		table.rows.length > 0 && sortableTable([...first, ...others], rowsOf(table), options),
 		leftOut(table, command));
 }

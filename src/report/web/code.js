@@ -1,11 +1,13 @@
 // From a kind of instruction to the functions that use it, and on to their code.
-import { leftOut } from "./charts.js";
+import { leftOut, stackChart } from "./charts.js";
 import { KINDS, UNKNOWN, baseName, counted, percent, profileRows, report } from "./data.js";
 import { rowsOf, sumOf } from "./data.js";
 import { addressOf, card, element, lead, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
 /** @typedef {import("./data.js").Row} Row */
+
+const CODE_ROWS = 200;
 
 /**
  * @param {Row} row
@@ -26,15 +28,19 @@ function totalOfKind(kind, wanted) {
 }
 
 /**
+ * Says how far the rows fall short of the whole, if they do or may.
+ * @param {string} table Of the profile, which the rows come from.
  * @param {Row[]} rows
  * @param {Row | undefined} whole
  * @param {string} command
  */
-function shortfall(rows, whole, command) {
-	const missing = Number(whole?.count ?? 0) - sumOf(rows, "count");
-	return (missing > 0 || !rows.length) && element("p", { class: "more" },
-		`This file leaves out rows${missing > 0 ? ` with ${counted(missing)}` : ""}. `,
-		"See them with ", element("code", {}, command), ".");
+function shortfall(table, rows, whole, command) {
+	const missing = whole && Number(whole.count) - sumOf(rows, "count");
+	if (missing === 0 || profileRows(table).length === report.profile?.tables[table].rowCount) return null;
+	return element("p", { class: "shortfall" },
+		missing ? `This file leaves out small rows with ${counted(missing)}`
+			: "This file may leave out small rows",
+		" here. See all with ", element("code", {}, command), ".");
 }
 
 /** @param {Row} query */
@@ -43,7 +49,8 @@ export function functionsView(query) {
 	const columns = costColumns("symbol", "dso");
 	if (!kind) {
 		const table = report.profile?.tables.functions;
-		return [card("Functions", "", sortableTable(columns, profileRows("functions")),
+		return [lead("Functions", "Each without its callees. Choose one to see its lines and instructions."),
+			card("Functions", "", sortableTable(columns, profileRows("functions")),
 			table && leftOut(table, "pdx mix --by symbol,dso"))];
 	}
 	const wanted = { [kind]: query[kind] };
@@ -55,8 +62,8 @@ export function functionsView(query) {
 		lead(`Functions that use ${query[kind]}`,
 			whole && `${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all. `,
 			element("a", { href: addressOf("functions") }, "All functions")),
-		card("Functions", "", sortableTable(columns, rows, { target }),
-			shortfall(rows, whole, `pdx mix --by ${kind},symbol,dso`)),
+		card("Functions", "", shortfall(kind, rows, whole, `pdx mix --by ${kind},symbol,dso`),
+			sortableTable(columns, rows, { target })),
 	];
 }
 
@@ -90,6 +97,19 @@ function markSwitch(place, marks, all) {
 		element("a", { href }, all ? "Show only that" : "Show the whole function"));
 }
 
+/**
+ * What a function's ISA extensions come to within it.
+ * @param {Row} place
+ * @param {number} share The function's.
+ */
+function extensionsCard(place, share) {
+	const rows = profileRows("isa").filter((row) => hasValues(row, place) && row.isa !== UNKNOWN)
+		.map((row) => ({ isa: row.isa, share: Number(row.share) / share }))
+		.sort((a, b) => b.share - a.share);
+	return rows.length > 0 && share > 0 && card("ISA extensions within this function", "",
+		stackChart(rows, "isa", ({ isa }) => addressOf("code", { ...place, isa })));
+}
+
 /** @param {Row} query A function, and perhaps a kind of instruction or a line to pick out. */
 export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 	const place = { symbol, dso };
@@ -100,7 +120,14 @@ export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 	const held = profileRows("code").filter((row) => hasValues(row, place));
 	const rows = narrowed ? held.filter(isMarked) : held;
 	const lines = linesOf(rows, isMarked);
-	const gap = () => shortfall(held, whole, "pdx annotate");
+	const kind = KINDS.find((name) => name in marks);
+	const part = kind && profileRows(kind).find((row) => hasValues(row, { ...place, ...marks }));
+	const complete = sumOf(held, "count") === whole?.count;
+	const gap = () => !complete &&
+		shortfall("code", rows, narrowed ? part || undefined : whole, "pdx annotate");
+	// What does not fit on a page begins with what matters most.
+	const order = (/** @type {Row[]} */ list, /** @type {string} */ name) =>
+		({ page: CODE_ROWS, order: list.length > CODE_ROWS ? "share" : name });
 	const notes = report.profile?.sourceNotes ?? [];
 	/** @type {(row: Row, name: string) => string | null} */
 	const target = (row, name) => name === "line" && row.file !== UNKNOWN
@@ -110,14 +137,14 @@ export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 		lead(String(symbol), `In ${dso}`,
 			whole ? `: ${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all.` : ".",
 			marking && markSwitch(place, marks, !narrowed)),
-		lines.length > 0 && card("Source lines", "",
+		whole && !narrowed && extensionsCard(place, Number(whole.share)),
+		lines.length > 0 && card("Source lines", "", gap(),
 			sortableTable(costColumns("file", "line", "source"), lines,
-				{ order: "file", page: 100, target, marked: (row) => !narrowed && "marked" in row }),
-			gap(), ...notes.map((note) => element("p", { class: "more statement" }, `${note}.`))),
-		card("Instructions", "",
+				{ ...order(lines, "file"), target, marked: (row) => !narrowed && "marked" in row }),
+			...notes.map((note) => element("p", { class: "more" }, note))),
+		card("Instructions", "", gap(),
 			sortableTable(costColumns("address", "insn", "isa", "file", "line"), rows,
-				{ order: "address", page: 200, target, marked: (row) => !narrowed && isMarked(row) }),
-			gap()),
+				{ ...order(rows, "address"), target, marked: (row) => !narrowed && isMarked(row) })),
 	];
 }
 

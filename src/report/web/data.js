@@ -49,8 +49,20 @@
  * @property {string[]} texts
  */
 
+/**
+ * Spells out what would be invisible in a name, or would reorder the text around it.
+ * @param {string} text
+ */
+function visible(text) {
+	return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) => {
+		const code = character.charCodeAt(0).toString(16);
+		return code.length > 2 ? `\\u${code.padStart(4, "0")}` : `\\x${code.padStart(2, "0")}`;
+	});
+}
+
 /** @type {Report} */
-export const report = JSON.parse(document.getElementById("data")?.textContent ?? "");
+export const report = JSON.parse(document.getElementById("data")?.textContent ?? "",
+	(_, value) => typeof value === "string" ? visible(value) : value);
 
 export const UNKNOWN = "[unknown]";
 
@@ -61,11 +73,11 @@ export const KINDS = ["mnemonic", "category", "isa", "width", "level"];
 const unpacked = new Map();
 
 /**
- * A row of the profile gains its share, which is of the weight unless there is none.
  * @param {PackedTable} table
+ * @param {(row: Row) => number} [shareOf] For a table that holds no shares.
  * @returns {Row[]}
  */
-export function rowsOf(table) {
+export function rowsOf(table, shareOf) {
 	const rows = unpacked.get(table) ?? table.rows.map((cells) => {
 		/** @type {Row} */
 		const row = {};
@@ -73,20 +85,22 @@ export function rowsOf(table) {
 			const cell = cells[i];
 			row[name] = type === "text" && cell !== null ? report.texts[Number(cell)] : cell;
 		});
-		if (report.profile && "weight" in row && !("share" in row)) {
-			const { count, weight } = report.profile;
-			row.share = weight ? Number(row.weight) / weight : Number(row.count) / count;
-		}
+		if (shareOf) row.share = shareOf(row);
 		return row;
 	});
 	unpacked.set(table, rows);
 	return rows;
 }
 
-/** @param {string} name */
+/**
+ * Shares are of the weight, unless there is none.
+ * @param {string} name
+ */
 export function profileRows(name) {
-	const table = report.profile?.tables[name];
-	return table ? rowsOf(table) : [];
+	if (!report.profile) return [];
+	const { tables, count, weight } = report.profile;
+	return rowsOf(tables[name],
+		(row) => weight && "weight" in row ? Number(row.weight) / weight : Number(row.count) / count);
 }
 
 /** @param {string} name */

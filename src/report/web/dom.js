@@ -3,6 +3,9 @@ import { KINDS, report } from "./data.js";
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
+/** The number of --series colours in style.css. */
+export const SERIES = 7;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -14,6 +17,19 @@ export function element(tag, attributes = {}, ...children) {
 	const node = document.createElement(tag);
 	for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
 	for (const child of children) if (child) node.append(child);
+	return node;
+}
+
+/**
+ * An element of SVG.
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ */
+export function shape(tag, attributes, ...children) {
+	const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+	for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+	node.append(...children);
 	return node;
 }
 
@@ -34,6 +50,8 @@ export function button(label, act) {
 export function searchBox(label, search) {
 	const node = element("input", { type: "search", placeholder: label, "aria-label": label });
 	node.addEventListener("input", () => search(node.value.toLowerCase()));
+	// Leaving the box makes the page's keys work again.
+	node.addEventListener("keydown", ({ key }) => key === "Enter" && node.blur());
 	return node;
 }
 
@@ -56,10 +74,15 @@ export function lead(title, ...text) {
 	return element("div", { class: "lead" }, element("h1", {}, title), below);
 }
 
+/** @param {number} rank Of a series in a chart. */
+export function colourOf(rank) {
+	return `var(--series-${rank % SERIES})`;
+}
+
 /** @param {number} fraction */
 export function bar(fraction) {
 	const fill = element("span", { class: "fill" });
-	fill.style.width = `${100 * fraction}%`;
+	fill.style.width = `${100 * Math.min(1, fraction)}%`;
 	return element("span", { class: "track" }, fraction > 0 && fill);
 }
 

@@ -1,5 +1,5 @@
 // Flame graphs, drawn from the top down, with zoom and search.
-import { counted, percent, profileRows, rowsOf } from "./data.js";
+import { UNKNOWN, counted, percent, profileRows, rowsOf } from "./data.js";
 import { button, card, element, onKeys, searchBox, targetOf } from "./dom.js";
 
 /**
@@ -16,6 +16,7 @@ import { button, card, element, onKeys, searchBox, targetOf } from "./dom.js";
 
 const FRAME_HEIGHT = 22;
 const NARROWEST_FRAME = 0.001;
+const NARROWEST_LABEL = 0.02;
 
 /**
  * @param {import("./data.js").Flame} flame
@@ -41,13 +42,14 @@ function treeOf({ frames, total }) {
 function hueOf(name) {
 	let hash = 0;
 	for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 9973;
-	return 8 + hash % 42;
+	return 12 + hash % 34;
 }
 
 class FlameGraph {
 	/** @param {import("./data.js").Flame} flame */
 	constructor(flame) {
 		this.root = treeOf(flame);
+		this.missing = flame.frames.rowCount - flame.frames.rows.length;
 		this.zoomed = this.root;
 		this.current = this.root;
 		this.words = "";
@@ -120,14 +122,17 @@ class FlameGraph {
 		this.words = words;
 		for (const [frame, box] of this.boxes) box.classList.toggle("found", this.isFound(frame));
 		const share = this.foundIn(this.root) / this.root.total;
-		this.matches.textContent = words && `${percent(share)} in matching frames`;
+		this.matches.textContent = words &&
+			`${this.missing ? "At least " : ""}${percent(share)} in matching frames`;
 	}
 
 	/** @param {Frame} frame */
 	addBox(frame) {
 		const { start, total, depth } = this.zoomed;
 		const above = frame.depth < depth || !frame.caller;
-		const box = element("div", { class: above ? "frame caller" : "frame" }, frame.name);
+		const box = element("div", { class: above ? "frame caller" : "frame" },
+			frame.total >= total * NARROWEST_LABEL && frame.name);
+		box.classList.toggle("unknown", frame.name === UNKNOWN);
 		box.style.top = `${frame.depth * FRAME_HEIGHT}px`;
 		box.style.left = above ? "0" : `${100 * (frame.start - start) / total}%`;
 		box.style.width = above ? "100%" : `${100 * frame.total / total}%`;
@@ -156,17 +161,25 @@ class FlameGraph {
 	}
 }
 
-/** @param {import("./data.js").Flame} flame */
-export function flameCard(flame) {
+/**
+ * @param {import("./data.js").Flame} flame
+ * @param {"short" | "tall"} height Deeper stacks are scrolled.
+ */
+export function flameCard(flame, height) {
 	const graph = new FlameGraph(flame);
-	const missing = flame.frames.rowCount - flame.frames.rows.length;
+	const { missing } = graph;
+	const well = element("div", { class: `well ${height}` }, graph.node);
+	const reset = button("Reset zoom", () => {
+		graph.zoom(graph.root);
+		well.scrollTop = 0;
+	});
 	graph.zoom(graph.root);
 	return card(flame.name, "",
 		element("p", { class: "dim" }, flame.captions.join(" "),
 			missing > 0 && ` This file leaves out ${counted(missing, "narrow frame")}.`),
 		element("div", { class: "tools" }, searchBox("Search frames", (words) => graph.search(words)),
-			graph.matches, button("Reset zoom", () => graph.zoom(graph.root))),
-		graph.status, graph.node,
+			graph.matches, reset),
+		graph.status, well,
 		element("p", { class: "more" }, "Click a frame to zoom. Arrow keys move, Enter zooms, " +
 			"Escape zooms out, and C opens a function's code."));
 }

@@ -1,5 +1,5 @@
 // Shows the view that the address names, so that Back works and a place can be linked to.
-import { report } from "./data.js";
+import { baseName, report } from "./data.js";
 import { addressOf, element, onKeys } from "./dom.js";
 import { applicableViews } from "./views.js";
 
@@ -38,6 +38,10 @@ function startTheme() {
 }
 
 part("tabs").append(...tabs.values());
+part("input").textContent = baseName(report.input);
+part("input").title = report.input;
+part("last-tab").textContent = String(tabs.size);
+part("tabs").hidden = part("tab-keys").hidden = tabs.size < 2;
 part("version").textContent = `Made by pdx ${report.version}`;
 onKeys(document.body, {
 	...Object.fromEntries([...tabs.values()].map((tab, i) => [i + 1, () => tab.click()])),

@@ -15,9 +15,10 @@ import { bar, button, element, searchBox, targetOf } from "./dom.js";
  */
 
 const MORE_ROWS = 500;
+const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 /** @type {Record<string, string>} */
-const HEADINGS = { symbol: "function", dso: "binary", isa: "ISA", insn: "instruction" };
+const HEADINGS = { symbol: "function", dso: "binary", isa: "ISA", insn: "instruction", comm: "name" };
 
 /** @param {Column} column */
 function headingOf(column) {
@@ -34,7 +35,7 @@ function cellText(cell, { name, type }) {
 	if (typeof cell === "string") return name === "dso" || name === "file" ? baseName(cell) : cell;
 	if (type === "share") return percent(cell);
 	if (type === "time") return duration(cell);
-	if (type === "real") return grouped(Number(cell.toFixed(2)));
+	if (type === "real") return cell.toLocaleString("en-US", TWO_DECIMALS);
 	return type === "count" ? grouped(cell) : String(cell);
 }
 
@@ -122,7 +123,8 @@ class Table {
 			this.options.marked?.(row) ? { class: "marked" } : {},
 			...this.columns.map((column) => this.cell(row, column)))));
 		this.more.hidden = shown.length === found.length;
-		this.tally.textContent = `${grouped(shown.length)} of ${grouped(this.rows.length)} rows`;
+		this.tally.textContent = `${grouped(shown.length)} of ${grouped(found.length)} ` +
+			(this.words ? "matching rows" : "rows");
 	}
 }
 

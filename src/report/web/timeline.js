@@ -1,9 +1,9 @@
 // A lane for each thread, which is filled as high as the thread was busy.
 import { counted, duration } from "./data.js";
-import { card, element, onKeys } from "./dom.js";
+import { card, colourOf, element, onKeys, shape } from "./dom.js";
 
 const LANE_HEIGHT = 22;
-const LANE_COLOUR = "#4b8be8";
+const MOST_TICKS = 8;
 
 const ORIGINS = {
 	switches: "When each thread was on a CPU, from its context switches",
@@ -14,17 +14,22 @@ const ORIGINS = {
 /**
  * @param {number[]} bins
  * @param {number} full
+ * @param {string} colour
  */
-function laneCanvas(bins, full) {
-	const canvas = element("canvas", { width: String(bins.length), height: String(LANE_HEIGHT) });
-	const context = canvas.getContext("2d");
-	if (!context) return canvas;
-	context.fillStyle = LANE_COLOUR;
-	bins.forEach((value, x) => {
-		const height = value && Math.max(2, Math.round(LANE_HEIGHT * value / full));
-		context.fillRect(x, LANE_HEIGHT - height, 1, height);
-	});
-	return canvas;
+function laneShape(bins, full, colour) {
+	const steps = bins.map((value) =>
+		`V${-(value && Math.max(2, Math.round(LANE_HEIGHT * value / full)))}h1`);
+	return shape("svg",
+		{ viewBox: `0 ${-LANE_HEIGHT} ${bins.length} ${LANE_HEIGHT}`, preserveAspectRatio: "none" },
+		shape("path", { d: `M0 0${steps.join("")}V0z`, style: `fill: ${colour}` }));
+}
+
+/** @param {number} span In nanoseconds. */
+function timeAxis(span) {
+	const power = 10 ** Math.floor(Math.log10(span / MOST_TICKS));
+	const gap = power * ([1, 2, 5].find((factor) => span / (power * factor) <= MOST_TICKS) ?? 10);
+	return element("div", { class: "axis" }, ...Array.from({ length: Math.ceil(span / gap - 0.3) },
+		(_, i) => element("span", { style: `left: ${100 * i * gap / span}%` }, i ? duration(i * gap) : "0")));
 }
 
 /** @param {import("./data.js").Timeline} timeline */
@@ -32,13 +37,15 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 	const switches = origin === "switches";
 	const binCount = lanes[0].bins.length;
 	const full = switches ? 100 : Math.max(1, ...lanes.map(({ bins }) => Math.max(...bins)));
-	const status = element("p", { class: "status", role: "status" });
+	const status = element("p", { class: "status dim", role: "status" },
+		"Point at a lane, or move with the arrow keys.");
 	const cursor = element("span", { class: "cursor" });
 	const grid = element("div",
 		{ class: "lanes", tabindex: "0", role: "application", "aria-label": "Timeline" });
 	const labels = lanes.map(({ name, tid }) => element("span", { class: "lane-name", title: name },
 		name, " ", element("span", { class: "dim" }, tid < 0 ? "" : String(tid))));
-	const strips = lanes.map(({ bins }) => element("div", { class: "strip" }, laneCanvas(bins, full)));
+	const strips = lanes.map(({ bins }, i) =>
+		element("div", { class: "strip" }, laneShape(bins, full, colourOf(i))));
 	let [lane, bin] = [0, 0];
 
 	/** @type {(toLane: number, toBin: number) => void} */
@@ -64,8 +71,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		grid.append(labels[i], strips[i],
 			element("span", { class: "number" }, switches ? duration(total) : counted(total)));
 	});
-	grid.append(element("span"), element("div", { class: "axis" }, ...[0, 1, 2, 3, 4].map((i) =>
-		element("span", {}, i ? duration(i * binCount * step / 4) : "0"))));
+	grid.append(element("span"), timeAxis(binCount * step));
 	onKeys(grid, {
 		ArrowUp: () => point(lane - 1, bin),
 		ArrowDown: () => point(lane + 1, bin),
@@ -76,7 +82,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		Home: () => point(lane, 0),
 		End: () => point(lane, binCount),
 	});
-	point(0, 0);
+	grid.addEventListener("focus", () => point(lane, bin));
 	return card("Timeline", "",
 		element("p", { class: "dim" }, `${ORIGINS[origin]}. Each step is ${duration(step)}.`,
 			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),

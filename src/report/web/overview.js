@@ -1,0 +1,102 @@
+// The view that the report opens on.
+import { barChart, chartCard, tableCard } from "./charts.js";
+import { UNKNOWN, baseName, grouped, percent, profileRows, report, rowsOf } from "./data.js";
+import { sectionNamed, sumOf } from "./data.js";
+import { addressOf, card, element, lead } from "./dom.js";
+import { flameCard } from "./flame.js";
+import { flowChart } from "./flows.js";
+import { timelineCard } from "./timeline.js";
+
+/** In the order of enum pdx_trust. */
+const TRUST_LEVELS = ["Sound", "Note", "Doubt", "Loss"];
+const OPEN_STATEMENTS = 8;
+const OVERVIEW_LANES = 8;
+
+function recordedCard() {
+	return card("What was recorded", "half", element("dl", {}, ...report.headlines.flatMap(
+		({ label, text }) => [element("dt", {}, label), element("dd", {}, text)])));
+}
+
+/** @param {typeof report.trust} statements */
+function statementList(statements) {
+	return element("dl", { class: "trust" }, ...statements.flatMap(({ level, text, remedy }) => [
+		element("dt", { class: TRUST_LEVELS[level].toLowerCase() }, TRUST_LEVELS[level]),
+		element("dd", {}, text, remedy && element("div", { class: "dim" }, `→ ${remedy}`)),
+	]));
+}
+
+function trustCard() {
+	const statements = [...report.trust].sort((a, b) => b.level - a.level);
+	const rest = statements.splice(OPEN_STATEMENTS);
+	return card("How far to trust it", "half", statementList(statements), rest.length > 0 &&
+		element("details", {}, element("summary", {}, `${rest.length} more`), statementList(rest)));
+}
+
+function omissionsCard() {
+	return report.omissions.length > 0 && card("Left out of this file", "",
+		element("ul", {}, ...report.omissions.map((text) => element("li", {}, text))));
+}
+
+/**
+ * @param {string} figure
+ * @param {string} label
+ * @param {string} href
+ */
+function tile(figure, label, href) {
+	return element("a", { class: "card", href }, element("strong", {}, figure), label);
+}
+
+/** @param {import("./data.js").Profile} profile */
+function tiles({ count, unit, event }) {
+	const [mnemonics, widths, levels] = ["mnemonics", "widths", "levels"].map((name) => {
+		const table = sectionNamed(name)?.table;
+		// Under --top, a sum or a maximum of the rows that are left would be wrong.
+		if (!table || (name !== "mnemonics" && table.rows.length < table.rowCount)) return undefined;
+		return rowsOf(table).filter((row) => row[table.columns[0].name] !== UNKNOWN);
+	});
+	const vectors = widths && sumOf(widths.filter(({ width }) => width !== "none"), "share");
+	const level = levels?.map((row) => String(row.level)).filter((name) => /^v\d$/.test(name)).sort().pop();
+	return element("div", { class: "tiles" },
+		tile(grouped(count), `${unit}${count === 1 ? "" : "s"} of ${event}`, addressOf("functions")),
+		mnemonics?.[0] && tile(String(mnemonics[0].mnemonic),
+			`leads the mix, with ${percent(Number(mnemonics[0].share))}`, addressOf("mix")),
+		vectors !== undefined && tile(percent(vectors), "name a vector register", addressOf("mix")),
+		level && tile(`x86-64-${level}`, "is the highest level seen", addressOf("functions", { level })));
+}
+
+/** @param {import("./data.js").Profile} profile */
+function profileCards(profile) {
+	const { flames, timeline } = report;
+	const [mnemonics, lifted] = [sectionNamed("mnemonics"), sectionNamed("lifted")];
+	const functions = barChart(profileRows("functions"), "symbol", 8, profile.tables.functions.rowCount);
+	return [
+		card("Hot functions", mnemonics ? "third" : "half", functions),
+		chartCard(mnemonics, "third", 8),
+		mnemonics ? chartCard(sectionNamed("isas"), "third", 8) : chartCard(sectionNamed("dsos"), "half", 8),
+		lifted && card(lifted.title, "", element("a", { href: addressOf("lifted") }, lifted.summary)),
+		flames && flameCard(flames[0], "short"),
+		timeline && timeline.lanes.length <= OVERVIEW_LANES && timelineCard(timeline),
+	];
+}
+
+/** Without a profile: the reports of bandwidth and communication. */
+function sectionCards() {
+	const plot = document.querySelector("template")?.content.firstElementChild;
+	return [
+		plot && card("Bandwidth over time", "", element("div", { class: "plot" }, plot.cloneNode(true))),
+		...report.sections.map((section) => tableCard(section, "", {},
+			section.name.endsWith("_flows") && flowChart(rowsOf(section.table)))),
+	];
+}
+
+export function overview() {
+	const { profile } = report;
+	return [
+		lead(baseName(report.input)),
+		profile && tiles(profile),
+		recordedCard(),
+		trustCard(),
+		...profile ? profileCards(profile) : sectionCards(),
+		omissionsCard(),
+	];
+}

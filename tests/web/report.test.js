@@ -1,0 +1,348 @@
+// Uses reports as a reader would. Every test also fails on a console message or a request.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import { launch, makeReport, openReport, pdx, scratch } from "./browser.js";
+import { HOSTILE, writeHostileCapture } from "./hostile.js";
+
+const FRACTAL = ["--symfs", "test-data/samples/symfs", "test-data/samples/fractal.data"];
+const RIPPLE = ["--symfs", "test-data/pt/symfs", "test-data/pt/ripple.data"];
+const GAME = ["--symfs", "test-data/lifted/symfs", "test-data/lifted/game-pt.data"];
+const TRACES = join(process.env.SHARED ?? "../shared", "pt");
+
+let browser;
+
+async function withReport(words, use, options = {}) {
+	const path = makeReport(...words);
+	const { page, complaints } = await openReport(browser, path, options);
+	try {
+		await use(page, path);
+	} finally {
+		await page.close();
+		assert.deepEqual(complaints, []);
+	}
+}
+
+const json = (...words) => JSON.parse(pdx(...words, "--format", "json"));
+const grouped = (count) => count.toLocaleString("en-US");
+const numberIn = (text) => Number(text.replaceAll(",", ""));
+const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+const card = (page, name) => page.getByRole("region", { name, exact: true });
+const link = (within, name) => within.getByRole("link", { name, exact: true }).first();
+const frame = (page, name) => page.locator(".flame").getByTitle(name, { exact: true }).first();
+const shown = (page) => page.locator("main").innerText();
+
+/** Does something that leads to another view, and waits until that is there. */
+async function leave(page, act) {
+	const old = await page.locator(".cards").elementHandle();
+	await act();
+	await page.waitForFunction((node) => !node.isConnected, old);
+}
+
+const follow = (page, target) => leave(page, () => target.click());
+const openTab = (page, name) => follow(page, link(page.locator("nav"), name));
+
+/** Returns the text of each view. */
+async function visitTabs(page, check = () => {}) {
+	const texts = {};
+	for (const name of await page.locator("nav a:visible").allInnerTexts()) {
+		await openTab(page, name);
+		await check();
+		texts[name] = await shown(page);
+		assert.doesNotMatch(texts[name], /\b(NaN|undefined|null|false)\b|\[object/);
+	}
+	return texts;
+}
+
+/** Every row of a card's table, as the texts under the given headings. */
+async function rowsOf(within, ...names) {
+	const more = within.getByRole("button", { name: "Show more" });
+	while (await more.isVisible()) await more.click();
+	const headings = await within.locator("th").allTextContents();
+	const rows = await within.locator("tbody tr").evaluateAll((nodes) =>
+		nodes.map((row) => [...row.cells].map((cell) => cell.textContent)));
+	for (const name of names) assert.ok(headings.includes(name), `${name} among ${headings}`);
+	return rows.map((cells) => names.map((name) => cells[headings.indexOf(name)]));
+}
+
+const columnOf = async (within, name) => (await rowsOf(within, name)).flat();
+const expected = (rows, key) => rows.map((row) => [String(row[key]), grouped(row.count)]);
+
+function tsvSum(path, name) {
+	const [names, ...rows] = readFileSync(path, "utf8").trim().split("\n").map((line) => line.split("\t"));
+	return sum(rows.map((cells) => Number(cells[names.indexOf(name)])));
+}
+
+/** The samples that perf script found in stacks with such a frame. */
+function samplesUnder(pattern) {
+	const lines = readFileSync("test-data/samples/fractal.folded", "utf8").trim().split("\n");
+	return sum(lines.filter((line) => pattern.test(line)).map((line) => Number(line.split(" ")[1])));
+}
+
+describe("the HTML report", () => {
+	before(async () => {
+		browser = await launch();
+	});
+	after(() => browser.close());
+
+	test("opens on the overview and its trust", () => withReport(FRACTAL, async (page) => {
+		const { trust } = json("analyze", ...FRACTAL);
+		const text = await card(page, "How far to trust it").innerText();
+		assert.ok(trust.length > 2);
+		for (const statement of trust) assert.ok(text.includes(statement.text), statement.text);
+		assert.equal(await page.locator(".tiles strong").first().innerText(), grouped(samplesUnder(/./)));
+		assert.deepEqual(Object.keys(await visitTabs(page)),
+			["Overview", "Mix", "Flame graph", "Functions", "Lines", "Threads"]);
+	}));
+
+	for (const [words, unit] of [[FRACTAL, "samples"], [RIPPLE, "instructions"]]) {
+		test(`tables of ${unit} equal the JSON`, () => withReport(words, async (page) => {
+			const by = (key) => expected(json("mix", "--by", key, ...words).rows, key);
+			await openTab(page, "Mix");
+			assert.deepEqual(await rowsOf(card(page, "Instructions, with counts"), "mnemonic", unit),
+				by("mnemonic"));
+			assert.deepEqual(await rowsOf(card(page, "ISA extensions, with counts"), "ISA", unit), by("isa"));
+			await openTab(page, "Functions");
+			assert.deepEqual(await rowsOf(card(page, "Functions"), "function", unit), by("symbol"));
+			await openTab(page, "Lines");
+			assert.deepEqual(await rowsOf(card(page, "Hot lines"), "line", unit),
+				expected(json("lines", ...words).rows, "line"));
+		}));
+	}
+
+	for (const [chart, key, value] of [["ISA extensions", "isa", "FMA"], ["Instructions", "mnemonic", "add"]]) {
+		test(`leads from ${value} to functions, lines and instructions`, () => withReport(RIPPLE, async (page) => {
+			const by = (keys) => json("mix", "--by", `${key},${keys}`, ...RIPPLE).rows
+				.filter((row) => row[key] === value);
+			const [{ symbol }] = by("symbol");
+			const within = (name) => expected(by(`symbol,${name}`).filter((row) => row.symbol === symbol), name);
+			const table = async (title, name) => (await rowsOf(card(page, title), name, "instructions")).sort();
+
+			await follow(page, link(card(page, chart), value));
+			assert.deepEqual(await table("Functions", "function"), expected(by("symbol"), "symbol").sort());
+			await follow(page, link(page, symbol));
+			assert.deepEqual(await table("Source lines", "line"), within("line").sort());
+			assert.deepEqual(await table("Instructions", "address"), within("address").sort());
+
+			await follow(page, link(page, "Show the whole function"));
+			assert.equal(await card(page, "Instructions").locator(".marked").count(), within("address").length);
+			await leave(page, () => page.goBack());
+			await leave(page, () => page.goBack());
+			assert.equal(await page.locator("h1").innerText(), `Functions that use ${value}`);
+		}));
+	}
+
+	test("leads from a line to its instructions", () => withReport(FRACTAL, async (page) => {
+		const source = readFileSync("test-data/samples/symfs/opt/demo/src/fractal.c", "utf8").split("\n");
+		const [{ line, count }] = json("lines", ...FRACTAL).rows;
+		await openTab(page, "Lines");
+		await follow(page, link(page, String(line)));
+		assert.deepEqual((await columnOf(card(page, "Source lines"), "source")).map((text) => text.trim()),
+			[source[line - 1].trim()]);
+		assert.equal(sum((await columnOf(card(page, "Instructions"), "samples")).map(numberIn)), count);
+	}));
+
+	test("tables sort and search", () => withReport(RIPPLE, async (page) => {
+		await openTab(page, "Mix");
+		const table = card(page, "Instructions, with counts");
+		const names = (await columnOf(table, "mnemonic")).sort();
+		await table.getByRole("button", { name: "mnemonic" }).click();
+		assert.deepEqual(await columnOf(table, "mnemonic"), names);
+		await table.getByRole("button", { name: "mnemonic" }).click();
+		assert.deepEqual(await columnOf(table, "mnemonic"), [...names].reverse());
+		await table.getByRole("button", { name: "instructions" }).click();
+		const counts = (await columnOf(table, "instructions")).map(numberIn);
+		assert.deepEqual(counts, [...counts].sort((a, b) => b - a));
+		await table.getByRole("searchbox").fill("MOV");
+		assert.deepEqual((await columnOf(table, "mnemonic")).sort(), names.filter((name) => /mov/.test(name)));
+	}));
+
+	test("the flame graph zooms and searches", () => withReport(FRACTAL, async (page) => {
+		const share = samplesUnder(/hash_tree/) / samplesUnder(/./);
+		const width = async (name) =>
+			(await frame(page, name).boundingBox()).width / (await frame(page, "all").boundingBox()).width;
+		await openTab(page, "Flame graph");
+		assert.ok(Math.abs(await width("hash_tree") - share) < 0.002);
+		await frame(page, "hash_tree").click();
+		assert.equal(await width("hash_tree"), 1);
+		assert.equal(await frame(page, "draw_row").count(), 0);
+		await page.getByRole("button", { name: "Reset zoom" }).click();
+		await frame(page, "draw_row").hover();
+		assert.match(await page.locator(".status").innerText(), RegExp(` ${samplesUnder(/draw_row/)} samples`));
+
+		// hash_tree calls itself, and must count once.
+		await page.getByRole("searchbox").fill("HASH");
+		assert.equal(await page.locator(".matches").innerText(), `${(100 * share).toFixed(2)}% in matching frames`);
+		assert.equal(await page.locator(".found").first().getAttribute("title"), "hash_tree");
+		await follow(page, link(page, "Instruction mix"));
+		assert.ok(await frame(page, "FMA").isVisible());
+	}));
+
+	test("the timeline has each thread's time on a CPU", () => withReport(FRACTAL, async (page) => {
+		const { rows } = json("analyze", ...FRACTAL).sections.threads;
+		await openTab(page, "Threads");
+		assert.deepEqual(await page.locator(".lane-name").allInnerTexts(),
+			rows.map(({ comm, tid }) => `${comm} ${tid}`));
+		assert.deepEqual(await page.locator(".lanes .number").allInnerTexts(),
+			rows.map((row) => `${Number((row.on_cpu / 1e6).toPrecision(4))} ms`));
+		await page.locator(".strip").last().hover();
+		assert.match(await page.locator(".status").innerText(), /^summarise at 12\d\.?\d* ms .*on a CPU for/);
+	}));
+
+	test("works from the keyboard alone", () => withReport(FRACTAL, async (page) => {
+		const press = async (...keys) => {
+			for (const key of keys) await page.keyboard.press(key);
+		};
+		await leave(page, () => press("3"));
+		await press("/", "t", "Tab", "Tab", "ArrowDown", "ArrowRight", "Enter");
+		assert.equal(await page.getByRole("searchbox").inputValue(), "t");
+		assert.equal(await frame(page, "draw_row").count(), 0);
+		await press("Escape", ...Array(5).fill("ArrowDown"));
+		await leave(page, () => press("c"));
+		assert.equal(await page.locator("h1").innerText(), "draw_row");
+		await leave(page, () => press("Tab", "Enter"));
+		assert.match(await shown(page), /Showing only AVX\b/);
+		await leave(page, () => press("6"));
+		await press("Tab", "ArrowDown", "End");
+		assert.match(await page.locator(".status").innerText(), /^summarise at 25/);
+	}));
+
+	test("follows the system's theme, and switches", () => withReport(FRACTAL, async (page) => {
+		const isDark = () => page.evaluate(() =>
+			Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
+		assert.ok(await isDark());
+		await page.getByRole("button", { name: "Light theme" }).click();
+		assert.ok(!await isDark());
+		await page.keyboard.press("t");
+		assert.ok(await isDark());
+	}, { colorScheme: "dark" }));
+
+	test("fits a narrow screen", () => withReport(RIPPLE, (page) => visitTabs(page, async () =>
+		assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth))),
+	{ viewport: { width: 420, height: 800 } }));
+
+	test("lifted code", () => withReport(GAME, async (page) => {
+		const lifted = json("lifted", ...GAME);
+		await openTab(page, "Lifted");
+		for (const [title, list] of [["Guest instructions", "mnemonics"], ["Hot guest addresses", "addresses"]]) {
+			assert.deepEqual(await rowsOf(card(page, title), "name", "instructions"), expected(lifted[list], "name"));
+		}
+	}));
+
+	test("bandwidth", () => {
+		// Each count is a line of 64 bytes: 10 MiB in one second, then 60 MiB in three.
+		const log = join(scratch, "stat.csv");
+		writeFileSync(log, "1.0,163840,,umc_cas_cmd.rd\n4.0,983040,,umc_cas_cmd.rd\n" +
+			"4.0,<u>job-7,131072,,OCR_READ_DRAM\n");
+		return withReport([log], async (page) => {
+			assert.deepEqual(await rowsOf(card(page, "Memory bandwidth"), "MiB", "mean MiB/s", "peak MiB/s"),
+				[["70.00", "17.50", "20.00"]]);
+			assert.deepEqual(await columnOf(card(page, "Mean bandwidth by task"), "name"), ["<u>job"]);
+			assert.ok(await page.locator(".plot svg").isVisible());
+		});
+	});
+
+	test("communication", () => {
+		const trace = "test-data/fuzz/pincomm/every-record";
+		return withReport([trace], async (page) => {
+			const flows = card(page, "Bytes passed between functions");
+			const lines = pdx("comm", "--groupby", "s", "--format", "csv", trace).trim().split("\n");
+			assert.deepEqual((await columnOf(flows, "bytes")).map(numberIn).sort(),
+				lines.map((line) => Number(line.split(",").pop())).sort());
+			assert.equal(await flows.locator(".flows path").count(), lines.length);
+		});
+	});
+
+	test("a saved profile", () => {
+		const saved = join(scratch, "saved");
+		pdx("batch", ...FRACTAL, "-o", saved);
+		const name = readdirSync(saved).find((file) => file.endsWith(".pdx"));
+		return withReport([join(saved, name)], async (page) => {
+			assert.match((await visitTabs(page)).Overview, /a saved profile holds no times/);
+			await openTab(page, "Functions");
+			await follow(page, link(page, "draw_row"));
+			assert.equal(sum((await columnOf(card(page, "Instructions"), "samples")).map(numberIn)),
+				samplesUnder(/draw_row/));
+		});
+	});
+
+	test("a bundle", () => {
+		const bundle = join(scratch, "run.tar.zst");
+		pdx("pack", ...FRACTAL, "--sources", "-o", bundle);
+		return withReport([bundle], async (page) => {
+			const texts = await visitTabs(page);
+			assert.match(texts["Flame graph"], /hash_tree/);
+			assert.match(texts.Lines, /steps -= x \* x/);
+		});
+	});
+
+	test("nothing resolved", () => withReport(["--symfs", join(scratch, "void"), FRACTAL[2]], async (page) => {
+		assert.match((await visitTabs(page)).Overview, /Loss\s+100% of the samples are \[unknown\]/);
+		await openTab(page, "Functions");
+		await follow(page, link(page, "[unknown]"));
+		assert.equal(sum((await columnOf(card(page, "Instructions"), "samples")).map(numberIn)), samplesUnder(/./));
+	}));
+
+	test("nothing selected", () => withReport([...FRACTAL, "--comms", "nobody"], async (page) => {
+		assert.match(await card(page, "What was recorded").innerText(), /Processor/);
+		assert.equal(await page.locator(".flame").count(), 0);
+	}));
+
+	test("--top says what it cut", () => withReport([...RIPPLE, "--top", "1"], async (page) => {
+		const texts = await visitTabs(page);
+		assert.match(texts.Mix, /leaves out \d+ smaller rows/);
+		assert.doesNotMatch(texts.Overview, /x86-64-v1/);
+	}));
+
+	test("names stay text", () => withReport(writeHostileCapture(), async (page) => {
+		const hasNoMarkup = async () => {
+			assert.equal(await page.locator("u").count(), 0);
+			assert.equal(await page.locator("script").count(), 2);
+		};
+		const texts = await visitTabs(page, hasNoMarkup);
+		assert.ok((await page.title()).includes(HOSTILE.input));
+		for (const [view, name] of [["Overview", "input"], ["Threads", "thread"], ["Flame graph", "thread"],
+			["Flame graph", "symbol"], ["Lines", "source"]]) {
+			assert.ok(texts[view].includes(HOSTILE[name]), `${name} in ${view}`);
+		}
+		for (const [symbol, pattern] of [[HOSTILE.symbol, /draw_row/], [HOSTILE.oddSymbol, /checksum/]]) {
+			await openTab(page, "Functions");
+			await follow(page, link(page, symbol));
+			await hasNoMarkup();
+			assert.equal(await page.locator("h1").innerText(), symbol);
+			assert.ok((await shown(page)).includes(`${HOSTILE.binary}: ${samplesUnder(pattern)} samples`));
+			assert.equal((await columnOf(card(page, "Source lines"), "source"))[0], HOSTILE.source);
+		}
+	}));
+
+	for (const name of ["sqlite", "lua", "zstd", "nbody", "multi"].map((program) => `${program}-large`)) {
+		const packed = join(TRACES, `${name}.data.zst`);
+		test(`${name} stays under 5 MB`, { skip: !existsSync(packed) && `${packed} is absent` }, () => {
+			const capture = join(scratch, "large.data");
+			const total = tsvSum(join(TRACES, `${name}.truth.tsv`), "instructions");
+			rmSync(capture, { force: true });
+			execFileSync("zstd", ["-qd", packed, "-o", capture]);
+			return withReport(["--symfs", join(TRACES, "symfs"), capture], async (page, path) => {
+				assert.ok(statSync(path).size < 5_000_000);
+				assert.ok((await card(page, "Call stacks").innerText()).includes(`${grouped(total)} instructions`));
+				if (statSync(path).size > 4_500_000) {
+					assert.match(await card(page, "Left out of this file").innerText(), /Single instructions: \d/);
+				}
+				await visitTabs(page);
+				await openTab(page, "Functions");
+				const functions = await rowsOf(card(page, "Functions"), "function", "instructions");
+				assert.equal(sum(functions.map(([, count]) => numberIn(count))), total);
+
+				// Whatever is missing from a function's code is named, to the last instruction.
+				const [symbol, count] = functions.find(([text], i) => i > functions.length / 2 && text[0] !== "[");
+				await follow(page, page.locator("tbody tr").filter({ has: page.getByText(count, { exact: true }) })
+					.getByRole("link", { name: symbol, exact: true }).first());
+				const code = card(page, "Instructions");
+				const [, missing = "0"] = (await code.innerText()).match(/small rows with ([\d,]+)/) ?? [];
+				assert.equal(sum([missing, ...await columnOf(code, "instructions")].map(numberIn)), numberIn(count));
+			});
+		});
+	}
+});
