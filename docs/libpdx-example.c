@@ -8,7 +8,7 @@
 #include <pdx/pdx.h>
 #include <stdio.h>
 
-static enum pdx_status print_hottest(struct pdx_input *input, bool *traced, struct pdx_error *err)
+static enum pdx_status print_hottest(struct pdx_input *input, struct pdx_error *err)
 {
 	struct pdx_profile *profile;
 	struct pdx_rows *rows = NULL;
@@ -21,7 +21,6 @@ static enum pdx_status print_hottest(struct pdx_input *input, bool *traced, stru
 
 		printf("%6.2f%% %10" PRIu64 "  %s\n", 100 * row->share, row->count,
 		       row->values[0] ? row->values[0] : "[unknown]");
-		*traced = row->traced;
 	}
 	pdx_rows_free(rows);
 	pdx_profile_free(profile);
@@ -35,6 +34,8 @@ static enum pdx_status print_calls(struct pdx_input *input, struct pdx_error *er
 	uint64_t calls = 0;
 	enum pdx_status status = pdx_trace_open(&trace, input, NULL, err);
 
+	if (status == PDX_UNSUPPORTED) /* there is no trace */
+		return PDX_OK;
 	while (status == PDX_OK && (status = pdx_trace_next(trace, &event, err)) == PDX_OK && event)
 		calls += event->branch == PDX_BRANCH_CALL;
 	if (status == PDX_OK)
@@ -51,13 +52,12 @@ int main(int argc, char **argv)
 	struct pdx_error err;
 	enum pdx_severity severity;
 	const char *note;
-	bool traced = false;
 	enum pdx_status status =
 		pdx_input_open(&input, argc > 1 ? argv[1] : "perf.data", &options, &err);
 
 	if (status == PDX_OK)
-		status = print_hottest(input, &traced, &err);
-	if (status == PDX_OK && traced)
+		status = print_hottest(input, &err);
+	if (status == PDX_OK)
 		status = print_calls(input, &err);
 	for (size_t i = 0; input && (note = pdx_input_note(input, i, &severity)); i++)
 		if (severity >= PDX_SEVERITY_WARNING)

@@ -113,26 +113,27 @@ static enum pdx_status locate(struct pdx_trace *trace, const struct pdx_item *it
 static enum pdx_status describe(struct pdx_trace *trace, const struct pdx_item *item,
 				struct pdx_error *err)
 {
-	const struct pdx_pt_event *own = item->kind == PDX_ITEM_TRACE ? item->event : NULL;
+	const struct pdx_pt_event *own = item->event;
 	struct pdx_trace_event *event = &trace->event;
+	bool loss = item->kind != PDX_ITEM_TRACE;
 
-	*event = (struct pdx_trace_event){ .kind = own ? public_kinds[own->kind] : PDX_TRACE_GAP,
+	*event = (struct pdx_trace_event){ .kind = loss ? PDX_TRACE_GAP : public_kinds[own->kind],
 					   .time = item->time == PDX_NO_TIME ? 0 : item->time,
 					   .pid = item->task->pid,
 					   .tid = item->task->tid,
 					   .cpu = item->cpu,
 					   .comm = item->task->comm,
 					   .at = &trace->at };
-	if (!own || own->kind == PDX_PT_EVENT_ERROR) {
+	if (loss || event->kind == PDX_TRACE_GAP) {
 		event->cause = pdx_pt_error_text(item);
-	} else if (own->kind == PDX_PT_EVENT_PTWRITE) {
+	} else if (event->kind == PDX_TRACE_PTWRITE) {
 		event->payload = own->value;
-	} else if (own->kind == PDX_PT_EVENT_BRANCH) {
+	} else if (event->kind == PDX_TRACE_BRANCH) {
 		event->branch = branch_type(own);
 		event->to = &trace->to;
 		PDX_TRY(locate(trace, item, own->to, &trace->to, err));
 	}
-	return locate(trace, item, own ? own->ip : 0, &trace->at, err);
+	return locate(trace, item, loss ? 0 : own->ip, &trace->at, err);
 }
 
 static enum pdx_status advance(struct pdx_trace *trace, const struct pdx_trace_event **event,

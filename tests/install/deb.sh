@@ -8,7 +8,8 @@ lintian --allow-root --fail-on error,warning "$package"
 
 needs=$(dpkg-deb --field "$package" Depends Recommends)
 dpkg-deb --extract "$package" "$SCRATCH/root"
-for library in $(grep -aoE 'lib[A-Za-z0-9]+\.so\.[0-9.]+' "$SCRATCH/root/usr/bin/pdx" | sort -u); do
+libraries=$(grep -aoE 'lib[A-Za-z0-9]+\.so\.[0-9.]+' "$SCRATCH/root/usr/bin/pdx" | sort -u)
+for library in $libraries; do
 	name=${library/.so./}
 	owner=$(dpkg-query --search "*/$(cc -print-multiarch)/$library" 2>/dev/null | cut -d: -f1) || true
 	grep -qw -- "${owner:-$name}" <<<"$needs" || fail "the package does not ask for $library"
