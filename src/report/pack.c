@@ -193,12 +193,14 @@ static enum pdx_status add_source(struct packing *packing, const struct pdx_sour
 	return status;
 }
 
-static enum pdx_status add_sources(struct packing *packing, const struct pdx_profile *profile,
-				   struct pdx_error *err)
+static enum pdx_status add_sources(struct packing *packing, const struct pdx_profile *hits,
+				   const struct pdx_profile *callers, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map functions = PDX_MAP(struct function);
 
-	pdx_vec_each (site, &profile->sites)
+	pdx_vec_each (site, &hits->sites)
+		PDX_TRY(find_sources_of(packing, site, &functions, err));
+	pdx_vec_each (site, &callers->sites)
 		PDX_TRY(find_sources_of(packing, site, &functions, err));
 	for (size_t i = 0; i < pdx_sources_count(packing->sources); i++)
 		PDX_TRY(add_source(packing, pdx_sources_at(packing->sources, i), err));
@@ -221,13 +223,51 @@ static enum pdx_status find_all_mapped(struct pdx_recording *recording, struct p
 	return PDX_OK;
 }
 
+/*
+ * Counts the samples that have call chains. A trace's callers ran in it, so it needs no stacks.
+ * What the chains lack is no fault of the bundle, so this pass keeps its notes to itself.
+ */
+static enum pdx_status count_callers(struct pdx_profile *callers, struct pdx_recording *recording,
+				     struct pdx_error *err)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+	const char **names = pdx_arena_alloc(&arena, info->event_count + 1, sizeof(*names));
+	struct pdx_filter filter = { .events.items = names };
+
+	if (!names)
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < info->event_count; i++)
+		if (info->events[i]->yielded &&
+		    info->events[i]->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+			names[filter.events.count++] = info->events[i]->name;
+	if (!filter.events.count)
+		return PDX_OK;
+
+	PDX_CLEANUP(pdx_notes_fini) struct pdx_notes unsaid = { 0 };
+	struct pdx_notes *notes = recording->notes;
+	const struct pdx_profile_request request = { .filter = &filter,
+						     .details =
+							     PDX_DETAIL_ADDRESS | PDX_DETAIL_STACKS,
+						     .collapse = true,
+						     .all_events = true };
+
+	recording->notes = &unsaid;
+
+	enum pdx_status status = pdx_profile_build(callers, recording, &request, err);
+
+	recording->notes = notes;
+	return status;
+}
+
 enum pdx_status pdx_pack_choose(struct pdx_manifest *manifest, struct pdx_recording *recording,
 				struct pdx_sources *sources, unsigned threads,
 				struct pdx_error *err)
 {
 	struct packing packing = { manifest, recording, sources, NULL };
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
-	struct pdx_profile_request request = { .details = PDX_DETAIL_ADDRESS | PDX_DETAIL_STACKS,
+	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile hits = { 0 };
+	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile callers = { 0 };
+	struct pdx_profile_request request = { .details = PDX_DETAIL_ADDRESS,
 					       .collapse = true,
 					       .all_events = true,
 					       .threads = threads };
@@ -235,11 +275,12 @@ enum pdx_status pdx_pack_choose(struct pdx_manifest *manifest, struct pdx_record
 	manifest->capture = recording->name;
 	/* Counting makes the resolver look for every binary that a sample, a caller or the trace
 	 * hit. */
-	PDX_TRY(pdx_profile_build(&profile, recording, &request, err));
+	PDX_TRY(pdx_profile_build(&hits, recording, &request, err));
+	PDX_TRY(count_callers(&callers, recording, err));
 	if (recording->trace.present)
 		PDX_TRY(find_all_mapped(recording, err));
 	if (sources)
-		PDX_TRY(add_sources(&packing, &profile, err));
+		PDX_TRY(add_sources(&packing, &hits, &callers, err));
 	PDX_TRY(add_capture(&packing, err));
 	return add_binaries(&packing, err);
 }

@@ -151,6 +151,7 @@ Test(bundle, pack_says_what_it_packed_and_what_it_lacks)
 
 	expect_contains(list, "/opt/demo/app");
 	expect_contains(list, ", 0 not found");
+	cr_expect_str_empty(run(HERE "pdx pack --symfs symfs -o a.tar").err);
 	cr_expect_eq(lacking.status, 0);
 	expect_contains(lacking.err, "the bundle lacks the binary /opt/demo/app");
 	cr_expect_eq(run(HERE "pdx pack --symfs tmp --strict -o c.tar").status, 1);
