@@ -162,5 +162,9 @@ void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy)
 	lookup->binary.state = refusal ? PDX_BINARY_REFUSED : PDX_BINARY_MISSING;
 	lookup->binary.problem =
 		refusal ? pdx_resolver_text(lookup->resolver, "refused %s", refusal) : "not found";
+	if (lookup->fetch_failure)
+		lookup->binary.problem =
+			pdx_resolver_text(lookup->resolver, "%s, and debuginfod failed: %s",
+					  lookup->binary.problem, lookup->fetch_failure);
 	lookup->binary.remedy = remedy;
 }

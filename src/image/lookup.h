@@ -22,6 +22,7 @@ struct pdx_lookup {
 	struct pdx_trail trail;
 	const char *packed;	     /* its directory in a bundle */
 	struct pdx_image *elf_image; /* NULL unless an ELF file serves it */
+	const char *fetch_failure;   /* NULL unless debuginfod could not be asked */
 
 	uint64_t bias;			 /* of the kernel or a module */
 	bool uses_kallsyms;		 /* likewise */

@@ -150,10 +150,13 @@ static void consider_fetched(struct pdx_lookup *lookup, enum pdx_fetch what, str
 	struct pdx_error err;
 
 	if (pdx_debuginfod_fetch(what, lookup->binary.build_id, &lookup->resolver->arena,
-				 &place.path, &err) == PDX_OK)
+				 &place.path, &err) == PDX_OK) {
 		consider(lookup, &place, choice);
-	else
-		pdx_trail_add(lookup->resolver, &lookup->trail, "debuginfod", err.message);
+		return;
+	}
+	pdx_trail_add(lookup->resolver, &lookup->trail, "debuginfod", err.message);
+	if (err.status != PDX_NOT_FOUND)
+		lookup->fetch_failure = pdx_resolver_text(lookup->resolver, "%s", err.message);
 }
 
 /* NULL if this process's vdso is the recorded one. */

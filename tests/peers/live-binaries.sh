@@ -82,6 +82,8 @@ if PATH=$PATH:/sbin ldconfig -p | grep libdebuginfod.so.1 >/dev/null; then
 	fi
 	expect "--debuginfod" '^spin,2,[a-z]' --by symbol,line,mnemonic --debuginfod cached.data
 	DEBUGINFOD_URLS=''
+	expect "no server" '^\[unknown\],' --by symbol --debuginfod cached.data
+	grep -q 'debuginfod failed: DEBUGINFOD_URLS names no server' messages
 fi
 
 if have node; then
