@@ -322,6 +322,29 @@ Test(mix, mistakes_are_explained)
 	}
 }
 
+Test(mix, the_cores_of_a_hybrid_cpu_stay_apart)
+{
+	static const struct csv_case cases[] = {
+		{ "--by symbol", "main,1,10,1\n" },
+		{ "--by symbol --event cycles",
+		  "cpu_core/cycles/,main,1,10,1\ncpu_atom/cycles/,work,1,30,1\n" },
+		{ "--by symbol --event cpu_atom/cycles/", "work,1,30,1\n" },
+	};
+	struct perf_writer *w = perf_writer_open(scratch("perf.data"), NULL);
+
+	write_program(BUILD_ID);
+	perf_writer_event(w, "cpu_core/cycles/", NULL);
+	perf_writer_event(w, "cpu_atom/cycles/", NULL);
+	map(w, first, MAIN, "/opt/demo/a");
+	perf_writer_sample(w, (struct perf_origin){ 7, 7, 2 * SECOND, .event = 0 },
+			   &(struct perf_sample){ .ip = MAIN, .period = 10 });
+	perf_writer_sample(w, (struct perf_origin){ 7, 7, 3 * SECOND, .event = 1 },
+			   &(struct perf_sample){ .ip = INSERT, .period = 30 });
+	perf_writer_close(w);
+	expect_rows(cases, PDX_COUNT(cases), "");
+	expect_contains(mix("").err, "and not cpu_atom/cycles/");
+}
+
 Test(mix, a_capture_without_samples_is_an_empty_result)
 {
 	perf_writer_close(start("demo", "faults", NULL));
