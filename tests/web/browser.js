@@ -27,8 +27,7 @@ export function launch() {
 	const found = execFileSync("sh", ["-c", 'command -v "$0"', name], { encoding: "utf8" });
 	return chromium.launch({
 		executablePath: found.trim(),
-		args: ["--disable-gpu", "--disable-lcd-text", "--disable-quic", "--disable-background-networking",
-			"--disable-sync"],
+		args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"],
 		timeout: PATIENCE_MS,
 	});
 }

@@ -9,7 +9,7 @@ import { timelineCard } from "./timeline.js";
 
 /** In the order of enum pdx_trust. */
 const TRUST_LEVELS = ["Sound", "Note", "Doubt", "Loss"];
-const OPEN_STATEMENTS = 8;
+const OPEN_STATEMENTS = 4; // of each level
 const OVERVIEW_LANES = 8;
 
 function recordedCard() {
@@ -26,8 +26,9 @@ function statementList(statements) {
 }
 
 function trustCard() {
-	const statements = [...report.trust].sort((a, b) => b.level - a.level);
-	const rest = statements.splice(OPEN_STATEMENTS);
+	const levels = TRUST_LEVELS.map((_, i) => report.trust.filter(({ level }) => level === i)).reverse();
+	const statements = levels.flatMap((list) => list.slice(0, OPEN_STATEMENTS));
+	const rest = levels.flatMap((list) => list.slice(OPEN_STATEMENTS));
 	return card("How far to trust it", "half", statementList(statements), rest.length > 0 &&
 		element("details", {}, element("summary", {}, `${rest.length} more`), statementList(rest)));
 }
