@@ -302,6 +302,7 @@ static enum pdx_status draw(struct exporter *ex, struct pdx_error *err)
 		take_item(ex, item);
 	}
 	end_slices(ex);
+	pdx_tracks_describe_processes(&ex->tracks);
 	if (ex->trace.out_of_memory)
 		return pdx_fail_memory(err);
 	if (!ex->trace.out->failure)

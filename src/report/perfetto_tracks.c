@@ -8,7 +8,7 @@ enum { NAME_SIZE = 128 };
 
 struct process {
 	int32_t key;
-	uint32_t track;
+	const char *name;
 };
 
 struct pdx_tracks pdx_tracks(struct pdx_perfetto *trace)
@@ -47,19 +47,20 @@ struct pdx_cpu_tracks *pdx_tracks_of_cpu(struct pdx_tracks *tracks, int32_t cpu)
 }
 
 /* A process has the name of its first thread, or until that is seen, of any. */
-static void describe_process(struct pdx_tracks *tracks, int32_t pid, const struct pdx_task *task)
+static void name_process(struct pdx_tracks *tracks, int32_t pid, const struct pdx_task *task)
 {
-	bool added;
-	struct process *process = pdx_map_insert(&tracks->processes, &pid, &added);
+	struct process *process = pdx_map_insert(&tracks->processes, &pid, NULL);
 
-	if (!process) {
+	if (!process)
 		tracks->trace->out_of_memory = true;
-		return;
-	}
-	if (added)
-		process->track = pdx_perfetto_new_track(tracks->trace);
-	if (added || task->tid == pid)
-		pdx_perfetto_process(tracks->trace, process->track, pid, task->comm);
+	else if (!process->name || task->tid == pid)
+		process->name = task->comm;
+}
+
+void pdx_tracks_describe_processes(struct pdx_tracks *tracks)
+{
+	pdx_map_each (struct process, process, &tracks->processes)
+		pdx_perfetto_process(tracks->trace, process->key, process->name);
 }
 
 static uint32_t track_of_no_thread(struct pdx_tracks *tracks, struct pdx_thread_id id)
@@ -83,7 +84,7 @@ void pdx_tracks_describe(struct pdx_tracks *tracks, struct pdx_thread_tracks *th
 				       : track_of_no_thread(tracks, thread->key);
 	if (task->tid <= 0)
 		return;
-	describe_process(tracks, pid, task);
+	name_process(tracks, pid, task);
 	pdx_perfetto_thread(tracks->trace, *track, pid, task->tid, task->comm);
 }
 

@@ -48,6 +48,9 @@ struct pdx_cpu_tracks *pdx_tracks_of_cpu(struct pdx_tracks *tracks, int32_t cpu)
 void pdx_tracks_describe(struct pdx_tracks *tracks, struct pdx_thread_tracks *thread,
 			 const struct pdx_task *task);
 
+/* Call it once, at the end: Perfetto keeps the first name that it is given for a process. */
+void pdx_tracks_describe_processes(struct pdx_tracks *tracks);
+
 /* A further track of a CPU or, if that is NULL, of a thread. A unit makes it a counter's. */
 uint32_t pdx_tracks_side(struct pdx_tracks *tracks, struct pdx_thread_tracks *thread,
 			 struct pdx_cpu_tracks *cpu, enum pdx_side_track side, const char *unit);

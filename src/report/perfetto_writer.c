@@ -100,10 +100,10 @@ static struct packet open_track(struct pdx_perfetto *trace, uint32_t track)
 	return packet;
 }
 
-void pdx_perfetto_process(struct pdx_perfetto *trace, uint32_t track, int32_t pid, const char *name)
+void pdx_perfetto_process(struct pdx_perfetto *trace, int32_t pid, const char *name)
 {
 	struct pdx_out *out = &trace->packet;
-	struct packet packet = open_track(trace, track);
+	struct packet packet = open_track(trace, pdx_perfetto_new_track(trace));
 	size_t process = pdx_proto_open(out, TRACK_PROCESS);
 
 	pdx_proto_number(out, PROCESS_PID, (uint64_t)pid);

@@ -35,9 +35,8 @@ static inline uint32_t pdx_perfetto_new_track(struct pdx_perfetto *trace)
 	return ++trace->tracks;
 }
 
-/* These say what a track is. A process or a thread is renamed by saying it again. */
-void pdx_perfetto_process(struct pdx_perfetto *trace, uint32_t track, int32_t pid,
-			  const char *name);
+/* A name may be NULL. A thread is renamed by describing its track again. */
+void pdx_perfetto_process(struct pdx_perfetto *trace, int32_t pid, const char *name);
 void pdx_perfetto_thread(struct pdx_perfetto *trace, uint32_t track, int32_t pid, int32_t tid,
 			 const char *name);
 

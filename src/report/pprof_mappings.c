@@ -8,16 +8,25 @@
 
 #define IN_PAGE UINT64_C(0xfff)
 
+static enum pdx_status open_if_binary(void *context, const struct pdx_evidence *file,
+				      struct pdx_error *err)
+{
+	struct pdx_elf **elf = context;
+
+	if (*elf || !file->path || !pdx_equal(file->role, "binary"))
+		return PDX_OK;
+	return pdx_elf_open(elf, file->path, err);
+}
+
 /* NULL for the kernel, for JIT code, and for a binary that was not found. */
 static struct pdx_elf *open_file(struct pdx_resolver *resolver, const struct pdx_site *site)
 {
-	const struct pdx_binary *binary = pdx_resolver_binary_at(resolver, site->binary);
 	struct pdx_error ignored;
-	struct pdx_elf *elf;
+	struct pdx_elf *elf = NULL;
 
-	if (site->kernel || !site->has_address || !binary->found_at ||
-	    pdx_elf_open(&elf, binary->found_at, &ignored) != PDX_OK)
-		return NULL;
+	if (!site->kernel && site->has_address)
+		pdx_resolver_evidence(resolver, pdx_resolver_binary_at(resolver, site->binary),
+				      open_if_binary, (void *)&elf, &ignored);
 	return elf;
 }
 

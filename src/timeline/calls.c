@@ -71,6 +71,20 @@ static void replace_callee(struct step *step)
 	step->stack->begun = true;
 }
 
+/* A signal that comes as sigreturn ends takes the place of the one that was handled. */
+static void enter_handler(struct step *step)
+{
+	struct pdx_call_stack *stack = step->stack;
+	struct pdx_call *top = top_of(stack);
+
+	if (stack->frames.count > 1 && top[-1].handled && top->system &&
+	    top->site != top->return_ip) {
+		top[-1].handled = false;
+		cut_to(stack, stack->frames.count - 1);
+	}
+	replace_callee(step);
+}
+
 static size_t lowest_searched(const struct pdx_call_stack *stack)
 {
 	return stack->frames.count - PDX_MIN(stack->frames.count, (size_t)PDX_MOST_UNWOUND);
@@ -124,15 +138,19 @@ static bool target_is_in_callee(struct step *step)
 static void take_return(struct step *step)
 {
 	struct pdx_call_stack *stack = step->stack;
-	const struct pdx_call *top = top_of(stack);
+	struct pdx_call *top = top_of(stack);
 
 	if (!top || return_to_target(step) || target_is_in_callee(step) || unwind_to_target(step))
 		return;
-	/* Into a signal handler, or out of one towards sigreturn. */
-	if (top->system && step->event->to)
-		replace_callee(step);
-	else
+	if (!top->system || !step->event->to) {
 		cut_to(stack, stack->frames.count - 1);
+	} else if (step->event->branch == PDX_PT_RETURN) {
+		/* Out of a signal handler, towards sigreturn. */
+		top->handled = true;
+		replace_callee(step);
+	} else {
+		enter_handler(step);
+	}
 }
 
 static void take_jump(struct step *step)
@@ -167,7 +185,7 @@ static void take_trace_begin(struct step *step)
 	} else if (outside || !target_is_in_callee(step)) {
 		/* If nothing fits, a signal handler or a callback runs in the untraced frame. */
 		if (!return_to_target(step) && !unwind_to_target(step) && outside)
-			replace_callee(step);
+			enter_handler(step);
 	}
 }
 

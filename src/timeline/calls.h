@@ -24,6 +24,7 @@ struct pdx_call {
 	uint64_t return_ip;
 	uint64_t entry;	 /* where the callee starts; 0 if that is not traced */
 	bool system;	 /* a system call, an interrupt or an exception */
+	bool handled;	 /* its signal handler has returned */
 	uint32_t cookie; /* for the user: 0 at first, and kept across tail calls */
 };
 
