@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "lifted/survey.h"
 #include "profile/group.h"
+#include "table/real.h"
 
 #define REBUILD_WITH_LINES \
 	"rebuild the generated sources with -g (clang's -gline-tables-only is enough), and record again"
@@ -131,6 +132,12 @@ static void explain_counts(const struct pdx_survey *survey, const struct pdx_lif
 			 "the list of addresses leaves out %s %s%s whose source gives no address",
 			 PDX_GROUPED(survey->without_address), unit,
 			 pdx_plural(survey->without_address));
+	if (survey->inlined > lifted->lifted / 100 * NOTABLE_PERCENT)
+		pdx_note(
+			notes, PDX_NOTE_INFO,
+			"%s of the lifted %ss are in guest functions that the compiler inlined, and "
+			"are charged to the call; build with -fno-inline-functions to see into them",
+			PDX_PERCENT(survey->inlined, lifted->lifted), unit);
 	if (survey->without_lines > lifted->work / 100 * NOTABLE_PERCENT + 1)
 		pdx_note(notes, PDX_NOTE_WARNING,
 			 "%s %s%s in the lifted binary lack line tables, and count as runtime; if "

@@ -238,6 +238,20 @@ static bool add_helper(struct builder *builder, const struct pdx_site *site, uin
 			 innermost->function ? innermost->function : PDX_UNKNOWN, count, 0);
 }
 
+static bool holds_guest_code(const struct builder *builder, const struct pdx_site *site,
+			     const struct pdx_frame *outer)
+{
+	for (const struct pdx_frame *frame = &builder->profile->frames.items[site->first_frame];
+	     frame < outer; frame++) {
+		const struct pdx_surveyed_file *file =
+			pdx_map_find(&builder->survey.files, &frame->file);
+
+		if (file && file->generated)
+			return true;
+	}
+	return false;
+}
+
 static bool add_lifted(struct builder *builder, const struct pdx_site *site,
 		       struct pdx_surveyed_file *file, const struct pdx_frame *frame,
 		       uint64_t count)
@@ -259,6 +273,8 @@ static bool add_lifted(struct builder *builder, const struct pdx_site *site,
 	    !count_executions(builder, &copy, count, &row.executions))
 		return false;
 	add(&builder->lifted->lifted, count);
+	if (holds_guest_code(builder, site, frame))
+		add(&builder->survey.inlined, count);
 	return add_count(builder, PDX_LIFTED_FUNCTIONS, row.function, count, 0) &&
 	       add_count(builder, PDX_LIFTED_SHARDS, pdx_base_name(file->key), count, 0) &&
 	       add_spot(builder, &spot, row) && add_helper(builder, site, count);

@@ -21,7 +21,7 @@ struct pdx_survey {
 	struct pdx_map files;
 
 	/* Counts that the caller adds up as it locates sites. */
-	uint64_t past_end, miscounted, without_address, without_lines;
+	uint64_t past_end, miscounted, inlined, without_address, without_lines;
 };
 
 /* Sets the report's lifter, and `recognised`. Finish the survey whether or not this works. */

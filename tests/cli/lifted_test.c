@@ -249,6 +249,18 @@ Test(lifted, a_wrapper_gives_way_to_the_function_inlined_in_it)
 		"a a b");
 	cr_expect_str_eq(rows("mnemonics|functions", ""),
 			 "li,2 (function entry/block),1 sub_82001000,3\n");
+	expect_lacks(lifted("").err, "inlined");
+}
+
+Test(lifted, an_inlined_guest_function_is_charged_to_its_call)
+{
+	build_shape(
+		"xenonrecomp",
+		"#line 23\nstatic inline __attribute__((always_inline)) void g(void) { MARK(a); }\n"
+		"#line 10\nvoid f(void) { MARK(b); g(); }\n",
+		"a a a b");
+	cr_expect_str_eq(rows("mnemonics", ""), "bl,4\n");
+	expect_contains(lifted("").err, "75.0% of the lifted samples are in guest functions");
 }
 
 Test(lifted, overlays_keep_equal_addresses_apart)
