@@ -2,6 +2,9 @@
 
 #define CONFIG_CYC_THRESHOLD (UINT64_C(15) << 19)
 
+/* Each walker has its own cache of blocks, and all of a trace's walkers may run at once. */
+enum { FEW_STREAMS = 16, LARGE_CACHE = 4096, SMALL_CACHE = 512 };
+
 static struct flow_period first_period(const struct pdx_pt_flow_request *request)
 {
 	uint64_t length = request->period ? request->period : 1;
@@ -24,11 +27,16 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 	struct flow_period period = first_period(request);
 	size_t room = FLOW_BATCH + FLOW_MOST_EVENTS_AT_ONCE +
 		      (period.length ? PDX_PT_MOST_BLOCK_INSNS : 0);
-	struct pdx_pt_flow *new = calloc(1, sizeof(*new) + room * sizeof(new->events[0]));
+	size_t cache_size =
+		request->trace->streams.count <= FEW_STREAMS ? LARGE_CACHE : SMALL_CACHE;
+	struct pdx_pt_flow *new = calloc(1, sizeof(*new) + room * sizeof(new->events[0]) +
+						    cache_size * sizeof(*new->cache));
 
 	*flow = new;
 	if (!new)
 		return pdx_fail_memory(err);
+	new->cache = (struct flow_cached_block *)(new->events + room);
+	new->cache_size = cache_size;
 	new->request = *request;
 	new->stream = stream;
 	new->wanted = request->wanted;

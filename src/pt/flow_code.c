@@ -3,43 +3,29 @@
 
 #define EACH_INSTRUCTION (PDX_PT_WANT(PDX_PT_EVENT_RUN) | PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION))
 
-/* perf's stand-in for PTWRITE jumps over these bytes, then takes one branch for each bit. */
-static const char emulated_ptwrite[16] = "\x0f\x0b"
-					 "perf,ptwrite  ";
+static const char emulated_ptwrite[FLOW_EMULATED_PTWRITE_SIZE] = "\x0f\x0b"
+								 "perf,ptwrite  ";
 
 void pdx_pt_flow_forget_code(struct pdx_pt_flow *flow)
 {
 	if (flow->region.end)
-		memset(flow->cache, 0, sizeof(flow->cache));
+		memset(flow->cache, 0, flow->cache_size * sizeof(*flow->cache));
 	flow->region = (struct pdx_region){ 0 };
 	flow->code_until = UINT64_MAX;
 	flow->block = NULL;
 }
 
-static struct pdx_pt_block *look_up_block(struct pdx_pt_flow *flow)
+struct pdx_pt_block *pdx_pt_flow_look_up(struct pdx_pt_flow *flow, uint64_t ip)
 {
 	const struct pdx_pt_event *now = &flow->now;
 	struct pdx_error err;
 
-	if (!pdx_region_holds(&flow->region, now->ip, now->time) &&
-	    pdx_resolver_region(flow->request.resolver, now->task, now->ip, now->time,
-				&flow->region, &err) != PDX_OK)
+	if (!pdx_region_holds(&flow->region, ip, now->time) &&
+	    pdx_resolver_region(flow->request.resolver, now->task, ip, now->time, &flow->region,
+				&err) != PDX_OK)
 		return NULL;
 	flow->code_until = PDX_MIN(flow->code_until, flow->region.until);
-	return pdx_pt_graph_block(flow->request.graph, &flow->region, now->ip, now->bits);
-}
-
-/* The block at ip. NULL only if memory ran out. */
-static struct pdx_pt_block *find_block(struct pdx_pt_flow *flow)
-{
-	uint64_t ip = flow->now.ip;
-	__typeof__(flow->cache[0]) *slot = &flow->cache[(ip ^ ip >> 9) % FLOW_CACHED_BLOCKS];
-
-	if (slot->ip != ip || !slot->block) {
-		slot->ip = ip;
-		slot->block = look_up_block(flow);
-	}
-	return slot->block;
+	return pdx_pt_graph_block(flow->request.graph, &flow->region, ip, now->bits);
 }
 
 static void show_run(struct pdx_pt_flow *flow, const struct pdx_pt_block *block, unsigned first,
@@ -113,7 +99,7 @@ void pdx_pt_flow_pass_ptwrite(struct pdx_pt_flow *flow)
 	    flow->now.flags & PDX_PT_GUEST)
 		return;
 
-	const struct pdx_pt_block *block = find_block(flow);
+	const struct pdx_pt_block *block = flow_find_block(flow, flow->now.ip);
 
 	if (block && block->insn_count > (block->branch != PDX_PT_NO_BRANCH))
 		run_plain(flow, block, 1, block->lengths[0]);
@@ -127,21 +113,6 @@ static void fail(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 
 	pdx_pt_flow_trouble(flow, trouble, block);
 	pdx_pt_flow_arrive(flow, goal);
-}
-
-static void push_return(struct pdx_pt_flow *flow, uint64_t ip)
-{
-	flow->returns[++flow->return_top % FLOW_RETURNS] = ip;
-	flow->return_count += flow->return_count < FLOW_RETURNS;
-}
-
-/* 0 if the stack is empty. */
-static uint64_t pop_return(struct pdx_pt_flow *flow)
-{
-	if (!flow->return_count)
-		return 0;
-	flow->return_count--;
-	return flow->returns[flow->return_top-- % FLOW_RETURNS];
 }
 
 /* A taken branch whose target needs no TIP. */
@@ -224,18 +195,6 @@ static void show_emulated_ptwrite(struct pdx_pt_flow *flow, const struct pdx_pt_
 		flow_emit(flow, PDX_PT_EVENT_PTWRITE, 0)->value = value;
 }
 
-/* Brent's method: the mark moves up each time the count of steps has doubled. */
-static bool walks_in_circles(struct pdx_pt_flow *flow)
-{
-	uint64_t steps = flow->blind_steps++;
-
-	if (steps && flow->loop_mark == flow->now.ip)
-		return true;
-	if (!(steps & (steps + 1)))
-		flow->loop_mark = flow->now.ip;
-	return false;
-}
-
 static inline void take_direct(struct pdx_pt_flow *flow, const struct pdx_pt_block *block,
 			       uint64_t target, uint64_t after)
 {
@@ -244,7 +203,7 @@ static inline void take_direct(struct pdx_pt_flow *flow, const struct pdx_pt_blo
 	    flow_wants(flow, PDX_PT_EVENT_PTWRITE))
 		show_emulated_ptwrite(flow, block);
 	follow(flow, true);
-	if (PDX_UNLIKELY(walks_in_circles(flow)))
+	if (PDX_UNLIKELY(flow_walks_in_circles(flow, flow->now.ip)))
 		fail(flow, PDX_PT_TROUBLE_ENDLESS_LOOP, block);
 }
 
@@ -252,7 +211,7 @@ static inline void take_direct(struct pdx_pt_flow *flow, const struct pdx_pt_blo
 static bool take_other(struct pdx_pt_flow *flow, const struct pdx_pt_block *block, uint64_t after)
 {
 	bool returns = block->branch == PDX_PT_RETURN;
-	uint64_t to = returns ? pop_return(flow) : 0;
+	uint64_t to = returns ? flow_pop_return(flow) : 0;
 
 	switch (flow->goal) {
 	case GOAL_TNT:
@@ -307,7 +266,7 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_pt_bloc
 		return;
 	}
 	if (pdx_pt_block_pushes(block))
-		push_return(flow, after);
+		flow_push_return(flow, after);
 	if (flow->goal == GOAL_TRACE_END && leaves_filter(flow, block, target, after)) {
 		take_tip(flow, block, flow->goal_ip);
 	} else if (block->branch <= PDX_PT_CALL) {
@@ -357,9 +316,10 @@ void pdx_pt_flow_walk(struct pdx_pt_flow *flow)
 			fail(flow, PDX_PT_TROUBLE_NO_CODE, NULL);
 			return;
 		}
+		if (!flow->block)
+			flow->block = flow_find_block(flow, flow->now.ip);
 
-		const struct pdx_pt_block *block =
-			flow->block ? flow->block : (flow->block = find_block(flow));
+		const struct pdx_pt_block *block = flow->block;
 
 		if (PDX_UNLIKELY(!block)) {
 			flow->out_of_memory = true;
@@ -370,7 +330,7 @@ void pdx_pt_flow_walk(struct pdx_pt_flow *flow)
 			     block->fault == PDX_PT_FAULT_NO_CODE ? PDX_PT_TROUBLE_NO_CODE
 								  : PDX_PT_TROUBLE_UNDECODABLE,
 			     block);
-		} else if (!stops || !stop_inside(flow, block)) {
+		} else if (!(stops ? stop_inside(flow, block) : pdx_pt_flow_stride(flow))) {
 			walk_block(flow, block);
 		}
 	}

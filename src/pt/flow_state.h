@@ -3,7 +3,8 @@
  *
  * It alternates between two jobs. flow_packets.c reads packets until one sets a goal: some branch
  * outcomes to use up, or an address to get to. flow_code.c then walks blocks until that goal is
- * reached. Both describe what they meet through flow_events.c.
+ * reached. Both describe what they meet through flow_events.c. flow_stride.c does both jobs at
+ * once, and faster, for as long as nothing happens but plain branches.
  *
  * The clock runs ahead of the walk, since the packets before a goal date only its end. Events
  * keep the earlier time until the goal is reached, and the walker then "catches up".
@@ -64,7 +65,13 @@ enum {
 	FLOW_BATCH = 48,
 	FLOW_MOST_EVENTS_AT_ONCE = 24, /* from one packet or one block, instructions aside */
 	FLOW_RETURNS = 256,	       /* hardware remembers 64 */
-	FLOW_CACHED_BLOCKS = 512,
+	/* perf's stand-in for PTWRITE jumps over this much, then takes one branch for each bit. */
+	FLOW_EMULATED_PTWRITE_SIZE = 16,
+};
+
+struct flow_cached_block {
+	uint64_t ip;
+	struct pdx_pt_block *block;
 };
 
 struct pdx_pt_flow {
@@ -108,10 +115,8 @@ struct pdx_pt_flow {
 	bool returns_forgotten; /* since the latest PSB, for want of code */
 	unsigned return_top, return_count;
 	uint64_t returns[FLOW_RETURNS];
-	struct {
-		uint64_t ip;
-		struct pdx_pt_block *block;
-	} cache[FLOW_CACHED_BLOCKS];
+	struct flow_cached_block *cache; /* lies after the events */
+	size_t cache_size;		 /* a power of two */
 
 	struct pdx_pt_event_data data; /* of the CFE that comes next, or came in this batch */
 	bool data_yielded;
@@ -226,11 +231,56 @@ void pdx_pt_flow_show_branch_insn(struct pdx_pt_flow *flow, const struct pdx_pt_
 void pdx_pt_flow_pass_ptwrite(struct pdx_pt_flow *flow);
 
 void pdx_pt_flow_forget_code(struct pdx_pt_flow *flow);
+struct pdx_pt_block *pdx_pt_flow_look_up(struct pdx_pt_flow *flow, uint64_t ip);
+
+/* The block at an address. NULL only if memory ran out. */
+static inline struct pdx_pt_block *flow_find_block(struct pdx_pt_flow *flow, uint64_t ip)
+{
+	struct flow_cached_block *slot = &flow->cache[(ip ^ ip >> 12) & (flow->cache_size - 1)];
+
+	if (slot->ip != ip || !slot->block) {
+		slot->ip = ip;
+		slot->block = pdx_pt_flow_look_up(flow, ip);
+	}
+	return slot->block;
+}
+
+static inline void flow_push_return(struct pdx_pt_flow *flow, uint64_t ip)
+{
+	flow->returns[++flow->return_top % FLOW_RETURNS] = ip;
+	flow->return_count += flow->return_count < FLOW_RETURNS;
+}
+
+/* 0 if the stack is empty. */
+static inline uint64_t flow_pop_return(struct pdx_pt_flow *flow)
+{
+	if (!flow->return_count)
+		return 0;
+	flow->return_count--;
+	return flow->returns[flow->return_top-- % FLOW_RETURNS];
+}
+
+/* Counts a direct branch to ip. Brent's method: the mark moves each time the count has doubled. */
+static inline bool flow_walks_in_circles(struct pdx_pt_flow *flow, uint64_t ip)
+{
+	uint64_t steps = flow->blind_steps++;
+
+	if (steps && flow->loop_mark == ip)
+		return true;
+	if (!(steps & (steps + 1)))
+		flow->loop_mark = ip;
+	return false;
+}
 
 static inline bool flow_has_room(const struct pdx_pt_flow *flow)
 {
 	return flow->next_event < flow->events + FLOW_BATCH && !flow->data_yielded;
 }
+
+/* flow_stride.c */
+
+/* Walks on from flow->block, which is sound. False if that block needs more care than this. */
+bool pdx_pt_flow_stride(struct pdx_pt_flow *flow);
 
 /* flow_packets.c */
 

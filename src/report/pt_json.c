@@ -1,5 +1,6 @@
 /* The PT listing as JSON lines: formats/pt.schema.json. */
 #include "report/pt_writer.h"
+#include "table/escape.h"
 #include "table/json.h"
 
 static void write_id(struct pdx_json *json, const char *name, int32_t id)
@@ -10,36 +11,67 @@ static void write_id(struct pdx_json *json, const char *name, int32_t id)
 		pdx_json_signed(json, name, id);
 }
 
-static const char *event_name(const struct pdx_pt_writer *writer, const struct pdx_item *item)
+/* For text that needs no escapes. */
+static void write_quoted(struct pdx_out *out, const char *text)
 {
-	switch (item->kind) {
-	case PDX_ITEM_TRACE:
-		return writer->names[item->event->kind];
-	case PDX_ITEM_SAMPLE:
-		return item->record->event->name;
-	case PDX_ITEM_SWITCH:
-		return "switch";
-	default:
-		return "error";
-	}
+	pdx_out_char(out, '"');
+	pdx_out_string(out, text);
+	pdx_out_char(out, '"');
 }
 
-static void write_context(struct pdx_json *json, const struct pdx_pt_writer *writer,
+static void write_opening(struct pdx_out *out, const struct pdx_pt_writer *writer,
 			  const struct pdx_item *item)
+{
+	pdx_out_string(out, "{\"schema\":\"pdx.pt/1\",\"event\":");
+	if (item->kind == PDX_ITEM_TRACE)
+		write_quoted(out, writer->names[item->event->kind]);
+	else if (item->kind == PDX_ITEM_SAMPLE)
+		pdx_write_json_string(out, item->record->event->name);
+	else
+		write_quoted(out, item->kind == PDX_ITEM_SWITCH ? "switch" : "error");
+}
+
+/* For members that are written once, and then copied into many lines. */
+static struct pdx_json members_in(struct pdx_out *out)
+{
+	return (struct pdx_json){ .out = out, .one_line = true, .depth = 1, .needs_comma = true };
+}
+
+static void write_thread(struct pdx_json *json, const struct pdx_pt_writer *writer,
+			 const struct pdx_item *item)
 {
 	const struct pdx_task *task = pdx_pt_writer_task(writer, item);
 	char name[16];
 
-	pdx_json_string(json, "event", event_name(writer, item));
 	pdx_json_string(json, "comm", pdx_pt_thread_name(task, name));
 	write_id(json, "pid", task->pid);
 	write_id(json, "tid", task->tid);
 	write_id(json, "cpu", item->cpu);
-	pdx_json_count(json, "time", item->time == PDX_NO_TIME ? 0 : item->time);
 	if (item->machine_pid) {
 		pdx_json_signed(json, "machine_pid", item->machine_pid);
 		write_id(json, "vcpu", item->vcpu);
 	}
+}
+
+static void write_context(struct pdx_out *out, struct pdx_pt_writer *writer,
+			  const struct pdx_item *item)
+{
+	struct pdx_pt_line_start *start = pdx_pt_writer_start(writer, item);
+	struct pdx_json members = members_in(&start->text);
+	bool fits = pdx_pt_start_fits(start, item);
+
+	if (!fits) {
+		start->text.used = 0;
+		write_thread(&members, writer, item);
+		pdx_pt_start_adopt(start, item);
+	}
+	if (!fits || start->time != item->time) {
+		start->time = item->time;
+		start->text.used = start->time_at;
+		pdx_json_count(&members, "time", item->time == PDX_NO_TIME ? 0 : item->time);
+		writer->out_of_memory |= start->text.failure != 0;
+	}
+	pdx_out_bytes(out, start->text.bytes, start->text.used);
 }
 
 struct place_names {
@@ -55,24 +87,34 @@ static void write_place(struct pdx_json *json, const struct place_names *names,
 	pdx_json_address(json, names->ip, spot->ip);
 	pdx_json_string(json, names->symbol, pdx_spot_symbol(spot));
 	if (spot->symbol)
-		pdx_json_address(json, names->offset, spot->offset);
+		pdx_json_count(json, names->offset, spot->offset);
 	pdx_json_string(json, names->dso, pdx_spot_dso(spot));
+}
+
+/* kept is one of the texts in the spot's memo. */
+static void copy_place(struct pdx_out *out, struct pdx_pt_writer *writer,
+		       const struct place_names *names, const struct pdx_spot *spot,
+		       struct pdx_pt_text *kept)
+{
+	if (!kept->bytes) {
+		struct pdx_json members = members_in(pdx_pt_writer_draft(writer));
+
+		write_place(&members, names, spot);
+		*kept = pdx_pt_writer_keep(writer);
+	}
+	pdx_pt_write_piece(out, *kept);
 }
 
 static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer, struct pdx_spot *spot,
 		       unsigned bits)
 {
-	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_pt_memo *memo = pdx_pt_memo_in_mode(spot, bits);
 
-	/* Here the memo's `insn` holds the two members, each after a comma. */
-	if (!memo->insn.bytes || memo->bits != bits) {
-		struct pdx_json members = {
-			.out = &writer->scratch, .one_line = true, .depth = 1, .needs_comma = true
-		};
+	if (!memo->insn.bytes) {
+		struct pdx_json members = members_in(pdx_pt_writer_draft(writer));
 		char hex[2 * PDX_INSN_MAX_LENGTH + 1] = "";
 		struct pdx_pt_disassembly insn;
 
-		writer->scratch.used = 0;
 		if (pdx_pt_disassemble(spot, bits, writer->listing->syntax, &insn)) {
 			for (size_t i = 0; i < 2 * insn.length; i++)
 				hex[i] = "0123456789abcdef"[insn.bytes[i / 2] >> (i % 2 ? 0 : 4) &
@@ -81,9 +123,8 @@ static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer, stru
 			pdx_json_string(&members, "insn", insn.text);
 		}
 		memo->insn = pdx_pt_writer_keep(writer);
-		memo->bits = bits;
 	}
-	pdx_out_bytes(json->out, memo->insn.bytes, memo->insn.size);
+	pdx_pt_write_piece(json->out, memo->insn);
 }
 
 static void write_source(struct pdx_json *json, struct pdx_pt_writer *writer, struct pdx_spot *spot)
@@ -97,8 +138,7 @@ static void write_source(struct pdx_json *json, struct pdx_pt_writer *writer, st
 	pdx_json_count(json, "line", frame->line);
 	if (!pdx_sources_line(writer->listing->sources, frame->file, frame->line, &line))
 		return;
-	writer->scratch.used = 0;
-	pdx_out_bytes(&writer->scratch, line.start, pdx_span_length(line));
+	pdx_out_bytes(pdx_pt_writer_draft(writer), line.start, pdx_span_length(line));
 	pdx_json_string(json, "source", pdx_out_text(&writer->scratch));
 }
 
@@ -170,8 +210,10 @@ static void write_flags(struct pdx_json *json, const struct pdx_pt_event *event)
 {
 	char flags[PDX_PT_FLAGS_SIZE];
 
-	if (event->kind == PDX_PT_EVENT_BRANCH || event->kind == PDX_PT_EVENT_TRANSACTION)
-		pdx_json_string(json, "flags", pdx_pt_flags_text(event, flags));
+	if (event->kind == PDX_PT_EVENT_BRANCH || event->kind == PDX_PT_EVENT_TRANSACTION) {
+		pdx_out_string(json->out, ",\"flags\":");
+		write_quoted(json->out, pdx_pt_flags_text(event, flags));
+	}
 	if (event->flags & PDX_PT_IN_TRANSACTION)
 		pdx_json_bool(json, "in_transaction", true);
 	if (event->flags & PDX_PT_INTERRUPTS_OFF)
@@ -205,8 +247,12 @@ static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
 	const struct pdx_pt_event *event = item->event;
 	enum pdx_pt_view view = writer->listing->view;
 
-	if (event->kind == PDX_PT_EVENT_BRANCH)
-		write_place(json, &target_place, pdx_pt_writer_spot(writer, item, event->to));
+	if (event->kind == PDX_PT_EVENT_BRANCH) {
+		const struct pdx_spot *to = pdx_pt_writer_spot(writer, item, event->to);
+		struct pdx_pt_memo *memo = to->memo;
+
+		copy_place(json->out, writer, &target_place, to, &memo->target);
+	}
 	write_flags(json, event);
 	write_detail(json, writer->config, event);
 	if (event->kind == PDX_PT_EVENT_INSTRUCTION)
@@ -238,11 +284,12 @@ void pdx_pt_write_json(struct pdx_pt_writer *writer, struct pdx_out *out,
 	const struct pdx_pt_event *event = item->kind == PDX_ITEM_TRACE ? item->event : NULL;
 	struct pdx_spot *spot =
 		pdx_pt_writer_spot(writer, item, event ? event->ip : pdx_item_ip(item));
-	struct pdx_json json = { .out = out, .one_line = true };
+	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_json json = members_in(out);
 
-	pdx_json_document(&json, "pt");
-	write_context(&json, writer, item);
-	write_place(&json, &own_place, spot);
+	write_opening(out, writer, item);
+	write_context(out, writer, item);
+	copy_place(out, writer, &own_place, spot, &memo->where);
 	if (item->kind == PDX_ITEM_LOSS || (event && event->kind == PDX_PT_EVENT_ERROR))
 		pdx_json_string(&json, "cause", pdx_pt_error_text(item));
 	else if (event)

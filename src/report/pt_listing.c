@@ -193,6 +193,8 @@ enum pdx_status pdx_write_pt_listing(struct pdx_out *out, struct pdx_recording *
 		.records = true,
 		.stacks = listing->itrace.callchain != 0,
 		.stack_changes = listing->view == PDX_PT_VIEW_CALLS,
+		.followers = !listing->json && !listing->interleave &&
+			     listing->view != PDX_PT_VIEW_SOURCE,
 	};
 	struct pdx_timeline *timeline;
 

@@ -2,7 +2,12 @@
 
 struct pdx_spot *pdx_pt_writer_adopt(struct pdx_pt_writer *writer, struct pdx_spot *spot)
 {
-	if (spot && (spot->memo = pdx_arena_new(&writer->spots->arena, struct pdx_pt_memo)))
+	enum pdx_pt_view view = writer->listing->view;
+	size_t size = view == PDX_PT_VIEW_SOURCE || view == PDX_PT_VIEW_CALLS
+			      ? sizeof(struct pdx_pt_view_memo)
+			      : sizeof(struct pdx_pt_memo);
+
+	if (spot && (spot->memo = pdx_arena_alloc(&writer->spots->arena, 1, size)))
 		return spot;
 	writer->out_of_memory = true;
 	writer->blank_spot.memo = &writer->blank_memo;
@@ -11,20 +16,35 @@ struct pdx_spot *pdx_pt_writer_adopt(struct pdx_pt_writer *writer, struct pdx_sp
 
 struct pdx_pt_text pdx_pt_writer_keep(struct pdx_pt_writer *writer)
 {
+	static const char nothing[PDX_PT_TEXT_ROOM];
 	const struct pdx_out *text = &writer->scratch;
-	char *copy = pdx_arena_alloc(&writer->spots->arena, 1, text->used + PDX_PT_TEXT_PIECE);
+
+	if (!text->used && !text->failure)
+		return (struct pdx_pt_text){ nothing, 0 };
+
+	char *copy =
+		pdx_arena_alloc(&writer->spots->arena, 1, PDX_MAX(text->used, PDX_PT_TEXT_ROOM));
 
 	if (!copy || text->failure) {
 		writer->out_of_memory = true;
-		return (struct pdx_pt_text){ "", 0 };
+		return (struct pdx_pt_text){ nothing, 0 };
 	}
 	return (struct pdx_pt_text){ memcpy(copy, text->bytes, text->used), text->used };
+}
+
+void pdx_pt_start_adopt(struct pdx_pt_line_start *start, const struct pdx_item *item)
+{
+	start->time_at = start->text.used;
+	start->task = item->task;
+	start->cpu = item->cpu;
+	start->machine_pid = item->machine_pid;
+	start->vcpu = item->vcpu;
 }
 
 const struct pdx_frame *pdx_pt_writer_frame(struct pdx_pt_writer *writer, struct pdx_spot *spot)
 {
 	struct pdx_image *image = spot->binary ? spot->binary->image : NULL;
-	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(spot);
 	struct pdx_frame frames[PDX_MOST_FRAMES];
 
 	if (memo->has_frame || !image)

@@ -40,6 +40,11 @@ static struct pdx_spot *new_spot(struct pdx_spots *spots, const struct pdx_task 
 struct pdx_spot *pdx_spots_look_up(struct pdx_spots *spots, const struct pdx_task *task,
 				   uint64_t ip, uint64_t time)
 {
+	struct pdx_spot **slot = &spots->recent[pdx_spots_slot(ip)];
+	struct pdx_spot **spare = &spots->recent[pdx_spots_slot(ip) ^ 1];
+
+	if (pdx_spot_holds(*spare, task, ip, time))
+		return *spare;
 	if (!spots->all.entry_size)
 		spots->all = PDX_MAP(struct entry);
 
@@ -50,13 +55,19 @@ struct pdx_spot *pdx_spots_look_up(struct pdx_spots *spots, const struct pdx_tas
 		return NULL;
 	if (!pdx_spot_holds(entry->spot, task, ip, time))
 		entry->spot = new_spot(spots, task, ip, time);
-	return spots->recent[pdx_spots_slot(ip)] = entry->spot;
+	/* Few instructions start one byte apart, so the neighbouring slot is mostly free. */
+	if (*slot)
+		*spare = *slot;
+	return *slot = entry->spot;
 }
 
 void pdx_spots_fini(struct pdx_spots *spots)
 {
-	if (spots->all.count)
-		memset(spots->recent, 0, sizeof(spots->recent));
+	pdx_map_each (struct entry, entry, &spots->all) {
+		size_t slot = pdx_spots_slot(entry->key.ip);
+
+		spots->recent[slot] = spots->recent[slot ^ 1] = NULL;
+	}
 	pdx_map_fini(&spots->all);
 	pdx_arena_fini(&spots->arena);
 }

@@ -22,7 +22,7 @@ struct pdx_spot {
 	enum { PDX_SPOT_UNJUDGED, PDX_SPOT_SELECTED, PDX_SPOT_REJECTED } verdict; /* of a filter */
 };
 
-enum { PDX_RECENT_SPOTS = 1 << 15, PDX_MOST_SPOT_BYTES = 64 << 20 };
+enum { PDX_RECENT_SPOTS = 1 << 18, PDX_MOST_SPOT_BYTES = 64 << 20 };
 
 /* Zeroed but for its resolver, it is empty. */
 struct pdx_spots {
@@ -40,7 +40,7 @@ struct pdx_spot *pdx_spots_look_up(struct pdx_spots *spots, const struct pdx_tas
 
 static inline size_t pdx_spots_slot(uint64_t ip)
 {
-	return (ip ^ ip >> 15) % PDX_RECENT_SPOTS;
+	return (ip ^ ip >> 18) % PDX_RECENT_SPOTS;
 }
 
 static inline const void *pdx_spots_space(const struct pdx_task *task)

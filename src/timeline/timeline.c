@@ -15,6 +15,7 @@ struct pdx_timeline {
 	struct pdx_timeline_request request;
 	unsigned shown_kinds; /* those of the itrace that the filter's events select */
 	unsigned plain_kinds; /* those of them that nothing else stands in the way of */
+	unsigned follower_kinds;
 	struct ipc_mark (*marks)[2];
 
 	struct pdx_recording *recording;
@@ -37,11 +38,17 @@ struct missing_binary {
 	uint32_t key;
 };
 
-static bool filters_nothing(const struct pdx_filter *filter)
+static bool selects_contexts(const struct pdx_filter *filter)
 {
-	return !filter->pids.list.count && !filter->tids.list.count && !filter->cpus.list.count &&
-	       !filter->comms.count && !filter->dsos.count && !filter->symbols.count &&
-	       !filter->time;
+	return filter->pids.list.count || filter->tids.list.count || filter->cpus.list.count ||
+	       filter->comms.count || filter->time;
+}
+
+/* Whether two events of one kind, thread and time can be treated differently. */
+static bool judges_each_event(const struct pdx_timeline_request *request)
+{
+	return request->filter->dsos.count || request->filter->symbols.count || request->stacks ||
+	       request->itrace.skip || request->itrace.calls || request->itrace.returns;
 }
 
 static unsigned kinds_shown(const struct pdx_timeline *line)
@@ -125,9 +132,11 @@ static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 	PDX_TRY(pdx_recording_need_trace(rec, request->filter, err));
 	PDX_TRY(pdx_recording_times(rec, request->filter, &line->times, err));
 	line->shown_kinds = kinds_shown(line);
-	if (filters_nothing(request->filter) && !request->itrace.skip && !request->stacks &&
-	    !request->itrace.calls && !request->itrace.returns)
+	if (!judges_each_event(request) && !selects_contexts(request->filter))
 		line->plain_kinds = line->shown_kinds & ~PDX_PT_WANT(PDX_PT_EVENT_ERROR);
+	if (!judges_each_event(request) && request->followers)
+		line->follower_kinds = line->shown_kinds & (PDX_PT_WANT(PDX_PT_EVENT_BRANCH) |
+							    PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION));
 	line->lanes.request = flow_request(line);
 	line->marks = calloc(rec->trace.streams.count + 1, sizeof(*line->marks));
 	if (!line->marks)
@@ -290,6 +299,23 @@ static inline void measure_ipc(struct pdx_timeline *line, const struct pdx_pt_ev
 	*mark = (struct ipc_mark){ event->instructions, event->cycles };
 }
 
+/* Takes the events that come after one and differ from it only in their place. */
+static size_t take_followers(struct pdx_timeline *line, const struct pdx_pt_event *first)
+{
+	const struct ipc_mark *marks = line->marks[line->lanes.current->index];
+	struct pdx_pt_batch *batch = &line->lanes.current->batch;
+	const struct pdx_pt_event *next = batch->next;
+
+	while (next != batch->end && line->follower_kinds & PDX_PT_WANT(next->kind) &&
+	       next->tsc == first->tsc && next->task == first->task &&
+	       !((next->flags | first->flags) & PDX_PT_GUEST) &&
+	       (!(next->flags & PDX_PT_CYCLES_KNOWN) ||
+		next->cycles == marks[next->kind == PDX_PT_EVENT_BRANCH].cycles))
+		next++;
+	batch->next = next;
+	return (size_t)(next - first) - 1;
+}
+
 static inline void describe_event(struct pdx_timeline *line, const struct pdx_pt_event *event)
 {
 	struct pdx_item *item = &line->item;
@@ -303,6 +329,8 @@ static inline void describe_event(struct pdx_timeline *line, const struct pdx_pt
 	item->instructions = item->cycles = 0;
 	if (event->flags & PDX_PT_CYCLES_KNOWN)
 		measure_ipc(line, event);
+	item->followers =
+		line->follower_kinds & PDX_PT_WANT(event->kind) ? take_followers(line, event) : 0;
 	if (PDX_UNLIKELY(event->flags & PDX_PT_GUEST))
 		place_in_guest(item, pdx_guests_run_by(&line->guests, event->task->tid));
 }

@@ -27,6 +27,7 @@ struct pdx_item {
 	const struct pdx_pt_event *event;
 	uint64_t instructions, cycles; /* since the last such event that had cycles; or both 0 */
 	struct pdx_call_stack *stack;  /* after the event, if stacks were asked for */
+	size_t followers;	       /* if they were asked for; they lie after `event` */
 
 	const struct pdx_record *record;
 	struct pdx_switch change;
@@ -43,6 +44,11 @@ struct pdx_timeline_request {
 	 */
 	bool stacks, from_start;
 	bool stack_changes; /* keep them, and count a branch that changes one as a call or return */
+	/*
+	 * A branch or an instruction may bring along the next ones, which then get no items of
+	 * their own. They have its thread, machine, CPU and time, and no cycles.
+	 */
+	bool followers;
 };
 
 struct pdx_timeline;
@@ -72,15 +78,31 @@ const struct pdx_pt_tally *pdx_timeline_tally(const struct pdx_timeline *timelin
 /* For naming the addresses of items. */
 struct pdx_spots *pdx_timeline_spots(struct pdx_timeline *timeline);
 
+/* Whose mappings explain an item's addresses, and at which time. */
+static inline const struct pdx_task *pdx_item_mapper(const struct pdx_item *item)
+{
+	return item->kind == PDX_ITEM_TRACE && item->event->flags & PDX_PT_GUEST
+		       ? &pdx_unmapped_task
+		       : item->task;
+}
+
+static inline uint64_t pdx_item_moment(const struct pdx_item *item)
+{
+	return item->kind == PDX_ITEM_TRACE ? item->time : item->record->moment;
+}
+
 /* What lies at one of an item's addresses. NULL only if memory ran out. */
 static inline struct pdx_spot *pdx_item_spot(struct pdx_spots *spots, const struct pdx_item *item,
 					     uint64_t ip)
 {
-	if (PDX_UNLIKELY(item->kind != PDX_ITEM_TRACE))
-		return pdx_spots_find(spots, item->task, ip, item->record->moment);
-	if (PDX_UNLIKELY(item->event->flags & PDX_PT_GUEST))
-		return pdx_spots_find(spots, &pdx_unmapped_task, ip, item->time);
-	return pdx_spots_find(spots, item->task, ip, item->time);
+	return pdx_spots_find(spots, pdx_item_mapper(item), ip, pdx_item_moment(item));
+}
+
+/* Whether it is a branch or an instruction. */
+static inline bool pdx_item_is_flow(const struct pdx_item *item)
+{
+	return item->kind == PDX_ITEM_TRACE && (item->event->kind == PDX_PT_EVENT_BRANCH ||
+						item->event->kind == PDX_PT_EVENT_INSTRUCTION);
 }
 
 /* The address that an item is about: its own, or for the start of tracing the target. */

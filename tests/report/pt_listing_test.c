@@ -203,6 +203,20 @@ Test(pt_listing, interleaving_takes_turns_among_events_of_one_time)
 	       command);
 }
 
+/* Interleaving writes each line by itself, and with one CPU it changes no order. */
+Test(pt_listing, lines_written_together_equal_those_written_singly)
+{
+	static const char *const names[] = { "cyc", "guest-sideband", "transactions", "remap" };
+
+	for (size_t i = 0; i < PDX_COUNT(names); i++) {
+		const char *command = formatted("%s --cpu 0 --itrace=i1ibx", scenario(names[i]));
+
+		run_ok("%s >$SCRATCH/together && test $(wc -l <$SCRATCH/together) -gt 1000 && "
+		       "%s --interleave | cmp - $SCRATCH/together",
+		       command, command);
+	}
+}
+
 Test(pt_listing, a_guests_events_carry_its_prefix)
 {
 	const char *text = run_ok("%s | grep -E 'vmentry|vmexit'", scenario("guest-sideband"));

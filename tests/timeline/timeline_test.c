@@ -370,6 +370,61 @@ Test(pt_timeline, skipping_to_a_time_gives_the_same_events)
 	close_subject(&subject);
 }
 
+/* A digest of all that the events say, but for runs, and how many there were. */
+static uint64_t digest_events(struct pdx_timeline *timeline, size_t *count)
+{
+	uint64_t digest = 0;
+
+	*count = 0;
+	for (const struct pdx_item *item; (item = next(timeline));) {
+		const struct pdx_pt_event *event = item->event;
+
+		if (item->kind != PDX_ITEM_TRACE || event->kind == PDX_PT_EVENT_RUN)
+			continue;
+
+		const uint64_t parts[] = { event->kind,
+					   event->branch,
+					   event->flags,
+					   event->time,
+					   event->ip,
+					   event->to,
+					   event->value,
+					   item->cycles,
+					   item->instructions,
+					   event->instructions,
+					   (uint64_t)item->task->tid };
+
+		for (size_t i = 0; i < PDX_COUNT(parts); i++)
+			digest = pdx_hash_add(digest, parts[i]);
+		++*count;
+	}
+	pdx_timeline_close(timeline);
+	return digest;
+}
+
+/* The walker takes no strides while runs are wanted. With one stream, runs change no order. */
+Test(pt_timeline, strides_give_the_events_of_the_careful_walk)
+{
+	static const char *const letters[] = { "bepwx", "i1ibe", "i1i", "i7ib" };
+
+	for (int seed = 1; seed <= RANDOM_SEEDS; seed++) {
+		struct synth_options options = synth_random_options(seed);
+		const char *chosen = letters[seed % PDX_COUNT(letters)];
+		const unsigned runs = PDX_PT_WANT(PDX_PT_EVENT_RUN);
+		struct subject subject;
+		size_t count, careful_count;
+
+		options.cpus = 1;
+		open_subject(&subject, formatted("seed-%d", seed), options);
+		cr_expect_eq(digest_events(open_timeline(&subject, &everything, chosen, 0), &count),
+			     digest_events(open_timeline(&subject, &everything, chosen, runs),
+					   &careful_count),
+			     "seed %d", seed);
+		cr_expect(count == careful_count && count > 100, "seed %d", seed);
+		close_subject(&subject);
+	}
+}
+
 Test(pt_timeline, many_cpus_come_out_in_time_order)
 {
 	struct synth_options options = {
@@ -382,8 +437,10 @@ Test(pt_timeline, many_cpus_come_out_in_time_order)
 
 	struct pdx_timeline *timeline = open_timeline(&subject, &everything, "i1i", 0);
 
-	for (const struct pdx_item *item; (item = next(timeline)); latest = item->time) {
+	for (const struct pdx_item *item; (item = next(timeline));) {
 		backwards += item->time < latest;
+		/* As in perf, a record's time is rounded down to a TSC to find its place. */
+		latest = PDX_MAX(latest, item->time - (item->kind != PDX_ITEM_TRACE));
 		count += item->kind == PDX_ITEM_TRACE;
 	}
 	cr_expect_eq(backwards, 0);
