@@ -74,7 +74,7 @@ static const struct {
 	[PDX_KIND_RAW_PT] = { "a bare Intel PT trace",
 			      "`pdx pt` needs the perf.data that it came from" },
 	[PDX_KIND_SAVED_PROFILE] = { "a saved profile",
-				     "`pdx mix`, `lines`, `lifted`, `diff` and `merge` read it" },
+				     "`pdx mix`, `lines`, `lifted`, `diff` and `merge` read it, given its path" },
 	[PDX_KIND_STAT_LOG] = { "a `perf stat` log", "`pdx bandwidth` reads it" },
 	[PDX_KIND_PINCOMM] = { "a PinComm trace", "`pdx comm` reads it" },
 	[PDX_KIND_TEXT] = { "text",
