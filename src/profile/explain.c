@@ -2,6 +2,7 @@
  * From a tally to a profile. Each distinct place is named once, and only if a count that the
  * filters keep refers to it. Sorting makes the result independent of the order of counting.
  */
+#include "base/sort.h"
 #include "profile/site.h"
 #include "table/table.h"
 
@@ -197,14 +198,15 @@ static int compare_binaries(const void *left, const void *right)
 	return order ? order : PDX_COMPARE(a->index, b->index);
 }
 
-static int compare_places(const void *left, const void *right)
-{
-	const struct sorted_place *a = left, *b = right;
-	int order = PDX_COMPARE(a->rank, b->rank);
+enum { BY_BINARY, BY_ADDRESS, BY_MODE, PLACE_LEVELS };
 
-	order = order ? order : PDX_COMPARE(a->place.address, b->place.address);
-	order = order ? order : PDX_COMPARE(a->place.bits, b->place.bits);
-	return order ? order : PDX_COMPARE(a->place.ends_call, b->place.ends_call);
+static uint64_t place_key(const void *item, unsigned level)
+{
+	const struct sorted_place *sorted = item;
+
+	if (level == BY_MODE)
+		return (uint64_t)sorted->place.bits << 1 | sorted->place.ends_call;
+	return level == BY_BINARY ? sorted->rank : sorted->place.address;
 }
 
 static enum pdx_status add_sites(struct explainer *ex, const uint32_t *ranks, struct pdx_error *err)
@@ -223,7 +225,8 @@ static enum pdx_status add_sites(struct explainer *ex, const uint32_t *ranks, st
 		if (known->used)
 			sorted[count++] = (struct sorted_place){ rank, i, known->key };
 	}
-	qsort(sorted, count, sizeof(*sorted), compare_places);
+	if (!pdx_sort(sorted, count, sizeof(*sorted), PLACE_LEVELS, place_key))
+		status = pdx_fail_memory(err);
 	for (uint32_t i = 0; i < count && status == PDX_OK; i++) {
 		struct known_place *known = pdx_map_at(&ex->places, sorted[i].number);
 

@@ -1,6 +1,7 @@
 /* Building a profile: count the samples, choose the events, count the trace, name what is left. */
 #include "profile/profile.h"
 
+#include "base/sort.h"
 #include "profile/select.h"
 
 struct name_use {
@@ -111,13 +112,12 @@ static enum pdx_status check_fields(const struct pdx_tally *tally, const struct 
 	return PDX_OK;
 }
 
-static int compare_entries(const void *left, const void *right)
+static uint64_t entry_key(const void *item, unsigned level)
 {
-	const struct pdx_entry *a = left, *b = right;
-	int order = PDX_COMPARE(a->context, b->context);
+	const struct pdx_entry *entry = item;
 
-	order = order ? order : PDX_COMPARE(a->site, b->site);
-	return order ? order : PDX_COMPARE(a->stack, b->stack);
+	(void)level;
+	return (uint64_t)entry->context << 32 | entry->site;
 }
 
 static enum pdx_status finish(struct pdx_profile *profile, struct pdx_tally *tally,
@@ -142,8 +142,10 @@ static enum pdx_status finish(struct pdx_profile *profile, struct pdx_tally *tal
 		PDX_TRY(pdx_tally_trace(tally, &profile->captures.items[0].trace, err));
 	PDX_TRY(pdx_tally_explain(tally, list->numbers, profile, err));
 	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
-	if (traced && !(profile->details & PDX_DETAIL_STACKS))
-		pdx_vec_sort(&profile->entries, compare_entries);
+	if (traced && !(profile->details & PDX_DETAIL_STACKS) &&
+	    !pdx_sort(profile->entries.items, profile->entries.count, sizeof(struct pdx_entry), 1,
+		      entry_key))
+		return pdx_fail_memory(err);
 	return PDX_OK;
 }
 

@@ -1,6 +1,12 @@
 /* Counting the instructions of an Intel PT trace. */
 #include "profile/tally.h"
 
+static enum pdx_status classify(void *tally, const struct pdx_task *task, int32_t cpu,
+				uint32_t *class, struct pdx_error *err)
+{
+	return pdx_tally_context(tally, task, PDX_TRACE_EVENT, cpu, class, err);
+}
+
 static enum pdx_status add_count(void *context, const struct pdx_pt_count *count,
 				 struct pdx_error *err)
 {
@@ -10,8 +16,7 @@ static enum pdx_status add_count(void *context, const struct pdx_pt_count *count
 		.stack = PDX_NO_STACK,
 	};
 
-	PDX_TRY(pdx_tally_context(tally, count->task, PDX_TRACE_EVENT, count->cpu, &key.context,
-				  err));
+	PDX_TRY(classify(tally, count->task, count->cpu, &key.context, err));
 	if (key.context == PDX_FILTERED_OUT || !count->count)
 		return PDX_OK;
 	return pdx_tally_add(tally, &key, count->count, count->count, err);
@@ -29,6 +34,7 @@ enum pdx_status pdx_tally_trace(struct pdx_tally *tally, struct pdx_pt_tally *da
 		.threads = PDX_MAX(tally->request->threads, 1),
 		.progress = recording->progress,
 		.add = add_count,
+		.classify = classify,
 		.context = tally,
 	};
 

@@ -28,6 +28,12 @@ struct pdx_pt_count_request {
 	/* Called by one thread at a time, in no fixed order, and perhaps again for one address. */
 	enum pdx_status (*add)(void *context, const struct pdx_pt_count *count,
 			       struct pdx_error *err);
+	/*
+	 * May be NULL. Threads and CPUs of one class need not be told apart, which is quicker: a
+	 * count may come under any of them. It is not called at the same time as `add` or itself.
+	 */
+	enum pdx_status (*classify)(void *context, const struct pdx_task *task, int32_t cpu,
+				    uint32_t *class, struct pdx_error *err);
 	void *context;
 };
 

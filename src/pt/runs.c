@@ -6,7 +6,8 @@ _Static_assert((uint32_t)(PDX_PT_HASH *PDX_PT_UNHASH) == 1, "the constants are i
 _Static_assert(sizeof(struct pdx_pt_run) == 32, "a run lies within one cache line");
 
 /* A sparse table keeps probing, and so mispredicted branches, rare. The first is a huge page. */
-enum { FIRST_BITS = 16, MOST_BITS = 20, SLOTS_PER_RUN = 4, SPARE_SLOTS = 64 };
+enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 4 };
+enum { SLOTS_PER_RUN = 4, SPARE_SLOTS = 64 };
 enum { HUGE_PAGE = 2 << 20, MOST_RUN_BLOCKS = 255 };
 
 /* The outcomes in a TNT token, which are taken from the highest down. */
@@ -135,21 +136,17 @@ void pdx_pt_runs_drain(struct pdx_pt_runs *runs)
 	runs->touched_count = 0;
 }
 
-static size_t slot_count(unsigned shift)
+/* Without the spare ones. */
+static size_t slot_count(const struct pdx_pt_runs *runs)
 {
-	return ((size_t)1 << (32 - shift)) + SPARE_SLOTS;
-}
-
-static size_t most_runs(unsigned shift)
-{
-	return ((size_t)1 << (32 - shift)) / SLOTS_PER_RUN;
+	return runs->slot_mask / sizeof(*runs->slots) + 1;
 }
 
 /* Gives `runs` an empty table, without freeing the one that it had. */
-static bool allocate(struct pdx_pt_runs *runs, unsigned bits)
+static bool allocate(struct pdx_pt_runs *runs, size_t count)
 {
-	size_t size = slot_count(32 - bits) * sizeof(*runs->slots);
-	struct pdx_pt_run **touched = calloc(most_runs(32 - bits), sizeof(*touched));
+	size_t size = (count + SPARE_SLOTS) * sizeof(*runs->slots);
+	struct pdx_pt_run **touched = calloc(count / SLOTS_PER_RUN, sizeof(*touched));
 	void *slots;
 
 	if (!touched || posix_memalign(&slots, HUGE_PAGE, size)) {
@@ -159,7 +156,7 @@ static bool allocate(struct pdx_pt_runs *runs, unsigned bits)
 	madvise(slots, size, MADV_HUGEPAGE);
 	runs->slots = memset(slots, 0, size);
 	runs->touched = touched;
-	runs->shift = 32 - bits;
+	runs->slot_mask = (uint32_t)((count - 1) * sizeof(*runs->slots));
 	runs->count = 0;
 	return true;
 }
@@ -167,13 +164,13 @@ static bool allocate(struct pdx_pt_runs *runs, unsigned bits)
 /* The last slot stays free, which ends every probe. */
 static bool insert(struct pdx_pt_runs *runs, const struct pdx_pt_run *run)
 {
-	size_t slot = run->key >> runs->shift;
+	struct pdx_pt_run *slot = pdx_pt_first_slot(runs->slots, runs->slot_mask, run->key);
 
-	while (runs->slots[slot].key)
+	while (slot->key)
 		slot++;
-	if (slot + 1 == slot_count(runs->shift))
+	if (slot + 1 == runs->slots + slot_count(runs) + SPARE_SLOTS)
 		return false;
-	runs->slots[slot] = *run;
+	*slot = *run;
 	runs->count++;
 	return true;
 }
@@ -182,12 +179,12 @@ static bool insert(struct pdx_pt_runs *runs, const struct pdx_pt_run *run)
 static bool make_room(struct pdx_pt_runs *runs)
 {
 	struct pdx_pt_runs old = *runs;
-	unsigned bits = 32 - runs->shift;
+	size_t count = slot_count(runs);
 
 	pdx_pt_runs_drain(runs);
-	if (!allocate(runs, PDX_MIN(bits + 2, MOST_BITS)))
+	if (!allocate(runs, PDX_MIN(GROWTH * count, MOST_SLOTS)))
 		return false;
-	for (size_t slot = 0; bits < MOST_BITS && slot < slot_count(old.shift); slot++)
+	for (size_t slot = 0; count < MOST_SLOTS && slot < count + SPARE_SLOTS; slot++)
 		if (old.slots[slot].key)
 			insert(runs, &old.slots[slot]);
 	pdx_pt_runs_fini(&old);
@@ -196,18 +193,19 @@ static bool make_room(struct pdx_pt_runs *runs)
 
 bool pdx_pt_runs_learn(struct pdx_pt_runs *runs, pdx_pt_place place, unsigned token)
 {
-	struct pdx_pt_run run = { .key = place + token * PDX_PT_HASH };
+	struct pdx_pt_run run = { .key = pdx_pt_run_key(place, token) };
 
 	return pdx_pt_place_number(place) >= PDX_PT_FIRST_BLOCK &&
 	       work_out(runs->graph, token == PDX_PT_TIP_TOKEN, &run) &&
-	       (runs->count < most_runs(runs->shift) || make_room(runs)) && insert(runs, &run);
+	       (runs->count < slot_count(runs) / SLOTS_PER_RUN || make_room(runs)) &&
+	       insert(runs, &run);
 }
 
 bool pdx_pt_runs_init(struct pdx_pt_runs *runs, struct pdx_pt_graph *graph,
 		      struct pdx_pt_sums *sums)
 {
 	*runs = (struct pdx_pt_runs){ .graph = graph, .sums = sums };
-	return allocate(runs, FIRST_BITS);
+	return allocate(runs, FIRST_SLOTS);
 }
 
 void pdx_pt_runs_fini(struct pdx_pt_runs *runs)

@@ -13,8 +13,8 @@
 
 /*
  * A place is a number from 0 to 2^24, kept multiplied by a hashing constant, so that adding a
- * token's product gives a run's key and its slot at once. The low numbers are the walker's own,
- * and the rest are blocks.
+ * token's product gives a run's key, and masking that gives the offset of its slot. The low numbers
+ * are the walker's own, and the rest are blocks.
  */
 typedef uint32_t pdx_pt_place;
 
@@ -61,11 +61,22 @@ struct pdx_pt_runs {
 	struct pdx_pt_graph *graph;
 	struct pdx_pt_sums *sums;
 	struct pdx_pt_run *slots; /* linear probing, with spare slots instead of a wrap */
-	unsigned shift;		  /* from a key to its first slot */
+	uint32_t slot_mask;	  /* from a key to the offset of its first slot, in bytes */
 	size_t count;
 	struct pdx_pt_run **touched; /* the runs whose count is not 0 */
 	size_t touched_count;
 };
+
+static inline uint32_t pdx_pt_run_key(pdx_pt_place place, unsigned token)
+{
+	return place + token * PDX_PT_HASH;
+}
+
+static inline struct pdx_pt_run *pdx_pt_first_slot(struct pdx_pt_run *slots, uint32_t slot_mask,
+						   uint32_t key)
+{
+	return (void *)((char *)slots + (key & slot_mask));
+}
 
 /* False if memory ran out. */
 bool pdx_pt_runs_init(struct pdx_pt_runs *runs, struct pdx_pt_graph *graph,

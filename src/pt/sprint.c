@@ -6,74 +6,67 @@ enum { OPCODE_MASK = 0x1f, OPCODE_TIP = 0x0d, OPCODE_MTC = 0x59, OPCODE_EXTENDED
 struct sprint {
 	struct pdx_pt_runs *runs;
 	struct pdx_pt_run *slots;
-	unsigned shift;
+	uint32_t slot_mask;
 	pdx_pt_place place;
 	pdx_pt_place *stack;
 	size_t top;
 };
 
-static inline struct pdx_pt_run *find_run(struct sprint *sprint, unsigned token)
+/* Counts the run of a token from the current place. NULL if it has not been learnt. */
+static inline const struct pdx_pt_run *count_run(struct sprint *sprint, unsigned token)
 {
-	uint32_t key = sprint->place + token * PDX_PT_HASH;
-	struct pdx_pt_run *run = &sprint->slots[key >> sprint->shift];
+	uint32_t key = pdx_pt_run_key(sprint->place, token);
+	struct pdx_pt_run *run = pdx_pt_first_slot(sprint->slots, sprint->slot_mask, key);
 
-	while (PDX_UNLIKELY(run->key != key)) {
-		if (run++->key)
-			continue;
-
-		bool learnt = pdx_pt_runs_learn(sprint->runs, sprint->place, token);
-
-		sprint->slots = sprint->runs->slots;
-		sprint->shift = sprint->runs->shift;
-		if (!learnt)
+	for (; PDX_UNLIKELY(run->key != key); run++)
+		if (!run->key)
 			return NULL;
-		run = &sprint->slots[key >> sprint->shift];
-	}
+	if (PDX_UNLIKELY(!run->count++))
+		sprint->runs->touched[sprint->runs->touched_count++] = run;
 	return run;
 }
 
-/* Counts the run of a token from the current place, and moves to its end. NULL if it has none. */
-static inline const struct pdx_pt_run *take_run(struct sprint *sprint, unsigned token)
+static inline void move_stack(struct sprint *sprint, const struct pdx_pt_run *run)
 {
-	if (PDX_UNLIKELY(!pdx_pt_stack_has_margin(sprint->top)))
-		return NULL;
-
-	struct pdx_pt_run *run = find_run(sprint, token);
-
-	if (PDX_UNLIKELY(!run))
-		return NULL;
-	if (PDX_UNLIKELY(!run->count++))
-		sprint->runs->touched[sprint->runs->touched_count++] = run;
-
-	/* Whether a run returns is hard to predict, so there is no branch on it. */
-	pdx_pt_place returns = (pdx_pt_place)(run->stack_change >> 7);
-
-	sprint->place = run->end | (sprint->stack[sprint->top - 1] & returns);
 	memcpy(&sprint->stack[sprint->top], run->pushes, sizeof(run->pushes));
 	sprint->top += (size_t)run->stack_change;
-	return run;
 }
 
 /* Returns the outcomes that are left. */
 static inline unsigned take_outcomes(struct sprint *sprint, unsigned token)
 {
-	for (const struct pdx_pt_run *run; token && (run = take_run(sprint, token));)
+	while (PDX_LIKELY(pdx_pt_stack_has_margin(sprint->top))) {
+		const struct pdx_pt_run *run = count_run(sprint, token);
+
+		if (PDX_UNLIKELY(!run))
+			break;
+		/* A branch, though a hard one to predict: else each step would wait for the stack.
+		 */
+		if (PDX_LIKELY(run->stack_change >= 0)) {
+			sprint->place = run->end;
+			move_stack(sprint, run);
+		} else {
+			sprint->place = sprint->stack[--sprint->top];
+		}
 		token = run->rest;
+		if (PDX_LIKELY(!token))
+			break;
+	}
 	return token;
 }
 
-/* Returns the packet's size, or 0 if it is left to the walker. */
+/* Returns the packet's size; or 0, with a token if only its run is missing. */
 static inline size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *targets,
-			      const uint8_t *bytes, uint64_t *last_ip)
+			      const uint8_t *bytes, uint64_t *last_ip, unsigned *token)
 {
 	unsigned form = bytes[0] >> 5;
 	uint64_t payload = pdx_load64(bytes + 1), ip;
 	size_t size = 1 + 2 * form;
 
 	if (PDX_LIKELY(form - 1 < 2)) {
-		uint64_t mask = (UINT64_C(1) << 16 * form) - 1;
+		static const uint64_t masks[] = { 0, UINT16_MAX, UINT32_MAX };
 
-		ip = (*last_ip & ~mask) | (payload & mask);
+		ip = *last_ip ^ ((*last_ip ^ payload) & masks[form]);
 	} else if (form == 3 || form == 4 || form == 6) {
 		size = form == 6 ? 9 : 7;
 		ip = pdx_pt_expand_ip(form, form == 6 ? payload : payload << 16 >> 16, *last_ip);
@@ -85,8 +78,16 @@ static inline size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *targ
 
 	const struct pdx_pt_target *target = pdx_pt_target_slot(targets, ip);
 
-	if (PDX_UNLIKELY(target->epoch != targets->epoch || !take_run(sprint, PDX_PT_TIP_TOKEN)))
+	if (PDX_UNLIKELY(target->epoch != targets->epoch || !pdx_pt_stack_has_margin(sprint->top)))
 		return 0;
+
+	const struct pdx_pt_run *run = count_run(sprint, PDX_PT_TIP_TOKEN);
+
+	if (PDX_UNLIKELY(!run)) {
+		*token = PDX_PT_TIP_TOKEN;
+		return 0;
+	}
+	move_stack(sprint, run);
 	sprint->place = target->place;
 	*last_ip = ip;
 	return size;
@@ -118,31 +119,53 @@ static inline size_t take_timing(const uint8_t *bytes, struct pdx_pt_passed_time
 	return first ? 0 : (size_t)__builtin_ctzll(pdx_load64(bytes) | UINT64_C(1) << 56) / 8;
 }
 
-unsigned pdx_pt_sprint(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
-		       struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-		       const uint8_t *limit, struct pdx_pt_passed_time *time)
+/* Stops where a run has to be learnt, and so needs no call that would spill its registers. */
+static __attribute__((noinline)) unsigned
+follow_known_runs(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
+		  struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
+		  const uint8_t *limit, struct pdx_pt_passed_time *time)
 {
-	struct sprint sprint = { runs,	       runs->slots,  runs->shift,
+	struct sprint sprint = { runs,	       runs->slots,  runs->slot_mask,
 				 state->place, state->stack, state->top };
 	const uint8_t *next = scanner->next;
 	uint64_t last_ip = scanner->last_ip;
 
-	token = take_outcomes(&sprint, token);
-	for (size_t size = 1; !token && size && next < limit; next += size) {
+	if (token)
+		token = take_outcomes(&sprint, token);
+	while (!token && PDX_LIKELY(next < limit)) {
 		unsigned first = *next;
 
-		if (!(first & 1) && first > OPCODE_EXTENDED) {
+		if (PDX_LIKELY(!(first & 1) && first > OPCODE_EXTENDED)) {
 			token = take_outcomes(&sprint, first);
-			size = 1;
-		} else if ((first & OPCODE_MASK) == OPCODE_TIP) {
-			size = take_tip(&sprint, targets, next, &last_ip);
-		} else {
-			size = take_timing(next, time);
+			next++;
+			continue;
 		}
+
+		size_t size = (first & OPCODE_MASK) == OPCODE_TIP
+				      ? take_tip(&sprint, targets, next, &last_ip, &token)
+				      : take_timing(next, time);
+
+		if (PDX_UNLIKELY(!size))
+			break;
+		next += size;
 	}
 	state->place = sprint.place;
 	state->top = sprint.top;
 	scanner->next = next;
 	scanner->last_ip = last_ip;
+	return token;
+}
+
+unsigned pdx_pt_sprint(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
+		       struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
+		       const uint8_t *limit, struct pdx_pt_passed_time *time)
+{
+	for (bool learnt = true; learnt;) {
+		token = follow_known_runs(state, token, runs, targets, scanner, limit, time);
+		learnt = token && pdx_pt_stack_has_margin(state->top) &&
+			 pdx_pt_runs_learn(runs, state->place, token);
+		if (token == PDX_PT_TIP_TOKEN)
+			token = PDX_PT_NO_TOKEN;
+	}
 	return token;
 }

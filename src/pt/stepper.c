@@ -174,21 +174,31 @@ void pdx_pt_stepper_set_mode(struct pdx_pt_stepper *stepper, unsigned bits, bool
 	stepper->guest = guest;
 }
 
+static enum pdx_status change_thread(struct pdx_pt_stepper *stepper)
+{
+	const struct pdx_pt_attribution *attribution = &stepper->attribution;
+	uint32_t owner;
+
+	PDX_TRY(pdx_pt_sums_owner_of(&stepper->sums, attribution->task, attribution->stream->cpu,
+				     &owner, stepper->err));
+	if (owner == stepper->sums.owner)
+		return PDX_OK;
+	pdx_pt_runs_drain(&stepper->runs);
+	return pdx_pt_sums_switch(&stepper->sums, owner, stepper->err);
+}
+
 static void settle_thread(struct pdx_pt_stepper *stepper, uint64_t ip)
 {
 	struct pdx_pt_attribution *attribution = &stepper->attribution;
-	int32_t cpu = attribution->stream->cpu;
+	const struct pdx_task *before = attribution->task;
 
 	pdx_pt_attribution_settle(attribution, stepper->reader->scanner.chunk, ip);
 	if (pdx_pt_regions_enter(&stepper->regions, attribution->task,
 				 pdx_pt_attribution_time(attribution)))
 		forget_places(stepper);
 	attribution->deadline = PDX_MIN(attribution->deadline, stepper->regions.until);
-	if (attribution->task != stepper->sums.task || cpu != stepper->sums.cpu) {
-		pdx_pt_runs_drain(&stepper->runs);
-		stepper->status =
-			pdx_pt_sums_switch(&stepper->sums, attribution->task, cpu, stepper->err);
-	}
+	if (attribution->task != before)
+		stepper->status = change_thread(stepper);
 }
 
 void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool settle)

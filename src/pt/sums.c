@@ -1,28 +1,86 @@
 #include "pt/sums.h"
 
 /* Keeps a walker's heap bounded when there are very many threads. */
-enum { MOST_THREAD_SUMS = 1 << 18 };
+enum { MOST_SUMS = 1 << 18 };
 
-struct thread_sum {
-	struct thread_sum_key {
+struct thread {
+	struct thread_key {
 		const struct pdx_task *task;
+		int64_t cpu;
+	} key;
+	uint32_t owner;
+};
+
+struct owner {
+	uint32_t key;		 /* the request's class */
+	struct thread_key first; /* stands for the whole class */
+};
+
+struct block_sum {
+	struct block_sum_key {
 		const struct pdx_pt_block *block;
-		int32_t cpu;
-		uint32_t insn_count;
+		uint32_t owner, insn_count;
 	} key;
 	uint64_t count;
 };
 
 void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink)
 {
-	*sums = (struct pdx_pt_sums){ .sink = sink, .by_thread = PDX_MAP(struct thread_sum) };
+	*sums = (struct pdx_pt_sums){ .sink = sink,
+				      .threads = PDX_MAP(struct thread),
+				      .owners = PDX_MAP(struct owner),
+				      .by_owner = PDX_MAP(struct block_sum) };
 }
 
 void pdx_pt_sums_fini(struct pdx_pt_sums *sums)
 {
 	pdx_vec_fini(&sums->by_block);
 	pdx_vec_fini(&sums->touched);
-	pdx_map_fini(&sums->by_thread);
+	pdx_map_fini(&sums->threads);
+	pdx_map_fini(&sums->owners);
+	pdx_map_fini(&sums->by_owner);
+}
+
+static enum pdx_status give_owner(struct pdx_pt_sums *sums, struct thread *thread,
+				  struct pdx_error *err)
+{
+	const struct pdx_pt_count_request *request = sums->sink->request;
+	uint32_t class = pdx_map_index(&sums->threads, thread);
+
+	if (request->classify) {
+		pthread_mutex_lock(&sums->sink->lock);
+
+		enum pdx_status status = request->classify(request->context, thread->key.task,
+							   (int32_t)thread->key.cpu, &class, err);
+
+		pthread_mutex_unlock(&sums->sink->lock);
+		PDX_TRY(status);
+	}
+
+	bool added;
+	struct owner *owner = pdx_map_insert(&sums->owners, &class, &added);
+
+	if (!owner)
+		return pdx_fail_memory(err);
+	if (added)
+		owner->first = thread->key;
+	thread->owner = pdx_map_index(&sums->owners, owner);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_task *task,
+				     int32_t cpu, uint32_t *owner, struct pdx_error *err)
+{
+	bool added;
+	struct thread *thread =
+		pdx_map_insert(&sums->threads, &(struct thread_key){ task, cpu }, &added);
+
+	if (!thread)
+		return pdx_fail_memory(err);
+	if (added)
+		PDX_TRY(give_owner(sums, thread, err));
+	*owner = thread->owner;
+	return PDX_OK;
 }
 
 static bool touch(struct pdx_pt_sums *sums, const struct pdx_pt_block *block)
@@ -44,11 +102,11 @@ void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_pt_block *block,
 		sums->exhausted = true;
 }
 
-static void add_to_thread(struct pdx_pt_sums *sums, const struct pdx_pt_block *block,
-			  unsigned insn_count, uint64_t count)
+static void add_to_owner(struct pdx_pt_sums *sums, const struct pdx_pt_block *block,
+			 unsigned insn_count, uint64_t count)
 {
-	struct thread_sum_key key = { sums->task, block, sums->cpu, insn_count };
-	struct thread_sum *sum = pdx_map_insert(&sums->by_thread, &key, NULL);
+	struct block_sum_key key = { block, sums->owner, insn_count };
+	struct block_sum *sum = pdx_map_insert(&sums->by_owner, &key, NULL);
 
 	if (sum)
 		sum->count += count;
@@ -60,7 +118,7 @@ void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_pt_block *b
 			  unsigned insn_count)
 {
 	if (insn_count)
-		add_to_thread(sums, block, insn_count, 1);
+		add_to_owner(sums, block, insn_count, 1);
 }
 
 static enum pdx_status drain_blocks(struct pdx_pt_sums *sums, struct pdx_error *err)
@@ -68,30 +126,29 @@ static enum pdx_status drain_blocks(struct pdx_pt_sums *sums, struct pdx_error *
 	pdx_vec_each (touched, &sums->touched) {
 		const struct pdx_pt_block *block = *touched;
 
-		add_to_thread(sums, block, block->insn_count, sums->by_block.items[block->index]);
+		add_to_owner(sums, block, block->insn_count, sums->by_block.items[block->index]);
 		sums->by_block.items[block->index] = 0;
 	}
 	sums->touched.count = 0;
 	return sums->exhausted ? pdx_fail_memory(err) : PDX_OK;
 }
 
-enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, const struct pdx_task *task,
-				   int32_t cpu, struct pdx_error *err)
+enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err)
 {
 	PDX_TRY(drain_blocks(sums, err));
-	sums->task = task;
-	sums->cpu = cpu;
-	return sums->by_thread.count > MOST_THREAD_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
+	sums->owner = owner;
+	return sums->by_owner.count > MOST_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
 }
 
-static enum pdx_status deliver_all(const struct pdx_map *by_thread,
-				   const struct pdx_pt_count_request *request,
-				   struct pdx_error *err)
+static enum pdx_status deliver_all(const struct pdx_pt_sums *sums, struct pdx_error *err)
 {
-	pdx_map_each (struct thread_sum, sum, by_thread) {
+	const struct pdx_pt_count_request *request = sums->sink->request;
+
+	pdx_map_each (struct block_sum, sum, &sums->by_owner) {
 		const struct pdx_pt_block *block = sum->key.block;
-		struct pdx_pt_count count = { .task = sum->key.task,
-					      .cpu = sum->key.cpu,
+		const struct owner *owner = pdx_map_at(&sums->owners, sum->key.owner);
+		struct pdx_pt_count count = { .task = owner->first.task,
+					      .cpu = (int32_t)owner->first.cpu,
 					      .bits = (unsigned)block->code->bits,
 					      .binary = block->code->binary,
 					      .address = block->address,
@@ -108,9 +165,9 @@ enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *
 	PDX_TRY(drain_blocks(sums, err));
 	pthread_mutex_lock(&sums->sink->lock);
 
-	enum pdx_status status = deliver_all(&sums->by_thread, sums->sink->request, err);
+	enum pdx_status status = deliver_all(sums, err);
 
 	pthread_mutex_unlock(&sums->sink->lock);
-	pdx_map_clear(&sums->by_thread);
+	pdx_map_clear(&sums->by_owner);
 	return status;
 }

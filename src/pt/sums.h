@@ -1,6 +1,7 @@
 /*
- * One counting walker's totals. Blocks are counted in a flat array for the thread that is
- * running, and moved to a table by thread when it changes.
+ * One counting walker's totals. Blocks are counted in a flat array for the present owner, and moved
+ * to a table by owner when it changes. An owner is a number for the threads and CPUs that the
+ * request need not tell apart.
  */
 #ifndef PDX_PT_SUMS_H
 #define PDX_PT_SUMS_H
@@ -18,12 +19,12 @@ struct pdx_pt_sink {
 
 struct pdx_pt_sums {
 	struct pdx_pt_sink *sink;
-	const struct pdx_task *task;
-	int32_t cpu;
+	struct pdx_map threads, owners;
+	uint32_t owner;
 	PDX_VEC(uint64_t) by_block; /* by index */
 	PDX_VEC(const struct pdx_pt_block *) touched;
-	struct pdx_map by_thread;
-	bool exhausted; /* memory ran out, which the next delivery or change of thread reports */
+	struct pdx_map by_owner;
+	bool exhausted; /* memory ran out, which the next delivery or change of owner reports */
 };
 
 void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink);
@@ -36,9 +37,11 @@ void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_pt_block *block,
 void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_pt_block *block,
 			  unsigned insn_count);
 
-/* What is added from now on belongs to this thread. */
-enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, const struct pdx_task *task,
-				   int32_t cpu, struct pdx_error *err);
+enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_task *task,
+				     int32_t cpu, uint32_t *owner, struct pdx_error *err);
+
+/* What is added from now on belongs to this owner. */
+enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err);
 
 /* Hands everything so far to the request, instruction by instruction. */
 enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err);

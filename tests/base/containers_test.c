@@ -1,6 +1,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/notes.h"
+#include "base/sort.h"
 #include "base/strings.h"
 #include "support/run.h"
 
@@ -88,4 +89,42 @@ Test(notes, say_each_thing_once_and_remember_a_loss)
 	pdx_note(&notes, PDX_NOTE_LOSS, "lost");
 	cr_expect(notes.partial);
 	pdx_notes_fini(&notes);
+}
+
+struct card {
+	uint64_t keys[2];
+	size_t dealt;
+};
+
+static uint64_t card_key(const void *item, unsigned level)
+{
+	return ((const struct card *)item)->keys[level];
+}
+
+static int compare_cards(const void *left, const void *right)
+{
+	const struct card *a = left, *b = right;
+	int order = PDX_COMPARE(a->keys[0], b->keys[0]);
+
+	order = order ? order : PDX_COMPARE(a->keys[1], b->keys[1]);
+	return order ? order : PDX_COMPARE(a->dealt, b->dealt);
+}
+
+Test(sort, agrees_with_qsort_and_keeps_ties_in_order)
+{
+	static const uint64_t masks[] = { 0, 1, 0x8000000000000003, 0x00ffe00000000800,
+					  UINT64_MAX };
+	struct card cards[500], expected[PDX_COUNT(cards)];
+
+	for (size_t pair = 0; pair < PDX_COUNT(masks) * PDX_COUNT(masks); pair++) {
+		for (size_t i = 0; i < PDX_COUNT(cards); i++)
+			expected[i] = cards[i] = (struct card){
+				{ pdx_hash_add(1, i) & masks[pair / PDX_COUNT(masks)],
+				  pdx_hash_add(1000, i) & masks[pair % PDX_COUNT(masks)] },
+				i
+			};
+		qsort(expected, PDX_COUNT(cards), sizeof(*cards), compare_cards);
+		cr_assert(pdx_sort(cards, PDX_COUNT(cards), sizeof(*cards), 2, card_key));
+		cr_expect_arr_eq(cards, expected, sizeof(cards), "masks %zu", pair);
+	}
 }

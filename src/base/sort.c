@@ -1,0 +1,74 @@
+#include "base/sort.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+struct keyed {
+	uint64_t key;
+	const char *item;
+};
+
+static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t count, unsigned shift)
+{
+	size_t starts[DIGITS] = { 0 }, sum = 0;
+
+	for (size_t i = 0; i < count; i++)
+		starts[(from[i].key >> shift) % DIGITS]++;
+	for (size_t digit = 0; digit < DIGITS; digit++) {
+		size_t size = starts[digit];
+
+		starts[digit] = sum;
+		sum += size;
+	}
+	for (size_t i = 0; i < count; i++)
+		to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
+}
+
+/* Returns the one of the two arrays that holds the result. */
+static struct keyed *sort_keys(struct keyed *sorted, struct keyed *spare, size_t count,
+			       unsigned levels, pdx_sort_key_fn *key_of)
+{
+	while (levels--) {
+		uint64_t differing = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			sorted[i].key = key_of(sorted[i].item, levels);
+			differing |= sorted[i].key ^ sorted[0].key;
+		}
+		while (differing) {
+			unsigned shift = (unsigned)__builtin_ctzll(differing);
+			struct keyed *old = sorted;
+
+			sort_by_digit(old, spare, count, shift);
+			sorted = spare;
+			spare = old;
+			differing &= ~((uint64_t)(DIGITS - 1) << shift);
+		}
+	}
+	return sorted;
+}
+
+bool pdx_sort(void *items, size_t count, size_t item_size, unsigned levels, pdx_sort_key_fn *key_of)
+{
+	if (count < 2)
+		return true;
+
+	struct keyed *keys = calloc(count, 2 * sizeof(*keys) + item_size);
+
+	if (!keys)
+		return false;
+
+	const char *copy = memcpy(keys + 2 * count, items, count * item_size);
+
+	for (size_t i = 0; i < count; i++)
+		keys[i].item = copy + i * item_size;
+
+	const struct keyed *sorted = sort_keys(keys, keys + count, count, levels, key_of);
+
+	for (size_t i = 0; i < count; i++)
+		memcpy((char *)items + i * item_size, sorted[i].item, item_size);
+	free(keys);
+	return true;
+}
