@@ -107,14 +107,16 @@ static void draw_switch(struct exporter *ex, const struct mark *mark)
 		     mark, change->out ? "switch out" : "switch in", "switch", arguments);
 }
 
+/* The hex form is text, since Perfetto in a browser cuts a pointer to 32 bits. */
 static void draw_ptwrite(struct exporter *ex, const struct mark *mark)
 {
 	uint64_t payload = mark->item->event->value;
-	char text[sizeof(payload) + 1];
+	char text[sizeof(payload) + 1], hex[PDX_NUMBER_SIZE] = "0x";
 
+	pdx_put_hex(hex + 2, payload);
 	pdx_pt_payload_text(payload, text);
 	draw_instant(ex, mark->thread->slices.track, mark, "ptwrite", "ptwrite",
-		     ARGUMENTS({ "payload", payload, PDX_PERFETTO_HEX, NULL },
+		     ARGUMENTS(NUMBER("payload", payload), { .name = "hex", .text = hex },
 			       { .name = *text ? "text" : NULL, .text = text }));
 }
 

@@ -39,7 +39,6 @@ enum {
 	ARGUMENT_BOOL = 2,
 	ARGUMENT_NUMBER = 3,
 	ARGUMENT_TEXT = 6,
-	ARGUMENT_POINTER = 7,
 	ARGUMENT_NAME = 10,
 };
 
@@ -221,16 +220,14 @@ void pdx_perfetto_end(struct pdx_perfetto *trace, uint32_t track, uint64_t time)
 
 static void write_argument(struct pdx_out *out, const struct pdx_perfetto_argument *argument)
 {
-	static const unsigned fields[] = { [PDX_PERFETTO_NUMBER] = ARGUMENT_NUMBER,
-					   [PDX_PERFETTO_HEX] = ARGUMENT_POINTER,
-					   [PDX_PERFETTO_BOOL] = ARGUMENT_BOOL };
+	unsigned field = argument->type == PDX_PERFETTO_BOOL ? ARGUMENT_BOOL : ARGUMENT_NUMBER;
 	size_t start = pdx_proto_open(out, EVENT_ARGUMENT);
 
 	pdx_proto_text(out, ARGUMENT_NAME, argument->name);
 	if (argument->text)
 		pdx_proto_text(out, ARGUMENT_TEXT, argument->text);
 	else
-		pdx_proto_number(out, fields[argument->type], argument->value);
+		pdx_proto_number(out, field, argument->value);
 	pdx_proto_close(out, start);
 }
 

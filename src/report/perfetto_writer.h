@@ -23,7 +23,7 @@ struct pdx_perfetto_label {
 struct pdx_perfetto_argument {
 	const char *name;
 	uint64_t value;
-	enum { PDX_PERFETTO_NUMBER, PDX_PERFETTO_HEX, PDX_PERFETTO_BOOL } type;
+	enum { PDX_PERFETTO_NUMBER, PDX_PERFETTO_BOOL } type;
 	const char *text; /* if not NULL, in place of the value */
 };
 

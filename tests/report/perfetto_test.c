@@ -51,7 +51,7 @@ static void take_event(struct reader *reader, struct field event, uint64_t time)
 	pdx_out_printf(&reader->lines, "%c\t%d\t%zu\t%s\t%s\t%" PRIu64 "\t%" PRIx64 "\n",
 		       "?BEIC"[type % 5], track -> tid, track -> depth,
 		       name ? reader -> names[name] : "", name ? reader->categories[category] : "",
-		       time, field_of(argument, 7).value + field_of(event, 30).value);
+		       time, field_of(argument, 3).value + field_of(event, 30).value);
 	track->depth += type == BEGIN;
 	require(track->depth < MOST_DEPTH, "slices nest too deep");
 }
