@@ -18,6 +18,15 @@ function hasValues(row, wanted) {
 }
 
 /**
+ * @param {Row[]} rows
+ * @param {string} name Of a column of numbers, whose unknowns go last.
+ */
+function sortedBy(rows, name) {
+	const rank = (/** @type {Row} */ row) => row[name] === UNKNOWN ? Number.MAX_VALUE : Number(row[name]);
+	return rows.sort((a, b) => rank(a) - rank(b));
+}
+
+/**
  * The exact total of one kind of instruction, from the overview.
  * @param {string} kind
  * @param {Row} wanted
@@ -82,7 +91,7 @@ function linesOf(instructions, isMarked) {
 		if (isMarked(row)) sum.marked = 1;
 		lines.set(`${line} ${file}`, sum);
 	}
-	return [...lines.values()].sort((a, b) => Number(a.line) - Number(b.line));
+	return sortedBy([...lines.values()], "line");
 }
 
 /**
@@ -117,7 +126,7 @@ export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 	const narrowed = marking && !all;
 	const isMarked = (/** @type {Row} */ row) => marking && hasValues(row, marks);
 	const whole = profileRows("functions").find((row) => hasValues(row, place));
-	const held = profileRows("code").filter((row) => hasValues(row, place));
+	const held = sortedBy(profileRows("code").filter((row) => hasValues(row, place)), "address");
 	const rows = narrowed ? held.filter(isMarked) : held;
 	const lines = linesOf(rows, isMarked);
 	const kind = KINDS.find((name) => name in marks);
@@ -143,7 +152,7 @@ export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 				{ ...order(lines, "file"), target, marked: (row) => !narrowed && "marked" in row }),
 			...notes.map((note) => element("p", { class: "more" }, note))),
 		card("Instructions", "", gap(),
-			sortableTable(costColumns("address", "insn", "isa", "file", "line"), rows,
+			sortableTable(costColumns("address", "insn", "isa", ...lines.length ? ["file", "line"] : []), rows,
 				{ ...order(rows, "address"), target, marked: (row) => !narrowed && isMarked(row) })),
 	];
 }
