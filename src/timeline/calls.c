@@ -90,6 +90,16 @@ static size_t lowest_searched(const struct pdx_call_stack *stack)
 	return stack->frames.count - PDX_MIN(stack->frames.count, (size_t)PDX_MOST_UNWOUND);
 }
 
+/*
+ * A thread that was interrupted at the start of a function gets back there straight from the
+ * kernel, or once a handler has returned. Any other arrival there is a new entry.
+ */
+static bool can_resume(struct step *step, const struct pdx_call *call)
+{
+	return !call->system || call->handled || call == top_of(step->stack) ||
+	       !pdx_spot_is_entry(spot_at(step, step->event->to));
+}
+
 /* Ends the frames down to the one that returns to the target. A system call may be restarted. */
 static bool return_to_target(struct step *step)
 {
@@ -99,7 +109,8 @@ static bool return_to_target(struct step *step)
 	for (size_t depth = stack->frames.count; depth-- > lowest_searched(stack);) {
 		const struct pdx_call *call = &stack->frames.items[depth];
 
-		if (call->return_ip == to || (call->system && call->site == to)) {
+		if ((call->return_ip == to || (call->system && call->site == to)) &&
+		    can_resume(step, call)) {
 			cut_to(stack, depth);
 			return true;
 		}

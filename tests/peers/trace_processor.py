@@ -69,8 +69,8 @@ def ask(trace: bytes, **queries: str) -> dict[str, list[Any]]:
     for name, query in queries.items():
         sql = f"select json_object('{name}', json_group_array(json(row))) from ({query})"
         requests.append(request(QUERY, nested(QUERY_ARGUMENTS, nested(SQL, sql.encode()))))
-    replies = subprocess.run(["node", Path(__file__).with_name("perfetto_engine.js"), str(engine())],
-                             input=b"".join(requests), capture_output=True, timeout=300)
+    command = ["node", str(Path(__file__).with_name("perfetto_engine.js")), str(engine())]
+    replies = subprocess.run(command, input=b"".join(requests), capture_output=True, timeout=300)
     assert not replies.returncode, replies.stderr.decode()[-2000:]
     answers: dict[str, list[Any]] = {}
     for reply in parts(replies.stdout, STREAM_MESSAGE):

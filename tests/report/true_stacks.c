@@ -68,7 +68,7 @@ static void find_places(struct thread *thread, const struct synth_capture *captu
 
 static const struct place *place_at(const struct thread *thread, uint64_t ip)
 {
-	static const struct place never_run = { .dso = "", .function = "[unknown]" };
+	static const struct place never_run = { .comm = "", .dso = "", .function = "[unknown]" };
 	const struct place *place = pdx_map_find(&thread->places, &ip);
 
 	return place ? place : &never_run;

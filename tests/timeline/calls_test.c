@@ -34,6 +34,13 @@ Test(pt_calls, nesting_stays_sound)
 		  IN_G PT_FUP(30) PT_PGD PT_PGE(40) PT_TIP(50) PT_PGD PT_PGE(30) PT_TIP(34) PT_TIP(23),
 		  UP_TO_G "tr end  async ..g,tr strt jmp ..h,return ..restorer,"
 		  "tr end  syscall ...restorer,tr strt jmp ..g,return .g" },
+		{ "a signal that comes as sigreturn ends",
+		  IN_G PT_FUP(30) PT_PGD PT_PGE(40) PT_TIP(50) PT_PGD PT_PGE(40),
+		  UP_TO_G "tr end  async ..g,tr strt jmp ..h,return ..restorer,"
+		  "tr end  syscall ...restorer,tr strt jmp ..h" },
+		{ "a second handler that starts where the first signal came",
+		  IN_G PT_FUP(30) PT_PGD PT_PGE(40) PT_FUP(41) PT_PGD PT_PGE(30),
+		  UP_TO_G "tr end  async ..g,tr strt jmp ..h,tr end  async ...h,tr strt jmp ...g" },
 		{ "an abort undoes calls",
 		  PT_START(00) "9921" PT_FUP(20) PT_TIP(30) "9922" PT_FUP(30) PT_TIP(23) PT_TIP(05),
 		  UP_TO_G "tx abrt .f,return f" },
