@@ -113,5 +113,8 @@ const char *pdx_pt_trouble_text(const struct pdx_pt_event *error)
 		return "a guest's code cannot be followed";
 	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary)
 		return "no record maps code here";
+	/* The warning that says more comes at the end, which a reader of a pipe may never reach. */
+	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary->has_code)
+		return "the code here is missing; pdx info names the binary and the remedy";
 	return texts[error->detail];
 }

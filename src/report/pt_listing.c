@@ -17,6 +17,8 @@ struct lister {
 	void (*write)(struct pdx_pt_writer *, struct pdx_out *, const struct pdx_item *);
 	struct pdx_map cpus;
 	struct cpu *latest;
+	bool shows_switches;
+	bool listed; /* an event, as opposed to a switch */
 
 	PDX_VEC(uint32_t) holders; /* the CPUs that hold lines, by their first */
 	uint64_t held_time;
@@ -106,7 +108,8 @@ static inline bool take_item(struct lister *lister, const struct pdx_item *item)
 	if (PDX_UNLIKELY(!cpu))
 		return false;
 	if (PDX_UNLIKELY(item->kind == PDX_ITEM_SWITCH))
-		return take_switch(lister, cpu, item);
+		return !lister->shows_switches || take_switch(lister, cpu, item);
+	lister->listed = true;
 	if (lister->writer.listing->interleave && item->time != PDX_NO_TIME)
 		return hold_event(lister, cpu, item);
 	write_event(lister, cpu, lister->out, item);
@@ -153,6 +156,7 @@ static struct lister *new_lister(struct pdx_out *out, struct pdx_recording *reco
 	struct pdx_pt_writer *writer = &lister->writer;
 
 	lister->out = out;
+	lister->shows_switches = pdx_filter_event(listing->filter, "switch");
 	lister->write = listing->json ? pdx_pt_write_json : pdx_pt_write_text;
 	lister->cpus = PDX_MAP(struct cpu);
 	writer->listing = listing;
@@ -184,6 +188,44 @@ static void free_lister(struct lister *lister)
 	free(lister);
 }
 
+static bool names_an_event(const struct pdx_recording *recording, const struct pdx_filter *filter)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
+	char name[PDX_PT_EVENT_NAME_SIZE];
+
+	for (enum pdx_pt_event_kind kind = 0; kind < PDX_PT_EVENT_TICK; kind++)
+		if (pdx_filter_event(filter,
+				     pdx_pt_event_name(&recording->trace.config, kind, name)))
+			return true;
+	for (size_t i = 0; i < info->event_count; i++)
+		if (pdx_filter_event(filter, info->events[i]->name))
+			return true;
+	return pdx_filter_event(filter, "switch");
+}
+
+/* Says why the listing cannot hold what was asked for. */
+static enum pdx_status check_request(struct pdx_recording *recording,
+				     const struct pdx_pt_listing *listing, struct pdx_error *err)
+{
+	const struct pdx_names names = listing->filter->events;
+	const unsigned kinds = listing->itrace.kinds;
+
+	for (size_t i = 0; i < names.count; i++)
+		if (!names_an_event(recording,
+				    &(struct pdx_filter){ .events = { &names.items[i], 1 } }))
+			return pdx_fail(
+				err, PDX_NOT_FOUND,
+				"has no event called '%s'; give a name from the listing, such as branches, ptwrite or switch",
+				names.items[i]);
+	if (!recording->trace.config.branches &&
+	    (kinds & PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION) || listing->view == PDX_PT_VIEW_CALLS ||
+	     kinds == PDX_PT_WANT(PDX_PT_EVENT_BRANCH)))
+		pdx_note(
+			recording->notes, PDX_NOTE_WARNING,
+			"the trace holds no branches, and so no instructions; record without branch=0 or notnt");
+	return PDX_OK;
+}
+
 enum pdx_status pdx_write_pt_listing(struct pdx_out *out, struct pdx_recording *recording,
 				     const struct pdx_pt_listing *listing, struct pdx_error *err)
 {
@@ -198,11 +240,17 @@ enum pdx_status pdx_write_pt_listing(struct pdx_out *out, struct pdx_recording *
 	};
 	struct pdx_timeline *timeline;
 
+	PDX_TRY(pdx_recording_need_trace(recording, listing->filter, err));
+	PDX_TRY(pdx_error_in_file(check_request(recording, listing, err), recording->path, err));
 	PDX_TRY(pdx_timeline_open(&timeline, recording, &request, err));
 
 	struct lister *lister = new_lister(out, recording, listing, pdx_timeline_spots(timeline));
 	enum pdx_status status = lister ? list(lister, timeline, err) : pdx_fail_memory(err);
 
+	if (status == PDX_OK && !lister->listed && !listing->all_switches &&
+	    listing->itrace.kinds != PDX_PT_WANT(PDX_PT_EVENT_ERROR))
+		pdx_note(recording->notes, PDX_NOTE_INFO,
+			 "the trace has no event that --itrace and the filters select");
 	free_lister(lister);
 	pdx_timeline_close(timeline);
 	return status;

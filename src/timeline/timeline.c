@@ -212,7 +212,9 @@ static bool address_selected(struct pdx_timeline *line)
 	if (!filter->dsos.count && !filter->symbols.count)
 		return true;
 
-	struct pdx_spot *spot = pdx_item_spot(&line->spots, item, pdx_item_ip(item));
+	/* As in perf, a branch is judged by its source, and the start of tracing has none. */
+	uint64_t ip = item->kind == PDX_ITEM_TRACE ? item->event->ip : pdx_item_ip(item);
+	struct pdx_spot *spot = pdx_item_spot(&line->spots, item, ip);
 
 	if (spot && spot->verdict == PDX_SPOT_UNJUDGED) {
 		bool selected = pdx_filter_dso(filter, spot->binary ? spot->binary->path : NULL) &&
@@ -294,8 +296,11 @@ static inline void measure_ipc(struct pdx_timeline *line, const struct pdx_pt_ev
 	if (event->cycles == mark->cycles ||
 	    (event->kind != PDX_PT_EVENT_BRANCH && event->kind != PDX_PT_EVENT_INSTRUCTION))
 		return;
-	line->item.instructions = event->instructions - mark->instructions;
-	line->item.cycles = event->cycles - mark->cycles;
+	/* Cycles spent where the code could not be followed make no ratio. */
+	if (event->instructions != mark->instructions) {
+		line->item.instructions = event->instructions - mark->instructions;
+		line->item.cycles = event->cycles - mark->cycles;
+	}
 	*mark = (struct ipc_mark){ event->instructions, event->cycles };
 }
 

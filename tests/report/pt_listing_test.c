@@ -175,6 +175,44 @@ Test(pt_listing, filters_select_the_lines_that_match)
 		"psb\n");
 }
 
+Test(pt_listing, a_branch_is_filtered_by_its_source)
+{
+	const char *text = pt_run_bare(PT_START(0a) PT_PGD, "--symbols main").out;
+
+	expect_contains(text, "tr end  syscall");
+	expect_lacks(text, "tr strt");
+}
+
+Test(pt_listing, an_event_filter_covers_switches_and_catches_slips)
+{
+	const char *command = scenario("samples");
+	const char *kinds = "--format jsonl | cut -d '\"' -f 8 | sort -u";
+	struct run slip = run("%s --event brunches", command);
+
+	cr_expect_str_eq(run_ok("%s --event cbr %s", command, kinds), "cbr\n");
+	cr_expect_str_eq(run_ok("%s --event branch-misses,switch %s", command, kinds),
+			 "branch-misses:u\nswitch\n");
+	cr_expect_eq(slip.status, 1);
+	expect_contains(slip.err, "no event called 'brunches'");
+}
+
+Test(pt_listing, a_listing_that_lacks_what_was_asked_for_says_why)
+{
+	const char *command = scenario("no-branch");
+
+	expect_contains(run("%s --insn-trace", command).err, "branch=0");
+	expect_contains(run("%s --cpu 9", command).err, "no event that");
+	cr_expect_str_eq(run("%s", command).err, "");
+}
+
+Test(pt_listing, cycles_without_instructions_make_no_ipc)
+{
+	const char *command = formatted("%s --itrace=b", scenario("cyc"));
+
+	expect_contains(run_ok("%s", command), "IPC: ");
+	expect_lacks(run_ok("rm -r $SCRATCH/cyc/symfs/* && %s", command), "IPC: ");
+}
+
 Test(pt_listing, a_switch_waits_for_its_cpus_next_event)
 {
 	const char *command = scenario("cpu-wide");
@@ -233,7 +271,7 @@ Test(pt_listing, a_missing_binary_is_reported_once_and_ptwrite_still_comes_out)
 
 	run_ok("rm -r $SCRATCH/ptwrite-fup/symfs/*");
 	cr_expect_str_eq(run_ok("%s | %s", command, payloads), with_code);
-	cr_expect_str_eq(run_ok("%s | grep -c ' error '", command), "1\n");
+	cr_expect_str_eq(run_ok("%s | grep -c ' error .* remedy'", command), "1\n");
 	cr_expect_str_eq(
 		run_ok("%s 2>&1 >/dev/null | grep /opt/demo/alpha | grep -c -e --symfs", command),
 		"1\n");
