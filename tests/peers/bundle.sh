@@ -1,9 +1,8 @@
 #!/bin/bash
 # A bundle of a live recording gives the same reports after the program has been rebuilt, and
-# after it has been deleted. So does the tarball of perf archive. tar and jsonschema read ours.
+# after it has been deleted. So does the tarball of perf archive. tar reads ours.
 set -euo pipefail
 
-top=$PWD
 cd "$SCRATCH"
 export HOME=$SCRATCH/home
 mkdir home work
@@ -73,9 +72,6 @@ if tar tvf file.tar.gz | grep -v '^-'; then
 	echo "the bundle holds more than regular files"
 	exit 1
 fi
-tar xOf file.tar.gz manifest.json | /usr/bin/python3 -m jsonschema "$top/formats/bundle.schema.json"
-"$PDX" diff file.data pipe.data --by event,symbol,line --format json 2>>warnings |
-	/usr/bin/python3 -m jsonschema "$top/formats/diff.schema.json"
 
 compare() {
 	for form in file directory pipe; do

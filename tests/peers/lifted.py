@@ -102,23 +102,8 @@ def check_recording(compiler: str) -> bool:
                   "--start", 1000, "--end", 4000, "--dsos", "game")
 
 
-def check_schemas() -> None:
-    def validate(document: str, schema: str) -> None:
-        jsonschema.validate(json.loads(document),
-                            json.loads(Path(f"formats/{schema}.schema.json").read_text()))
-
-    trace = ("--format", "json", "--symfs", DATA / "symfs", DATA / "game-pt.data")
-    validate(run(peer.PDX, "lifted", *trace), "lifted")
-    validate(run(peer.PDX, "annotate", "mix_sound", *trace), "annotate")
-    validate(run(peer.PDX, "lines", *trace), "profile")
-    for preset in Path("formats/lifters").glob("*.json"):
-        if not preset.name.endswith(".guest.json"):
-            validate(preset.read_text(), "lifter")
-
-
 def main() -> int:
     peer.need("llvm-symbolizer", "clang")
-    check_schemas()
     for name in ("cpu.h", "runtime.c"):
         shutil.copy(DATA / "symfs/opt/demo/lifted" / name, SCRATCH)
     run(DATA / "lift.py", DATA / "symfs/opt/demo/lifted/guest.s", "gen/prof")

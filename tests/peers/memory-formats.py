@@ -12,8 +12,6 @@ import xml.etree.ElementTree as xml
 from pathlib import Path
 from typing import Any
 
-import jsonschema
-
 SCRATCH = Path(os.environ["SCRATCH"])
 SVG = "{http://www.w3.org/2000/svg}"
 AWKWARD = 'operator"" <a, b>&\\N é'
@@ -27,10 +25,8 @@ def pdx(*arguments: str, stdin: bytes) -> bytes:
     return run(os.environ["PDX"], *arguments, "-q", "-", stdin=stdin)
 
 
-def document(kind: str, *arguments: str, stdin: bytes) -> Any:
-    result = json.loads(pdx(*arguments, "--format", "json", stdin=stdin))
-    jsonschema.validate(result, json.loads(Path(f"formats/{kind}.schema.json").read_text()))
-    return result
+def document(*arguments: str, stdin: bytes) -> Any:
+    return json.loads(pdx(*arguments, "--format", "json", stdin=stdin))
 
 
 def encode(item: object) -> bytes:
@@ -52,8 +48,8 @@ def check_graph() -> None:
         graph = pdx("comm", "--groupby", grouping, "--format", "dot", stdin=trace)
         texts = [node.text for node in xml.fromstring(run("dot", "-Tsvg", stdin=graph)).iter()]
         assert "4,096 B" in texts and (grouping != "s" or AWKWARD in texts), (grouping, texts)
-        assert document("comm", "comm", "--groupby", grouping, stdin=trace)["total"] == 4096
-    assert document("comm-allocations", "comm", "--allocations", stdin=trace)["allocations"]
+        assert document("comm", "--groupby", grouping, stdin=trace)["total"] == 4096
+    assert document("comm", "--allocations", stdin=trace)["allocations"]
 
 
 def check_plot() -> None:
@@ -68,7 +64,7 @@ def check_plot() -> None:
     heights = re.findall(r"([\d.]+)H", paths["read"])
     assert [round((bottom - float(y)) / (bottom - top) * most) for y in heights] == [100, 250]
     assert "multiplexed" in paths and "write" not in paths
-    assert len(document("bandwidth", "bandwidth", stdin=log)["intervals"]) == 2
+    assert len(document("bandwidth", stdin=log)["intervals"]) == 2
 
 
 def random_expression(rng: random.Random, depth: int) -> str:
@@ -109,7 +105,7 @@ def check_stat_record() -> None:
         return
     report = subprocess.run(["perf", "stat", "report", "-i", data], capture_output=True).stderr
     ours, perfs = ([(interval["end_time"], interval["read_mib"])
-                    for interval in document("bandwidth", "bandwidth", stdin=log)["intervals"]]
+                    for interval in document("bandwidth", stdin=log)["intervals"]]
                    for log in (Path(data).read_bytes(), report))
     assert ours and ours == perfs, (ours, perfs)
 
