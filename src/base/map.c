@@ -78,6 +78,7 @@ static bool grow_slots(struct pdx_map *map)
 
 	if (!slots)
 		return false;
+	pdx_prefer_huge_pages(slots, (mask + 1) * sizeof(*slots));
 	for (size_t i = 0; i < old_count; i++) {
 		size_t at = map->slots[i].hash;
 

@@ -1,6 +1,19 @@
 #include "base/vec.h"
 
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { PAGE = 4 << 10, WORTH_HUGE_PAGES = 8 << 20 };
+
+void pdx_prefer_huge_pages(void *block, size_t size)
+{
+	size_t lead = (uintptr_t)block % PAGE;
+
+	/* From the start of its page, or the kernel would split the mapping and not move it whole. */
+	if (size >= WORTH_HUGE_PAGES)
+		madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
+}
 
 bool pdx_vec_grow(void *items_address, size_t *capacity, size_t needed, size_t item_size)
 {
@@ -13,6 +26,7 @@ bool pdx_vec_grow(void *items_address, size_t *capacity, size_t needed, size_t i
 	items = reallocarray(items, grown, item_size);
 	if (!items)
 		return false;
+	pdx_prefer_huge_pages(items, grown * item_size);
 	memcpy(items_address, &items, sizeof(items));
 	*capacity = grown;
 	return true;

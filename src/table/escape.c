@@ -106,6 +106,14 @@ static void write_control(struct pdx_out *out, const char *text, struct characte
 	}
 }
 
+/* Most of any name, and special in no dialect. */
+static const bool ordinary[UINT8_MAX + 1] = {
+	['.' ... ':'] = true,
+	['A' ... 'Z'] = true,
+	['_'] = true,
+	['a' ... 'z'] = true,
+};
+
 /* Copies whole runs of ordinary characters. Inlined, so that each dialect gets its own loop. */
 __attribute__((always_inline)) static inline void
 write_escaped(struct pdx_out *out, const char *text, const char *end, struct dialect dialect)
@@ -113,6 +121,9 @@ write_escaped(struct pdx_out *out, const char *text, const char *end, struct dia
 	const char *run = text;
 
 	for (struct character c; text != end && *text; text += c.size) {
+		c.size = 1;
+		if (PDX_LIKELY(ordinary[(uint8_t)*text]))
+			continue;
 		c = decode(text);
 
 		const char *replacement = dialect.replace ? dialect.replace(text) : NULL;

@@ -1,10 +1,11 @@
 /*
  * Writes a PinComm trace of a made-up program: four threads that call down into their own code and
  * a library, allocate, change region, and read what recent calls wrote, at times on another thread.
+ * It prints the bytes that were read from another thread.
  *
  * usage: comm-trace RECORDS FILE     (gzip, unless FILE ends in .raw)
  */
-#include <stdint.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,7 +25,7 @@ struct thread {
 
 struct program {
 	gzFile file;
-	uint64_t records, random, count;
+	uint64_t records, random, count, crossed;
 	struct thread threads[THREADS];
 };
 
@@ -117,9 +118,11 @@ static void leave(struct program *p, uint32_t index)
 	for (uint32_t sources = below(p, 3); sources--;) {
 		uint32_t writer = below(p, 10) ? index : below(p, THREADS);
 		struct call source = p->threads[writer].recent[below(p, RECENT)];
+		uint32_t bytes = 4U << below(p, 10);
 
-		PUT(p, "(iiil)", source.number ? writer : 0, source.region, source.number,
-		    4U << below(p, 10));
+		writer = source.number ? writer : 0;
+		p->crossed += writer == index ? 0 : bytes;
+		PUT(p, "(iiil)", writer, source.region, source.number, bytes);
 	}
 	PUT(p, "\ncili\n", 'X', index, t->count, 0);
 	t->recent[call.number % RECENT] = call;
@@ -167,5 +170,6 @@ int main(int argc, char **argv)
 	PUT(&p, "\n", 0);
 	put_text(&p, "END");
 	PUT(&p, "\n", 0);
+	printf("%" PRIu64 "\n", p.crossed);
 	return gzclose(p.file) != Z_OK;
 }

@@ -2,18 +2,24 @@
 
 import csv
 import os
+import struct
 import subprocess
 import sys
+from array import array
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import BUILD, PDX, Command, output
+from measure import BUILD, PDX, Command, output, require
 
 KEPT = BUILD / "bench"
 SHARED = Path(os.environ["SHARED"]) / "pt"
 PYTHON = "/usr/bin/python3.11"
 WORKLOAD = Path(__file__).with_name("workload.py")
+
+DATA_SECTION_AT, FEATURES = 40, slice(72, 104)
+SAMPLE, FINISHED_ROUND = 9, 68
+SAMPLE_WORDS, TIME_WORD = 4, 3
 
 
 def announce(what: str) -> None:
@@ -66,7 +72,7 @@ def trace(name: str) -> Trace:
     if not (made / f"{name}.truth.tsv").exists():
         announce(data.name)
         subprocess.run(["tests/support/ptsynth/make-captures", made, name], check=True,
-                       stdout=sys.stderr, env={**os.environ, "BUILD": str(BUILD)})
+                       stdout=sys.stderr, env={**os.environ, "BUILD": str(BUILD), "MAKEFLAGS": ""})
     return Trace(name, made / data.name, made / "symfs", made)
 
 
@@ -81,10 +87,39 @@ def python_recording(duration: float, period_us: int) -> Path:
     return data
 
 
-def comm_trace(records: int) -> Path:
+def repeated(data: Path, times: int, copy: Path) -> Path:
+    """A longer capture: the same, with its samples again and again at later times."""
+    whole = data.read_bytes()
+    start, size = struct.unpack_from("<QQ", whole, DATA_SECTION_AT)
+    samples, at = array("Q"), start
+    while at < start + size:
+        kind, length = struct.unpack_from("<I2xH", whole, at)
+        if kind == SAMPLE:
+            require(length == 8 * SAMPLE_WORDS, "a sample holds an address, a thread and a time")
+            samples.frombytes(whole[at:at + length])
+        at += length
+    moments = samples[TIME_WORD::SAMPLE_WORDS]
+    span, added = max(moments) - min(moments) + 1, (times - 1) * (8 * len(samples) + 8)
+    rest = bytearray(whole[start + size:])
+    for feature in range(int.from_bytes(whole[FEATURES], "little").bit_count()):
+        struct.pack_into("<Q", rest, 16 * feature,
+                         struct.unpack_from("<Q", rest, 16 * feature)[0] + added)
+    with copy.open("wb") as file:
+        file.write(whole[:start + size])
+        for again in range(1, times):
+            samples[TIME_WORD::SAMPLE_WORDS] = array("Q", (t + again * span for t in moments))
+            file.write(samples.tobytes() + struct.pack("<IHH", FINISHED_ROUND, 0, 8))
+        file.write(rest)
+        file.seek(DATA_SECTION_AT + 8)
+        file.write(struct.pack("<Q", size + added))
+    return copy
+
+
+def comm_trace(records: int) -> tuple[Path, int]:
+    """The trace, and the bytes that pass between its threads."""
     path = KEPT / f"comm-{records}.pcs"
-    if not path.exists():
+    crossed = path.with_suffix(".crossed")
+    if not crossed.exists():
         announce(path.name)
-        output([BUILD / "comm-trace", str(records), path.with_suffix(".part")])
-        path.with_suffix(".part").rename(path)
-    return path
+        crossed.write_text(output([BUILD / "comm-trace", str(records), path]))
+    return path, int(crossed.read_text())

@@ -51,9 +51,13 @@ def traces(scratch: Path) -> None:
     growth("pt --insn-trace, to 100 million", [PDX, "pt", "--insn-trace"], short, medium)
 
 
-def samples(_: Path) -> None:
-    small, large = [inputs.python_recording(15, 10)], [inputs.python_recording(150, 10)]
-    growth("mix --format folded, 15 s to 150 s of Python", [PDX, "mix", "--format", "folded"],
+def samples(scratch: Path) -> None:
+    recorded = inputs.python_recording(15, 10)
+    small, large = [recorded], [inputs.repeated(recorded, 10, scratch / "tenfold.data")]
+    require(inputs.pdx_counts("dso,address", large) == Counter(
+        {key: 10 * count for key, count in inputs.pdx_counts("dso,address", small).items()}),
+        "ten times the samples give ten times the counts")
+    growth("mix --format folded, to ten times the samples", [PDX, "mix", "--format", "folded"],
            small, large)
     growth("mix --by comm,dso,symbol, the same", [PDX, "mix", "--by", "comm,dso,symbol"],
            small, large)

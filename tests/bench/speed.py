@@ -65,7 +65,8 @@ def pt_listing() -> None:
     trace = inputs.trace("sqlite-medium")
     ours: Command = [PDX, "pt", *trace.arguments()]
     theirs: Command = ["perf", "script", *trace.arguments()]
-    branches = (json.loads(line) for line in lines([*ours, "--itrace=b", "--format", "jsonl"]))
+    branches = (json.loads(line) for line in lines([*ours, "--itrace=b", "--format", "jsonl"])
+                if b'"event":"branches' in line)
     require(all(branch and line and int(branch["ip"], 16) == int(line.split()[0], 16)
                 for branch, line in zip_longest(branches,
                                                 lines([*theirs, "--itrace=b", "-F", "ip"]))),
@@ -118,11 +119,10 @@ def source_lines() -> None:
 
 
 def comm() -> None:
-    trace = inputs.comm_trace(10_000_000)
-    totals = {sum(int(line.rsplit(b",", 1)[1]) for line in lines([PDX, "comm", "-i", trace,
-                                                                  "--groupby", grouping]))
-              for grouping in ("t",)}
-    require(0 not in totals, "threads pass bytes")
+    trace, crossed = inputs.comm_trace(10_000_000)
+    require(sum(int(line.split(b",")[2])
+                for line in lines([PDX, "comm", "-i", trace, "--groupby", "t"])) == crossed,
+            "the bytes between threads equal the generator's")
     report("comm, 10 million records", best_seconds([PDX, "comm", "-i", trace]),
            "gzip -dc of the same file", best_seconds(["gzip", "-dc", trace]))
 
