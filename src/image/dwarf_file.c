@@ -239,12 +239,14 @@ enum pdx_status pdx_dwarf_file_begin(struct pdx_dwarf_file *file, struct pdx_err
 		if (!file->sections[i].size)
 			continue;
 
-		Elf_Data *data = elf_getdata(elf_getscn(shell->elf, i + 1), NULL);
+		/* libdw 0.188 reads a section through the first of these, and 0.190 the second. */
+		Elf_Scn *scn = elf_getscn(shell->elf, i + 1);
+		Elf_Data *data = elf_getdata(scn, NULL), *raw = elf_rawdata(scn, NULL);
 
-		if (!data)
+		if (!data || !raw)
 			return pdx_fail_memory(err);
-		data->d_buf = (void *)file->sections[i].bytes;
-		data->d_size = file->sections[i].size;
+		data->d_buf = raw->d_buf = (void *)file->sections[i].bytes;
+		data->d_size = raw->d_size = file->sections[i].size;
 	}
 	file->dwarf = dwarf_begin_elf(shell->elf, DWARF_C_READ, NULL);
 	return file->dwarf ? PDX_OK : pdx_fail(err, PDX_MALFORMED, "%s", dwarf_errmsg(-1));

@@ -81,7 +81,7 @@ void pdx_classify_isa(const ZydisDecodedInstruction *decoded, struct pdx_insn *i
 		set = ZYDIS_ISA_SET_I86;
 	else if (decoded->mnemonic == ZYDIS_MNEMONIC_VPCLMULQDQ && set == ZYDIS_ISA_SET_AVX)
 		set = ZYDIS_ISA_SET_PCLMULQDQ;
-	else if (decoded->meta.isa_ext == ZYDIS_ISA_EXT_X87 && set == ZYDIS_ISA_SET_PPRO)
+	else if (decoded->meta.isa_ext == ZYDIS_ISA_EXT_X87 && set != ZYDIS_ISA_SET_SSE3X87)
 		set = ZYDIS_ISA_SET_X87;
 
 	/* The library may be newer than the header that sized the table. */
