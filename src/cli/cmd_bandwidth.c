@@ -63,11 +63,15 @@ static enum pdx_status write_interval(struct report *report, const struct pdx_in
 				    &(struct pdx_table_style){ .no_header = report->intervals },
 				    cli->out);
 	} else {
-		if (!report->intervals && !report->json.one_line) {
+		if (!report->intervals || report->json.one_line) {
 			pdx_json_document(&report->json, "bandwidth");
 			pdx_json_array(&report->json, "intervals");
 		}
 		pdx_interval_write_json(interval, &report->json);
+		if (report->json.one_line) {
+			pdx_json_end_array(&report->json);
+			pdx_json_end_object(&report->json);
+		}
 	}
 	return PDX_OK;
 }

@@ -207,13 +207,16 @@ def check_names() -> None:
 
 def main() -> int:
     missing = [tool for tool in ("go", "node", "qemu-x86_64") if not shutil.which(tool)]
-    if missing or not trace_processor.engine():
-        print("not installed:", *missing or ["micromamba, which brings Perfetto from conda-forge"])
+    if missing:
+        print("not installed:", *missing)
         return SKIP
     for source in RIPPLE, FRACTAL:
         check_pprof(source, lines=True)
         check_svg(source)
     check_pprof_weights_and_code()
+    if not trace_processor.engine():
+        print("pprof and SVG agree; Perfetto is unchecked, since it takes micromamba to install")
+        return SKIP
     check_timeline()
     check_unwinding()
     check_names()

@@ -26,8 +26,6 @@ EVERY_KEY = ("capture,event,comm,pid,tid,cpu,dso,buildid,symbol,address,file,lin
 SCENARIOS = ("plain", "no-timing", "kernel-wide", "guest-sideband", "event-trace", "power", "cbr",
              "ptwrite-fup", "transactions", "overflow", "truncated", "samples", "jitdump", "pebs",
              "trig", "no-branch", "aux-samples", "pipe", "cyc", "cpu-wide")
-# Its schema says that a line of pdx bandwidth is one interval.
-INTERVAL = b'{"schema": "pdx.bandwidth/1", "intervals": [%s]}'
 
 validators: dict[str, Any] = {}
 validated: Counter[str] = Counter()
@@ -79,7 +77,7 @@ def check(form: str, *words: str | Path, stdin: bytes = b"") -> bytes:
         shape = re.sub(rb"0x[0-9a-f]+|\d+|\"(?:insn|bytes|source)\":\"[^\"\\]*\"", b"", line)
         if shape not in shapes_seen:
             shapes_seen.add(shape)
-            validate(INTERVAL % line if words[0] == "bandwidth" else line, origin)
+            validate(line, origin)
     return result.stdout
 
 
