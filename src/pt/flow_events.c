@@ -25,13 +25,6 @@ static void release_cfe(struct pdx_pt_flow *flow, unsigned flags)
 		flow->data.count = 0;
 }
 
-/* The interrupt flag is traced only along with events. */
-static bool interrupts_toggle(const struct pdx_pt_flow *flow)
-{
-	return flow->clock.config->event_trace &&
-	       flow->next_mode.interrupts == !!(flow->now.flags & PDX_PT_INTERRUPTS_OFF);
-}
-
 static void show_iflag(struct pdx_pt_flow *flow, unsigned flags, bool by_branch)
 {
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_IFLAG, flags);
@@ -66,7 +59,7 @@ void pdx_pt_flow_release(struct pdx_pt_flow *flow, unsigned flags)
 
 	if (transaction)
 		flow_set_flag(flow, PDX_PT_IN_TRANSACTION, waiting->tsx & PDX_PT_TSX_INSIDE);
-	if (mode && interrupts_toggle(flow))
+	if (mode && flow_interrupts_toggle(flow))
 		flags |= PDX_PT_INTERRUPTS_TOGGLE;
 	release_cfe(flow, flags);
 	if (mode && flow->clock.config->event_trace)
@@ -114,7 +107,7 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_pt_block *b
 		flags |= to_user ? flow_catch_up_generously(flow) : flow_catch_up(flow);
 	if (to_user)
 		pdx_pt_flow_find_task(flow, to);
-	if (interrupts_toggle(flow))
+	if (flow_interrupts_toggle(flow))
 		flags |= PDX_PT_INTERRUPTS_TOGGLE;
 	take_waiting(flow, PDX_PT_EVENT_IFLAG);
 	release_cfe(flow, flags | (flags & (PDX_PT_ASYNC | PDX_PT_ABORT) ? PDX_PT_EXACT_IP : 0));

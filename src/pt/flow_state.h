@@ -156,6 +156,13 @@ static inline void flow_set_flag(struct pdx_pt_flow *flow, unsigned flag, bool o
 	flow->now.flags = (uint16_t)(on ? flow->now.flags | flag : flow->now.flags & ~flag);
 }
 
+/* The interrupt flag is traced only along with events. */
+static inline bool flow_interrupts_toggle(const struct pdx_pt_flow *flow)
+{
+	return flow->clock.config->event_trace &&
+	       flow->next_mode.interrupts == !!(flow->now.flags & PDX_PT_INTERRUPTS_OFF);
+}
+
 /* flow_time.c */
 
 void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc);

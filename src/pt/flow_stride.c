@@ -1,18 +1,24 @@
 /*
- * The ordered walker's fast way through most of a trace: short TNT packets, and the conditional
- * branches, direct branches and compressed returns that they lead through.
+ * The ordered walker's fast way through most of a trace: short TNT packets and TIPs, and the near
+ * branches that they lead through.
  *
  * No time passes here, so events differ only in their place, which stays in registers. Anything
  * else ends the stride, and flow_code.c takes the block. The events are the same either way.
  */
 #include "pt/flow_state.h"
 
+enum { TIP_OPCODE = 0x0d, TIP_OPCODE_MASK = 0x1f };
+
 struct stride {
 	const struct pdx_pt_event *model; /* what all the events share */
 	struct pdx_pt_event *event;	  /* the next to be filled in */
 	uint64_t ip, instructions;
+
+	/* The goal is some outcomes, or else the address of a TIP, or else there is none. */
 	uint64_t outcomes;
 	unsigned outcome_count;
+	uint64_t tip;
+	bool takes_tips;
 };
 
 /* Where the last instruction of a block leads. */
@@ -28,41 +34,74 @@ static bool time_stands_still(const struct pdx_pt_flow *flow)
 	       flow->yielded_tsc == flow->now.tsc;
 }
 
-/* A short TNT packet holds a stop bit, then the outcomes, then a zero. */
-static inline void take_short_tnt(struct pdx_pt_flow *flow, struct stride *stride)
+/* Whether a TIP would only give a target, and bring no event or change of mode with it. */
+static bool tips_are_plain(const struct pdx_pt_flow *flow)
 {
-	struct pdx_pt_scanner *scanner = &flow->scanner;
-	unsigned byte = scanner->next < scanner->end ? *scanner->next : 0;
-
-	if (byte & 1 || byte < 4 || scanner->item_size)
-		return;
-	scanner->next++;
-	flow->clock.after_cyc = false;
-	stride->outcomes = byte >> 1;
-	stride->outcome_count = 30 - (unsigned)__builtin_clz(byte);
+	return !flow->waiting.kinds && !flow->waiting.own_fup && !flow->next_mode.guest &&
+	       flow->next_mode.bits == flow->now.bits && flow->shown_ratio == flow->clock.ratio &&
+	       !flow_interrupts_toggle(flow);
 }
 
-/* False, with nothing changed, unless the branch is a plain one whose successor is at hand. */
-static inline bool take_step(struct pdx_pt_flow *flow, struct stride *stride,
-			     const struct pdx_pt_block *block, struct step *step)
+static inline void read_tip(struct pdx_pt_scanner *scanner, struct stride *stride)
 {
-	step->after = stride->ip + block->size;
-	step->to = stride->ip + (block->target - block->address);
+	static const uint8_t sizes[8] = { [1] = 2, [2] = 4, [3] = 6, [4] = 6, [6] = 8 };
+	unsigned form = *scanner->next >> 5, size = sizes[form];
+
+	if (!size)
+		return;
+	stride->tip = pdx_pt_expand_ip(
+		form, pdx_load64(scanner->next + 1) & UINT64_MAX >> (64 - 8 * size),
+		scanner->last_ip);
+	if (!stride->tip)
+		return;
+	scanner->last_ip = stride->tip;
+	scanner->next += 1 + size;
+}
+
+/* Leaves the stride without a goal if the next packet is not for it. */
+static inline void read_goal(struct pdx_pt_flow *flow, struct stride *stride)
+{
+	struct pdx_pt_scanner *scanner = &flow->scanner;
+
+	stride->tip = 0;
+	if (scanner->end - scanner->next < PDX_PT_LONGEST_PACKET)
+		return;
+
+	unsigned byte = *scanner->next;
+
+	/* A short TNT packet holds a stop bit, then the outcomes, then a zero. */
+	if (!(byte & 1) && byte >= 4) {
+		scanner->next++;
+		stride->outcomes = byte >> 1;
+		stride->outcome_count = 30 - (unsigned)__builtin_clz(byte);
+	} else if ((byte & TIP_OPCODE_MASK) == TIP_OPCODE && stride->takes_tips) {
+		read_tip(scanner, stride);
+	}
+}
+
+/* These return false, with nothing changed, unless the branch is a plain one. */
+
+static inline bool step_directly(struct pdx_pt_flow *flow, const struct pdx_pt_block *block,
+				 struct step *step)
+{
+	step->next = block->next[true];
+	if (!step->next || step->to - step->after == FLOW_EMULATED_PTWRITE_SIZE ||
+	    (flow->blind_steps && flow->loop_mark == step->to))
+		return false;
+	if (pdx_pt_block_pushes(block))
+		flow_push_return(flow, step->after);
+	flow_walks_in_circles(flow, step->to);
+	return true;
+}
+
+static inline bool step_by_outcome(struct pdx_pt_flow *flow, struct stride *stride,
+				   const struct pdx_pt_block *block, struct step *step)
+{
 	step->taken = stride->outcomes >> (stride->outcome_count - 1) & 1;
 	if (block->branch == PDX_PT_CONDITIONAL) {
 		step->next = block->next[step->taken];
 		if (!step->next)
 			return false;
-	} else if (block->branch == PDX_PT_JUMP || block->branch == PDX_PT_CALL) {
-		step->taken = true;
-		step->next = block->next[true];
-		if (!step->next || step->to - step->after == FLOW_EMULATED_PTWRITE_SIZE ||
-		    (flow->blind_steps && flow->loop_mark == step->to))
-			return false;
-		if (pdx_pt_block_pushes(block))
-			flow_push_return(flow, step->after);
-		flow_walks_in_circles(flow, step->to);
-		return true;
 	} else if (block->branch == PDX_PT_RETURN && step->taken && flow->return_count &&
 		   flow->clock.config->return_compression) {
 		step->to = flow_pop_return(flow);
@@ -70,9 +109,40 @@ static inline bool take_step(struct pdx_pt_flow *flow, struct stride *stride,
 	} else {
 		return false;
 	}
+	stride->outcome_count--;
+	return true;
+}
+
+static inline bool step_by_tip(struct pdx_pt_flow *flow, const struct stride *stride,
+			       const struct pdx_pt_block *block, struct step *step)
+{
+	if (pdx_pt_in_kernel(stride->ip) != pdx_pt_in_kernel(stride->tip))
+		return false;
+	if (block->branch == PDX_PT_RETURN)
+		flow_pop_return(flow);
+	else if (block->branch == PDX_PT_INDIRECT_CALL)
+		flow_push_return(flow, step->after);
+	else if (block->branch != PDX_PT_INDIRECT_JUMP)
+		return false;
+	step->to = stride->tip;
+	step->next = flow_find_block(flow, step->to);
+	return true;
+}
+
+static inline bool take_step(struct pdx_pt_flow *flow, struct stride *stride,
+			     const struct pdx_pt_block *block, struct step *step)
+{
+	*step = (struct step){ .after = stride->ip + block->size,
+			       .to = stride->ip + (block->target - block->address),
+			       .taken = true };
+	if (block->branch == PDX_PT_JUMP || block->branch == PDX_PT_CALL)
+		return step_directly(flow, block, step);
+	if (!(stride->outcome_count ? step_by_outcome(flow, stride, block, step)
+				    : step_by_tip(flow, stride, block, step)))
+		return false;
 	flow->blind_steps = 0;
-	if (!--stride->outcome_count)
-		take_short_tnt(flow, stride);
+	if (!stride->outcome_count)
+		read_goal(flow, stride);
 	return true;
 }
 
@@ -116,9 +186,12 @@ static inline void show_branch(struct stride *stride, const struct pdx_pt_block 
 bool pdx_pt_flow_stride(struct pdx_pt_flow *flow)
 {
 	struct flow_period *period = &flow->period;
+	const bool by_outcomes = flow->goal == GOAL_TNT, takes_tips = tips_are_plain(flow);
 
-	if (flow->goal != GOAL_TNT || period->timed || flow_wants(flow, PDX_PT_EVENT_RUN) ||
-	    !time_stands_still(flow))
+	if (!by_outcomes && (flow->goal != GOAL_TIP || !flow->goal_ip || !takes_tips))
+		return false;
+	if (flow->scanner.item_size || period->timed ||
+	    flow_wants(flow, PDX_PT_EVENT_RUN) || !time_stands_still(flow))
 		return false;
 
 	const bool branches = flow_wants(flow, PDX_PT_EVENT_BRANCH);
@@ -131,9 +204,12 @@ bool pdx_pt_flow_stride(struct pdx_pt_flow *flow)
 				 .ip = flow->now.ip,
 				 .instructions = flow->now.instructions,
 				 .outcomes = flow->outcomes,
-				 .outcome_count = flow->outcome_count };
+				 .outcome_count = by_outcomes ? flow->outcome_count : 0,
+				 .tip = by_outcomes ? 0 : flow->goal_ip,
+				 .takes_tips = takes_tips };
 
-	for (struct step step; block && stride.outcome_count; last = block, block = step.next) {
+	for (struct step step; block && (stride.outcome_count || stride.tip);
+	     last = block, block = step.next) {
 		if (stride.event >= full || due - stride.instructions <= block->insn_count ||
 		    !take_step(flow, &stride, block, &step))
 			break;
@@ -154,8 +230,8 @@ bool pdx_pt_flow_stride(struct pdx_pt_flow *flow)
 	flow->now.instructions = stride.instructions;
 	flow->outcomes = stride.outcomes;
 	flow->outcome_count = stride.outcome_count;
-	if (!stride.outcome_count)
-		flow->goal = GOAL_NONE;
+	flow->goal_ip = stride.tip;
+	flow->goal = stride.outcome_count ? GOAL_TNT : stride.tip ? GOAL_TIP : GOAL_NONE;
 	if (instructions)
 		period->due = (period->previous = stride.instructions) + 1;
 	return true;
