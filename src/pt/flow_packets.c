@@ -60,8 +60,9 @@ void pdx_pt_flow_arrive(struct pdx_pt_flow *flow, enum flow_goal goal)
 
 void pdx_pt_flow_unsync(struct pdx_pt_flow *flow)
 {
+	/* Cycles go on being counted, as in perf. */
 	pdx_pt_flow_lose_place(flow);
-	stop_tracing(flow);
+	flow->period.running = false;
 	flow->place = FLOW_UNSYNCED;
 	flow->waiting = (struct flow_waiting){ 0 };
 	flow->in_psb = flow->overflowed = false;
@@ -89,7 +90,7 @@ static void end_psb(struct pdx_pt_flow *flow)
 	flow->in_psb = false;
 	pdx_pt_flow_take_mode(flow);
 	if (flow->place != FLOW_KNOWN && flow->psb_ip_valid) {
-		if (!flow->cycles.base_tsc || flow->place == FLOW_UNSYNCED)
+		if (!flow->cycles.base_tsc)
 			pdx_pt_flow_start_cycles(flow);
 		flow->place = FLOW_KNOWN;
 		flow->block = NULL;

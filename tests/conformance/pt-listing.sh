@@ -10,7 +10,7 @@ search=(--symfs "$SHARED/pt/symfs")
 compare_branches() {
 	local data=$SHARED/pt/$1.data fields=tid,ip,addr,ipc
 	[[ $1 == small ]] || fields+=,time
-	[[ $1 != multi* ]] || fields+=,cpu
+	[[ $1 == small || $1 == lossy ]] || fields+=,cpu
 	perf script -i "$data" "${search[@]}" --itrace=b --ns -F $fields 2>/dev/null | awk '{
 		at = 2
 		cpu = $at ~ /^\[/ ? $(at++) : "[-01]"
