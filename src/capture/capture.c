@@ -239,11 +239,6 @@ const struct pdx_capture_info *pdx_capture_info(const struct pdx_capture *captur
 	return &capture->info;
 }
 
-struct pdx_cursor pdx_capture_feature(const struct pdx_capture *capture, enum pdx_feature feature)
-{
-	return capture->features[feature];
-}
-
 const struct pdx_tracing *pdx_capture_tracing(const struct pdx_capture *capture)
 {
 	return &capture->tracing;

@@ -96,9 +96,6 @@ enum { PDX_COUNTED_TYPES_MAX = 256 }; /* further unknown types are only in unkno
 size_t pdx_capture_record_counts(const struct pdx_capture *capture,
 				 struct pdx_record_count counts[PDX_COUNTED_TYPES_MAX]);
 
-/* The bytes of a feature section; empty if the capture lacks it. */
-struct pdx_cursor pdx_capture_feature(const struct pdx_capture *capture, enum pdx_feature feature);
-
 /* The event that a sample id stands for, or NULL. */
 const struct pdx_event *pdx_capture_event_by_id(const struct pdx_capture *capture, uint64_t id);
 

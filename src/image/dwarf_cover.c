@@ -1,5 +1,7 @@
 #include "image/dwarf_cover.h"
 
+#include "base/bisect.h"
+
 bool pdx_cover_add(struct pdx_cover *cover, uint64_t start, uint64_t end, uint32_t rank)
 {
 	return start >= end ||
@@ -13,17 +15,7 @@ static int compare_edges(const void *a, const void *b)
 
 static size_t edges_up_to(const struct pdx_cover *cover, uint64_t address)
 {
-	size_t low = 0, high = cover->edges.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (cover->edges.items[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pdx_bisect(i, 0, cover->edges.count, cover->edges.items[i] <= address);
 }
 
 static void raise_rank(uint32_t *rank, uint32_t least)

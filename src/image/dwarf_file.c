@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <zstd.h>
 
+#include "base/bisect.h"
 #include "image/dwarf_inflate.h"
 
 enum {
@@ -279,17 +280,10 @@ struct pdx_cursor pdx_dwarf_file_cursor(const struct pdx_dwarf_file *file,
 
 bool pdx_dwarf_file_has_code(const struct pdx_dwarf_file *file, uint64_t address)
 {
-	size_t low = 0, high = file->code.count;
-
-	if (!high)
+	if (!file->code.count)
 		return address > 1 && address < UINT64_MAX - 1;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
 
-		if (file->code.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < file->code.items[low - 1].end;
+	size_t begun = pdx_bisect(i, 0, file->code.count, file->code.items[i].start <= address);
+
+	return begun && address < file->code.items[begun - 1].end;
 }

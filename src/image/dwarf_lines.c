@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/bisect.h"
+
 struct reader {
 	struct pdx_line_table *table;
 	const struct pdx_dwarf_file *file, *alternate;
@@ -340,17 +342,10 @@ const struct pdx_line_row *pdx_line_table_find(const struct pdx_line_table *tabl
 		return NULL;
 
 	const struct pdx_line_sequence *sequence = &table->sequences.items[UINT32_MAX - rank];
-	size_t low = sequence->first_row + 1, high = sequence->end_row;
+	size_t after = pdx_bisect(i, sequence->first_row + 1, sequence->end_row,
+				  table->rows.items[i].address <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->rows.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &table->rows.items[low - 1];
+	return &table->rows.items[after - 1];
 }
 
 static const char *join(struct pdx_arena *arena, const char *directory, const char *path)

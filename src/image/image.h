@@ -24,7 +24,6 @@ struct pdx_search {
 enum pdx_status pdx_images_new(struct pdx_images **images, const struct pdx_search *search,
 			       struct pdx_error *err);
 void pdx_images_free(struct pdx_images *images); /* accepts NULL */
-const struct pdx_search *pdx_images_search(const struct pdx_images *images);
 
 struct pdx_symbol {
 	const char *name; /* demangled */

@@ -63,11 +63,6 @@ void pdx_images_free(struct pdx_images *images)
 	free(images);
 }
 
-const struct pdx_search *pdx_images_search(const struct pdx_images *images)
-{
-	return &images->search;
-}
-
 struct pdx_roots pdx_images_roots(const struct pdx_images *images, const char *bundle)
 {
 	return (struct pdx_roots){ &images->search, images->home_cache, bundle };

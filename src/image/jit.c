@@ -1,6 +1,6 @@
 #include "image/jit.h"
 
-#include "image/bisect.h"
+#include "base/bisect.h"
 
 enum pdx_status pdx_jit_place(struct pdx_jit *jit, size_t function, uint64_t start, uint64_t size,
 			      uint64_t time, struct pdx_error *err)

@@ -5,7 +5,7 @@
  */
 #include "image/overlay.h"
 
-#include "image/bisect.h"
+#include "base/bisect.h"
 
 enum { MOST_NODES = 2 * 32 }; /* two for each level */
 

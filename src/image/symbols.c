@@ -1,59 +1,26 @@
 #include "image/symbols.h"
 
-#include "image/bisect.h"
+#include "base/bisect.h"
+#include "base/sort.h"
 #include "image/demangle.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, NESTING_LIMIT = 256 };
+enum { NESTING_LIMIT = 256 };
 
-static void sort_by_digit(const struct pdx_symbol_entry *from, struct pdx_symbol_entry *to,
-			  size_t count, unsigned shift)
+static uint64_t start_of(const void *entry, unsigned level)
 {
-	uint32_t next[DIGITS] = { 0 };
-	uint32_t total = 0;
-
-	for (size_t i = 0; i < count; i++)
-		next[(from[i].start >> shift) % DIGITS]++;
-	for (size_t digit = 0; digit < DIGITS; digit++) {
-		uint32_t size = next[digit];
-
-		next[digit] = total;
-		total += size;
-	}
-	for (size_t i = 0; i < count; i++)
-		to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+	(void)level;
+	return ((const struct pdx_symbol_entry *)entry)->start;
 }
 
-/* A radix sort: it is quick, and keeps aliases in the order that decides between them. */
+/* Aliases keep the order that decides between them. */
 static bool sort_by_start(struct pdx_symbols *symbols)
 {
 	struct pdx_symbol_entry *entries = symbols->entries.items;
-	size_t count = symbols->entries.count;
-	uint64_t varying = 0;
-	bool sorted = true;
 
-	for (size_t i = 1; i < count; i++) {
-		varying |= entries[i].start ^ entries[0].start;
-		sorted &= entries[i - 1].start <= entries[i].start;
-	}
-	if (sorted)
-		return true;
-
-	struct pdx_symbol_entry *spare = calloc(count, sizeof(*spare));
-
-	if (!spare)
-		return false;
-	while (varying) {
-		unsigned shift = (unsigned)__builtin_ctzll(varying);
-		struct pdx_symbol_entry *result = spare;
-
-		sort_by_digit(entries, result, count, shift);
-		varying &= ~((uint64_t)(DIGITS - 1) << shift);
-		spare = entries;
-		entries = result;
-	}
-	free(spare);
-	symbols->entries.items = entries;
-	symbols->entries.capacity = count;
+	for (size_t i = 1; i < symbols->entries.count; i++)
+		if (entries[i - 1].start > entries[i].start)
+			return pdx_sort(entries, symbols->entries.count, sizeof(*entries), 1,
+					start_of);
 	return true;
 }
 

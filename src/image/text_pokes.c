@@ -2,7 +2,7 @@
  * Code that the kernel rewrote while it was recorded. Each state of a rewritten page is an image of
  * its own, made when it is hit; every other page stays with the kernel's one image.
  */
-#include "image/bisect.h"
+#include "base/bisect.h"
 #include "image/insn.h"
 #include "image/lookup.h"
 

@@ -1,5 +1,6 @@
 #include "lifted/shard.h"
 
+#include "base/bisect.h"
 #include "base/number.h"
 
 enum {
@@ -126,17 +127,10 @@ static enum mark mark_of(struct pdx_shard *shard, uint32_t line)
 
 static const struct pdx_shard_function *function_at(const struct pdx_shard *shard, uint32_t line)
 {
-	size_t low = 0, high = shard->functions.count;
+	size_t begun =
+		pdx_bisect(i, 0, shard->functions.count, shard->functions.items[i].line <= line);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (shard->functions.items[middle].line <= line)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &shard->functions.items[low - 1] : NULL;
+	return begun ? &shard->functions.items[begun - 1] : NULL;
 }
 
 /* The address that a header, a label or a next-address line gives to what follows it. */

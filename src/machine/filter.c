@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/bisect.h"
 #include "base/number.h"
 
 #define NANOSECONDS UINT64_C(1000000000)
@@ -73,19 +74,10 @@ enum pdx_status pdx_ranges_parse(struct pdx_ranges *ranges, const char *list, st
 
 bool pdx_ranges_contain(const struct pdx_ranges *ranges, uint64_t value)
 {
-	size_t low = 0, high = ranges->list.count;
+	size_t count = ranges->list.count;
+	size_t passed = pdx_bisect(i, 0, count, ranges->list.items[i].last < value);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (value < ranges->list.items[middle].first)
-			high = middle;
-		else if (value > ranges->list.items[middle].last)
-			low = middle + 1;
-		else
-			return true;
-	}
-	return !ranges->list.count;
+	return passed < count ? ranges->list.items[passed].first <= value : !count;
 }
 
 void pdx_ranges_fini(struct pdx_ranges *ranges)

@@ -43,7 +43,7 @@ struct pdx_machine {
 	struct pdx_map threads, cpus; /* of struct pdx_history */
 	struct pdx_map processes;     /* of struct pdx_process */
 	struct pdx_map strays;	      /* tasks that belong in no thread's history */
-	PDX_VEC(struct pdx_task *) tasks;
+	uint32_t task_count;
 	PDX_VEC(struct pdx_space *) spaces;
 	const struct pdx_task *nobody;
 	bool keep_switches;

@@ -220,16 +220,6 @@ const struct pdx_text_poke *pdx_machine_text_poke_at(const struct pdx_machine *m
 	return machine->pokes.items[index];
 }
 
-bool pdx_machine_build_id(const struct pdx_machine *machine, const char *path,
-			  struct pdx_build_id *id)
-{
-	const struct pdx_build_id *listed = pdx_capture_build_id(machine->capture, path);
-
-	if (listed)
-		*id = *listed;
-	return listed != NULL;
-}
-
 bool pdx_machine_tsc_time(const struct pdx_machine *machine, uint64_t tsc, uint64_t *time)
 {
 	*time = pdx_time_of_tsc(&machine->clock, tsc);

@@ -81,8 +81,6 @@ const struct pdx_task *pdx_machine_task(const struct pdx_machine *machine, int32
 const struct pdx_task *pdx_machine_task_on_cpu(const struct pdx_machine *machine, int32_t cpu,
 					       uint64_t time, uint64_t *until);
 
-size_t pdx_machine_task_count(const struct pdx_machine *machine);
-const struct pdx_task *pdx_machine_task_at(const struct pdx_machine *machine, size_t index);
 size_t pdx_machine_dso_count(const struct pdx_machine *machine);
 const struct pdx_dso *pdx_machine_dso_at(const struct pdx_machine *machine, size_t index);
 
@@ -97,10 +95,6 @@ bool pdx_machine_mapping(const struct pdx_machine *machine, const struct pdx_tas
 size_t pdx_machine_text_poke_count(const struct pdx_machine *machine);
 const struct pdx_text_poke *pdx_machine_text_poke_at(const struct pdx_machine *machine,
 						     size_t index);
-
-/* The build id that the capture's header lists for a path. False if it lists none. */
-bool pdx_machine_build_id(const struct pdx_machine *machine, const char *path,
-			  struct pdx_build_id *id);
 
 /* The time at which the time-stamp counter had a value. False without a TIME_CONV record. */
 bool pdx_machine_tsc_time(const struct pdx_machine *machine, uint64_t tsc, uint64_t *time);

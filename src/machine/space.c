@@ -1,5 +1,7 @@
 #include "machine/space.h"
 
+#include "base/bisect.h"
+
 enum { FAN_BITS = 4, FAN = 1 << FAN_BITS, DEPTH_MAX = 32 };
 
 /* What stays visible of one entry. */
@@ -184,32 +186,12 @@ void pdx_space_fini(struct pdx_space *space)
 /* The index of the first piece that ends after the address. */
 static size_t first_after(struct view view, uint64_t address)
 {
-	size_t low = 0, high = view.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (view.pieces[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pdx_bisect(i, 0, view.count, view.pieces[i].end <= address);
 }
 
 static size_t entries_until(const struct pdx_space *space, uint64_t time)
 {
-	size_t low = 0, high = space->log.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (space->log.items[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return pdx_bisect(i, 0, space->log.count, space->log.items[i].time <= time);
 }
 
 /* The latest of the first `count` entries that holds the address. Later ones narrow *found. */

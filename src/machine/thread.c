@@ -1,4 +1,5 @@
 /* Threads, processes and CPUs over time. */
+#include "base/bisect.h"
 #include "machine/internal.h"
 
 struct stray {
@@ -14,10 +15,10 @@ static const struct pdx_task *new_task(struct pdx_machine *machine, struct pdx_t
 {
 	struct pdx_task *task = pdx_arena_new(&machine->arena, struct pdx_task);
 
-	if (!task || !model.space || !pdx_vec_push(&machine->tasks, task))
+	if (!task || !model.space)
 		return NULL;
 	*task = model;
-	task->index = (uint32_t)machine->tasks.count - 1;
+	task->index = machine->task_count++;
 	machine->generation++;
 	return task;
 }
@@ -60,18 +61,11 @@ static bool add_era(struct pdx_map *histories, int32_t key, struct pdx_era era)
 static const struct pdx_era *era_at(const struct pdx_history *history, uint64_t time,
 				    uint64_t *until)
 {
-	size_t count = history ? history->eras.count : 0, low = 0, high = count;
+	size_t count = history ? history->eras.count : 0;
+	size_t begun = pdx_bisect(i, 0, count, history->eras.items[i].since <= time);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (history->eras.items[middle].since <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	*until = low < count ? history->eras.items[low].since : UINT64_MAX;
-	return low ? &history->eras.items[low - 1] : NULL;
+	*until = begun < count ? history->eras.items[begun].since : UINT64_MAX;
+	return begun ? &history->eras.items[begun - 1] : NULL;
 }
 
 /* A trace's times are estimates, so a thread's first task stands for earlier times too. */
@@ -142,7 +136,6 @@ void pdx_threads_fini(struct pdx_machine *machine)
 	pdx_map_fini(&machine->processes);
 	pdx_map_fini(&machine->strays);
 	pdx_vec_fini(&machine->spaces);
-	pdx_vec_fini(&machine->tasks);
 }
 
 bool pdx_thread_meet(struct pdx_machine *machine, int32_t pid, int32_t tid, uint64_t time)
@@ -327,14 +320,4 @@ const struct pdx_task *pdx_machine_sample_task(struct pdx_machine *machine,
 		       sample->moment - recent->since < recent->length && !pdx_is_guest(sample)))
 		return recent->task;
 	return find_sample_task(machine, sample);
-}
-
-size_t pdx_machine_task_count(const struct pdx_machine *machine)
-{
-	return machine->tasks.count;
-}
-
-const struct pdx_task *pdx_machine_task_at(const struct pdx_machine *machine, size_t index)
-{
-	return machine->tasks.items[index];
 }

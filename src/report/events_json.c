@@ -1,17 +1,10 @@
 /* The lines that formats/events.schema.json describes. */
 #include "capture/tracing.h"
 #include "report/events_line.h"
+#include "report/json_parts.h"
 #include "table/table.h"
 
 enum { FIELD_TEXT_MAX = UINT16_MAX };
-
-static void write_id(struct pdx_json *json, const char *name, int32_t id)
-{
-	if (id == PDX_NO_ID)
-		pdx_json_null(json, name);
-	else
-		pdx_json_signed(json, name, id);
-}
 
 static void write_place(struct pdx_json *json, const struct pdx_spot *spot, bool returns)
 {
@@ -26,16 +19,6 @@ static void write_place(struct pdx_json *json, const struct pdx_spot *spot, bool
 	if (spot->symbol)
 		pdx_json_count(json, "offset", spot->offset + returns);
 	pdx_json_string(json, "dso", spot->binary ? spot->binary->path : PDX_UNKNOWN);
-}
-
-static void write_switch(struct pdx_json *json, const struct pdx_switch *change)
-{
-	pdx_json_string(json, "direction", change->out ? "out" : "in");
-	pdx_json_bool(json, "preempted", change->preempted);
-	if (change->has_other) {
-		write_id(json, "other_pid", change->other_pid);
-		write_id(json, "other_tid", change->other_tid);
-	}
 }
 
 static void write_details(struct pdx_json *json, const struct pdx_record *sample)
@@ -133,16 +116,16 @@ size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_o
 			: record->event->attr.type == PERF_TYPE_TRACEPOINT ? "tracepoint"
 									   : "sample");
 	pdx_json_string(&json, "comm", line->comm);
-	write_id(&json, "pid", record->pid);
-	write_id(&json, "tid", record->tid);
-	write_id(&json, "cpu", record->cpu);
+	pdx_json_id(&json, "pid", record->pid);
+	pdx_json_id(&json, "tid", record->tid);
+	pdx_json_id(&json, "cpu", record->cpu);
 	if (record->time == PDX_NO_TIME)
 		pdx_json_null(&json, "time");
 	else
 		pdx_json_count(&json, "time", record->time);
 	write_place(&json, line->spot, false);
 	if (line->change) {
-		write_switch(&json, line->change);
+		pdx_json_switch(&json, line->change);
 	} else {
 		pdx_json_count(&json, "period", record->period);
 		write_details(&json, record);

@@ -1,15 +1,8 @@
 /* The PT listing as JSON lines: formats/pt.schema.json. */
+#include "report/json_parts.h"
 #include "report/pt_writer.h"
 #include "table/escape.h"
 #include "table/json.h"
-
-static void write_id(struct pdx_json *json, const char *name, int32_t id)
-{
-	if (id == PDX_NO_ID)
-		pdx_json_null(json, name);
-	else
-		pdx_json_signed(json, name, id);
-}
 
 /* For text that needs no escapes. */
 static void write_quoted(struct pdx_out *out, const char *text)
@@ -44,12 +37,12 @@ static void write_thread(struct pdx_json *json, const struct pdx_pt_writer *writ
 	char name[16];
 
 	pdx_json_string(json, "comm", pdx_pt_thread_name(task, name));
-	write_id(json, "pid", task->pid);
-	write_id(json, "tid", task->tid);
-	write_id(json, "cpu", item->cpu);
+	pdx_json_id(json, "pid", task->pid);
+	pdx_json_id(json, "tid", task->tid);
+	pdx_json_id(json, "cpu", item->cpu);
 	if (item->machine_pid) {
 		pdx_json_signed(json, "machine_pid", item->machine_pid);
-		write_id(json, "vcpu", item->vcpu);
+		pdx_json_id(json, "vcpu", item->vcpu);
 	}
 }
 
@@ -268,16 +261,6 @@ static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
 	write_chain(json, writer, item);
 }
 
-static void write_switch(struct pdx_json *json, const struct pdx_switch *change)
-{
-	pdx_json_string(json, "direction", change->out ? "out" : "in");
-	pdx_json_bool(json, "preempted", change->preempted);
-	if (change->has_other) {
-		write_id(json, "other_pid", change->other_pid);
-		write_id(json, "other_tid", change->other_tid);
-	}
-}
-
 void pdx_pt_write_json(struct pdx_pt_writer *writer, struct pdx_out *out,
 		       const struct pdx_item *item)
 {
@@ -295,7 +278,7 @@ void pdx_pt_write_json(struct pdx_pt_writer *writer, struct pdx_out *out,
 	else if (event)
 		write_event(&json, writer, item, spot);
 	else if (item->kind == PDX_ITEM_SWITCH)
-		write_switch(&json, &item->change);
+		pdx_json_switch(&json, &item->change);
 	else
 		pdx_json_count(&json, "period", item->record->period);
 	pdx_json_end_object(&json);

@@ -1,6 +1,6 @@
 /* Binary search. */
-#ifndef PDX_IMAGE_BISECT_H
-#define PDX_IMAGE_BISECT_H
+#ifndef PDX_BASE_BISECT_H
+#define PDX_BASE_BISECT_H
 
 #include <stddef.h>
 
