@@ -190,8 +190,8 @@ bool pdx_pt_flow_stride(struct pdx_pt_flow *flow)
 
 	if (!by_outcomes && (flow->goal != GOAL_TIP || !flow->goal_ip || !takes_tips))
 		return false;
-	if (flow->scanner.item_size || period->timed ||
-	    flow_wants(flow, PDX_PT_EVENT_RUN) || !time_stands_still(flow))
+	if (flow->scanner.item_size || period->timed || flow_wants(flow, PDX_PT_EVENT_RUN) ||
+	    !time_stands_still(flow))
 		return false;
 
 	const bool branches = flow_wants(flow, PDX_PT_EVENT_BRANCH);

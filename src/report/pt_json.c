@@ -264,18 +264,16 @@ static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
 void pdx_pt_write_json(struct pdx_pt_writer *writer, struct pdx_out *out,
 		       const struct pdx_item *item)
 {
-	const struct pdx_pt_event *event = item->kind == PDX_ITEM_TRACE ? item->event : NULL;
-	struct pdx_spot *spot =
-		pdx_pt_writer_spot(writer, item, event ? event->ip : pdx_item_ip(item));
+	struct pdx_spot *spot = pdx_pt_writer_spot(writer, item, pdx_item_own_ip(item));
 	struct pdx_pt_memo *memo = spot->memo;
 	struct pdx_json json = members_in(out);
 
 	write_opening(out, writer, item);
 	write_context(out, writer, item);
 	copy_place(out, writer, &own_place, spot, &memo->where);
-	if (item->kind == PDX_ITEM_LOSS || (event && event->kind == PDX_PT_EVENT_ERROR))
+	if (pdx_item_is_error(item))
 		pdx_json_string(&json, "cause", pdx_pt_error_text(item));
-	else if (event)
+	else if (item->kind == PDX_ITEM_TRACE)
 		write_event(&json, writer, item, spot);
 	else if (item->kind == PDX_ITEM_SWITCH)
 		pdx_json_switch(&json, &item->change);

@@ -160,13 +160,14 @@ static enum pdx_status dump_streams(struct dump *dump, const struct pdx_pt_trace
 	PDX_VEC(struct piece) pieces = { 0 };
 	bool complete = scanners;
 
-	for (size_t i = 0; complete && i < trace->streams.count; i++) {
-		struct piece piece = { NULL, &trace->streams.items[i], &scanners[i], 0 };
-
-		if (!piece.stream->chunks.count || !selected(dump, piece.stream))
+	pdx_vec_each (stream, &trace->streams) {
+		if (!complete || !stream->chunks.count || !selected(dump, stream))
 			continue;
-		*piece.scanner = pdx_pt_scanner(piece.stream, 0, 0);
-		pdx_vec_each (chunk, &piece.stream->chunks) {
+
+		struct piece piece = { NULL, stream, &scanners[stream - trace->streams.items], 0 };
+
+		*piece.scanner = pdx_pt_scanner(stream, 0, 0);
+		pdx_vec_each (chunk, &stream->chunks) {
 			piece.chunk = chunk;
 			piece.rank = PDX_MAX(piece.rank, chunk->offset);
 			complete = complete && pdx_vec_push(&pieces, piece);
@@ -193,6 +194,7 @@ static enum pdx_status dump_snapshot(void *context, const struct pdx_record *rec
 	(void)err;
 	if (record->type == PERF_RECORD_SAMPLE) {
 		data = record->parts.aux;
+		stream.cpu = record->buffer_cpu;
 	} else if (record->type == PDX_RECORD_AUXTRACE) {
 		pdx_cursor_take(&body, 1, AUXTRACE_THREAD_AT);
 		stream.tid = (int32_t)pdx_cursor_u32(&body);

@@ -175,25 +175,25 @@ static void write_switch(struct pdx_out *out, const struct pdx_item *item)
 static void write_other(struct pdx_pt_writer *writer, struct pdx_out *out,
 			const struct pdx_item *item)
 {
-	const struct pdx_pt_event *event = item->kind == PDX_ITEM_TRACE ? item->event : NULL;
-	uint64_t ip = event ? event->ip : pdx_item_ip(item);
+	uint64_t ip = pdx_item_own_ip(item);
 	char label[PDX_PT_LABEL_SIZE];
+	unsigned bits = 0;
 
 	pdx_pt_write_piece(out, pdx_pt_start(writer, item));
-	if (item->kind == PDX_ITEM_LOSS || (event && event->kind == PDX_PT_EVENT_ERROR)) {
+	if (pdx_item_is_error(item)) {
 		pdx_out_printf(out, "%8s  %21s %16" PRIx64 " %s\n", "error", "", ip,
 			       pdx_pt_error_text(item));
 		return;
 	}
-	if (event) {
-		pdx_out_bytes(out, label, pdx_pt_format_label(writer, event, label));
-		pdx_pt_write_detail(out, writer->config, event);
+	if (item->kind == PDX_ITEM_TRACE) {
+		pdx_out_bytes(out, label, pdx_pt_format_label(writer, item->event, label));
+		pdx_pt_write_detail(out, writer->config, item->event);
+		bits = item->event->bits;
 	} else {
 		pdx_write_padded(out, item->record->event->name, 8);
 		pdx_out_repeat(out, ' ', 24);
 	}
-	pdx_pt_write_piece(
-		out, where(writer, pdx_pt_writer_spot(writer, item, ip), event ? event->bits : 0));
+	pdx_pt_write_piece(out, where(writer, pdx_pt_writer_spot(writer, item, ip), bits));
 	pdx_out_char(out, '\n');
 }
 

@@ -112,7 +112,7 @@ static enum pdx_status describe(int fd, struct pdx_names elves, struct pdx_error
 
 	write_header(&out);
 	for (size_t i = 0; i < elves.count && status == PDX_OK; i++) {
-		uint64_t base;
+		uint64_t base = 0;
 		size_t length = split(elves.items[i], &base);
 		char *path = strndup(elves.items[i], length);
 

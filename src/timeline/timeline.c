@@ -213,8 +213,7 @@ static bool address_selected(struct pdx_timeline *line)
 		return true;
 
 	/* As in perf, a branch is judged by its source, and the start of tracing has none. */
-	uint64_t ip = item->kind == PDX_ITEM_TRACE ? item->event->ip : pdx_item_ip(item);
-	struct pdx_spot *spot = pdx_item_spot(&line->spots, item, ip);
+	struct pdx_spot *spot = pdx_item_spot(&line->spots, item, pdx_item_own_ip(item));
 
 	if (spot && spot->verdict == PDX_SPOT_UNJUDGED) {
 		bool selected = pdx_filter_dso(filter, spot->binary ? spot->binary->path : NULL) &&

@@ -105,12 +105,25 @@ static inline bool pdx_item_is_flow(const struct pdx_item *item)
 						item->event->kind == PDX_PT_EVENT_INSTRUCTION);
 }
 
+static inline bool pdx_item_is_error(const struct pdx_item *item)
+{
+	return item->kind == PDX_ITEM_LOSS ||
+	       (item->kind == PDX_ITEM_TRACE && item->event->kind == PDX_PT_EVENT_ERROR);
+}
+
+/* Where an item happened; 0 if it has no address. */
+static inline uint64_t pdx_item_own_ip(const struct pdx_item *item)
+{
+	if (item->kind == PDX_ITEM_TRACE)
+		return item->event->ip;
+	return item->kind == PDX_ITEM_SAMPLE ? item->record->ip : 0;
+}
+
 /* The address that an item is about: its own, or for the start of tracing the target. */
 static inline uint64_t pdx_item_ip(const struct pdx_item *item)
 {
-	if (item->kind == PDX_ITEM_TRACE)
-		return item->event->ip ? item->event->ip : item->event->to;
-	return item->kind == PDX_ITEM_SAMPLE ? item->record->ip : 0;
+	return item->kind == PDX_ITEM_TRACE && !item->event->ip ? item->event->to
+								: pdx_item_own_ip(item);
 }
 
 #endif

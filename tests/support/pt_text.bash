@@ -19,7 +19,8 @@ script_as_pdx() {
 		-e 's/=> 0 \[unknown\] \(\[unknown\]\)//' \
 		-e '/Switch/s|   -1/-1    ||' \
 		-e '/ tx abrt /b' \
-		-e '/ (transactions|iflag|evt|ptwrite|cbr|mwait|pwre|exstop|pwrx) /s/  ([xDt]+) /(\1) /'
+		-e 's/  ([xDt]+) (IP: . payload)/(\1) \2/' \
+		-e '/ (transactions|iflag|evt|cbr|mwait|pwre|exstop|pwrx) /s/  ([xDt]+) /(\1) /'
 }
 
 # The script has no disassembly, and its errors come out of order.
