@@ -5,6 +5,7 @@
 
 #include "bandwidth/rounds.h"
 #include "base/out.h"
+#include "capture/sniff.h"
 
 enum { EVENTS_NAMED = 10 };
 
@@ -70,6 +71,13 @@ static enum pdx_status read_log(const struct pdx_bandwidth_request *request, int
 	return status;
 }
 
+/* For these kinds, the reader's own message says more. */
+static bool may_be_a_log(enum pdx_file_kind kind)
+{
+	return kind == PDX_KIND_STAT_LOG || kind == PDX_KIND_CAPTURE || kind == PDX_KIND_TEXT ||
+	       kind == PDX_KIND_EMPTY || kind == PDX_KIND_UNKNOWN;
+}
+
 enum pdx_status pdx_bandwidth_read(const struct pdx_bandwidth_request *request,
 				   struct pdx_error *err)
 {
@@ -90,5 +98,11 @@ enum pdx_status pdx_bandwidth_read(const struct pdx_bandwidth_request *request,
 	enum pdx_status status = read_log(request, fd, request->path, err);
 
 	close(fd);
-	return status;
+	if (status != PDX_UNSUPPORTED)
+		return status;
+
+	enum pdx_file_kind kind = pdx_sniff_path(request->path);
+
+	return may_be_a_log(kind) ? status
+				  : pdx_fail_kind(err, request->path, kind, "a perf stat log");
 }

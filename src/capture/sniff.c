@@ -41,7 +41,6 @@ static const struct {
 	const char *text;
 	enum pdx_file_kind kind;
 } phrases[] = {
-
 	{ "Performance counter stats", PDX_KIND_STAT_LOG },
 	{ "# started on ", PDX_KIND_STAT_LOG },
 	{ "<not counted>", PDX_KIND_STAT_LOG },
@@ -71,8 +70,7 @@ static const struct {
 	[PDX_KIND_JITDUMP] = { "a jitdump file",
 			       "`pdx analyze` finds it by itself, given the capture made with it" },
 	[PDX_KIND_TRACE_CMD] = { "a trace-cmd recording", "`trace-cmd report` reads it" },
-	[PDX_KIND_RAW_PT] = { "a bare Intel PT trace",
-			      "`pdx pt` needs the perf.data that it came from" },
+	[PDX_KIND_RAW_PT] = { "a bare Intel PT trace", "`pdx pt --raw TRACE --elf FILE` reads it" },
 	[PDX_KIND_SAVED_PROFILE] = { "a saved profile",
 				     "`pdx mix`, `lines`, `lifted`, `diff` and `merge` read it, given its path" },
 	[PDX_KIND_STAT_LOG] = { "a `perf stat` log", "`pdx bandwidth` reads it" },

@@ -151,12 +151,12 @@ static enum pdx_status read_trace(struct cli *cli, struct pdx_comm_report *comm,
 {
 	enum pdx_status status = pdx_comm_read(comm, path, chosen, &cli->notes, err);
 
-	if (status != PDX_MALFORMED || comm->records)
+	if ((status != PDX_MALFORMED && status != PDX_IO) || comm->records)
 		return status;
 
 	enum pdx_file_kind kind = pdx_sniff_path(path);
 
-	if (kind == PDX_KIND_PINCOMM || kind == PDX_KIND_UNKNOWN || kind == PDX_KIND_TEXT)
+	if (kind == PDX_KIND_PINCOMM || kind == PDX_KIND_UNKNOWN)
 		return status;
 	return pdx_fail_kind(err, path, kind, "a PinComm trace");
 }

@@ -31,14 +31,20 @@ static enum pdx_status read_tables(struct pdx_saved_tables *tables, uint64_t *st
 	PDX_TRY(pdx_file_map_input(&file, path, err));
 
 	enum pdx_file_kind kind = pdx_sniff(file.bytes, file.size);
+	enum pdx_file_kind inside = pdx_sniff_inside(file.bytes, file.size);
 
-	if (kind == PDX_KIND_CAPTURE)
+	if (inside == PDX_KIND_CAPTURE)
 		return pdx_error_in_file(
 			pdx_fail(err, PDX_UNSUPPORTED,
 				 "is a capture, not a saved profile; pdx batch makes one of it"),
 			path, err);
-	if (kind != PDX_KIND_SAVED_PROFILE)
-		return pdx_fail_kind(err, path, kind, "a saved profile");
+	if (inside != PDX_KIND_SAVED_PROFILE)
+		return pdx_fail_kind(err, path, inside, "a saved profile");
+	if (kind != inside)
+		return pdx_error_in_file(
+			pdx_fail(err, PDX_UNSUPPORTED,
+				 "is a saved profile that must be decompressed first"),
+			path, err);
 	return pdx_error_in_file(pdx_saved_decode(tables, stamp, file.bytes, file.size, err), path,
 				 err);
 }

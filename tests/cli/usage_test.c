@@ -92,3 +92,30 @@ Test(usage, colour_is_for_terminals)
 	expect_contains(run_ok(on_terminal, "NO_COLOR="), "\033[");
 	expect_lacks(run_ok(on_terminal, "NO_COLOR=1"), "\033[1");
 }
+
+Test(usage, the_wrong_kind_of_file_is_named_with_its_reader)
+{
+	static const struct {
+		const char *file, *message, *readers;
+	} kinds[] = {
+		{ "test-data/pt/symfs/opt/demo/ripple", "an ELF binary; record it", "" },
+		{ "test-data/fuzz/pincomm/every-record.gz", "`pdx comm` reads it", "comm" },
+		{ "test-data/profile/version-1.pdx", "`pdx mix`", "mix merge" },
+		{ "$SCRATCH/bare.pt", "`pdx pt --raw", "" },
+	};
+	static const char *const tried[] = { "mix", "pt", "merge", "bandwidth", "comm" };
+
+	write_scratch_text("bare.pt", "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82");
+	for (size_t i = 0; i < PDX_COUNT(kinds) * PDX_COUNT(tried); i++) {
+		const char *command = tried[i % PDX_COUNT(tried)];
+		size_t kind = i / PDX_COUNT(tried);
+
+		if (strstr(kinds[kind].readers, command))
+			continue;
+
+		struct run result = run("pdx %s %s -o $SCRATCH/out.pdx", command, kinds[kind].file);
+
+		cr_expect_eq(result.status, 1, "%s %s", command, kinds[kind].file);
+		expect_contains(result.err, kinds[kind].message);
+	}
+}
