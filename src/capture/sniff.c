@@ -72,7 +72,7 @@ static const struct {
 	[PDX_KIND_TRACE_CMD] = { "a trace-cmd recording", "`trace-cmd report` reads it" },
 	[PDX_KIND_RAW_PT] = { "a bare Intel PT trace", "`pdx pt --raw TRACE --elf FILE` reads it" },
 	[PDX_KIND_SAVED_PROFILE] = { "a saved profile",
-				     "`pdx mix`, `lines`, `lifted`, `diff` and `merge` read it, given its path" },
+				     "`pdx mix`, `lines`, `lifted`, `diff` and `merge` read it, given its path and not compressed" },
 	[PDX_KIND_STAT_LOG] = { "a `perf stat` log", "`pdx bandwidth` reads it" },
 	[PDX_KIND_PINCOMM] = { "a PinComm trace", "`pdx comm` reads it" },
 	[PDX_KIND_TEXT] = { "text",

@@ -82,7 +82,7 @@ static enum pdx_status add_sample(struct pdx_pt_trace *trace, const struct pdx_r
 				  struct pdx_error *err)
 {
 	struct pdx_pt_chunk chunk = { .sample_tid = record->tid, .sample_time = record->time };
-	struct source *source = source_of(trace, record->cpu, record->tid);
+	struct source *source = source_of(trace, record->buffer_cpu, record->tid);
 
 	if (source)
 		source->sampled = true;
