@@ -38,6 +38,6 @@ check-peers: $(BUILD)/pdx
 
 lint: $(EMBEDDED_LISTS)
 	tests/check-layers $(LAYERS)
-	BUILD=$(BUILD) JOBS=$$(nproc) tests/lint
+	BUILD=$(BUILD) JOBS=$$(nproc) TIDY_FLAGS='-isystem $(LIBPERF_INCLUDE)' tests/lint
 
 -include $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/tests/*/*/*.d)

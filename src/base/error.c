@@ -27,14 +27,13 @@ void pdx_error_set_errno(struct pdx_error *err, const char *path, const char *ve
 
 	pdx_error_set(err, PDX_IO, PDX_NO_OFFSET, "cannot %s: %s", verb,
 		      strerror_r(errno, cause, sizeof(cause)));
-	pdx_error_in_file(PDX_IO, path, err);
+	pdx_error_set_file(err, path);
 }
 
-enum pdx_status pdx_error_in_file(enum pdx_status status, const char *path, struct pdx_error *err)
+void pdx_error_set_file(struct pdx_error *err, const char *path)
 {
-	if (status != PDX_OK && path && !err->file[0])
+	if (path && !err->file[0])
 		snprintf(err->file, sizeof(err->file), "%s", path);
-	return status;
 }
 
 const char *pdx_error_text(const struct pdx_error *err, char text[PDX_ERROR_TEXT_SIZE])

@@ -34,8 +34,17 @@ void pdx_error_set(struct pdx_error *err, enum pdx_status status, uint64_t offse
 #define pdx_fail_errno(err, path, verb) (pdx_error_set_errno(err, path, verb), PDX_IO)
 void pdx_error_set_errno(struct pdx_error *err, const char *path, const char *verb);
 
-/* Names the file of a failure that names none yet. Returns status, which may be PDX_OK. */
-enum pdx_status pdx_error_in_file(enum pdx_status status, const char *path, struct pdx_error *err);
+/* Names the file of a failure that names none yet. */
+void pdx_error_set_file(struct pdx_error *err, const char *path);
+
+/* The same if status is a failure. Returns it. */
+static inline enum pdx_status pdx_error_in_file(enum pdx_status status, const char *path,
+						struct pdx_error *err)
+{
+	if (status != PDX_OK)
+		pdx_error_set_file(err, path);
+	return status;
+}
 
 /* Writes "FILE: offset 0x108: MESSAGE", leaving out what is unknown. Returns text. */
 #define PDX_ERROR_TEXT_SIZE 1600

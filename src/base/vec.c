@@ -10,7 +10,7 @@ void pdx_prefer_huge_pages(void *block, size_t size)
 {
 	size_t lead = (uintptr_t)block % PAGE;
 
-	/* From the start of its page, or the kernel would split the mapping and not move it whole. */
+	/* From the start of its page, so that the mapping stays whole and realloc can move it. */
 	if (size >= WORTH_HUGE_PAGES)
 		madvise((char *)block - lead, lead + size, MADV_HUGEPAGE);
 }

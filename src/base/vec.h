@@ -14,7 +14,7 @@
 
 /* Makes room for `needed` items in all. False if memory ran out; the array is then unchanged. */
 #define pdx_vec_reserve(vec, needed) \
-	((needed) <= (vec)->capacity || \
+	(((vec)->items && (needed) <= (vec)->capacity) || \
 	 pdx_vec_grow(&(vec)->items, &(vec)->capacity, needed, sizeof(*(vec)->items)))
 
 /* Appends a value. False if memory ran out. */

@@ -260,7 +260,7 @@ static enum pdx_status add_binary(struct pdx_profile *profile, const struct pdx_
 	PDX_TRY(pdx_intern_known(strings, binary->remedy, &kept.remedy, err));
 	PDX_TRY(pdx_intern_known(strings, debug_problem, &kept.debug_problem, err));
 
-	if (profile->binaries.items) {
+	if (profile->binaries.count) {
 		struct pdx_profile_binary *last = pdx_vec_last(&profile->binaries);
 
 		if (last->dso == kept.dso && last->build_id == kept.build_id) {

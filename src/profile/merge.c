@@ -102,14 +102,13 @@ static bool add_table(struct pdx_map *rows, const struct pdx_saved_tables *more,
 enum pdx_status pdx_merger_add(struct pdx_merger *merger, const struct pdx_saved_tables *more,
 			       struct pdx_error *err)
 {
-	PDX_CLEANUP(renumbering_fini) struct renumbering numbers = { 0 };
+	struct renumbering numbers = { 0 };
+	bool done = copy_strings(&merger->strings, &more->strings, NULL, &numbers);
 
-	if (!copy_strings(&merger->strings, &more->strings, NULL, &numbers))
-		return pdx_fail_memory(err);
-	for (enum pdx_saved_table table = 0; table < PDX_SAVED_TABLES; table++)
-		if (!add_table(&merger->rows[table], more, table, &numbers))
-			return pdx_fail_memory(err);
-	return PDX_OK;
+	for (enum pdx_saved_table table = 0; done && table < PDX_SAVED_TABLES; table++)
+		done = add_table(&merger->rows[table], more, table, &numbers);
+	renumbering_fini(&numbers);
+	return done ? PDX_OK : pdx_fail_memory(err);
 }
 
 /* The indices 0 to count - 1, sorted. NULL if memory ran out. */
@@ -196,7 +195,7 @@ static bool finish_table(struct pdx_map *rows, enum pdx_saved_table table,
 enum pdx_status pdx_merger_finish(struct pdx_merger *merger, struct pdx_saved_tables *sum,
 				  struct pdx_error *err)
 {
-	PDX_CLEANUP(renumbering_fini) struct renumbering numbers = { 0 };
+	struct renumbering numbers = { 0 };
 	struct pdx_strings *strings = &merger->strings;
 	uint32_t *order = sorted_order(pdx_strings_count(strings), compare_strings, strings);
 	bool done = order && copy_strings(&sum->strings, strings, order, &numbers);
@@ -204,5 +203,6 @@ enum pdx_status pdx_merger_finish(struct pdx_merger *merger, struct pdx_saved_ta
 	free(order);
 	for (enum pdx_saved_table table = 0; done && table < PDX_SAVED_TABLES; table++)
 		done = finish_table(&merger->rows[table], table, &numbers, sum);
+	renumbering_fini(&numbers);
 	return done ? PDX_OK : pdx_fail_memory(err);
 }

@@ -70,7 +70,7 @@ bool pdx_saved_is_current(const char *path, uint64_t stamp, struct pdx_notes *no
 {
 	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables tables = { 0 };
 	struct pdx_error ignored;
-	uint64_t found;
+	uint64_t found = 0;
 
 	if (!pdx_is_saved_profile(path) || read_tables(&tables, &found, path, &ignored) != PDX_OK ||
 	    found != stamp)

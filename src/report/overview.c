@@ -83,8 +83,9 @@ enum pdx_status pdx_overview_build(struct pdx_overview *overview,
 		.request = request,
 		.profile = profile,
 		.event = profile->events.count ? profile->events.items : NULL,
-		.lines = { profile, request->sources,
-			   request->recording ? request->recording->resolver : NULL },
+		.lines = { .profile = profile,
+			   .sources = request->sources,
+			   .resolver = request->recording ? request->recording->resolver : NULL },
 	};
 
 	b.unit = pdx_count_unit(b.event && b.event->traced);

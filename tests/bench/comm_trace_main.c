@@ -12,6 +12,7 @@
 #include <zlib.h>
 
 enum { THREADS = 4, FUNCTIONS = 2000, OWN_FUNCTIONS = 1400, MOST_DEPTH = 24, RECENT = 64 };
+enum { MOST_VALUES = 8 };
 
 struct call {
 	uint32_t function, number, region;
@@ -51,7 +52,7 @@ static void put_text(struct program *p, const char *text)
 }
 
 /* Each of the tags c, i and l takes a value. */
-static void put_items(struct program *p, const char *tags, const uint64_t *values)
+static void put_items(struct program *p, const char *tags, const uint64_t values[MOST_VALUES])
 {
 	for (; *tags; tags++) {
 		if (strchr("cil", *tags))
@@ -61,7 +62,7 @@ static void put_items(struct program *p, const char *tags, const uint64_t *value
 		p->records += *tags == '\n';
 	}
 }
-#define PUT(p, tags, ...) put_items(p, tags, (const uint64_t[]){ __VA_ARGS__ })
+#define PUT(p, tags, ...) put_items(p, tags, (const uint64_t[MOST_VALUES]){ __VA_ARGS__ })
 
 static uint32_t address_of(uint32_t function)
 {

@@ -10,7 +10,8 @@ def round_of_work(seed: int) -> int:
     words = [f"w{seed * n % 977}x{n}" for n in range(2000)]
     table = {word: [len(word), n / 7] for n, word in enumerate(sorted(words))}
     text = json.dumps(table)
-    return len(re.findall(r"w(\d+)x\d*7", text)) + sum(row[0] for row in json.loads(text).values())
+    letters: int = sum(row[0] for row in json.loads(text).values())
+    return len(re.findall(r"w(\d+)x\d*7", text)) + letters
 
 
 def main() -> None:

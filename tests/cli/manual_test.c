@@ -29,7 +29,8 @@ Test(manual, the_readme_shows_real_output)
 {
 	size_t commands = 0;
 
-	for (const char *at = read_whole("README.md", NULL); (at = strstr(at, "\n$ ")); commands++) {
+	for (const char *at = read_whole("README.md", NULL); (at = strstr(at, "\n$ "));
+	     commands++) {
 		const char *shown = strchr(at + 1, '\n') + 1, *next = strstr(shown, "\n$ ");
 		const char *command = formatted("%.*s", (int)(shown - at - 4), at + 3);
 
@@ -60,9 +61,10 @@ Test(manual, every_link_leads_somewhere)
 	for (char *rest = links, *page; (page = strsep(&rest, ":")) && rest; count++) {
 		char *anchor = strsep(&rest, ")") + strlen("](");
 		const char *target = strsep(&anchor, "#"), *slash = strrchr(page, '/');
-		const char *path = *target ? formatted("%.*s%s", slash ? (int)(slash + 1 - page) : 0,
-						       page, target)
-					   : page;
+		const char *path =
+			*target ? formatted("%.*s%s", slash ? (int)(slash + 1 - page) : 0, page,
+					    target)
+				: page;
 
 		cr_expect(access(path, R_OK) == 0 && (!anchor || has_anchor(path, anchor)),
 			  "%s links to %s#%s", page, target, anchor ? anchor : "");

@@ -3,6 +3,9 @@
  * structs, and pdx must find in them what was put there.
  */
 #include <criterion/criterion.h>
+
+/* The header expects this from the kernel's own tools. */
+#define __packed __attribute__((packed)) /* NOLINT(bugprone-reserved-identifier) */
 #include <perf/event.h>
 
 #include "capture/layout.h"

@@ -6,18 +6,17 @@ LIBPERF_INCLUDE ?= $(patsubst %/perf/event.h,%,$(firstword \
 	$(wildcard /usr/local/include/perf/event.h /usr/include/perf/event.h) \
 	$(LIBPERF_DIR)/include/perf/event.h))
 
-# The header expects __packed from the kernel's own tools.
-LIBPERF_CPPFLAGS := -isystem $(LIBPERF_INCLUDE) '-D__packed=__attribute__((packed))'
-
 .PHONY: check-libperf
 
 check-libperf: $(LIBPERF_DIR)/check
 	$<
+
+lint: $(LIBPERF_INCLUDE)/perf/event.h
 
 $(LIBPERF_DIR)/include/perf/event.h:
 	tests/libperf/fetch-header $@
 
 $(LIBPERF_DIR)/check: tests/libperf/check_main.c $(LIBPERF_INCLUDE)/perf/event.h $(BUILD)/internal.a
 	@mkdir -p $(@D)
-	$(CC) $(PDX_CPPFLAGS) $(LIBPERF_CPPFLAGS) $(CPPFLAGS) $(TEST_WARNINGS) $(CFLAGS) \
+	$(CC) $(PDX_CPPFLAGS) -isystem $(LIBPERF_INCLUDE) $(CPPFLAGS) $(TEST_WARNINGS) $(CFLAGS) \
 		$(LDFLAGS) -o $@ $< $(BUILD)/internal.a $(PDX_LIBS) -lcriterion

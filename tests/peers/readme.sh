@@ -2,6 +2,7 @@
 # Runs the README's commands for recording and reporting, on a program of its own.
 set -euo pipefail
 
+# shellcheck disable=SC2016 # the backticks are Markdown's
 sed -n '/^```sh$/,/^```$/{/^p/p}' README.md >"$SCRATCH/commands"
 test "$(wc -l <"$SCRATCH/commands")" -ge 15
 cp test-data/pt/ripple.data "$SCRATCH"
