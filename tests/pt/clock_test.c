@@ -1,4 +1,4 @@
-/* Expected times are worked out by hand from the Intel SDM's "Tracking Time". */
+/* Expected times are worked out from the Intel SDM's "Tracking Time". */
 #include "pt/clock.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* Traces written by hand, and what the Intel SDM says that they mean. */
+/* Traces spelled out packet by packet, and what the Intel SDM says that they mean. */
 #include <jansson.h>
 
 #include "base/out.h"

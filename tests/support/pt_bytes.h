@@ -1,4 +1,4 @@
-/* Traces written by hand, in hex, and a small program for them to run through. */
+/* Traces spelled out in hex, and a small program for them to run through. */
 #ifndef SUPPORT_PT_BYTES_H
 #define SUPPORT_PT_BYTES_H
 
