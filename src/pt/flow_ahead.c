@@ -110,6 +110,8 @@ static bool find_start(const struct pdx_pt_flow *flow, uint64_t time, struct pdx
 			continue;
 		if (pdx_pt_nanoseconds(config, tsc) >= time)
 			break;
+		if (config->branches && !pdx_pt_psb_tells_mode(psb))
+			continue;
 		*start = latest;
 		latest = psb;
 		passed++;

@@ -2,7 +2,7 @@
 
 #include "pt/attribution.h"
 
-enum { FULL_IP = 6 << 5 };
+enum { FULL_IP = 6 << 5, MODE_64_BIT = 1 };
 
 struct rewriter {
 	struct pdx_pt_segment_reader reader;
@@ -12,6 +12,8 @@ struct rewriter {
 	bool guest, disabled, interrupted;
 	enum { FUP_INTERRUPTS, FUP_KEPT, FUP_DROPPED, FUP_OF_OVERFLOW } next_fup;
 	bool has_psb_ip;
+	uint8_t mode;	/* the payload of the last MODE.Exec */
+	bool mode_told; /* since the last PSB, at which libipt may start */
 	uint64_t last_ip;
 };
 
@@ -32,6 +34,12 @@ static void put_ip(struct rewriter *rewriter, const struct pdx_pt_packet *packet
 
 	put(rewriter, "", opcodes[packet->kind] | (packet->flag ? FULL_IP : 0), 1);
 	put(rewriter, "", packet->ip, packet->flag ? 8 : 0);
+}
+
+static void put_mode(struct rewriter *rewriter)
+{
+	put(rewriter, "\x99", rewriter->mode, 1);
+	rewriter->mode_told = true;
 }
 
 static void put_tnt(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
@@ -124,10 +132,11 @@ static void rewrite_event(struct rewriter *rewriter, const struct pdx_pt_packet 
 			pdx_pt_scan(&ahead, &next);
 		while (next.kind > PDX_PT_MODE_EXEC ? next.kind < PDX_PT_BAD
 						    : next.kind == PDX_PT_PAD);
+		rewriter->mode = packet->payload & 3;
 		if (next.kind == PDX_PT_FUP && !rewriter->reader.in_psb)
 			rewriter->next_fup = FUP_DROPPED;
 		else
-			put(rewriter, "\x99", packet->payload & 3, 1);
+			put_mode(rewriter);
 	} else if (pdx_pt_packet_owns_fup(packet) && !rewriter->reader.in_psb) {
 		rewriter->next_fup = FUP_DROPPED;
 	}
@@ -147,9 +156,11 @@ static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 		break;
 	case PDX_PT_PSB:
 		put(rewriter, "\x02\x82\x02\x82\x02\x82\x02\x82", 0x8202820282028202, 8);
-		rewriter->has_psb_ip = false;
+		rewriter->has_psb_ip = rewriter->mode_told = false;
 		break;
 	case PDX_PT_PSBEND:
+		if (!rewriter->mode_told)
+			put_mode(rewriter);
 		put(rewriter, "\x02\x23", 0, 0);
 		rewriter->disabled = !rewriter->has_psb_ip;
 		if (rewriter->has_psb_ip)
@@ -192,6 +203,7 @@ enum pdx_status pdx_pt_each_plain_piece(const struct pdx_pt_count_request *reque
 		.reader = pdx_pt_segment_reader(segment),
 		.attribution = pdx_pt_attribution(request->machine, &request->trace->config,
 						  segment->stream),
+		.mode = MODE_64_BIT,
 		.piece.bytes = pdx_out_to_memory(),
 	};
 	enum pdx_status status = PDX_OK;

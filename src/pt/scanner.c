@@ -122,3 +122,15 @@ uint64_t pdx_pt_skip_to_psb(struct pdx_pt_scanner *scanner)
 			return passed;
 	}
 }
+
+bool pdx_pt_psb_tells_mode(struct pdx_pt_scanner ahead)
+{
+	struct pdx_pt_packet packet;
+
+	pdx_pt_scan(&ahead, &packet);
+	do
+		pdx_pt_scan(&ahead, &packet);
+	while (packet.kind != PDX_PT_MODE_EXEC && packet.kind != PDX_PT_PSBEND &&
+	       packet.kind != PDX_PT_PSB && packet.kind < PDX_PT_BAD);
+	return packet.kind == PDX_PT_MODE_EXEC;
+}

@@ -33,4 +33,11 @@ void pdx_pt_scan(struct pdx_pt_scanner *scanner, struct pdx_pt_packet *packet);
  */
 uint64_t pdx_pt_skip_to_psb(struct pdx_pt_scanner *scanner);
 
+/*
+ * Whether the PSB ahead is followed by the execution mode, so that a decoder needs nothing that
+ * came before. While tracing is off it need not be, and nor does the mode come when tracing
+ * resumes.
+ */
+bool pdx_pt_psb_tells_mode(struct pdx_pt_scanner ahead);
+
 #endif

@@ -22,6 +22,16 @@ static bool seek_psb(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream 
 	return false;
 }
 
+static bool seek_cut(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream *stream)
+{
+	for (uint64_t distance = SEGMENT_BYTES;
+	     seek_psb(scanner, stream, pdx_pt_scanner_position(scanner) + distance);
+	     distance = PDX_PT_PSB_SIZE)
+		if (pdx_pt_psb_tells_mode(*scanner))
+			return true;
+	return false;
+}
+
 static bool cut_stream(const struct pdx_pt_stream *stream, struct pdx_pt_segments *segments)
 {
 	struct pdx_pt_scanner scanner = pdx_pt_scanner(stream, 0, 0);
@@ -29,8 +39,7 @@ static bool cut_stream(const struct pdx_pt_stream *stream, struct pdx_pt_segment
 	for (bool more = true; more;) {
 		struct pdx_pt_segment segment = { stream, scanner, UINT64_MAX };
 
-		more = seek_psb(&scanner, stream,
-				pdx_pt_scanner_position(&scanner) + SEGMENT_BYTES);
+		more = seek_cut(&scanner, stream);
 		if (more)
 			segment.end = pdx_pt_scanner_position(&scanner);
 		if (!pdx_vec_push(&segments->list, segment))

@@ -1,7 +1,7 @@
 /*
  * Cutting a trace into segments that can be counted independently.
  *
- * Nothing that a decoder remembers crosses a PSB, so a segment starts at one. Its walker reads on
+ * A segment starts at a PSB that tells all that a decoder has to remember. Its walker reads on
  * to the end of the next segment's PSB+, whose FUP says where its last instructions stop.
  * The cuts do not depend on the number of threads, so neither does the result.
  */

@@ -22,13 +22,13 @@ $(FUZZ_NAMES:%=$(BUILD)/%-fuzzer): $(BUILD)/%-fuzzer: $(BUILD)/tests/fuzz/%_fuzz
 fuzz: $(FUZZ_NAMES:%=fuzz-%)
 
 $(FUZZ_NAMES:%=fuzz-%): fuzz-%:
-	$(fuzz_make) $(FUZZ_BUILD)/$*-fuzzer
+	+$(fuzz_make) $(FUZZ_BUILD)/$*-fuzzer
 	mkdir -p $(FUZZ_BUILD)/corpus/$*
 	$(FUZZ_BUILD)/$*-fuzzer $(FUZZ_LIMITS) -max_total_time=$(FUZZ_SECONDS) -max_len=65536 \
 		-verbosity=0 -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*- \
 		$(FUZZ_BUILD)/corpus/$* $(call fuzz_seeds,$*)
 
 fuzz-replay:
-	$(fuzz_make) $(FUZZ_NAMES:%=$(FUZZ_BUILD)/%-fuzzer)
+	+$(fuzz_make) $(FUZZ_NAMES:%=$(FUZZ_BUILD)/%-fuzzer)
 	$(foreach name,$(FUZZ_NAMES),$(FUZZ_BUILD)/$(name)-fuzzer $(FUZZ_LIMITS) -runs=0 \
 		-verbosity=0 -artifact_prefix=$(FUZZ_BUILD)/ $(call fuzz_seeds,$(name)) &&) true

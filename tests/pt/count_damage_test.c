@@ -1,5 +1,6 @@
 /* Traces written out packet by packet, whose counts follow from the SDM's rules. */
 #include "base/error.h"
+#include "support/blob.h"
 #include "support/elf_writer.h"
 #include "support/perf_writer.h"
 #include "support/run.h"
@@ -13,11 +14,15 @@ static const char code[] =
 	"\x06"                 /* 100a: (invalid) */
 	"\xc3"                 /* 100b: ret       */
 	"\xeb\xfe"             /* 100c: jmp 100c  */
-	"\x0f\x05";            /* 100e: syscall   */
+	"\x0f\x05"             /* 100e: syscall   */
+	"\x40\x90"             /* 1010: nop; in 32-bit code, inc eax and nop */
+	"\xcd\x80";            /* 1012: int 0x80  */
 /* clang-format on */
 
 /* /first is mapped at 0x401000, and after an exec /second at 0x501000. */
-#define START "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x99\x01\x02\x23"
+#define PSB "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
+#define PSBEND "\x02\x23"
+#define START PSB "\x99\x01" PSBEND
 #define AT(low) low "\x10\x40\x00"
 #define PGE(low) "\x51" AT(low)
 #define TIP(low) "\x4d" AT(low)
@@ -114,4 +119,20 @@ Test(pt_count_damage, a_trace_without_times_follows_an_exec)
 					       "\x51\x0e\x10\x50\x00" PGD));
 	cr_expect_str_eq(mix("--by dso").out, "/first,4 /second,1 ");
 	cr_expect_str_eq(mix("--by comm --decoder libipt").out, "first,4 second,1 ");
+}
+
+/* Long enough to be cut into segments, were any of its later PSBs fit to start one. */
+Test(pt_count_damage, the_mode_outlasts_a_psb_while_tracing_is_off)
+{
+	enum { ROUNDS = 30000 };
+	static const char start[] = PSB "\x99\x02" PSBEND, round[] = PSB PSBEND PGE("\x10") PGD;
+	struct blob trace = { 0 };
+
+	blob_add(&trace, start, sizeof(start) - 1);
+	for (int i = 0; i < ROUNDS; i++)
+		blob_add(&trace, round, sizeof(round) - 1);
+	write_capture((struct perf_bytes){ trace.data, trace.size });
+	cr_expect_str_eq(mix("--by address").out, "10,30000 11,30000 12,30000 ");
+	cr_expect_str_eq(mix("--by address --decoder libipt").out, "10,30000 11,30000 12,30000 ");
+	blob_free(&trace);
 }
