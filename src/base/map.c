@@ -70,10 +70,15 @@ void *pdx_map_find(const struct pdx_map *map, const void *key)
 	return number ? pdx_map_at(map, number - 1) : NULL;
 }
 
-static bool grow_slots(struct pdx_map *map)
+/* To at least twice as many, and enough for `wanted` entries. */
+static bool grow_slots(struct pdx_map *map, size_t wanted)
 {
 	size_t old_count = map->slots ? map->slot_mask + 1 : 0;
 	size_t mask = (old_count ? 2 * old_count : FIRST_SLOTS) - 1;
+
+	while (2 * wanted >= mask)
+		mask = 2 * mask + 1;
+
 	struct pdx_map_slot *slots = calloc(mask + 1, sizeof(*slots));
 
 	if (!slots)
@@ -94,9 +99,17 @@ static bool grow_slots(struct pdx_map *map)
 	return true;
 }
 
+bool pdx_map_reserve(struct pdx_map *map, size_t count)
+{
+	return count <= MOST_ENTRIES && (2 * count < map->slot_mask || grow_slots(map, count)) &&
+	       (count <= map->capacity ||
+		pdx_vec_grow(&map->entries, &map->capacity, count, map->entry_size));
+}
+
 void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added)
 {
-	if (2 * map->count >= map->slot_mask && (map->count >= MOST_ENTRIES || !grow_slots(map)))
+	if (2 * map->count >= map->slot_mask &&
+	    (map->count >= MOST_ENTRIES || !grow_slots(map, map->count)))
 		return NULL;
 
 	uint32_t hash = hash_key(key, map->key_size);

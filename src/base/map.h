@@ -31,6 +31,10 @@ void *pdx_map_find(const struct pdx_map *map, const void *key);
  */
 void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added);
 
+/* Makes room for this many entries in all, which spares the steps of growing. False without memory.
+ */
+bool pdx_map_reserve(struct pdx_map *map, size_t count);
+
 /* The last entry takes the place of the one removed. */
 void pdx_map_remove(struct pdx_map *map, const void *key);
 

@@ -121,7 +121,9 @@ void pdx_tally_write_notes(struct pdx_capture *capture)
 	struct pdx_capture_tally *tally = &capture->tally;
 	const char *name = capture->files.items[0].name;
 
-	tally->lost_records = PDX_MAX(tally->lost_records, capture->restated_losses);
+	/* What no LOST record accounts for need not have met a full buffer. */
+	if (capture->restated_losses > tally->lost_records)
+		tally->lost_samples += capture->restated_losses - tally->lost_records;
 	if (tally->lost_records)
 		pdx_note(
 			capture->notes, PDX_NOTE_LOSS,

@@ -150,6 +150,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	if (listing.view == PDX_PT_VIEW_SOURCE)
 		PDX_TRY(cli_sources_open(cli, input.recording, &sources, err));
 	listing.sources = sources;
+	input.recording->read_ahead = cli->threads > 1;
 	PDX_TRY(pdx_write_pt_listing(cli->out, input.recording, &listing, err));
 	return sources ? cli_sources_protect(cli, sources, err) : PDX_OK;
 }

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -80,6 +81,15 @@ static int conclude(struct cli *cli, enum pdx_status status, struct pdx_error *e
 	return EXIT_USAGE;
 }
 
+/* A fresh page costs a fault, so memory that is freed should be used again and not given back. */
+static void tune_allocator(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	mallopt(M_MMAP_THRESHOLD, 16 << 20);
+	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
+}
+
 int main(int argc, char **argv)
 {
 	struct cli_arguments arguments = { 0 };
@@ -89,6 +99,7 @@ int main(int argc, char **argv)
 	struct pdx_error err;
 	int exit_status = EXIT_USAGE;
 
+	tune_allocator();
 	cli_handle_signals();
 	cli_console_init(&console);
 	if (argc > 1) {

@@ -38,6 +38,7 @@ enum pdx_status cli_view_open(struct cli_view *view, struct cli *cli, const char
 	PDX_TRY(pdx_images_new(&view->images, &cli->search, err));
 	PDX_TRY(pdx_recording_open(&view->recording, path, view->images, &cli->notes, err));
 	view->recording->progress = cli->progress;
+	view->recording->read_ahead = cli->threads > 1;
 	return PDX_OK;
 }
 

@@ -15,7 +15,7 @@ struct pdx_insn {
 	uint8_t length;
 	uint8_t vectors;
 	uint8_t level;	   /* the lowest x86-64 level, 1 to 4, that runs it; 0 if none must */
-	char mnemonic[32]; /* as NASM spells it, after any lock or rep prefix */
+	char mnemonic[32]; /* as NASM spells it, after any lock or rep prefix; then NULs */
 	const char *category, *isa; /* static strings, such as "DATAXFER" and "SSE4.1" */
 };
 

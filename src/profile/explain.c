@@ -8,6 +8,9 @@
 
 #define UNUSED UINT32_MAX
 
+/* More counts than this are likely to be of many threads or stacks, at the same places. */
+enum { USUAL_PLACES = 1 << 18 };
+
 struct known_place {
 	struct pdx_place key;
 	bool selected; /* by --dsos and --symbols */
@@ -89,6 +92,11 @@ static struct known_place *know(struct explainer *ex, struct pdx_place place)
 
 static enum pdx_status collect_entries(struct explainer *ex, struct pdx_error *err)
 {
+	size_t most = ex->tally->counts.count;
+
+	if (!pdx_vec_reserve(&ex->profile->entries, most) ||
+	    !pdx_map_reserve(&ex->places, PDX_MIN(most, USUAL_PLACES)))
+		return pdx_fail_memory(err);
 	pdx_map_each (struct pdx_tally_count, count, &ex->tally->counts) {
 		const struct pdx_tally_key *key = &count->key;
 
@@ -225,7 +233,8 @@ static enum pdx_status add_sites(struct explainer *ex, const uint32_t *ranks, st
 		if (known->used)
 			sorted[count++] = (struct sorted_place){ rank, i, known->key };
 	}
-	if (!pdx_sort(sorted, count, sizeof(*sorted), PLACE_LEVELS, place_key))
+	if (!pdx_sort(sorted, count, sizeof(*sorted), PLACE_LEVELS, place_key) ||
+	    !pdx_vec_reserve(&ex->profile->sites, count))
 		status = pdx_fail_memory(err);
 	for (uint32_t i = 0; i < count && status == PDX_OK; i++) {
 		struct known_place *known = pdx_map_at(&ex->places, sorted[i].number);
@@ -236,7 +245,9 @@ static enum pdx_status add_sites(struct explainer *ex, const uint32_t *ranks, st
 			pdx_progress(&ex->tally->recording->progress, "naming", i, count);
 	}
 	free(sorted);
-	return status;
+	if (status != PDX_OK || !(ex->profile->details & PDX_DETAIL_INSN))
+		return status;
+	return pdx_sites_decode(ex->profile, ex->binaries.items, ex->tally->request->threads, err);
 }
 
 /* Keeps what is amiss with a binary. Versions of JIT code share a name, and are kept once. */

@@ -81,7 +81,8 @@ struct pdx_site {
 
 	/* Only while the recording that was counted is open; neither is saved. */
 	uint32_t binary; /* for pdx_resolver_binary_at(), or PDX_NO_BINARY */
-	uint8_t bits;	 /* the mode to decode it in; 0 if it is not x86 */
+	uint8_t bits;	 /* the mode to decode it in; 0 if it is not x86, or not known to start an
+			    instruction */
 };
 
 #define PDX_NO_STACK UINT32_MAX

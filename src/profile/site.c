@@ -1,7 +1,5 @@
 #include "profile/site.h"
 
-#include "image/insn.h"
-
 static enum pdx_status enter_binary(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 				    struct pdx_error *err)
 {
@@ -31,7 +29,7 @@ static enum pdx_status name_symbol(struct pdx_site_namer *namer, struct pdx_site
 	return PDX_OK;
 }
 
-static bool decode(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn)
+bool pdx_decode_at(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn)
 {
 	size_t size = 0;
 	const uint8_t *code = bits ? pdx_image_code(image, address, &size) : NULL;
@@ -53,7 +51,8 @@ static bool find_call_start(struct pdx_site_namer *namer, struct pdx_site *site)
 		return false;
 	if (namer->swept_from != function.start || namer->swept_to > site->address)
 		namer->swept_from = namer->swept_to = function.start;
-	for (; decode(image, namer->swept_to, site->bits, &insn); namer->swept_to += insn.length) {
+	for (; pdx_decode_at(image, namer->swept_to, site->bits, &insn);
+	     namer->swept_to += insn.length) {
 		uint64_t distance = site->address - namer->swept_to;
 
 		if (distance >= insn.length)
@@ -64,21 +63,6 @@ static bool find_call_start(struct pdx_site_namer *namer, struct pdx_site *site)
 		return true;
 	}
 	return false;
-}
-
-static enum pdx_status name_insn(struct pdx_site_namer *namer, struct pdx_site *site,
-				 struct pdx_error *err)
-{
-	struct pdx_strings *strings = &namer->profile->strings;
-	struct pdx_insn insn;
-
-	if (!decode(namer->binary->image, site->address, site->bits, &insn))
-		return PDX_OK;
-	site->vectors = insn.vectors;
-	site->level = insn.level;
-	PDX_TRY(pdx_intern_known(strings, insn.mnemonic, &site->mnemonic, err));
-	PDX_TRY(pdx_intern_known(strings, insn.category, &site->category, err));
-	return pdx_intern_known(strings, insn.isa, &site->isa, err);
 }
 
 static enum pdx_status disassemble(struct pdx_site_namer *namer, struct pdx_site *site,
@@ -123,11 +107,9 @@ static enum pdx_status name_from_image(struct pdx_site_namer *namer, struct pdx_
 	site->has_address = true;
 	site->bits = (uint8_t)(place.bits ? place.bits : pdx_image_bits(namer->binary->image));
 	if (place.ends_call && details & need_start && !find_call_start(namer, site))
-		details &= ~need_start;
+		site->bits = 0;
 	if (details & PDX_DETAIL_SYMBOL)
 		PDX_TRY(name_symbol(namer, site, err));
-	if (details & PDX_DETAIL_INSN)
-		PDX_TRY(name_insn(namer, site, err));
 	if (details & PDX_DETAIL_INSN_TEXT)
 		PDX_TRY(disassemble(namer, site, err));
 	return details & PDX_DETAIL_FRAMES ? name_frames(namer, site, err) : PDX_OK;

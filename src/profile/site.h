@@ -2,6 +2,7 @@
 #ifndef PDX_PROFILE_SITE_H
 #define PDX_PROFILE_SITE_H
 
+#include "image/insn.h"
 #include "profile/tally.h"
 
 /* Start with the first two members. It is quickest when given places in the order of address. */
@@ -17,8 +18,17 @@ struct pdx_site_namer {
 	uint64_t swept_from, swept_to; /* a function, and the start of an instruction in it */
 };
 
-/* Appends a site to the profile. binary is NULL where nothing was mapped. */
+/* Appends a site to the profile, with all but PDX_DETAIL_INSN. binary is NULL where nothing was
+ * mapped. */
 enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 			     struct pdx_place place, struct pdx_error *err);
+
+/* False if there is no code there, or no instruction. */
+bool pdx_decode_at(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn);
+
+/* Gives every site PDX_DETAIL_INSN. `binaries` are the resolver's. */
+enum pdx_status pdx_sites_decode(struct pdx_profile *profile,
+				 const struct pdx_binary *const *binaries, unsigned threads,
+				 struct pdx_error *err);
 
 #endif

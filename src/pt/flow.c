@@ -2,6 +2,10 @@
 
 #define CONFIG_CYC_THRESHOLD (UINT64_C(15) << 19)
 
+_Static_assert(FLOW_BATCH + FLOW_MOST_EVENTS_AT_ONCE + PDX_PT_MOST_BLOCK_INSNS <=
+		       PDX_PT_MOST_BATCH_EVENTS,
+	       "a batch is no larger than promised");
+
 /* Each walker has its own cache of blocks, and all of a trace's walkers may run at once. */
 enum { FEW_STREAMS = 16, LARGE_CACHE = 4096, SMALL_CACHE = 512 };
 

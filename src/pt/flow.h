@@ -124,6 +124,8 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 				const struct pdx_pt_stream *stream, struct pdx_error *err);
 void pdx_pt_flow_free(struct pdx_pt_flow *flow); /* accepts NULL */
 
+enum { PDX_PT_MOST_BATCH_EVENTS = 256 };
+
 /* Events, which last until the walker's next batch. */
 struct pdx_pt_batch {
 	const struct pdx_pt_event *next, *end;

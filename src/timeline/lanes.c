@@ -11,6 +11,17 @@ bool pdx_lanes_add(struct pdx_lanes *lanes, size_t stream)
 	       pdx_vec_push(&lanes->list, lane);
 }
 
+void pdx_lanes_read_ahead(struct pdx_lanes *lanes)
+{
+	const struct pdx_pt_stream *streams[PDX_MOST_READ_AHEAD_STREAMS];
+
+	if (lanes->list.count > PDX_COUNT(streams))
+		return;
+	for (size_t i = 0; i < lanes->list.count; i++)
+		streams[i] = lanes->list.items[i].stream;
+	lanes->ahead = pdx_read_ahead_start(&lanes->request, streams, lanes->list.count);
+}
+
 static void end_lane(struct pdx_lane *lane)
 {
 	pdx_pt_flow_free(lane->flow);
@@ -24,9 +35,14 @@ static enum pdx_status refill(struct pdx_lanes *lanes, struct pdx_lane *lane, st
 {
 	if (lane->done || lane->batch.next != lane->batch.end)
 		return PDX_OK;
-	if (!lane->flow)
-		PDX_TRY(pdx_pt_flow_new(&lane->flow, &lanes->request, lane->stream, err));
-	PDX_TRY(pdx_pt_flow_next(lane->flow, &lane->batch, err));
+	if (lanes->ahead) {
+		PDX_TRY(pdx_read_ahead_next(lanes->ahead, (size_t)(lane - lanes->list.items),
+					    &lane->batch, err));
+	} else {
+		if (!lane->flow)
+			PDX_TRY(pdx_pt_flow_new(&lane->flow, &lanes->request, lane->stream, err));
+		PDX_TRY(pdx_pt_flow_next(lane->flow, &lane->batch, err));
+	}
 	if (lane->batch.next == lane->batch.end)
 		end_lane(lane);
 	return PDX_OK;
@@ -152,6 +168,8 @@ enum pdx_status pdx_lanes_advance(struct pdx_lanes *lanes, const struct pdx_reco
 
 void pdx_lanes_fini(struct pdx_lanes *lanes)
 {
+	pdx_read_ahead_stop(lanes->ahead);
+	lanes->ahead = NULL;
 	pdx_vec_each (lane, &lanes->list)
 		end_lane(lane);
 	pdx_vec_fini(&lanes->list);

@@ -7,7 +7,7 @@
 #ifndef PDX_TIMELINE_LANES_H
 #define PDX_TIMELINE_LANES_H
 
-#include "pt/flow.h"
+#include "timeline/read_ahead.h"
 
 struct pdx_lane {
 	struct pdx_pt_batch batch;
@@ -24,6 +24,7 @@ struct pdx_lanes {
 
 	struct pdx_pt_flow_request request;
 	struct pdx_reader *reader;
+	struct pdx_read_ahead *ahead; /* if not NULL, it has the lanes' walkers */
 
 	PDX_VEC(struct pdx_lane) list;
 	PDX_VEC(struct pdx_waiting_lane {
@@ -39,6 +40,9 @@ struct pdx_lanes {
 
 /* Add the streams in their order, before anything is taken. False if memory ran out. */
 bool pdx_lanes_add(struct pdx_lanes *lanes, size_t stream);
+
+/* Once they are added: walks them on a second thread, if that can be done. */
+void pdx_lanes_read_ahead(struct pdx_lanes *lanes);
 
 /* The next event of the current lane, if it is at hand and still has the turn. */
 static inline const struct pdx_pt_event *pdx_lanes_take(struct pdx_lanes *lanes)

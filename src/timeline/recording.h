@@ -20,6 +20,7 @@ struct pdx_recording {
 	struct pdx_pt_trace trace;
 	struct pdx_notes *notes;
 	struct pdx_progress progress; /* for the caller to set */
+	bool read_ahead;	      /* likewise: a timeline may use a second thread */
 	bool read;		      /* the machine and the trace have had every record */
 	uint64_t applied;	      /* the number of the last record that they had */
 	struct pdx_range times;	      /* once read: of the samples, else of all records */

@@ -124,6 +124,22 @@ enum pdx_status pdx_recording_need_trace(struct pdx_recording *recording,
 	return pdx_error_in_file(check_trace(recording, filter, err), recording->path, err);
 }
 
+static enum pdx_status meet_thread(void *machine, const struct pdx_record *record,
+				   struct pdx_error *err)
+{
+	bool listed = record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_AUX;
+
+	return listed && !pdx_machine_sample_task(machine, record) ? pdx_fail_memory(err) : PDX_OK;
+}
+
+/* The walkers look threads up, so the machine must know those that only samples or losses name. */
+static enum pdx_status meet_threads(struct pdx_recording *rec, struct pdx_error *err)
+{
+	if (!pdx_capture_tally(rec->capture)->samples && !rec->trace.truncations)
+		return PDX_OK;
+	return pdx_recording_read(rec, meet_thread, rec->machine, err);
+}
+
 static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 {
 	struct pdx_recording *rec = line->recording;
@@ -145,9 +161,13 @@ static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 		if (stream_matters(line, &rec->trace.streams.items[i]) &&
 		    !pdx_lanes_add(&line->lanes, i))
 			return pdx_fail_memory(err);
-	if (request->records)
+	if (request->records) {
+		PDX_TRY(meet_threads(rec, err));
 		PDX_TRY(pdx_reader_open(&line->reader, rec->capture, err));
+	}
 	line->lanes.reader = line->reader;
+	if (rec->read_ahead)
+		pdx_lanes_read_ahead(&line->lanes);
 	return PDX_OK;
 }
 

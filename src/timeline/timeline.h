@@ -72,7 +72,7 @@ void pdx_timeline_close(struct pdx_timeline *timeline);
 enum pdx_status pdx_timeline_next(struct pdx_timeline *timeline, const struct pdx_item **item,
 				  struct pdx_error *err);
 
-/* What could not be decoded so far. */
+/* What could not be decoded. Ask only after the last item. */
 const struct pdx_pt_tally *pdx_timeline_tally(const struct pdx_timeline *timeline);
 
 /* For naming the addresses of items. */

@@ -1,6 +1,7 @@
 """The benchmarks' inputs, made on first use and kept under the build directory."""
 
 import csv
+import math
 import os
 import struct
 import subprocess
@@ -16,6 +17,7 @@ KEPT = BUILD / "bench"
 SHARED = Path(os.environ["SHARED"]) / "pt"
 PYTHON = "/usr/bin/python3.11"
 WORKLOAD = Path(__file__).with_name("workload.py")
+SHORT_PERIOD_US = 25
 
 DATA_SECTION_AT, FEATURES = 40, slice(72, 104)
 SAMPLE, FINISHED_ROUND = 9, 68
@@ -81,10 +83,16 @@ def python_recording(duration: float, period_us: int) -> Path:
     if not data.exists():
         announce(data.name)
         draft = data.with_suffix(".part")
-        output(["perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-m", "4096",
+        output(["perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-m", "1024",
                 "-c", str(1000 * period_us), "-o", draft, "--", PYTHON, WORKLOAD, str(duration)])
         draft.rename(data)
     return data
+
+
+def python_samples(wanted: int = 1_500_000) -> Path:
+    """About so many samples. The rate that the kernel really gives differs between machines."""
+    rate = sum(pdx_counts("event", [python_recording(2, SHORT_PERIOD_US)]).values()) / 2
+    return python_recording(math.ceil(wanted / rate), SHORT_PERIOD_US)
 
 
 def repeated(data: Path, times: int, copy: Path) -> Path:

@@ -6,9 +6,13 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
 BUILD = Path(os.environ["PDX_BUILD"])
 PDX = BUILD / "pdx"
+
+LEAST_TURNS, MOST_TURNS, ENOUGH_SECONDS = 3, 9, 12
+RUNS_PER_TURN, SHORT_SECONDS = 3, 0.5
 
 Command = Sequence[str | Path]
 
@@ -41,12 +45,18 @@ def seconds(command: Command, stdin: Path = Path(os.devnull)) -> float:
         return time.perf_counter() - start
 
 
-def best_seconds(command: Command, stdin: Path = Path(os.devnull)) -> float:
-    """The best of 3 to 15 runs, stopping after 3 seconds; of 1 if that takes over 10."""
-    times = [seconds(command, stdin)]
-    while times[0] < 10 and (len(times) < 3 or (len(times) < 15 and sum(times) < 3)):
-        times.append(seconds(command, stdin))
-    return min(times)
+def race(*commands: Command, stdin: Path = Path(os.devnull)) -> list[float]:
+    """The median time of each. They take turns, since a shared machine's speed drifts."""
+    times: list[list[float]] = [[] for _ in commands]
+    start = time.perf_counter()
+    for turn in range(MOST_TURNS):
+        if turn >= LEAST_TURNS and time.perf_counter() - start > ENOUGH_SECONDS:
+            break
+        for command, own in zip(commands, times):
+            own.append(seconds(command, stdin))
+            while len(own) < RUNS_PER_TURN * (turn + 1) and own[-1] < SHORT_SECONDS:
+                own.append(seconds(command, stdin))
+    return [median(own) for own in times]
 
 
 def peak_heap_mib(command: Command) -> float:

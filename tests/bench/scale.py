@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import inputs
-from measure import BUILD, PDX, Command, best_seconds, output, peak_heap_mib, require, seconds
+from measure import BUILD, PDX, Command, output, peak_heap_mib, race, require, seconds
 
 MOST_HEAP_MIB = 256
 # Ten times the input, and room for the noise of a shared machine.
@@ -21,7 +21,7 @@ def report(work: str, time: str, heap: float, linear: bool = True) -> None:
 
 
 def growth(work: str, command: Command, small: Command, large: Command) -> None:
-    once, tenfold = best_seconds([*command, *small]), best_seconds([*command, *large])
+    once, tenfold = race([*command, *small], [*command, *large])
     report(work, f"{once:6.3f} s, then {tenfold:6.3f} s: {tenfold / once:4.1f}x",
            peak_heap_mib([*command, *large]), tenfold / once < MOST_GROWTH)
 
@@ -52,7 +52,7 @@ def traces(scratch: Path) -> None:
 
 
 def samples(scratch: Path) -> None:
-    recorded = inputs.python_recording(15, 10)
+    recorded = inputs.python_samples()
     small, large = [recorded], [inputs.repeated(recorded, 10, scratch / "tenfold.data")]
     require(inputs.pdx_counts("dso,address", large) == Counter(
         {key: 10 * count for key, count in inputs.pdx_counts("dso,address", small).items()}),

@@ -5,17 +5,19 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from statistics import geometric_mean
 
 import inputs
-from measure import BUILD, PDX, Command, best_seconds, lines, output, require
+from measure import BUILD, PDX, Command, lines, output, race, require
 
 ONE_STREAM = ["sqlite-large", "lua-large", "zstd-large", "nbody-large"]
+LIBIPT = "libipt, blocks"
 
 
-def report(work: str, ours: float, peer: str, theirs: float, goal: float | None = None) -> float:
+def report(work: str, peer: str, times: Sequence[float], goal: float | None = None) -> float:
+    ours, theirs = times
     ratio = theirs / ours
     print(f"{work:<46} {1000 * ours:8.1f} ms   {peer:<27} {1000 * theirs:8.0f} ms "
           f"{ratio:6.1f}x{verdict(ratio, goal)}", flush=True)
@@ -33,32 +35,30 @@ def checked_mix(trace: inputs.Trace, jobs: int) -> Command:
     return [PDX, "mix", *arguments]
 
 
-def libipt_seconds(trace: inputs.Trace) -> float:
+def checked_libipt(trace: inputs.Trace) -> Command:
     command: Command = [BUILD / "libipt_baseline", "block", trace.data, trace.symfs]
     require(int(output(command).split()[1]) == trace.instructions(), "libipt decodes all of it")
-    return best_seconds(command)
+    return command
 
 
 def pt_mix() -> None:
-    traces = [inputs.trace(name) for name in ONE_STREAM]
-    peer_times = [libipt_seconds(trace) for trace in traces]
+    times = {trace.name: race(checked_libipt(trace), checked_mix(trace, 1), checked_mix(trace, 2))
+             for trace in map(inputs.trace, ONE_STREAM)}
     for jobs, goal in ((1, 25), (2, 40)):
-        mean = geometric_mean(report(f"mix -j{jobs} {trace.name}",
-                                     best_seconds(checked_mix(trace, jobs)), "libipt, blocks", peer)
-                              for trace, peer in zip(traces, peer_times))
+        mean = geometric_mean(report(f"mix -j{jobs} {name}", LIBIPT, (each[jobs], each[0]))
+                              for name, each in times.items())
         print(f"{f'mix -j{jobs}, geometric mean':<100} {mean:6.1f}x{verdict(mean, goal)}")
 
 
 def pt_irregular() -> None:
     trace = inputs.trace("cxx-large")
-    report("mix -j2 cxx-large", best_seconds(checked_mix(trace, 2)), "libipt, blocks",
-           libipt_seconds(trace), 20)
+    report("mix -j2 cxx-large", LIBIPT, race(checked_mix(trace, 2), checked_libipt(trace)), 20)
 
 
 def pt_multi() -> None:
     trace = inputs.trace("multi-large")
-    report("mix -j2 multi-large", best_seconds(checked_mix(trace, 2)), "perf script --itrace=e",
-           best_seconds(["perf", "script", "--itrace=e", *trace.arguments()]), 25)
+    report("mix -j2 multi-large", "perf script --itrace=e",
+           race(checked_mix(trace, 2), ["perf", "script", "--itrace=e", *trace.arguments()]), 25)
 
 
 def pt_listing() -> None:
@@ -75,12 +75,12 @@ def pt_listing() -> None:
                 for line in lines([*ours, "--insn-trace"])) == trace.instructions(),
             "there is a line for each instruction")
     for option in ("--itrace=b", "--insn-trace"):
-        report(f"pt {option} sqlite-medium", best_seconds([*ours, option]),
-               f"perf script {option}", best_seconds([*theirs, option]), 25)
+        report(f"pt {option} sqlite-medium", f"perf script {option}",
+               race([*ours, option], [*theirs, option]), 25)
 
 
 def samples() -> None:
-    data = inputs.python_recording(15, 10)
+    data = inputs.python_samples()
     script: Command = ["perf", "script", "-i", data, "-F", "comm,pid,insn"]
     summary: Command = ["perf", "report", "-i", data, "--stdio"]
     folded: Command = [PDX, "mix", "--format", "folded", data]
@@ -95,10 +95,9 @@ def samples() -> None:
     require(all(ours[(name,)] == count for name, count in theirs.most_common(20)) and bool(theirs),
             "the hot symbols equal perf's")
     print(f"({total:,} samples of Python)")
-    report("mix --format folded", best_seconds(folded), "perf script -F comm,pid,insn",
-           best_seconds(script), 15)
-    report("mix --by comm,dso,symbol", best_seconds([PDX, "mix", "--by", "comm,dso,symbol", data]),
-           "perf report --stdio", best_seconds(summary), 10)
+    report("mix --format folded", "perf script -F comm,pid,insn", race(folded, script), 15)
+    report("mix --by comm,dso,symbol", "perf report --stdio",
+           race([PDX, "mix", "--by", "comm,dso,symbol", data], summary), 10)
 
 
 def source_lines() -> None:
@@ -114,8 +113,8 @@ def source_lines() -> None:
     require(bool(ours) and list(ours.values()) == [str(answer["Symbol"][0]["Line"] or "[unknown]")
                                                    for answer in answers],
             "the lines equal llvm-symbolizer's")
-    report(f"lines, {len(ours):,} addresses of python3.11", best_seconds([PDX, "lines", data]),
-           "llvm-symbolizer", best_seconds(peer, addresses), 1)
+    report(f"lines, {len(ours):,} addresses of python3.11", "llvm-symbolizer",
+           race([PDX, "lines", data], peer, stdin=addresses), 1)
 
 
 def comm() -> None:
@@ -123,8 +122,8 @@ def comm() -> None:
     require(sum(int(line.split(b",")[2])
                 for line in lines([PDX, "comm", "-i", trace, "--groupby", "t"])) == crossed,
             "the bytes between threads equal the generator's")
-    report("comm, 10 million records", best_seconds([PDX, "comm", "-i", trace]),
-           "gzip -dc of the same file", best_seconds(["gzip", "-dc", trace]))
+    report("comm, 10 million records", "gzip -dc of the same file",
+           race([PDX, "comm", "-i", trace], ["gzip", "-dc", trace]))
 
 
 BENCHMARKS: dict[str, Callable[[], None]] = {

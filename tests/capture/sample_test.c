@@ -260,14 +260,14 @@ Test(capture_sample, losses_that_perf_restates_count_once)
 
 	perf_writer_lost(w, AT(1, 1, 5), 40);
 	perf_writer_lost_samples(w, AT(1, 1, 6), 2);
-	perf_writer_lost_samples(w, AT(0, 0, 0), 40);
+	perf_writer_lost_samples(w, AT(0, 0, 0), 40 + 300);
 	perf_writer_close(w);
 
 	struct reading *r = start_reading(NULL);
 
 	read_addresses(r);
 	cr_expect_eq(pdx_capture_tally(r->capture)->lost_records, 40);
-	cr_expect_eq(pdx_capture_tally(r->capture)->lost_samples, 2);
+	cr_expect_eq(pdx_capture_tally(r->capture)->lost_samples, 2 + 300);
 	cr_expect(r->notes.partial);
 	end_reading(r);
 }

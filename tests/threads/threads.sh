@@ -21,7 +21,14 @@ same_for_any_j mix --by tid,cpu,dso,symbol,address,insn,mnemonic --format csv "$
 same_for_any_j mix --by tid,address --format csv --decoder libipt "${trace[@]}"
 same_for_any_j analyze "${trace[@]}"
 same_for_any_j lines --symfs test-data/pt/symfs test-data/pt/ripple.data
-same_for_any_j pt --symfs test-data/pt/symfs test-data/pt/ripple.data
+same_for_any_j pt --time 40%-50% "${trace[@]}"
+same_for_any_j export --format folded "${trace[@]}"
+for name in event-trace samples truncated guest-sideband exec jitdump overflow; do
+	"$PDX_BUILD/ptsynth" --scenario $name -o "$SCRATCH/$name" >/dev/null
+	scenario=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name/$name.data")
+	same_for_any_j pt --itrace=i0nsbepwxIg --interleave "${scenario[@]}"
+	same_for_any_j export --format perfetto "${scenario[@]}"
+done
 
 # A batch shares images, with their symbols and lines, between captures.
 mkdir "$SCRATCH/many"
