@@ -70,6 +70,12 @@ void *pdx_map_find(const struct pdx_map *map, const void *key)
 	return number ? pdx_map_at(map, number - 1) : NULL;
 }
 
+void pdx_map_prefetch(const struct pdx_map *map, const void *key)
+{
+	if (map->slots)
+		__builtin_prefetch(&map->slots[hash_key(key, map->key_size) & map->slot_mask]);
+}
+
 /* To at least twice as many, and enough for `wanted` entries. */
 static bool grow_slots(struct pdx_map *map, size_t wanted)
 {

@@ -27,6 +27,9 @@ struct pdx_map {
 /* NULL if the key is absent. */
 void *pdx_map_find(const struct pdx_map *map, const void *key);
 
+/* Starts to fetch a key's slot. Doing so some keys ahead hides the cache misses of a large map. */
+void pdx_map_prefetch(const struct pdx_map *map, const void *key);
+
 /* Finds the entry, or adds it, zeroed but for its key. NULL if memory ran out. added may be NULL.
  */
 void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4 << 10, WORTH_HUGE_PAGES = 8 << 20 };
+enum { PAGE = 4 << 10, WORTH_HUGE_PAGES = 32 << 20 };
 
 void pdx_prefer_huge_pages(void *block, size_t size)
 {

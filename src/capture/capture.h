@@ -118,6 +118,18 @@ void pdx_reader_close(struct pdx_reader *reader); /* accepts NULL */
 enum pdx_status pdx_reader_next(struct pdx_reader *reader, const struct pdx_record **record,
 				struct pdx_error *err);
 
+/* Its time is also its moment. */
+struct pdx_brief_sample {
+	uint64_t ip, time, period;
+};
+
+/*
+ * Right after a sample, takes some of the next records if they differ from it only in these
+ * fields, which is several times quicker. Returns how many. That sample stays valid.
+ */
+size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample *samples,
+			     size_t most);
+
 /* Bytes of the file read so far, for a progress bar. */
 uint64_t pdx_reader_position(const struct pdx_reader *reader);
 

@@ -414,3 +414,64 @@ enum pdx_status pdx_reader_next(struct pdx_reader *reader, const struct pdx_reco
 	}
 	return next_slowly(reader, record, err);
 }
+
+/* Whether two samples agree in their header, and in the thread, CPU and id that they may have. */
+static inline bool are_alike(const uint8_t *a, const uint8_t *b, struct pdx_field_places at)
+{
+	return pdx_load64(a) == pdx_load64(b) &&
+	       !((pdx_load64(a + at.tid) ^ pdx_load64(b + at.tid)) |
+		 (pdx_load64(a + at.cpu) ^ pdx_load64(b + at.cpu)) |
+		 (pdx_load64(a + at.id) ^ pdx_load64(b + at.id)));
+}
+
+static void count_alike(struct pdx_reader *reader, struct pdx_event *event, size_t count)
+{
+	struct pdx_capture_tally *tally = &reader->capture->tally;
+
+	tally->records += count;
+	tally->samples += count;
+	event->samples += count;
+	event->yielded += count;
+	widen(&tally->first_time, &tally->last_time, reader->clock);
+	widen(&tally->first_sample_time, &tally->last_sample_time, reader->clock);
+}
+
+size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample *samples,
+			     size_t most)
+{
+	const struct pdx_record *model = &reader->record;
+	struct pdx_order *order = &reader->order;
+	struct pdx_run *run = &order->current;
+
+	if (!reader->plain || !order->time_place || !may_go_on(order) || model->event->tracepoint ||
+	    model->time != reader->clock)
+		return 0;
+
+	struct pdx_event_layout *layout = pdx_layout_at(reader->capture, model->event->index);
+	const struct pdx_field_places at = layout->sample;
+	const uint8_t *first = model->body.next - PDX_RECORD_HEADER_SIZE, *next = run->records.next;
+	const size_t size = model->body.left + PDX_RECORD_HEADER_SIZE;
+	const uint64_t limit = PDX_MIN(order->limit, PDX_NO_TIME - 1);
+	uint64_t clock = reader->clock;
+	size_t count = 0;
+
+	for (; count < most && next != run->records.end && are_alike(first, next, at);
+	     next += size) {
+		uint64_t time = pdx_load64(next + at.time);
+
+		if (time < clock || time > limit)
+			break;
+		samples[count++] = (struct pdx_brief_sample){
+			at.ip ? pdx_load64(next + at.ip) : 0,
+			clock = time,
+			at.period ? pdx_load64(next + at.period) : model->period,
+		};
+	}
+	if (!count)
+		return 0;
+	reader->clock = clock;
+	run->records.next = next;
+	run->time = next != run->records.end ? pdx_order_key(order, next, clock, false) : clock;
+	count_alike(reader, &layout->event, count);
+	return count;
+}

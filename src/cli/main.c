@@ -87,6 +87,7 @@ static void tune_allocator(void)
 #ifdef M_MMAP_THRESHOLD
 	mallopt(M_MMAP_THRESHOLD, 16 << 20);
 	mallopt(M_TRIM_THRESHOLD, 32 << 20);
+	mallopt(M_ARENA_MAX, 1);
 #endif
 }
 

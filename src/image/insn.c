@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "image/insn_decode.h"
+#include "image/insn_memo.h"
 
 bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded)
 {
@@ -106,6 +107,7 @@ bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pd
 	if (!pdx_decode(bytes, size, bits, &decoded))
 		return false;
 	*insn = (struct pdx_insn){ .length = decoded.insn.length,
+				   .head = pdx_head_size(&decoded.insn),
 				   .vectors = named_vectors(&decoded),
 				   .category = ZydisCategoryGetString(decoded.insn.meta.category) };
 	pdx_classify_isa(&decoded.insn, insn);

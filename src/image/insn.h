@@ -12,7 +12,7 @@ enum { PDX_INSN_MAX_LENGTH = 15, PDX_INSN_TEXT_SIZE = 160 };
 enum { PDX_VECTOR_XMM = 1, PDX_VECTOR_YMM = 2, PDX_VECTOR_ZMM = 4 };
 
 struct pdx_insn {
-	uint8_t length;
+	uint8_t length, head; /* see insn_memo.h */
 	uint8_t vectors;
 	uint8_t level;	   /* the lowest x86-64 level, 1 to 4, that runs it; 0 if none must */
 	char mnemonic[32]; /* as NASM spells it, after any lock or rep prefix; then NULs */

@@ -10,6 +10,7 @@
 
 /* More counts than this are likely to be of many threads or stacks, at the same places. */
 enum { USUAL_PLACES = 1 << 18 };
+enum { LOOK_AHEAD = 16 };
 
 struct known_place {
 	struct pdx_place key;
@@ -92,14 +93,16 @@ static struct known_place *know(struct explainer *ex, struct pdx_place place)
 
 static enum pdx_status collect_entries(struct explainer *ex, struct pdx_error *err)
 {
-	size_t most = ex->tally->counts.count;
+	size_t left = ex->tally->counts.count;
 
-	if (!pdx_vec_reserve(&ex->profile->entries, most) ||
-	    !pdx_map_reserve(&ex->places, PDX_MIN(most, USUAL_PLACES)))
+	if (!pdx_vec_reserve(&ex->profile->entries, left) ||
+	    !pdx_map_reserve(&ex->places, PDX_MIN(left, USUAL_PLACES)))
 		return pdx_fail_memory(err);
 	pdx_map_each (struct pdx_tally_count, count, &ex->tally->counts) {
 		const struct pdx_tally_key *key = &count->key;
 
+		if (--left >= LOOK_AHEAD)
+			pdx_map_prefetch(&ex->places, &count[LOOK_AHEAD].key.place);
 		if (event_number(ex, key->context) == PDX_NOT_CHOSEN)
 			continue;
 

@@ -116,8 +116,7 @@ static uint64_t entry_key(const void *item, unsigned level)
 {
 	const struct pdx_entry *entry = item;
 
-	(void)level;
-	return (uint64_t)entry->context << 32 | entry->site;
+	return level ? entry->stack : (uint64_t)entry->context << 32 | entry->site;
 }
 
 static enum pdx_status finish(struct pdx_profile *profile, struct pdx_tally *tally,
@@ -142,9 +141,8 @@ static enum pdx_status finish(struct pdx_profile *profile, struct pdx_tally *tal
 		PDX_TRY(pdx_tally_trace(tally, &profile->captures.items[0].trace, err));
 	PDX_TRY(pdx_tally_explain(tally, list->numbers, profile, err));
 	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
-	if (traced && !(profile->details & PDX_DETAIL_STACKS) &&
-	    !pdx_sort(profile->entries.items, profile->entries.count, sizeof(struct pdx_entry), 1,
-		      entry_key))
+	if (traced && !pdx_sort(profile->entries.items, profile->entries.count,
+				sizeof(struct pdx_entry), 2, entry_key))
 		return pdx_fail_memory(err);
 	return PDX_OK;
 }

@@ -5,6 +5,7 @@ enum {
 	RECENT_REGIONS = 1024,
 	RECENT_COUNTS = 1 << 15,
 	QUEUED_SAMPLES = 16,
+	ALIKE_AT_ONCE = 256,
 	PAGE_SHIFT = 12,
 	MOST_CHAIN_WORDS = (UINT16_MAX + 1) / sizeof(uint64_t), /* all that a record can hold */
 };
@@ -37,6 +38,7 @@ struct sample_pass {
 	struct pdx_machine *machine;
 	const struct pdx_ranges *times; /* NULL for all */
 	bool stacks;
+	bool takes_alike; /* no one else wants to see each sample */
 	bool first_event_only;
 	uint32_t first_event; /* the lowest that has had a sample */
 	uint64_t generation;
@@ -180,6 +182,22 @@ static enum pdx_status drain(struct sample_pass *pass, struct pdx_error *err)
 	return PDX_OK;
 }
 
+/* Counts the samples that come next and have the same task and context as the one at hand. */
+static enum pdx_status count_alike(struct sample_pass *pass, const struct pdx_task *task,
+				   uint32_t context, struct pdx_error *err)
+{
+	struct pdx_brief_sample samples[ALIKE_AT_ONCE];
+	size_t count = pdx_recording_take_alike(pass->tally->recording, samples, ALIKE_AT_ONCE);
+
+	for (const struct pdx_brief_sample *sample = samples; sample < samples + count; sample++) {
+		struct pdx_place place;
+
+		PDX_TRY(locate(pass, task, sample->ip, sample->time, &place, err));
+		PDX_TRY(enqueue(pass, place, context, sample->period, err));
+	}
+	return PDX_OK;
+}
+
 static inline enum pdx_status count_sample(struct sample_pass *pass,
 					   const struct pdx_record *sample, struct pdx_error *err)
 {
@@ -202,10 +220,15 @@ static inline enum pdx_status count_sample(struct sample_pass *pass,
 	PDX_TRY(pdx_tally_context(pass->tally, task, event, sample->cpu, &context, err));
 	if (context == PDX_FILTERED_OUT)
 		return PDX_OK;
-	if (PDX_LIKELY(is_host(marker_of(sample))))
+
+	bool host = is_host(marker_of(sample));
+
+	if (PDX_LIKELY(host))
 		PDX_TRY(locate(pass, task, sample->ip, sample->moment, &place, err));
-	if (!pass->stacks)
-		return enqueue(pass, place, context, sample->period, err);
+	if (!pass->stacks) {
+		PDX_TRY(enqueue(pass, place, context, sample->period, err));
+		return host && pass->takes_alike ? count_alike(pass, task, context, err) : PDX_OK;
+	}
 
 	struct pdx_tally_key key = { place, context, PDX_NO_STACK };
 
@@ -237,6 +260,7 @@ enum pdx_status pdx_tally_samples(struct pdx_tally *tally, struct pdx_error *err
 	pass->machine = tally->recording->machine;
 	pass->times = request->times->list.count ? request->times : NULL;
 	pass->stacks = request->details & PDX_DETAIL_STACKS;
+	pass->takes_alike = !pass->times && !request->visit;
 	pass->first_event_only = !request->all_events && !request->filter->events.count;
 	pass->first_event = UINT32_MAX;
 

@@ -1,5 +1,7 @@
 #include "profile/site.h"
 
+#include "image/insn.h"
+
 static enum pdx_status enter_binary(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 				    struct pdx_error *err)
 {
@@ -29,7 +31,7 @@ static enum pdx_status name_symbol(struct pdx_site_namer *namer, struct pdx_site
 	return PDX_OK;
 }
 
-bool pdx_decode_at(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn)
+static bool decode(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn)
 {
 	size_t size = 0;
 	const uint8_t *code = bits ? pdx_image_code(image, address, &size) : NULL;
@@ -51,8 +53,7 @@ static bool find_call_start(struct pdx_site_namer *namer, struct pdx_site *site)
 		return false;
 	if (namer->swept_from != function.start || namer->swept_to > site->address)
 		namer->swept_from = namer->swept_to = function.start;
-	for (; pdx_decode_at(image, namer->swept_to, site->bits, &insn);
-	     namer->swept_to += insn.length) {
+	for (; decode(image, namer->swept_to, site->bits, &insn); namer->swept_to += insn.length) {
 		uint64_t distance = site->address - namer->swept_to;
 
 		if (distance >= insn.length)

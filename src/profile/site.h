@@ -2,7 +2,6 @@
 #ifndef PDX_PROFILE_SITE_H
 #define PDX_PROFILE_SITE_H
 
-#include "image/insn.h"
 #include "profile/tally.h"
 
 /* Start with the first two members. It is quickest when given places in the order of address. */
@@ -22,9 +21,6 @@ struct pdx_site_namer {
  * mapped. */
 enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 			     struct pdx_place place, struct pdx_error *err);
-
-/* False if there is no code there, or no instruction. */
-bool pdx_decode_at(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn);
 
 /* Gives every site PDX_DETAIL_INSN. `binaries` are the resolver's. */
 enum pdx_status pdx_sites_decode(struct pdx_profile *profile,

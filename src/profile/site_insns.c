@@ -1,82 +1,109 @@
 /*
  * Decoding the instruction of every site, in parallel. A program has few kinds of instruction, so
- * each share of the sites lists its kinds, and only those are interned afterwards.
+ * each thread lists the kinds that it meets, and only those are interned afterwards.
  */
-#include "image/insn.h"
+#include "image/insn_memo.h"
 #include "profile/site.h"
 
-#define UNDECODED UINT32_MAX
-
-enum { SITES_PER_SHARE = 4096 };
+enum { SITES_PER_JOB = 2048 };
 
 struct kind {
 	struct kind_key {
 		char mnemonic[sizeof(((struct pdx_insn *)0)->mnemonic)];
 		const char *category, *isa;
+		uint32_t vectors, level;
 	} key;
-	const char *mnemonic, *category, *isa; /* interned */
+	const char *mnemonic, *category, *isa; /* interned, once a site needs them */
 };
 
-struct share {
-	struct pdx_site *sites;
-	size_t count;
+struct decoder {
 	struct pdx_map kinds;
-	uint32_t kind_of[SITES_PER_SHARE];
+	struct pdx_insn_memo memo;
 };
 
 struct decoding {
+	struct pdx_profile *profile;
 	const struct pdx_binary *const *binaries;
-	struct share *shares;
+	struct decoder *decoders;
+	struct found {
+		uint32_t decoder;
+		uint32_t kind; /* its index + 1; 0 if there is no instruction */
+	} * found;	       /* for each site */
 };
 
-static enum pdx_status decode_share(void *context, unsigned worker, size_t job,
-				    struct pdx_error *err)
+/* False if memory ran out. */
+static bool find_kind(struct decoder *decoder, struct pdx_image *image, const struct pdx_site *site,
+		      uint32_t *found)
+{
+	size_t size = 0;
+	const uint8_t *code = pdx_image_code(image, site->address, &size);
+	const uint32_t *known = code ? pdx_memo_find(&decoder->memo, code, size, site->bits) : NULL;
+	struct pdx_insn insn;
+
+	if (known) {
+		*found = *known;
+		return true;
+	}
+	if (!code || !pdx_insn_decode(code, size, site->bits, &insn))
+		return true;
+
+	struct kind_key key = { "", insn.category, insn.isa, insn.vectors, insn.level };
+
+	memcpy(key.mnemonic, insn.mnemonic, sizeof(key.mnemonic));
+
+	const struct kind *kind = pdx_map_insert(&decoder->kinds, &key, NULL);
+
+	if (!kind)
+		return false;
+	*found = pdx_map_index(&decoder->kinds, kind) + 1;
+	pdx_memo_add(&decoder->memo, code, size, site->bits, insn.head, *found);
+	return true;
+}
+
+static enum pdx_status decode_some(void *context, unsigned worker, size_t job,
+				   struct pdx_error *err)
 {
 	const struct decoding *decoding = context;
-	struct share *share = &decoding->shares[job];
+	size_t count = decoding->profile->sites.count;
 
-	(void)worker;
-	for (size_t i = 0; i < share->count; i++) {
-		struct pdx_site *site = &share->sites[i];
-		struct pdx_insn insn;
+	for (size_t i = job * SITES_PER_JOB; i < PDX_MIN(count, (job + 1) * SITES_PER_JOB); i++) {
+		const struct pdx_site *site = &decoding->profile->sites.items[i];
 
-		share->kind_of[i] = UNDECODED;
-		if (!site->bits || !pdx_decode_at(decoding->binaries[site->binary]->image,
-						  site->address, site->bits, &insn))
-			continue;
-
-		struct kind_key key = { .category = insn.category, .isa = insn.isa };
-
-		memcpy(key.mnemonic, insn.mnemonic, sizeof(key.mnemonic));
-
-		const struct kind *kind = pdx_map_insert(&share->kinds, &key, NULL);
-
-		if (!kind)
+		decoding->found[i].decoder = worker;
+		if (site->bits &&
+		    !find_kind(&decoding->decoders[worker], decoding->binaries[site->binary]->image,
+			       site, &decoding->found[i].kind))
 			return pdx_fail_memory(err);
-		share->kind_of[i] = pdx_map_index(&share->kinds, kind);
-		site->vectors = insn.vectors;
-		site->level = insn.level;
 	}
 	return PDX_OK;
 }
 
-static enum pdx_status name_share(struct pdx_strings *strings, struct share *share,
-				  struct pdx_error *err)
+static enum pdx_status name_sites(const struct decoding *decoding, struct pdx_error *err)
 {
-	pdx_map_each (struct kind, kind, &share->kinds) {
-		PDX_TRY(pdx_intern_known(strings, kind->key.mnemonic, &kind->mnemonic, err));
-		PDX_TRY(pdx_intern_known(strings, kind->key.category, &kind->category, err));
-		PDX_TRY(pdx_intern_known(strings, kind->key.isa, &kind->isa, err));
-	}
-	for (size_t i = 0; i < share->count; i++) {
-		if (share->kind_of[i] == UNDECODED)
+	struct pdx_strings *strings = &decoding->profile->strings;
+	const struct found *found = decoding->found;
+
+	pdx_vec_each (site, &decoding->profile->sites) {
+		struct found own = *found++;
+
+		if (!own.kind)
 			continue;
 
-		const struct kind *kind = pdx_map_at(&share->kinds, share->kind_of[i]);
+		struct kind *kind =
+			pdx_map_at(&decoding->decoders[own.decoder].kinds, own.kind - 1);
 
-		share->sites[i].mnemonic = kind->mnemonic;
-		share->sites[i].category = kind->category;
-		share->sites[i].isa = kind->isa;
+		if (!kind->mnemonic) {
+			PDX_TRY(pdx_intern_known(strings, kind->key.mnemonic, &kind->mnemonic,
+						 err));
+			PDX_TRY(pdx_intern_known(strings, kind->key.category, &kind->category,
+						 err));
+			PDX_TRY(pdx_intern_known(strings, kind->key.isa, &kind->isa, err));
+		}
+		site->mnemonic = kind->mnemonic;
+		site->category = kind->category;
+		site->isa = kind->isa;
+		site->vectors = (uint8_t)kind->key.vectors;
+		site->level = (uint8_t)kind->key.level;
 	}
 	return PDX_OK;
 }
@@ -85,26 +112,22 @@ enum pdx_status pdx_sites_decode(struct pdx_profile *profile,
 				 const struct pdx_binary *const *binaries, unsigned threads,
 				 struct pdx_error *err)
 {
-	size_t count = (profile->sites.count + SITES_PER_SHARE - 1) / SITES_PER_SHARE;
-	struct decoding decoding = { binaries, calloc(count + 1, sizeof(struct share)) };
+	size_t jobs = (profile->sites.count + SITES_PER_JOB - 1) / SITES_PER_JOB;
+	unsigned workers = (unsigned)PDX_MAX(PDX_MIN(threads, jobs), 1);
+	struct decoding decoding = { profile, binaries, calloc(workers, sizeof(struct decoder)),
+				     calloc(profile->sites.count + 1, sizeof(struct found)) };
+	enum pdx_status status =
+		decoding.decoders && decoding.found ? PDX_OK : pdx_fail_memory(err);
 
-	if (!decoding.shares)
-		return pdx_fail_memory(err);
-	for (size_t i = 0; i < count; i++) {
-		struct share *share = &decoding.shares[i];
-
-		share->sites = &profile->sites.items[i * SITES_PER_SHARE];
-		share->count = PDX_MIN(profile->sites.count - i * SITES_PER_SHARE, SITES_PER_SHARE);
-		share->kinds = PDX_MAP(struct kind);
-	}
-
-	enum pdx_status status = pdx_pool_run(threads, count, decode_share, &decoding, err);
-
-	for (size_t i = 0; i < count; i++) {
-		if (status == PDX_OK)
-			status = name_share(&profile->strings, &decoding.shares[i], err);
-		pdx_map_fini(&decoding.shares[i].kinds);
-	}
-	free(decoding.shares);
+	for (unsigned i = 0; status == PDX_OK && i < workers; i++)
+		decoding.decoders[i].kinds = PDX_MAP(struct kind);
+	if (status == PDX_OK)
+		status = pdx_pool_run(workers, jobs, decode_some, &decoding, err);
+	if (status == PDX_OK)
+		status = name_sites(&decoding, err);
+	for (unsigned i = 0; decoding.decoders && i < workers; i++)
+		pdx_map_fini(&decoding.decoders[i].kinds);
+	free(decoding.decoders);
+	free(decoding.found);
 	return status;
 }

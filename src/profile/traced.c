@@ -1,31 +1,56 @@
 /* Counting the instructions of an Intel PT trace. */
 #include "profile/tally.h"
 
-static enum pdx_status classify(void *tally, const struct pdx_task *task, int32_t cpu,
+enum { QUEUED_COUNTS = 16 };
+
+/* A count waits here while its slot in the tally is fetched. */
+struct queue {
+	struct pdx_tally *tally;
+	struct pdx_tally_count counts[QUEUED_COUNTS];
+	size_t passed;
+};
+
+static enum pdx_status classify(void *context, const struct pdx_task *task, int32_t cpu,
 				uint32_t *class, struct pdx_error *err)
 {
-	return pdx_tally_context(tally, task, PDX_TRACE_EVENT, cpu, class, err);
+	const struct queue *queue = context;
+
+	return pdx_tally_context(queue->tally, task, PDX_TRACE_EVENT, cpu, class, err);
+}
+
+static enum pdx_status settle(struct pdx_tally *tally, const struct pdx_tally_count *count,
+			      struct pdx_error *err)
+{
+	return count->count ? pdx_tally_add(tally, &count->key, count->count, count->count, err)
+			    : PDX_OK;
 }
 
 static enum pdx_status add_count(void *context, const struct pdx_pt_count *count,
 				 struct pdx_error *err)
 {
-	struct pdx_tally *tally = context;
+	struct queue *queue = context;
 	struct pdx_tally_key key = {
 		.place = { count->address, count->binary->index, (uint16_t)count->bits, false },
 		.stack = PDX_NO_STACK,
 	};
 
-	PDX_TRY(classify(tally, count->task, count->cpu, &key.context, err));
-	if (key.context == PDX_FILTERED_OUT || !count->count)
+	PDX_TRY(classify(queue, count->task, count->cpu, &key.context, err));
+	if (key.context == PDX_FILTERED_OUT)
 		return PDX_OK;
-	return pdx_tally_add(tally, &key, count->count, count->count, err);
+
+	struct pdx_tally_count *oldest = &queue->counts[queue->passed++ % QUEUED_COUNTS];
+
+	pdx_map_prefetch(&queue->tally->counts, &key);
+	PDX_TRY(settle(queue->tally, oldest, err));
+	*oldest = (struct pdx_tally_count){ .key = key, .count = count->count };
+	return PDX_OK;
 }
 
 enum pdx_status pdx_tally_trace(struct pdx_tally *tally, struct pdx_pt_tally *damage,
 				struct pdx_error *err)
 {
 	struct pdx_recording *recording = tally->recording;
+	struct queue queue = { .tally = tally };
 	struct pdx_pt_count_request request = {
 		.trace = &recording->trace,
 		.machine = recording->machine,
@@ -35,10 +60,13 @@ enum pdx_status pdx_tally_trace(struct pdx_tally *tally, struct pdx_pt_tally *da
 		.progress = recording->progress,
 		.add = add_count,
 		.classify = classify,
-		.context = tally,
+		.context = &queue,
 	};
 
 	if (tally->request->times->list.count || tally->request->details & PDX_DETAIL_STACKS)
 		return pdx_tally_ordered(tally, damage, err);
-	return pdx_pt_count(&request, damage, recording->notes, err);
+	PDX_TRY(pdx_pt_count(&request, damage, recording->notes, err));
+	for (size_t i = 0; i < QUEUED_COUNTS; i++)
+		PDX_TRY(settle(tally, &queue.counts[i], err));
+	return PDX_OK;
 }

@@ -1,7 +1,8 @@
 #include "pt/branch.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
+
+#include "image/insn_memo.h"
 
 enum { VEX3 = 0xc4, EVEX = 0x62, MAP_WITH_IMMEDIATE = 3 };
 
@@ -136,6 +137,31 @@ bool pdx_pt_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct
 	}
 	*insn = (struct pdx_pt_insn){ .branch = branch_of(&decoded),
 				      .length = decoded.length,
+				      .head = pdx_head_size(&decoded),
 				      .displacement = decoded.raw.imm[0].value.s };
+	return true;
+}
+
+bool pdx_pt_insn_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size,
+			unsigned bits, struct pdx_pt_insn *insn)
+{
+	const uint32_t *known = pdx_memo_find(memo, bytes, size, bits);
+
+	if (!known) {
+		if (!pdx_pt_insn_decode(bytes, size, bits, insn))
+			return false;
+		pdx_memo_add(memo, bytes, size, bits, insn->head,
+			     (uint32_t)insn->branch << 16 | (uint32_t)insn->head << 8 |
+				     insn->length);
+		return true;
+	}
+	*insn = (struct pdx_pt_insn){ .branch = (enum pdx_pt_branch)(*known >> 16),
+				      .head = (uint8_t)(*known >> 8),
+				      .length = (uint8_t)*known };
+	if (insn->branch != PDX_PT_NO_BRANCH && insn->branch <= PDX_PT_CONDITIONAL) {
+		unsigned unused = 64 - 8U * (unsigned)(insn->length - insn->head);
+
+		insn->displacement = (int64_t)(pdx_load64(bytes + insn->head) << unused) >> unused;
+	}
 	return true;
 }

@@ -28,10 +28,16 @@ enum pdx_pt_branch {
 struct pdx_pt_insn {
 	enum pdx_pt_branch branch;
 	uint8_t length;
+	uint8_t head;	      /* as in insn_memo.h; 0 if it is not known */
 	int64_t displacement; /* of a direct or conditional branch, from its end */
 };
 
 /* bits is 16, 32 or 64. False if the bytes are no instruction whose length can be told. */
 bool pdx_pt_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_pt_insn *insn);
+
+/* The same, but quicker for an instruction whose like it has seen. */
+struct pdx_insn_memo;
+bool pdx_pt_insn_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size,
+			unsigned bits, struct pdx_pt_insn *insn);
 
 #endif

@@ -51,7 +51,8 @@ static enum pdx_status run_workers(struct counting *counting, unsigned threads,
 		return pdx_fail_memory(err);
 	PDX_TRY(pdx_pool_run(threads, counting->segments.list.count, count_segment, counting, err));
 	pdx_progress(&request->progress, "decoding the trace", 1, 1);
-	return pdx_pool_run(threads, threads, deliver, counting, err);
+	PDX_TRY(pdx_pool_run(threads, threads, deliver, counting, err));
+	return pdx_pt_sink_flush(&counting->sink, err);
 }
 
 enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct pdx_pt_tally *tally,
@@ -66,7 +67,6 @@ enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct 
 		return PDX_OK;
 
 	struct counting counting = {
-		.sink = { request, PTHREAD_MUTEX_INITIALIZER },
 		.ops = request->engine == PDX_PT_ENGINE_LIBIPT ? &pdx_pt_libipt_engine
 							       : &pdx_pt_graph_engine,
 		.workers = calloc(threads, sizeof(struct worker)),
@@ -74,6 +74,7 @@ enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct 
 
 	if (!counting.workers)
 		return pdx_fail_memory(err);
+	pdx_pt_sink_init(&counting.sink, request);
 
 	enum pdx_status status = run_workers(&counting, threads, err);
 
@@ -92,6 +93,7 @@ enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct 
 			"the trace has no times, so an address that held different code during the run is read as what came last; record with -T");
 	pdx_pt_damage_fini(&damage);
 	pdx_vec_fini(&counting.segments.list);
+	pdx_pt_sink_fini(&counting.sink);
 	free(counting.workers);
 	return status;
 }

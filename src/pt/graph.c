@@ -21,7 +21,8 @@ static const uint8_t *bytes_at(const struct pdx_pt_code *code, uint64_t address,
 }
 
 /* Fills in all that the code at block->address determines, with the lengths kept apart. */
-static void decode_block(struct pdx_pt_block *block, uint8_t lengths[PDX_PT_MOST_BLOCK_INSNS])
+static void decode_block(struct pdx_insn_memo *memo, struct pdx_pt_block *block,
+			 uint8_t lengths[PDX_PT_MOST_BLOCK_INSNS])
 {
 	const struct pdx_pt_code *code = block->code;
 	struct pdx_pt_insn insn = { 0 };
@@ -34,7 +35,7 @@ static void decode_block(struct pdx_pt_block *block, uint8_t lengths[PDX_PT_MOST
 	}
 	while (block->branch == PDX_PT_NO_BRANCH && block->insn_count < PDX_PT_MOST_BLOCK_INSNS &&
 	       block->size < code->end - block->address && block->size < available &&
-	       pdx_pt_insn_decode(bytes + block->size, available - block->size,
+	       pdx_pt_insn_recall(memo, bytes + block->size, available - block->size,
 				  (unsigned)code->bits, &insn)) {
 		lengths[block->insn_count++] = insn.length;
 		block->size = (uint16_t)(block->size + insn.length);
@@ -60,7 +61,7 @@ static struct pdx_pt_block *block_at(struct pdx_pt_graph *graph, const struct pd
 				     .index = pdx_map_index(&graph->blocks, entry) };
 	uint8_t lengths[PDX_PT_MOST_BLOCK_INSNS];
 
-	decode_block(&head, lengths);
+	decode_block(&graph->memo, &head, lengths);
 	entry->block = pdx_arena_alloc(&graph->arena, 1, sizeof(head) + head.insn_count);
 	if (entry->block) {
 		*entry->block = head;

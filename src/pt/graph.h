@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "image/insn_memo.h"
 #include "image/resolver.h"
 #include "pt/branch.h"
 
@@ -48,6 +49,7 @@ struct pdx_pt_block {
 struct pdx_pt_graph {
 	struct pdx_arena arena;
 	struct pdx_map codes, blocks;
+	struct pdx_insn_memo memo;
 };
 
 /* The block at a recorded address inside a region. NULL only if memory ran out. */

@@ -1,14 +1,12 @@
 #include "pt/runs.h"
 
-#include <sys/mman.h>
-
 _Static_assert((uint32_t)(PDX_PT_HASH *PDX_PT_UNHASH) == 1, "the constants are inverses");
 _Static_assert(sizeof(struct pdx_pt_run) == 32, "a run lies within one cache line");
 
-/* A sparse table keeps probing, and so mispredicted branches, rare. The first is a huge page. */
-enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 4 };
+/* A sparse table keeps probing, and so mispredicted branches, rare. */
+enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
 enum { SLOTS_PER_RUN = 4, SPARE_SLOTS = 64 };
-enum { HUGE_PAGE = 2 << 20, MOST_RUN_BLOCKS = 255 };
+enum { CACHE_LINE = 64, MOST_RUN_BLOCKS = 255 };
 
 /* The outcomes in a TNT token, which are taken from the highest down. */
 struct outcomes {
@@ -121,18 +119,21 @@ static bool work_out(struct pdx_pt_graph *graph, bool tip, struct pdx_pt_run *ru
 	return run->block_count > 0;
 }
 
+static void drain_run(struct pdx_pt_runs *runs, struct pdx_pt_run *run)
+{
+	struct path path = path_of(runs->graph, run->key);
+
+	for (unsigned passed = 0; run->count && passed < run->block_count && path.block; passed++) {
+		pdx_pt_sums_add(runs->sums, path.block, run->count);
+		pass_block(&path);
+	}
+	run->count = 0;
+}
+
 void pdx_pt_runs_drain(struct pdx_pt_runs *runs)
 {
-	for (size_t i = 0; i < runs->touched_count; i++) {
-		struct pdx_pt_run *run = runs->touched[i];
-		struct path path = path_of(runs->graph, run->key);
-
-		for (unsigned passed = 0; passed < run->block_count && path.block; passed++) {
-			pdx_pt_sums_add(runs->sums, path.block, run->count);
-			pass_block(&path);
-		}
-		run->count = 0;
-	}
+	for (size_t i = 0; i < runs->touched_count; i++)
+		drain_run(runs, runs->touched[i]);
 	runs->touched_count = 0;
 }
 
@@ -149,15 +150,14 @@ static bool allocate(struct pdx_pt_runs *runs, size_t count)
 	struct pdx_pt_run **touched = calloc(count / SLOTS_PER_RUN, sizeof(*touched));
 	void *slots;
 
-	if (!touched || posix_memalign(&slots, HUGE_PAGE, size)) {
+	if (!touched || posix_memalign(&slots, CACHE_LINE, size)) {
 		free(touched);
 		return false;
 	}
-	madvise(slots, size, MADV_HUGEPAGE);
 	runs->slots = memset(slots, 0, size);
 	runs->touched = touched;
 	runs->slot_mask = (uint32_t)((count - 1) * sizeof(*runs->slots));
-	runs->count = 0;
+	runs->count = runs->touched_count = 0;
 	return true;
 }
 
@@ -172,21 +172,26 @@ static bool insert(struct pdx_pt_runs *runs, const struct pdx_pt_run *run)
 		return false;
 	*slot = *run;
 	runs->count++;
+	if (run->count)
+		runs->touched[runs->touched_count++] = slot;
 	return true;
 }
 
 /* The table grows up to a limit, and there starts afresh. */
 static bool make_room(struct pdx_pt_runs *runs)
 {
-	struct pdx_pt_runs old = *runs;
 	size_t count = slot_count(runs);
 
-	pdx_pt_runs_drain(runs);
+	if (count == MOST_SLOTS)
+		pdx_pt_runs_drain(runs);
+
+	struct pdx_pt_runs old = *runs;
+
 	if (!allocate(runs, PDX_MIN(GROWTH * count, MOST_SLOTS)))
 		return false;
 	for (size_t slot = 0; count < MOST_SLOTS && slot < count + SPARE_SLOTS; slot++)
-		if (old.slots[slot].key)
-			insert(runs, &old.slots[slot]);
+		if (old.slots[slot].key && !insert(runs, &old.slots[slot]))
+			drain_run(runs, &old.slots[slot]);
 	pdx_pt_runs_fini(&old);
 	return true;
 }

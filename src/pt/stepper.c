@@ -13,6 +13,9 @@ bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sin
 	stepper->damage = damage;
 	stepper->regions.resolver = sink->request->resolver;
 	stepper->biases = PDX_MAP(struct bias);
+	/* Written before it is read, since replacing the shared zero page interrupts every thread.
+	 */
+	explicit_bzero(&stepper->targets, sizeof(stepper->targets));
 	stepper->targets.epoch = 1;
 	stepper->state.top = STACK_BASE;
 	pdx_pt_sums_init(&stepper->sums, sink);

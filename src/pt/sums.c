@@ -1,19 +1,11 @@
 #include "pt/sums.h"
 
-/* Keeps a walker's heap bounded when there are very many threads. */
-enum { MOST_SUMS = 1 << 18 };
-
 struct thread {
 	struct thread_key {
 		const struct pdx_task *task;
 		int64_t cpu;
 	} key;
 	uint32_t owner;
-};
-
-struct owner {
-	uint32_t key;		 /* the request's class */
-	struct thread_key first; /* stands for the whole class */
 };
 
 struct block_sum {
@@ -28,7 +20,6 @@ void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink)
 {
 	*sums = (struct pdx_pt_sums){ .sink = sink,
 				      .threads = PDX_MAP(struct thread),
-				      .owners = PDX_MAP(struct owner),
 				      .by_owner = PDX_MAP(struct block_sum) };
 }
 
@@ -37,35 +28,7 @@ void pdx_pt_sums_fini(struct pdx_pt_sums *sums)
 	pdx_vec_fini(&sums->by_block);
 	pdx_vec_fini(&sums->touched);
 	pdx_map_fini(&sums->threads);
-	pdx_map_fini(&sums->owners);
 	pdx_map_fini(&sums->by_owner);
-}
-
-static enum pdx_status give_owner(struct pdx_pt_sums *sums, struct thread *thread,
-				  struct pdx_error *err)
-{
-	const struct pdx_pt_count_request *request = sums->sink->request;
-	uint32_t class = pdx_map_index(&sums->threads, thread);
-
-	if (request->classify) {
-		pthread_mutex_lock(&sums->sink->lock);
-
-		enum pdx_status status = request->classify(request->context, thread->key.task,
-							   (int32_t)thread->key.cpu, &class, err);
-
-		pthread_mutex_unlock(&sums->sink->lock);
-		PDX_TRY(status);
-	}
-
-	bool added;
-	struct owner *owner = pdx_map_insert(&sums->owners, &class, &added);
-
-	if (!owner)
-		return pdx_fail_memory(err);
-	if (added)
-		owner->first = thread->key;
-	thread->owner = pdx_map_index(&sums->owners, owner);
-	return PDX_OK;
 }
 
 enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_task *task,
@@ -77,10 +40,16 @@ enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_
 
 	if (!thread)
 		return pdx_fail_memory(err);
-	if (added)
-		PDX_TRY(give_owner(sums, thread, err));
+
+	enum pdx_status status = PDX_OK;
+
+	if (added) {
+		pthread_mutex_lock(&sums->sink->lock);
+		status = pdx_pt_sink_owner(sums->sink, task, cpu, &thread->owner, err);
+		pthread_mutex_unlock(&sums->sink->lock);
+	}
 	*owner = thread->owner;
-	return PDX_OK;
+	return status;
 }
 
 static bool touch(struct pdx_pt_sums *sums, const struct pdx_pt_block *block)
@@ -137,26 +106,14 @@ enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, str
 {
 	PDX_TRY(drain_blocks(sums, err));
 	sums->owner = owner;
-	return sums->by_owner.count > MOST_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
+	return sums->by_owner.count > PDX_PT_MOST_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
 }
 
 static enum pdx_status deliver_all(const struct pdx_pt_sums *sums, struct pdx_error *err)
 {
-	const struct pdx_pt_count_request *request = sums->sink->request;
-
-	pdx_map_each (struct block_sum, sum, &sums->by_owner) {
-		const struct pdx_pt_block *block = sum->key.block;
-		const struct owner *owner = pdx_map_at(&sums->owners, sum->key.owner);
-		struct pdx_pt_count count = { .task = owner->first.task,
-					      .cpu = (int32_t)owner->first.cpu,
-					      .bits = (unsigned)block->code->bits,
-					      .binary = block->code->binary,
-					      .address = block->address,
-					      .count = sum->count };
-
-		for (unsigned i = 0; i < sum->key.insn_count; count.address += block->lengths[i++])
-			PDX_TRY(request->add(request->context, &count, err));
-	}
+	pdx_map_each (struct block_sum, sum, &sums->by_owner)
+		PDX_TRY(pdx_pt_sink_add(sums->sink, sum->key.owner, sum->key.block,
+					sum->key.insn_count, sum->count, err));
 	return PDX_OK;
 }
 

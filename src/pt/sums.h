@@ -1,25 +1,15 @@
 /*
  * One counting walker's totals. Blocks are counted in a flat array for the present owner, and moved
- * to a table by owner when it changes. An owner is a number for the threads and CPUs that the
- * request need not tell apart.
+ * to a table by owner when it changes.
  */
 #ifndef PDX_PT_SUMS_H
 #define PDX_PT_SUMS_H
 
-#include <pthread.h>
-
-#include "pt/count.h"
-#include "pt/graph.h"
-
-/* Where all the walkers of a request deliver their counts. */
-struct pdx_pt_sink {
-	const struct pdx_pt_count_request *request;
-	pthread_mutex_t lock;
-};
+#include "pt/sink.h"
 
 struct pdx_pt_sums {
 	struct pdx_pt_sink *sink;
-	struct pdx_map threads, owners;
+	struct pdx_map threads; /* their owners */
 	uint32_t owner;
 	PDX_VEC(uint64_t) by_block; /* by index */
 	PDX_VEC(const struct pdx_pt_block *) touched;
@@ -43,7 +33,7 @@ enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_
 /* What is added from now on belongs to this owner. */
 enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err);
 
-/* Hands everything so far to the request, instruction by instruction. */
+/* Hands everything so far to the sink. */
 enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err);
 
 #endif

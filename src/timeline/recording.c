@@ -124,19 +124,33 @@ static enum pdx_status read_records(struct pdx_recording *rec, struct pdx_reader
 {
 	uint64_t size = pdx_capture_info(rec->capture)->size;
 
-	for (uint64_t number = 1;; number++) {
+	rec->reader = reader;
+	rec->taken = 0;
+	for (uint64_t reported = 0;;) {
 		const struct pdx_record *record;
 
 		PDX_TRY(pdx_reader_next(reader, &record, err));
 		if (!record)
 			return PDX_OK;
+		rec->taken++;
 		if (PDX_UNLIKELY(matters_to_layers(record)))
-			PDX_TRY(apply(rec, record, number, err));
+			PDX_TRY(apply(rec, record, rec->taken, err));
 		if (visit)
 			PDX_TRY(visit(context, record, err));
-		if (PDX_UNLIKELY(number % RECORDS_PER_PROGRESS == 0))
+		if (PDX_UNLIKELY(rec->taken - reported >= RECORDS_PER_PROGRESS)) {
+			reported = rec->taken;
 			pdx_progress(&rec->progress, "reading", pdx_reader_position(reader), size);
+		}
 	}
+}
+
+size_t pdx_recording_take_alike(struct pdx_recording *recording, struct pdx_brief_sample *samples,
+				size_t most)
+{
+	size_t count = pdx_reader_take_alike(recording->reader, samples, most);
+
+	recording->taken += count;
+	return count;
 }
 
 /* The samples' times; without samples, as in most PT captures, those of the other records. */

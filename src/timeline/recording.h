@@ -23,6 +23,8 @@ struct pdx_recording {
 	bool read_ahead;	      /* likewise: a timeline may use a second thread */
 	bool read;		      /* the machine and the trace have had every record */
 	uint64_t applied;	      /* the number of the last record that they had */
+	struct pdx_reader *reader;    /* during a pass */
+	uint64_t taken;		      /* the records of that pass so far */
 	struct pdx_range times;	      /* once read: of the samples, else of all records */
 };
 
@@ -41,6 +43,10 @@ typedef enum pdx_status pdx_record_fn(void *context, const struct pdx_record *re
  */
 enum pdx_status pdx_recording_read(struct pdx_recording *recording, pdx_record_fn *visit,
 				   void *context, struct pdx_error *err);
+
+/* For a visitor that is shown a sample: as pdx_reader_take_alike(). It is not shown those. */
+size_t pdx_recording_take_alike(struct pdx_recording *recording, struct pdx_brief_sample *samples,
+				size_t most);
 
 /* The times that a filter selects. For percentages it may have to read the recording. */
 enum pdx_status pdx_recording_times(struct pdx_recording *recording,

@@ -2,6 +2,7 @@
 #include "pt/branch.h"
 
 #include "base/error.h"
+#include "image/insn_memo.h"
 #include "support/run.h"
 
 #define CODE(text) text, sizeof(text) - 1
@@ -48,4 +49,36 @@ Test(pt_branch, instructions_have_their_length_and_kind)
 		cr_expect_not(pdx_pt_insn_decode(bytes, cases[i].length - 1, cases[i].bits, &insn),
 			      "%s, cut short", cases[i].name);
 	}
+}
+
+/* Few distinct bytes, so that most heads come again with other bytes after them. */
+Test(pt_branch, the_memo_agrees_with_zydis)
+{
+	static const uint8_t common[] = { 0x00, 0x04, 0x05, 0x0f, 0x25, 0x44, 0x48, 0x62, 0x66,
+					  0x67, 0x74, 0x84, 0x8b, 0x8f, 0xa1, 0xb8, 0xc2, 0xc4,
+					  0xc5, 0xc7, 0xc8, 0xe8, 0xe9, 0xeb, 0xf3, 0xf7, 0xff };
+	struct pdx_insn_memo *memo = calloc(1, sizeof(*memo));
+	size_t recalled = 0, wrong = 0;
+	uint64_t dice = 0;
+
+	for (unsigned round = 0; round < 300000; round++) {
+		uint8_t bytes[PDX_INSN_MAX_LENGTH];
+		unsigned bits = 16U << round % 3;
+		struct pdx_pt_insn want = { 0 }, got = { 0 };
+
+		for (size_t i = 0; i < sizeof(bytes); i++) {
+			dice = pdx_hash_add(dice, round);
+			bytes[i] =
+				dice % 8 ? common[(dice >> 8) % sizeof(common)] : dice >> 8 & 0xff;
+		}
+		recalled += pdx_memo_find(memo, bytes, sizeof(bytes), bits) != NULL;
+		wrong += pdx_pt_insn_decode(bytes, sizeof(bytes), bits, &want) !=
+				 pdx_pt_insn_recall(memo, bytes, sizeof(bytes), bits, &got) ||
+			 want.length != got.length || want.branch != got.branch ||
+			 (want.branch && want.branch <= PDX_PT_CONDITIONAL &&
+			  want.displacement != got.displacement);
+	}
+	free(memo);
+	cr_expect_eq(wrong, 0);
+	cr_expect_gt(recalled, 100000);
 }
