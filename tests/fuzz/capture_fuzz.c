@@ -46,6 +46,7 @@ static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
 	struct pdx_reader *reader = NULL;
 	struct pdx_trace_batch *batch = NULL;
 	struct pdx_schedule schedule;
+	struct pdx_brief_sample alike[3];
 	const struct pdx_record *record;
 	struct pdx_error err;
 	size_t added = 0, taken = 0;
@@ -64,6 +65,8 @@ static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
 		visit_sample(machine, record);
 		if (record->event->tracepoint && added < TRACEPOINTS_MAX)
 			pdx_trace_batch_add(batch, record, added++, &err);
+		if (i % 2)
+			pdx_reader_take_alike(reader, alike, PDX_COUNT(alike));
 	}
 	if (batch)
 		pdx_trace_batch_run(batch, check_text, &err);
