@@ -107,3 +107,49 @@ Test(capture_order, a_trace_follows_its_record)
 	cr_expect_eq(next_sample(r)->payload.left, 0);
 	end_reading(r);
 }
+
+/* Two buffers. A sample's address is its time, and its thread and CPU follow from that. */
+static struct perf_origin origin_at(uint64_t time)
+{
+	return (struct perf_origin){
+		.pid = 1, .tid = 1 + (int)(time / 7 % 2), .cpu = time / 11 % 2, .time = time
+	};
+}
+
+Test(capture_order, like_samples_come_in_bulk_but_never_past_a_change)
+{
+	enum { LAST = 1000, RENAMED = 500 };
+	struct perf_writer *w = start_capture(NULL, NULL);
+
+	for (uint64_t buffer = 0; buffer < 2; buffer++)
+		for (uint64_t time = 1; time <= LAST; time++)
+			if (time / 13 % 2 == buffer)
+				add_sample(w, origin_at(time), time);
+	perf_writer_comm(w, origin_at(RENAMED), "renamed", false);
+	perf_writer_close(w);
+
+	struct reading *r = start_reading(NULL);
+	struct pdx_brief_sample alike[5];
+	uint64_t time = 0, in_bulk = 0;
+
+	for (const struct pdx_record *record; (record = next_record(r));) {
+		if (record->type != PERF_RECORD_SAMPLE) {
+			cr_expect(record->type != PERF_RECORD_COMM || time == RENAMED);
+			continue;
+		}
+		cr_assert_eq(record->ip, ++time);
+
+		size_t count = pdx_reader_take_alike(r->reader, alike, PDX_COUNT(alike));
+
+		for (size_t i = 0; i < count; i++, in_bulk++) {
+			struct perf_origin origin = origin_at(++time);
+
+			cr_assert(alike[i].ip == time && alike[i].time == time &&
+				  origin.tid == record->tid && (int)origin.cpu == record->cpu);
+		}
+	}
+	cr_expect(time == LAST && in_bulk > LAST / 2);
+	cr_expect_eq(pdx_capture_tally(r->capture)->samples, LAST);
+	cr_expect_eq(pdx_capture_tally(r->capture)->last_sample_time, LAST);
+	end_reading(r);
+}
