@@ -154,11 +154,14 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 {
 	const struct pdx_pt_chunk *chunk = flow->scanner.chunk;
 	struct pdx_pt_damage *damage = flow->request.damage;
+	/* An error shows no cycles, so a count that was waiting goes to the event after it. */
+	bool waiting = flow->cycles.fresh && flow->cycles.from_cyc;
 
 	flow->cycles.fresh = true;
 	if (trouble == PDX_PT_TROUBLE_OVERFLOW)
 		flow->told_at = flow->now.instructions;
 	flow_catch_up_generously(flow);
+	flow->cycles.fresh = waiting;
 
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_ERROR, 0);
 

@@ -50,7 +50,7 @@ check() {
 		done
 		compare bepwxI --all-switch-events
 		;;&
-	cyc | cpu-wide | plain | overflow | deferred-tip | transactions | ptwrite-fup | kernel | samples)
+	cyc | cpu-wide | plain | overflow* | deferred-tip | transactions | ptwrite-fup | kernel | samples)
 		compare i0nsepwxI --insn-trace
 		;;&
 	cyc | long-tnt | ip-forms | overflow | transactions | ptwrite-fup | power | event-trace | pebs)

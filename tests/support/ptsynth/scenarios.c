@@ -29,6 +29,8 @@ const struct synth_scenario synth_scenarios[] = {
 	{ "filter", "an address filter: TIP.PGD with an IP",
 	  .options = { BUSY, .filter = true, .libraries = 1 } },
 	{ "overflow", "overflows", .options = { PER_CPU, .overflow_every = 1500 } },
+	{ "overflow-cyc", "overflows between cycle counts",
+	  .options = { PER_CPU, .cyc = true, .overflow_every = 1500 } },
 	{ "split-packets", "packets cut across AUXTRACE records",
 	  .options = { BUSY, .split_packets = true }, .beyond_perf = true },
 
