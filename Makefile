@@ -26,6 +26,9 @@ LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
 EMBEDDED := $(wildcard formats/lifters/* src/report/web/*)
 EMBEDDED_LISTS := $(EMBEDDED:%=$(BUILD)/embed/%.inc)
 
+# For a target that installs packages and then builds: on all cores, unless -j was given.
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 .PHONY: all demo clean
 .DELETE_ON_ERROR:
 
@@ -52,7 +55,7 @@ $(EMBEDDED_LISTS): $(BUILD)/embed/%.inc: %
 # Installs what is missing first.
 demo:
 	@packaging/install-packages build
-	@$(MAKE) --no-print-directory -s $(BUILD)/pdx
+	@$(MAKE) --no-print-directory $(ALL_CORES) -s $(BUILD)/pdx
 	$(BUILD)/pdx analyze --symfs test-data/samples/symfs test-data/samples/fractal.data
 	$(BUILD)/pdx analyze --symfs test-data/pt/symfs test-data/pt/ripple.data
 	$(BUILD)/pdx lifted --top 5 --symfs test-data/lifted/symfs test-data/lifted/game-pt.data

@@ -23,7 +23,7 @@ $(BUILD)/pdx-tests: $(SUITE_OBJECTS) $(BUILD)/support.a $(BUILD)/internal.a
 # Installs what is missing first.
 test:
 	@packaging/install-packages build test
-	@$(MAKE) --no-print-directory suite
+	@$(MAKE) --no-print-directory $(ALL_CORES) suite
 
 # ONLY selects tests: make suite ONLY='cursor/*'
 suite: $(BUILD)/pdx $(BUILD)/pdx-tests

@@ -10,7 +10,7 @@ $(BUILD)/comm-trace: $(BUILD)/tests/bench/comm_trace_main.o
 
 bench-tools:
 	@packaging/install-packages build bench
-	@$(MAKE) --no-print-directory $(BENCH_TOOLS)
+	@$(MAKE) --no-print-directory $(ALL_CORES) $(BENCH_TOOLS)
 
 bench: bench-tools
 	@$(BENCH_ENVIRONMENT) /usr/bin/python3 tests/bench/speed.py $(ONLY)
