@@ -124,20 +124,15 @@ enum pdx_status pdx_recording_need_trace(struct pdx_recording *recording,
 	return pdx_error_in_file(check_trace(recording, filter, err), recording->path, err);
 }
 
+/* The walkers look threads up, so the machine must first meet each one that an item may name. */
 static enum pdx_status meet_thread(void *machine, const struct pdx_record *record,
 				   struct pdx_error *err)
 {
-	bool listed = record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_AUX;
+	struct pdx_switch change;
+	bool listed = record->type == PERF_RECORD_SAMPLE || record->type == PERF_RECORD_AUX ||
+		      pdx_switch_parse(record, &change);
 
 	return listed && !pdx_machine_sample_task(machine, record) ? pdx_fail_memory(err) : PDX_OK;
-}
-
-/* The walkers look threads up, so the machine must know those that only samples or losses name. */
-static enum pdx_status meet_threads(struct pdx_recording *rec, struct pdx_error *err)
-{
-	if (!pdx_capture_tally(rec->capture)->samples && !rec->trace.truncations)
-		return PDX_OK;
-	return pdx_recording_read(rec, meet_thread, rec->machine, err);
 }
 
 static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
@@ -162,7 +157,7 @@ static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 		    !pdx_lanes_add(&line->lanes, i))
 			return pdx_fail_memory(err);
 	if (request->records) {
-		PDX_TRY(meet_threads(rec, err));
+		PDX_TRY(pdx_recording_read(rec, meet_thread, rec->machine, err));
 		PDX_TRY(pdx_reader_open(&line->reader, rec->capture, err));
 	}
 	line->lanes.reader = line->reader;

@@ -10,10 +10,14 @@ export TSAN_OPTIONS=halt_on_error=1
 test "$(stat -c %s "$SCRATCH/busy.data")" -gt $((3 << 20))
 
 same_for_any_j() {
-	"$PDX" "$@" -q -j1 >"$SCRATCH/one"
-	"$PDX" "$@" -q -j4 >"$SCRATCH/four"
-	test -s "$SCRATCH/one"
-	cmp "$SCRATCH/one" "$SCRATCH/four"
+	local jobs
+	for jobs in 1 4; do
+		"$PDX" "$@" -j$jobs >"$SCRATCH/out$jobs" 2>"$SCRATCH/notes$jobs" ||
+			{ cat "$SCRATCH/notes$jobs" && return 1; }
+	done
+	test -s "$SCRATCH/out1"
+	cmp "$SCRATCH/out1" "$SCRATCH/out4"
+	diff "$SCRATCH/notes1" "$SCRATCH/notes4"
 }
 
 trace=(--symfs "$SCRATCH/symfs" "$SCRATCH/busy.data")
@@ -23,9 +27,9 @@ same_for_any_j analyze "${trace[@]}"
 same_for_any_j lines --symfs test-data/pt/symfs test-data/pt/ripple.data
 same_for_any_j pt --time 40%-50% "${trace[@]}"
 same_for_any_j export --format folded "${trace[@]}"
-for name in event-trace samples truncated guest-sideband exec jitdump overflow; do
+for name in $("$PDX_BUILD/ptsynth" --list | cut -f1); do
 	"$PDX_BUILD/ptsynth" --scenario $name -o "$SCRATCH/$name" >/dev/null
-	scenario=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name/$name.data")
+	scenario=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name"/*.data)
 	same_for_any_j pt --itrace=i0nsbepwxIg --interleave "${scenario[@]}"
 	same_for_any_j export --format perfetto "${scenario[@]}"
 done
