@@ -28,7 +28,7 @@ same_for_any_j lines --symfs test-data/pt/symfs test-data/pt/ripple.data
 same_for_any_j pt --time 40%-50% "${trace[@]}"
 same_for_any_j export --format folded "${trace[@]}"
 for name in $("$PDX_BUILD/ptsynth" --list | cut -f1); do
-	"$PDX_BUILD/ptsynth" --scenario $name -o "$SCRATCH/$name" >/dev/null
+	"$PDX_BUILD/ptsynth" --scenario "$name" -o "$SCRATCH/$name" >/dev/null
 	scenario=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name"/*.data)
 	same_for_any_j pt --itrace=i0nsbepwxIg --interleave "${scenario[@]}"
 	same_for_any_j export --format perfetto "${scenario[@]}"
