@@ -2,6 +2,8 @@
 #   make fuzz-NAME [FUZZ_SECONDS=600]   fuzzes one target
 #   make fuzz                           fuzzes each in turn
 #   make fuzz-replay                    runs every target on its seeds and kept findings
+# The target `capture` also saves the inputs on which libtraceevent faults. That happens in a child
+# process, which pdx outlives, so only a run that stops has found a fault of pdx.
 
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD ?= $(BUILD)/fuzz
