@@ -1,0 +1,97 @@
+"""What the scripts share: the releases, running a pdx, and the verdict on each case."""
+
+import itertools
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+PDX = Path(os.environ["PDX"])
+BUILD = Path(os.environ["PDX_BUILD"])
+SHARED = Path(os.environ["SHARED"])
+SCRATCH = Path(os.environ["SCRATCH"])
+
+# Neither the user's build-id cache nor their settings may decide a result.
+ENVIRONMENT = {"PATH": os.environ["PATH"], "HOME": str(SCRATCH), "LC_ALL": "C"} | {
+    name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+
+Result = subprocess.CompletedProcess[bytes]
+# Returns what differs, or None. It raises if the case itself is broken.
+Case = Callable[[], str | None]
+
+
+@dataclass(frozen=True)
+class Release:
+    version: str
+    tree: Path
+
+    @property
+    def pdx(self) -> Path:
+        return self.tree / "build/pdx"
+
+
+def read_list(name: str) -> dict[str, str]:
+    """Maps the first word of each line to the rest."""
+    lines = [line.split(None, 1) for line in (HERE / name).read_text().splitlines()
+             if line.strip() and not line.startswith("#")]
+    for words in lines:
+        if len(words) < 2:
+            sys.exit(f"tests/released/{name}: nothing follows {words[0]}")
+    return {first: rest for first, rest in lines}
+
+
+def run(*words: str | Path, **variables: str) -> Result:
+    return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=120,
+                          env=ENVIRONMENT | variables)
+
+
+def must_run(*words: str | Path, **variables: str) -> bytes:
+    result = run(*words, **variables)
+    if result.returncode:
+        raise RuntimeError(f"{' '.join(map(str, words))} exits with {result.returncode}: "
+                           + result.stderr.decode(errors="replace"))
+    return result.stdout
+
+
+def bytes_differ(old: bytes, new: bytes) -> str | None:
+    pairs = itertools.zip_longest(old.splitlines(True), new.splitlines(True), fillvalue=b"")
+    for number, (was, now) in enumerate(pairs, 1):
+        if was != now:
+            return f"line {number} was {was[:200]!r}, is {now[:200]!r}"
+    return None
+
+
+def check(cases_of: Callable[[Release], Iterator[tuple[str, Case]]]) -> None:
+    """Runs the cases of every release, and exits."""
+    script = Path(sys.argv[0]).stem
+    cases: dict[str, Case] = {}
+    for commit, version in read_list("commits").items():
+        for name, case in cases_of(Release(version, Path(os.environ["RELEASED_BUILDS"], commit))):
+            name = f"{script}/{version}/{name}"
+            assert name not in cases and " " not in name, name
+            cases[name] = case
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        futures = {name: pool.submit(case) for name, case in cases.items()}
+    differences = {name: future.result() for name, future in futures.items()}
+
+    corrected = read_list("corrected")
+    failures = [f"{name}: {what}" for name, what in differences.items()
+                if what and name not in corrected]
+    for name in corrected:
+        owner = name.split("/")[0]
+        if name in cases:
+            if not differences[name]:
+                failures.append(f"{name}: is listed as corrected, but does not differ")
+        elif owner == script or not (HERE / f"{owner}.py").exists():
+            if SHARED.is_dir() or "/shared-" not in name:
+                failures.append(f"{name}: is listed as corrected, but is no case")
+    for failure in failures:
+        print(failure)
+    print(f"{script}: {len(cases)} cases, {len(failures)} failed")
+    if failures:
+        print("If the release was wrong, list the case in tests/released/corrected.")
+    sys.exit(bool(failures) or not cases)
