@@ -6,8 +6,8 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 # The layers of src/, lowest first. A layer includes only those before it.
-LAYERS := base table capture machine image pt bundle timeline profile \
-	lifted bandwidth comm report api cli
+LAYERS := base output capture machine arch image bundle locate code pt recording profile \
+	analysis listing export jobs api cli
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Wimplicit-fallthrough
@@ -15,15 +15,15 @@ PDX_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPDX_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I$(BUILD)/embed
 PDX_CFLAGS := -pthread -fPIC -fvisibility=hidden -MMD -MP $(WERROR)
 PDX_LIBS := -pthread -lZydis -lipt -ldw -lelf -ltraceevent -ljansson \
-	-lzstd -llzma -lz -liberty -lm
+	-lpcre2-8 -lzstd -llzma -lz -liberty -lm
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
-LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c))
+LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
 
 # A source file embeds FILE by including "FILE.inc", a list of its bytes.
-EMBEDDED := $(wildcard formats/lifters/* src/report/web/*)
+EMBEDDED := $(wildcard formats/lifters/* src/export/html/web/*)
 EMBEDDED_LISTS := $(EMBEDDED:%=$(BUILD)/embed/%.inc)
 
 # For a target that installs packages and then builds: on all cores, unless -j was given.

@@ -1,14 +1,14 @@
 # The Criterion suite, and the scripts that compare pdx with ground truth and with other tools.
 
 # A file named *_main.c is a program of its own, built by the makefile beside it.
-SUITE_SOURCES := $(filter-out %_main.c,$(wildcard $(LAYERS:%=tests/%/*.c)))
+SUITE_SOURCES := $(filter-out %_main.c,$(wildcard $(LAYERS:%=tests/%/*.c) $(LAYERS:%=tests/%/*/*.c)))
 SUPPORT_SOURCES := $(filter-out %_main.c,$(wildcard tests/support/*.c tests/support/ptsynth/*.c))
 SUITE_OBJECTS := $(SUITE_SOURCES:%.c=$(BUILD)/%.o)
 SUPPORT_OBJECTS := $(SUPPORT_SOURCES:%.c=$(BUILD)/%.o)
 TEST_WARNINGS := -Wall -Wextra
 SHARED ?= ../shared
 
-.PHONY: test suite conformance check-peers lint
+.PHONY: test suite conformance check-peers check-structure lint
 
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
@@ -36,8 +36,11 @@ conformance: $(BUILD)/pdx
 check-peers: $(BUILD)/pdx
 	@PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED)) tests/run-scripts peers $(ONLY)
 
-lint: $(EMBEDDED_LISTS)
+check-structure: $(LIB_OBJECTS) $(CLI_OBJECTS)
 	tests/check-layers $(LAYERS)
+	@tests/check-circles $^
+
+lint: check-structure
 	BUILD=$(BUILD) JOBS=$$(nproc) TIDY_FLAGS='-isystem $(LIBPERF_INCLUDE)' tests/lint
 
 -include $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/tests/*/*/*.d)

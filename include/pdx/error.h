@@ -29,4 +29,12 @@ struct pdx_error {
 	char message[1024]; /* the cause, and the remedy if there is one */
 };
 
+/* How much a diagnostic matters. A diagnostic comes with a result, and is no failure. */
+enum pdx_severity {
+	PDX_SEVERITY_DETAIL,  /* what pdx prints only under -v */
+	PDX_SEVERITY_INFO,    /* a choice made for you, such as that of the event */
+	PDX_SEVERITY_WARNING, /* a doubt about a result that is complete */
+	PDX_SEVERITY_LOSS,    /* something was lost or stayed unresolved */
+};
+
 #endif

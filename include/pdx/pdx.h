@@ -6,8 +6,8 @@
  *
  * Failure. A function that returns a status fills in *err if it fails, and sets the handle or the
  * event that it would have made to NULL. Damage and missing binaries are no failure: they leave
- * notes on the input. The library never prints or exits. No pointer may be NULL unless that is
- *said.
+ * notes on the input. The library never prints or exits. No pointer may be NULL unless that
+ * is said.
  *
  * Options. An options pointer may be NULL, and zero is the default of every member. Set `size` to
  * the sizeof of the struct, which lets later versions add members. Options are copied. A member or
@@ -63,13 +63,6 @@ enum pdx_status pdx_input_open(struct pdx_input **input, const char *path,
 
 /* Close its traces first. Its profiles stay valid. Accepts NULL. */
 void pdx_input_close(struct pdx_input *input);
-
-enum pdx_severity {
-	PDX_SEVERITY_DETAIL,  /* what pdx prints only under -v */
-	PDX_SEVERITY_INFO,    /* a choice made for you, such as that of the event */
-	PDX_SEVERITY_WARNING, /* a doubt about a result that is complete */
-	PDX_SEVERITY_LOSS,    /* something was lost or stayed unresolved */
-};
 
 /*
  * A sentence for people about the results so far, or NULL past the last. Opening, each profile and

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "api/options.h"
-#include "profile/saved.h"
+#include "output/diagnostics.h"
+#include "profile/store/saved.h"
 
 const char *pdx_version(void)
 {
@@ -19,9 +20,10 @@ static void check_place(struct pdx_input *input, const char *option, const char 
 	if (!path)
 		return;
 	if (access(path, R_OK) || stat(path, &status))
-		pdx_note(&input->notes, PDX_NOTE_WARNING, "%s %s cannot be read", option, path);
+		pdx_note(&input->diags, PDX_SEVERITY_WARNING, "%s %s cannot be read", option, path);
 	else if (directory && !S_ISDIR(status.st_mode))
-		pdx_note(&input->notes, PDX_NOTE_WARNING, "%s %s is not a directory", option, path);
+		pdx_note(&input->diags, PDX_SEVERITY_WARNING, "%s %s is not a directory", option,
+			 path);
 }
 
 static enum pdx_status read_search(struct pdx_input *input, const struct pdx_input_options *given,
@@ -54,9 +56,9 @@ static enum pdx_status open_input(struct pdx_input *input, const char *path,
 	PDX_TRY(pdx_options_copy_text(&input->arena, path, &input->path, err));
 	PDX_TRY(read_search(input, options, &search, err));
 	if (pdx_is_saved_profile(input->path))
-		return pdx_saved_load(&input->saved, input->path, &input->notes, err);
+		return pdx_saved_load(&input->saved, input->path, &input->diags, err);
 	PDX_TRY(pdx_images_new(&input->images, &search, err));
-	return pdx_recording_open(&input->recording, input->path, input->images, &input->notes,
+	return pdx_recording_open(&input->recording, input->path, input->images, &input->diags,
 				  err);
 }
 
@@ -79,34 +81,26 @@ void pdx_input_close(struct pdx_input *input)
 	pdx_profile_fini(&input->saved);
 	pdx_recording_close(input->recording);
 	pdx_images_free(input->images);
-	pdx_notes_fini(&input->notes);
+	pdx_diagnostics_fini(&input->diags);
 	pdx_arena_fini(&input->arena);
 	free(input);
 }
 
 const char *pdx_input_note(const struct pdx_input *input, size_t index, enum pdx_severity *severity)
 {
-	static const enum pdx_severity severities[] = {
-		[PDX_NOTE_DETAIL] = PDX_SEVERITY_DETAIL,
-		[PDX_NOTE_INFO] = PDX_SEVERITY_INFO,
-		[PDX_NOTE_WARNING] = PDX_SEVERITY_WARNING,
-		[PDX_NOTE_LOSS] = PDX_SEVERITY_LOSS,
-	};
-	const struct pdx_notes *notes = &input->notes;
-	struct pdx_note note = { PDX_NOTE_WARNING, "there are more notes than can be kept" };
-
-	if (index < notes->list.count)
-		note = notes->list.items[index];
-	else if (index > notes->list.count || !notes->omitted)
+	if (index >= input->diags.set.count)
 		return NULL;
+
+	const struct pdx_diagnostic *diagnostic = pdx_map_at(&input->diags.set, index);
+
 	if (severity)
-		*severity = severities[note.level];
-	return note.text;
+		*severity = diagnostic->severity;
+	return pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, (struct pdx_arena *)&input->arena);
 }
 
 bool pdx_input_is_partial(const struct pdx_input *input)
 {
-	return input->notes.partial;
+	return input->diags.partial;
 }
 
 enum pdx_status pdx_input_need_recording(const struct pdx_input *input, const char *lacking,
@@ -123,7 +117,7 @@ enum pdx_status pdx_input_load_saved(struct pdx_input *input, struct pdx_profile
 				     struct pdx_error *err)
 {
 	if (!input->saved.details)
-		return pdx_saved_load(profile, input->path, &input->notes, err);
+		return pdx_saved_load(profile, input->path, &input->diags, err);
 	*profile = input->saved;
 	input->saved = (struct pdx_profile){ 0 };
 	return PDX_OK;

@@ -8,7 +8,7 @@
 struct pdx_input {
 	struct pdx_arena arena; /* the copies of the path and the options */
 	const char *path;
-	struct pdx_notes notes;
+	struct pdx_diagnostics diags;
 	struct pdx_images *images;
 	struct pdx_recording *recording; /* NULL for a saved profile */
 

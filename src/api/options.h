@@ -3,8 +3,8 @@
 #define PDX_API_OPTIONS_H
 
 #include "base/arena.h"
-#include "machine/filter.h"
 #include "pdx/pdx.h"
+#include "recording/selection.h"
 
 /*
  * Copies a struct that starts with its size, or NULL, into a zeroed one of own_size bytes. Such a

@@ -2,7 +2,7 @@
 
 #include "api/input.h"
 #include "api/options.h"
-#include "profile/gaps.h"
+#include "profile/query/gaps.h"
 
 enum { MOST_THREADS = 1024 };
 
@@ -15,7 +15,7 @@ static enum pdx_status select_saved(struct pdx_profile *profile, struct pdx_inpu
 	if (request->details & PDX_DETAIL_STACKS)
 		return pdx_input_need_recording(input, "call stacks", err);
 	PDX_TRY(pdx_input_load_saved(input, profile, err));
-	return pdx_error_in_file(pdx_profile_select(profile, request, &input->notes, err),
+	return pdx_error_in_file(pdx_profile_select(profile, request, &input->diags, err),
 				 input->path, err);
 }
 
@@ -49,7 +49,7 @@ static enum pdx_status build(struct pdx_keyed_profile *keyed, struct pdx_input *
 		PDX_TRY(pdx_profile_build(&keyed->profile, input->recording, &request, err));
 	else
 		PDX_TRY(select_saved(&keyed->profile, input, &request, err));
-	return pdx_profile_note_gaps(&keyed->profile, request.details, SIZE_MAX, &input->notes,
+	return pdx_profile_note_gaps(&keyed->profile, request.details, SIZE_MAX, &input->diags,
 				     err);
 }
 

@@ -3,7 +3,7 @@
 #define PDX_API_PROFILE_H
 
 #include "pdx/pdx.h"
-#include "profile/keys.h"
+#include "profile/query/keys.h"
 
 struct pdx_keyed_profile {
 	struct pdx_profile profile; /* first, since the caller holds its address */

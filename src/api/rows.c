@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "api/profile.h"
-#include "profile/group.h"
+#include "profile/query/group.h"
 
 struct pdx_rows {
 	struct pdx_row *items;

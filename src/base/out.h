@@ -76,6 +76,12 @@ static inline void pdx_out_char(struct pdx_out *out, char c)
 	pdx_out_bytes(out, &c, 1);
 }
 
+/* For a writer that fails on its own: makes the next flush fail with this errno value. */
+static inline void pdx_out_fail(struct pdx_out *out, int failure)
+{
+	out->failure = out->failure ? out->failure : failure;
+}
+
 void pdx_out_repeat(struct pdx_out *out, char c, size_t count);
 void pdx_out_decimal(struct pdx_out *out, uint64_t value);
 void pdx_out_signed(struct pdx_out *out, int64_t value);

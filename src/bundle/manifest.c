@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "table/json.h"
+#include "output/json.h"
 
 #define SCHEMA_PREFIX "pdx.bundle/"
 

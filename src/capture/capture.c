@@ -7,13 +7,13 @@
 
 static const char WANTED[] = "a perf capture";
 
-static struct pdx_capture *capture_new(const char *path, struct pdx_notes *notes)
+static struct pdx_capture *capture_new(const char *path, struct pdx_diagnostics *diags)
 {
 	struct pdx_capture *capture = calloc(1, sizeof(*capture));
 
 	if (!capture)
 		return NULL;
-	capture->notes = notes;
+	capture->diags = diags;
 	capture->ids = PDX_MAP(struct pdx_event_id);
 	capture->build_ids = PDX_MAP(struct pdx_named_build_id);
 	capture->origins = PDX_MAP(struct pdx_id_origin);
@@ -100,7 +100,7 @@ static enum pdx_status add_thread_files(struct pdx_capture *capture, struct pdx_
 	free(entries);
 	if (count && last >= (uint64_t)count)
 		pdx_note(
-			capture->notes, PDX_NOTE_LOSS,
+			capture->diags, PDX_SEVERITY_LOSS,
 			"%s: some of the files data.0 to data.%llu are missing, and their samples too",
 			capture->info.directory, (unsigned long long)last);
 	return status;
@@ -120,12 +120,12 @@ static enum pdx_status find_directory(struct pdx_capture *capture, struct pdx_er
 	return capture->info.directory ? PDX_OK : pdx_fail_memory(err);
 }
 
-static enum pdx_status unpack(struct pdx_data_file *data, struct pdx_notes *notes,
+static enum pdx_status unpack(struct pdx_data_file *data, struct pdx_diagnostics *diags,
 			      struct pdx_error *err)
 {
 	struct pdx_file contents;
 
-	PDX_TRY(pdx_unpack(&contents, data->bytes, data->size, data->name, notes, err));
+	PDX_TRY(pdx_unpack(&contents, data->bytes, data->size, data->name, diags, err));
 	pdx_file_unmap(&data->mapping);
 	data->mapping = contents;
 	data->bytes = contents.bytes;
@@ -141,7 +141,7 @@ static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 	if (kind != PDX_KIND_CAPTURE)
 		return pdx_fail_kind(err, first->name, kind, WANTED);
 	if (pdx_kind_is_packed(pdx_sniff(first->bytes, first->size)))
-		PDX_TRY(unpack(first, capture->notes, err));
+		PDX_TRY(unpack(first, capture->diags, err));
 	PDX_TRY(pdx_header_read(capture, err));
 	PDX_TRY(pdx_header_records_read(capture, err));
 	PDX_TRY(pdx_features_parse(capture, err));
@@ -151,7 +151,7 @@ static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 		PDX_TRY(add_thread_files(capture, err));
 	if (capture->features[PDX_FEATURE_DIR_FORMAT].left && capture->files.count == 1)
 		pdx_note(
-			capture->notes, PDX_NOTE_LOSS,
+			capture->diags, PDX_SEVERITY_LOSS,
 			"%s: `perf record --threads` put the samples in files data.N beside this header; give pdx the whole directory",
 			capture->files.items[0].name);
 	pdx_vec_each (data, &capture->files)
@@ -197,10 +197,10 @@ static enum pdx_status add_first_file(struct pdx_capture *capture, const char *p
 }
 
 enum pdx_status pdx_capture_open_as(struct pdx_capture **capture, const char *path,
-				    const char *name, struct pdx_notes *notes,
+				    const char *name, struct pdx_diagnostics *diags,
 				    struct pdx_error *err)
 {
-	struct pdx_capture *made = capture_new(name, notes);
+	struct pdx_capture *made = capture_new(name, diags);
 
 	*capture = NULL;
 	if (!made)
@@ -209,16 +209,16 @@ enum pdx_status pdx_capture_open_as(struct pdx_capture **capture, const char *pa
 }
 
 enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
-				 struct pdx_notes *notes, struct pdx_error *err)
+				 struct pdx_diagnostics *diags, struct pdx_error *err)
 {
-	return pdx_capture_open_as(capture, path, path, notes, err);
+	return pdx_capture_open_as(capture, path, path, diags, err);
 }
 
 enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
-				       size_t size, const char *name, struct pdx_notes *notes,
+				       size_t size, const char *name, struct pdx_diagnostics *diags,
 				       struct pdx_error *err)
 {
-	struct pdx_capture *made = capture_new(name, notes);
+	struct pdx_capture *made = capture_new(name, diags);
 
 	*capture = NULL;
 	if (!made)

@@ -7,7 +7,7 @@
 #ifndef PDX_CAPTURE_CAPTURE_H
 #define PDX_CAPTURE_CAPTURE_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "base/text.h"
 #include "capture/build_id.h"
 #include "capture/record.h"
@@ -76,14 +76,14 @@ enum pdx_feature {
  * capture. Of a file that is no capture, the error says what it looks like.
  */
 enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
-				 struct pdx_notes *notes, struct pdx_error *err);
+				 struct pdx_diagnostics *diags, struct pdx_error *err);
 /* The same, with another name in messages and in the capture's info. */
 enum pdx_status pdx_capture_open_as(struct pdx_capture **capture, const char *path,
-				    const char *name, struct pdx_notes *notes,
+				    const char *name, struct pdx_diagnostics *diags,
 				    struct pdx_error *err);
 /* The same for bytes, which must outlive the capture. */
 enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
-				       size_t size, const char *name, struct pdx_notes *notes,
+				       size_t size, const char *name, struct pdx_diagnostics *diags,
 				       struct pdx_error *err);
 void pdx_capture_close(struct pdx_capture *capture); /* accepts NULL */
 

@@ -160,7 +160,7 @@ static enum pdx_status check_ids_agree(const struct pdx_capture *capture, struct
 				i + 1);
 		if (!first->sample.id)
 			pdx_note(
-				capture->notes, PDX_NOTE_WARNING,
+				capture->diags, PDX_SEVERITY_WARNING,
 				"%s: the samples do not say which event they belong to; all count as the first",
 				capture->files.items[0].name);
 	}

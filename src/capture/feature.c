@@ -31,7 +31,7 @@ static enum pdx_status name_build_id(struct pdx_capture *capture, const char *pa
 	if (named->path && !pdx_build_id_equal(&named->id, id)) {
 		named->ambiguous = true;
 		pdx_note(
-			capture->notes, PDX_NOTE_DETAIL,
+			capture->diags, PDX_SEVERITY_DETAIL,
 			"the header lists several builds of %s; perf record --buildid-mmap tells them apart",
 			path);
 	}
@@ -240,7 +240,7 @@ enum pdx_status pdx_features_parse(struct pdx_capture *capture, struct pdx_error
 			continue;
 		PDX_TRY(parse_feature(capture, feature, &cur, err));
 		if (cur.failed)
-			pdx_note(capture->notes, PDX_NOTE_WARNING,
+			pdx_note(capture->diags, PDX_SEVERITY_WARNING,
 				 "%s: offset 0x%" PRIx64
 				 ": feature section %u is damaged, so some %s are missing",
 				 capture->files.items[0].name, cur.offset, feature,

@@ -124,7 +124,7 @@ static void read_feature_table(struct pdx_capture *capture, const struct header 
 	}
 	if (lost)
 		pdx_note(
-			capture->notes, PDX_NOTE_LOSS,
+			capture->diags, PDX_SEVERITY_LOSS,
 			"%s: offset 0x%" PRIx64
 			": %u feature section%s (build ids, event names and the like) should follow the records, but the file is cut short or damaged there",
 			capture->files.items[0].name, offset, lost, pdx_plural(lost));
@@ -155,12 +155,12 @@ static enum pdx_status locate_records(struct pdx_capture *capture, const struct 
 	data->start = records.offset;
 	if (!records.size && !features_start_at(capture, records.offset)) {
 		pdx_note(
-			capture->notes, PDX_NOTE_LOSS,
+			capture->diags, PDX_SEVERITY_LOSS,
 			"%s: the recording was never finished (perf was killed, or still runs): its whole records were read, but build ids and the last records are missing",
 			data->name);
 	} else if (records.size > data->size - records.offset) {
 		pdx_note(
-			capture->notes, PDX_NOTE_LOSS,
+			capture->diags, PDX_SEVERITY_LOSS,
 			"%s: offset 0x%zx: the file is cut short: %s of %s bytes of records are missing, and so are the build ids",
 			data->name, data->size,
 			PDX_GROUPED(records.size - (data->size - records.offset)),

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "capture/capture.h"
 #include "capture/layout.h"
-#include "capture/tracing.h"
+#include "capture/tracepoint/tracing.h"
 
 enum {
 	PDX_EVENTS_MAX = 1 << 16,
@@ -68,7 +68,7 @@ struct pdx_type_count {
 
 struct pdx_capture {
 	struct pdx_capture_info info;
-	struct pdx_notes *notes;
+	struct pdx_diagnostics *diags;
 	struct pdx_arena arena;
 	PDX_VEC(struct pdx_data_file) files; /* the first has the header */
 	bool swap;

@@ -249,7 +249,7 @@ static enum pdx_status join_deferred_chain(struct pdx_reader *reader, struct pdx
 					pdx_get64(chain->next + chain->left + WORD, chain->swap),
 					&later, err));
 	if (!later) {
-		pdx_note(reader->capture->notes, PDX_NOTE_WARNING,
+		pdx_note(reader->capture->diags, PDX_SEVERITY_WARNING,
 			 "%s: some call chains lack their user part, which the kernel had deferred",
 			 reader->capture->files.items[0].name);
 		return PDX_OK;

@@ -46,7 +46,7 @@ static uint64_t outer_offset(const struct pdx_stream *stream)
 /* One zstd stream runs through all compressed records, so none after a fault can be read. */
 static void give_up_unpacking(struct pdx_stream *stream, const char *cause)
 {
-	pdx_note(stream->capture->notes, PDX_NOTE_LOSS,
+	pdx_note(stream->capture->diags, PDX_SEVERITY_LOSS,
 		 "%s: offset 0x%" PRIx64 ": the compressed records from here on are unreadable: %s",
 		 stream->data->name, stream->packed_offset, cause);
 	stream->broken = true;
@@ -135,12 +135,12 @@ static void finish(struct pdx_stream *stream, const struct pdx_frame *frame)
 	if (stretch_size(&stream->inner))
 		give_up_unpacking(stream, "they end in the middle of a record");
 	if (is_perf_message(&stream->outer)) {
-		pdx_note(capture->notes, PDX_NOTE_WARNING,
+		pdx_note(capture->diags, PDX_SEVERITY_WARNING,
 			 "%s: offset 0x%" PRIx64 ": skipped perf's own messages after the records",
 			 stream->data->name, outer_offset(stream));
 	} else if (rest) {
 		capture->tally.unread_bytes += rest;
-		pdx_note(capture->notes, PDX_NOTE_LOSS,
+		pdx_note(capture->diags, PDX_SEVERITY_LOSS,
 			 "%s: offset 0x%" PRIx64
 			 ": a record %s; the last %s byte%s could not be read",
 			 stream->data->name, outer_offset(stream),

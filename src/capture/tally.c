@@ -126,26 +126,28 @@ void pdx_tally_write_notes(struct pdx_capture *capture)
 		tally->lost_samples += capture->restated_losses - tally->lost_records;
 	if (tally->lost_records)
 		pdx_note(
-			capture->notes, PDX_NOTE_LOSS,
+			capture->diags, PDX_SEVERITY_LOSS,
 			"%s: the kernel dropped %s record%s because perf fell behind; record with a larger buffer (-m) or a lower rate",
 			name, PDX_GROUPED(tally->lost_records), pdx_plural(tally->lost_records));
 	if (tally->lost_samples)
-		pdx_note(capture->notes, PDX_NOTE_LOSS, "%s: %s sample%s got lost while recording",
-			 name, PDX_GROUPED(tally->lost_samples), pdx_plural(tally->lost_samples));
+		pdx_note(capture->diags, PDX_SEVERITY_LOSS,
+			 "%s: %s sample%s got lost while recording", name,
+			 PDX_GROUPED(tally->lost_samples), pdx_plural(tally->lost_samples));
 	if (tally->unknown_records)
-		pdx_note(capture->notes, PDX_NOTE_WARNING,
+		pdx_note(capture->diags, PDX_SEVERITY_WARNING,
 			 "%s: skipped %s record%s of an unknown type; `pdx info` lists the types",
 			 name, PDX_GROUPED(tally->unknown_records),
 			 pdx_plural(tally->unknown_records));
 	if (tally->damaged_records)
-		pdx_note(capture->notes, PDX_NOTE_LOSS,
+		pdx_note(capture->diags, PDX_SEVERITY_LOSS,
 			 "%s: offset 0x%llx: %s; skipped %s damaged record%s in all", name,
 			 (unsigned long long)capture->first_damage_offset, capture->first_damage,
 			 PDX_GROUPED(tally->damaged_records), pdx_plural(tally->damaged_records));
 	if (tally->late_records)
-		pdx_note(capture->notes,
-			 tally->late_records > tally->records / USUAL_LATENESS ? PDX_NOTE_WARNING
-									       : PDX_NOTE_DETAIL,
+		pdx_note(capture->diags,
+			 tally->late_records > tally->records / USUAL_LATENESS
+				 ? PDX_SEVERITY_WARNING
+				 : PDX_SEVERITY_DETAIL,
 			 "%s: %s record%s came out of time order", name,
 			 PDX_GROUPED(tally->late_records), pdx_plural(tally->late_records));
 }

@@ -145,7 +145,7 @@ static enum pdx_status unpack_all(struct unpacker *unpacker, int fd, struct pdx_
 }
 
 enum pdx_status pdx_unpack(struct pdx_file *contents, const uint8_t *bytes, size_t size,
-			   const char *name, struct pdx_notes *notes, struct pdx_error *err)
+			   const char *name, struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 
 	struct unpacker unpacker;
@@ -158,7 +158,7 @@ enum pdx_status pdx_unpack(struct pdx_file *contents, const uint8_t *bytes, size
 					 : pdx_fail_memory(err);
 
 	if (status == PDX_OK && !unpacker.whole)
-		pdx_note(notes, PDX_NOTE_LOSS,
+		pdx_note(diags, PDX_SEVERITY_LOSS,
 			 "%s: offset 0x%zx: the compressed data is %s; what precedes that was read",
 			 name, size - unpacker.left,
 			 unpacker.left ? "damaged" : "cut short or damaged");

@@ -2,7 +2,7 @@
 #ifndef PDX_CAPTURE_UNPACK_H
 #define PDX_CAPTURE_UNPACK_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "capture/sniff.h"
 
 /* Compressed data may grow to PDX_EXPANSION_FREE bytes plus PDX_EXPANSION_MAX times its size. */
@@ -27,6 +27,6 @@ size_t pdx_unpack_start(enum pdx_file_kind kind, const uint8_t *bytes, size_t si
  * fault, and a note.
  */
 enum pdx_status pdx_unpack(struct pdx_file *contents, const uint8_t *bytes, size_t size,
-			   const char *name, struct pdx_notes *notes, struct pdx_error *err);
+			   const char *name, struct pdx_diagnostics *diags, struct pdx_error *err);
 
 #endif

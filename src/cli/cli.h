@@ -8,13 +8,13 @@
 #ifndef PDX_CLI_CLI_H
 #define PDX_CLI_CLI_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "base/out.h"
 #include "base/pool.h"
 #include "base/text.h"
 #include "image/image.h"
-#include "machine/filter.h"
-#include "table/table.h"
+#include "output/table.h"
+#include "recording/selection.h"
 
 enum cli_option_flag {
 	CLI_OPTIONAL_VALUE = 1 << 0, /* the value must be attached: --name=VALUE */
@@ -78,8 +78,9 @@ struct cli {
 	struct pdx_out *out;
 	bool colour;		      /* the output is a terminal that wants colour */
 	struct pdx_progress progress; /* draws a bar if standard error is a terminal */
-	struct pdx_notes notes;
-	int exit_status; /* for a run that writes its result and still must not exit with 0 */
+	struct pdx_diagnostics diags;
+	bool diags_shown; /* by the result itself, on the same terminal */
+	int exit_status;  /* for a run that writes its result and still must not exit with 0 */
 
 	struct cli_arguments *arguments;
 	struct cli_console *console;

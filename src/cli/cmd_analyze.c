@@ -1,11 +1,11 @@
 #include <unistd.h>
 
+#include "analysis/overview/memory.h"
 #include "cli/commands.h"
 #include "cli/html.h"
 #include "cli/sources.h"
 #include "cli/view.h"
-#include "profile/gaps.h"
-#include "report/overview_memory.h"
+#include "profile/query/gaps.h"
 
 enum { MOST_GAPS = 3, MOST_GAPS_IN_HTML = 100 };
 
@@ -17,9 +17,9 @@ static enum pdx_status settle_notes(const struct cli_view *view, struct cli *cli
 				    struct pdx_error *err)
 {
 	PDX_TRY(pdx_profile_note_gaps(&view->profile, pdx_overview_needs(&view->profile), most_gaps,
-				      &cli->notes, err));
+				      &cli->diags, err));
 	if (cli_format_is(cli, "text") && !cli->verbose && isatty(cli->out->fd))
-		cli->notes.list.count = 0;
+		cli->diags_shown = true;
 	return PDX_OK;
 }
 
@@ -74,7 +74,7 @@ static enum pdx_status analyze_profile(struct cli_view *view, struct cli *cli,
 		.input = cli->input,
 		.profile = &view->profile,
 		.recording = view->recording,
-		.notes = &cli->notes,
+		.diags = &cli->diags,
 		.sources = sources,
 		.schedule = view->recording ? &schedule : NULL,
 		.filter = cli_view_is_filtered(cli) ? &cli->filter : NULL,

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "analysis/annotate/annotation.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
 #include "cli/view.h"
-#include "report/annotation.h"
 
 static enum pdx_status write_result(const struct pdx_annotation *annotation,
 				    struct pdx_line_reader *reader, size_t context, struct cli *cli,
@@ -20,7 +20,7 @@ static enum pdx_status write_result(const struct pdx_annotation *annotation,
 		pdx_annotation_write_json(annotation, reader, &json);
 		pdx_json_end_object(&json);
 	}
-	pdx_line_reader_note(reader, &cli->notes);
+	pdx_line_reader_note(reader, &cli->diags);
 	return cli_sources_protect(cli, reader->sources, err);
 }
 
@@ -60,7 +60,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 					  .resolver = resolver };
 	enum pdx_status status =
 		pdx_annotate(&annotation, &view.profile, resolver, cli->operands.items[0],
-			     att ? PDX_SYNTAX_ATT : PDX_SYNTAX_INTEL, &cli->notes, err);
+			     att ? PDX_SYNTAX_ATT : PDX_SYNTAX_INTEL, &cli->diags, err);
 
 	PDX_TRY(pdx_error_in_file(status, view.path, err));
 	return write_result(&annotation, &reader, context, cli, err);

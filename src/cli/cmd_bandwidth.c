@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bandwidth/commands.h"
-#include "bandwidth/plot.h"
-#include "bandwidth/rounds.h"
-#include "bandwidth/tables.h"
+#include "analysis/bandwidth/commands.h"
+#include "analysis/bandwidth/plot.h"
+#include "analysis/bandwidth/rounds.h"
+#include "analysis/bandwidth/tables.h"
 #include "base/number.h"
 #include "cli/cli.h"
 
@@ -191,7 +191,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		.request = { .path = cli->operands.count ? cli->operands.items[0] : "logs",
 			     .pmem = cli_given(cli, "pmem"),
 			     .stop_fd = -1,
-			     .notes = &cli->notes,
+			     .diags = &cli->diags,
 			     .take = take,
 			     .context = &report },
 		.text = { .dram = !cli_given(cli, "no-dram"), .pmem = cli_given(cli, "pmem") },

@@ -2,8 +2,8 @@
 
 #include "base/number.h"
 #include "cli/commands.h"
-#include "profile/batch.h"
-#include "table/escape.h"
+#include "jobs/batch.h"
+#include "output/escape.h"
 
 enum { COLUMN_STATUS, COLUMN_CAPTURE, COLUMN_PROFILE, COLUMN_ERROR, COLUMNS };
 enum { MOST_SHARDS = 1000000 };
@@ -54,7 +54,7 @@ static enum pdx_status find_inputs(struct batch *batch, struct pdx_error *err)
 		PDX_TRY(parse_shard(cli_value(cli, "shard"), &shard, &shards, err));
 	if (pdx_names_contain(cli->operands, "-"))
 		return pdx_fail(err, PDX_USAGE, "a batch reads files, not standard input");
-	PDX_TRY(pdx_batch_inputs_find(&batch->inputs, cli->operands, &cli->notes, err));
+	PDX_TRY(pdx_batch_inputs_find(&batch->inputs, cli->operands, &cli->diags, err));
 	if (!batch->inputs.list.count)
 		return pdx_fail(err, PDX_NOT_FOUND, "found no capture or bundle in %s%s",
 				cli->operands.items[0],
@@ -116,12 +116,7 @@ static void finished(void *context, const struct pdx_batch_result *result)
 	struct pdx_cell *row = &batch->table.cells.items[result->index * COLUMNS];
 	char text[PDX_ERROR_TEXT_SIZE];
 
-	pdx_vec_each (note, &result->notes->list) {
-		bool named = pdx_starts_with(note->text, name);
-
-		pdx_note(&batch->cli->notes, note->level, "%s%s%s", named ? "" : name,
-			 named ? "" : ": ", note->text);
-	}
+	pdx_diagnostics_append(&batch->cli->diags, result->diags, name);
 	cli_print_notes(batch->cli);
 	row[COLUMN_STATUS] = PDX_TEXT_CELL(outcome_names[result->outcome]);
 	row[COLUMN_CAPTURE] = PDX_TEXT_CELL(name);

@@ -1,7 +1,7 @@
+#include "analysis/comm/write.h"
 #include "base/number.h"
 #include "capture/sniff.h"
 #include "cli/cli.h"
-#include "comm/write.h"
 
 enum { TEXT_ROWS = 20, DRAWABLE_FLOWS = 500 };
 
@@ -27,7 +27,8 @@ static const char *grouping(const struct cli *cli)
 static void note_if_idle(struct cli *cli, const char *option, bool works, const char *needs)
 {
 	if (cli_given(cli, option) && !works)
-		pdx_note(&cli->notes, PDX_NOTE_INFO, "--%s has an effect only %s", option, needs);
+		pdx_note(&cli->diags, PDX_SEVERITY_INFO, "--%s has an effect only %s", option,
+			 needs);
 }
 
 static enum pdx_status read_options(struct cli *cli, struct pdx_comm_options *o,
@@ -67,7 +68,7 @@ static void open_document(const struct cli *cli, const struct pdx_comm_report *c
 	pdx_json_string(json, "groupby", grouping(cli));
 	pdx_json_count(json, "records", comm->records);
 	pdx_json_count(json, "threads", comm->threads);
-	pdx_json_bool(json, "partial", cli->notes.partial);
+	pdx_json_bool(json, "partial", cli->diags.partial);
 }
 
 static enum pdx_status write_allocations(struct cli *cli, const struct pdx_comm_report *comm,
@@ -127,7 +128,7 @@ static enum pdx_status write_flows(struct cli *cli, struct pdx_comm_report *comm
 		return write_text(cli, comm, &style, err);
 	if (cli_format_is(cli, "dot")) {
 		if (!cli->top_given && comm->flows.count > DRAWABLE_FLOWS)
-			pdx_note(&cli->notes, PDX_NOTE_INFO,
+			pdx_note(&cli->diags, PDX_SEVERITY_INFO,
 				 "the graph has %s edges; --top N or --groupby s makes it smaller",
 				 PDX_GROUPED(comm->flows.count));
 		return pdx_comm_write_dot(comm, style.top, cli->out, err);
@@ -149,7 +150,7 @@ static void free_expression(struct pdx_expression **expression)
 static enum pdx_status read_trace(struct cli *cli, struct pdx_comm_report *comm, const char *path,
 				  const struct pdx_comm_options *chosen, struct pdx_error *err)
 {
-	enum pdx_status status = pdx_comm_read(comm, path, chosen, &cli->notes, err);
+	enum pdx_status status = pdx_comm_read(comm, path, chosen, &cli->diags, err);
 
 	if ((status != PDX_MALFORMED && status != PDX_IO) || comm->records)
 		return status;

@@ -1,6 +1,6 @@
+#include "analysis/diff/write.h"
 #include "cli/commands.h"
 #include "cli/view.h"
-#include "report/diff_report.h"
 
 #define DEFAULT_KEYS "symbol"
 
@@ -21,20 +21,17 @@ static void side_fini(struct side *side)
 static enum pdx_status count_side(struct side *side, struct cli *cli, const char *letter,
 				  const char *path, struct pdx_error *err)
 {
-	struct pdx_notes earlier = cli->notes;
+	struct pdx_diagnostics earlier = cli->diags;
 
-	cli->notes = (struct pdx_notes){ 0 };
+	cli->diags = (struct pdx_diagnostics){ 0 };
 
 	enum pdx_status status = cli_view_open(&side->view, cli, path, err);
 
 	if (status == PDX_OK)
 		status = cli_view_count(&side->view, cli, 0, err);
-	pdx_vec_each (note, &cli->notes.list)
-		pdx_note(&earlier, note->level, "%s: %s", letter, note->text);
-	earlier.omitted += cli->notes.omitted;
-	earlier.partial |= cli->notes.partial;
-	pdx_notes_fini(&cli->notes);
-	cli->notes = earlier;
+	pdx_diagnostics_append(&earlier, &cli->diags, letter);
+	pdx_diagnostics_fini(&cli->diags);
+	cli->diags = earlier;
 	return status;
 }
 
@@ -97,7 +94,7 @@ static void note_doubts(struct cli *cli, const struct pdx_diff *diff, const stru
 				      : rebuilt_binary(&a->view.profile, &b->view.profile);
 
 	if (rebuilt)
-		pdx_note(&cli->notes, PDX_NOTE_WARNING,
+		pdx_note(&cli->diags, PDX_SEVERITY_WARNING,
 			 "%s was rebuilt, so equal addresses may be different code; compare --by "
 			 "symbol, file,line or symbol,mnemonic",
 			 rebuilt);
@@ -106,7 +103,7 @@ static void note_doubts(struct cli *cli, const struct pdx_diff *diff, const stru
 
 		if (name_a && name_b && !pdx_equal(name_a, name_b))
 			pdx_note(
-				&cli->notes, PDX_NOTE_WARNING, "A counts %s and B counts %s%s",
+				&cli->diags, PDX_SEVERITY_WARNING, "A counts %s and B counts %s%s",
 				name_a, name_b,
 				event->comparable
 					? ""

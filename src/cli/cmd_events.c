@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/view.h"
-#include "report/events.h"
+#include "listing/events/events.h"
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {

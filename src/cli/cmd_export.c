@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/view.h"
-#include "profile/flames.h"
-#include "report/perfetto.h"
-#include "report/pprof.h"
+#include "export/perfetto/perfetto.h"
+#include "export/pprof/pprof.h"
+#include "profile/query/flames.h"
 
 /* Without --format, the name given to -o may tell it. */
 static const char *format_of(const struct cli *cli)

@@ -1,6 +1,6 @@
+#include "analysis/info/info.h"
 #include "cli/commands.h"
 #include "cli/view.h"
-#include "report/info.h"
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {

@@ -1,12 +1,12 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "analysis/lifted/frames.h"
+#include "analysis/lifted/lifted.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
 #include "cli/view.h"
-#include "lifted/frames.h"
-#include "lifted/lifted.h"
-#include "profile/gaps.h"
+#include "profile/query/gaps.h"
 
 enum { MOST_GAPS = 4 };
 
@@ -111,7 +111,7 @@ static enum pdx_status select_frames(struct job *job, struct cli *cli, struct pd
 		job->filter = cli->filter;
 		job->filter.events = (struct pdx_names){ &job->event, 1 };
 		job->view.request.filter = &job->filter;
-		pdx_note(&cli->notes, PDX_NOTE_INFO, "showing the event %s", job->event);
+		pdx_note(&cli->diags, PDX_SEVERITY_INFO, "showing the event %s", job->event);
 	}
 	return PDX_OK;
 }
@@ -127,7 +127,7 @@ static enum pdx_status write_result(const struct pdx_lifted *lifted, struct cli 
 	if (cli_format_is(cli, "csv"))
 		return pdx_lifted_write_csv(lifted, style.top, cli->out, err);
 	pdx_json_document(&json, "lifted");
-	pdx_json_bool(&json, "partial", cli->notes.partial);
+	pdx_json_bool(&json, "partial", cli->diags.partial);
 	pdx_lifted_write_json(lifted, style.top, &json);
 	pdx_json_end_object(&json);
 	return PDX_OK;
@@ -156,12 +156,12 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 
 	/* Code outside the lifted binary needs symbols, but no lines. */
 	PDX_TRY(pdx_profile_note_gaps(&view->profile, PDX_DETAIL_SYMBOL,
-				      cli->verbose ? SIZE_MAX : MOST_GAPS, &cli->notes, err));
-	PDX_TRY(pdx_lifted_build(&job.lifted, &view->profile, &request, &cli->notes, err));
+				      cli->verbose ? SIZE_MAX : MOST_GAPS, &cli->diags, err));
+	PDX_TRY(pdx_lifted_build(&job.lifted, &view->profile, &request, &cli->diags, err));
 	if (job.lifted.recognised)
-		pdx_note(&cli->notes, PDX_NOTE_DETAIL, "read the sources as %s, and counted %zu %s",
-			 job.lifted.lifter->name, job.lifted.threads,
-			 job.lifted.threads == 1 ? "thread" : "threads");
+		pdx_note(&cli->diags, PDX_SEVERITY_DETAIL,
+			 "read the sources as %s, and counted %zu %s", job.lifted.lifter->name,
+			 job.lifted.threads, job.lifted.threads == 1 ? "thread" : "threads");
 	PDX_TRY(cli_sources_protect(cli, job.sources, err));
 	return write_result(&job.lifted, cli, err);
 }

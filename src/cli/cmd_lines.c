@@ -1,7 +1,7 @@
+#include "analysis/lines/hot_lines.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
 #include "cli/view.h"
-#include "report/hot_lines.h"
 
 enum { SOURCE_WIDTH = 100 };
 
@@ -122,7 +122,7 @@ static enum pdx_status write_result(struct cli_view *view, struct pdx_sources *s
 	if (status == PDX_OK)
 		status = cli_view_write(view, cli, extra, err);
 	pdx_map_fini(&columns.short_names);
-	pdx_line_reader_note(&columns.reader, &cli->notes);
+	pdx_line_reader_note(&columns.reader, &cli->diags);
 	pdx_line_reader_fini(&columns.reader);
 	return status == PDX_OK ? cli_sources_protect(cli, sources, err) : status;
 }
@@ -145,7 +145,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	if (view.children && view.recording)
 		details |= PDX_DETAIL_STACKS;
 	else if (view.children)
-		pdx_note(&cli->notes, PDX_NOTE_INFO,
+		pdx_note(&cli->diags, PDX_SEVERITY_INFO,
 			 "a saved profile holds no call stacks, so only inlined calls are charged");
 	PDX_TRY(cli_view_count(&view, cli, details, err));
 	return write_result(&view, sources, cli, err);

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "profile/saved.h"
+#include "profile/store/saved.h"
 
 struct inputs {
 	PDX_VEC(const char *) paths;
@@ -66,7 +66,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	pdx_vec_each (path, &inputs.paths)
 		PDX_TRY(cli_protect_input(cli, *path, err));
 	return pdx_saved_merge((struct pdx_names){ inputs.paths.items, inputs.paths.count },
-			       &cli->progress, cli->out, &cli->notes, err);
+			       &cli->progress, cli->out, &cli->diags, err);
 }
 
 const struct cli_command cli_merge = {

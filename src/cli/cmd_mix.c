@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/view.h"
-#include "profile/flames.h"
+#include "profile/query/flames.h"
 
 static enum pdx_status write_flame(const struct cli_view *view, struct cli *cli,
 				   struct pdx_error *err)

@@ -4,7 +4,7 @@
 #include "bundle/write.h"
 #include "cli/commands.h"
 #include "cli/sources.h"
-#include "report/pack.h"
+#include "jobs/pack.h"
 
 enum { MOST_GAPS_SHOWN = 10 };
 
@@ -30,11 +30,11 @@ static void note_gaps(struct cli *cli, const struct pdx_manifest *manifest)
 	for (size_t i = 0; i < count; i++) {
 		const struct pdx_bundle_gap *gap = &manifest->missing.items[i];
 
-		pdx_note(&cli->notes, i < shown ? PDX_NOTE_LOSS : PDX_NOTE_DETAIL,
+		pdx_note(&cli->diags, i < shown ? PDX_SEVERITY_LOSS : PDX_SEVERITY_DETAIL,
 			 "the bundle lacks the %s %s: %s", gap->role, gap->subject, gap->problem);
 	}
 	if (shown < count)
-		pdx_note(&cli->notes, PDX_NOTE_LOSS, "it lacks %s more file%s, which -v lists",
+		pdx_note(&cli->diags, PDX_SEVERITY_LOSS, "it lacks %s more file%s, which -v lists",
 			 PDX_GROUPED(count - shown), pdx_plural(count - shown));
 }
 
@@ -80,7 +80,7 @@ static enum pdx_status report(struct cli *cli, const struct pdx_manifest *manife
 
 	note_gaps(cli, manifest);
 	PDX_TRY(pdx_out_flush(cli->out, err));
-	if (cli->quiet || (cli->strict && cli->notes.partial))
+	if (cli->quiet || (cli->strict && cli->diags.partial))
 		return PDX_OK;
 	PDX_TRY(list_files(manifest, &out, err));
 	pdx_out_flush(&out, &ignored);
@@ -95,7 +95,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	if (!output || isatty(cli->out->fd))
 		return pdx_fail(err, PDX_USAGE, "name the bundle, as in: -o run.tar.zst");
 	PDX_TRY(pdx_images_new(&pack.images, &cli->search, err));
-	PDX_TRY(pdx_recording_open(&pack.recording, cli->input, pack.images, &cli->notes, err));
+	PDX_TRY(pdx_recording_open(&pack.recording, cli->input, pack.images, &cli->diags, err));
 	pack.recording->progress = cli->progress;
 	if (cli_given(cli, "sources") || cli_given(cli, "source-dir") ||
 	    cli_given(cli, "source-map"))

@@ -2,8 +2,8 @@
 
 #include "cli/commands.h"
 #include "cli/sources.h"
-#include "report/pt_listing.h"
-#include "timeline/bare.h"
+#include "listing/pt/listing.h"
+#include "recording/bare.h"
 
 enum { USUAL_INTERLEAVE = 4, MOST_INTERLEAVE = 1 << 30 };
 
@@ -125,11 +125,11 @@ static enum pdx_status open_bare(struct cli *cli, struct input *input, struct pd
 	}
 	if (!elves.count && !cli_given(cli, "packets"))
 		pdx_note(
-			&cli->notes, PDX_NOTE_WARNING,
+			&cli->diags, PDX_SEVERITY_WARNING,
 			"a bare trace names no code; give each file that it ran with --elf FILE[:BASE]");
 	PDX_TRY(pdx_file_map_input(&input->bare_trace, path, err));
 	return pdx_recording_open_bare(&input->recording, &input->bare_trace, path, elves,
-				       input->images, &cli->notes, err);
+				       input->images, &cli->diags, err);
 }
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
@@ -143,7 +143,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	if (cli_given(cli, "raw"))
 		PDX_TRY(open_bare(cli, &input, err));
 	else
-		PDX_TRY(pdx_recording_open(&input.recording, cli->input, input.images, &cli->notes,
+		PDX_TRY(pdx_recording_open(&input.recording, cli->input, input.images, &cli->diags,
 					   err));
 	if (cli_given(cli, "packets"))
 		return pdx_write_pt_packets(cli->out, input.recording, &listing, err);

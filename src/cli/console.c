@@ -3,7 +3,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "table/escape.h"
+#include "output/diagnostics.h"
+#include "output/escape.h"
 
 #define ERASE_LINE "\r\033[K"
 #define RED "\033[1;31m"
@@ -111,20 +112,25 @@ static void print(struct cli_console *console, const char *colour, const char *l
 void cli_print_notes(struct cli *cli)
 {
 	struct cli_console *console = cli->console;
-	enum pdx_note_level least = cli->verbose ? PDX_NOTE_DETAIL
-				    : cli->quiet ? PDX_NOTE_LOSS
-						 : PDX_NOTE_INFO;
+	enum pdx_severity least = cli->verbose ? PDX_SEVERITY_DETAIL
+				  : cli->quiet ? PDX_SEVERITY_LOSS
+					       : PDX_SEVERITY_INFO;
 
-	while (console->notes_printed < cli->notes.list.count) {
-		const struct pdx_note *note = &cli->notes.list.items[console->notes_printed++];
-		bool warning = note->level >= PDX_NOTE_WARNING;
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 
-		if (note->level >= least)
+	while (!cli->diags_shown && console->notes_printed < cli->diags.set.count) {
+		const struct pdx_diagnostic *note =
+			pdx_map_at(&cli->diags.set, console->notes_printed++);
+		bool warning = note->severity >= PDX_SEVERITY_WARNING;
+		const char *text = pdx_diagnostic_words(note, PDX_WORD_ALL, &arena);
+
+		cli->diags.out_of_memory |= !text;
+		if (text && note->severity >= least)
 			print(console, warning ? YELLOW : FAINT, warning ? "warning" : "note",
-			      note->text);
+			      text);
 	}
-	if (cli->notes.omitted > console->omissions_printed) {
-		console->omissions_printed = cli->notes.omitted;
+	if (cli->diags.omitted > console->omissions_printed) {
+		console->omissions_printed = cli->diags.omitted;
 		print(console, YELLOW, "warning", "there are more notes than can be shown");
 	}
 }

@@ -41,7 +41,7 @@ enum pdx_status cli_html_write_memory(struct cli *cli, enum pdx_memory_input kin
 		.input = cli->input,
 		.kind = kind,
 		.top = section_rows(cli),
-		.notes = &cli->notes,
+		.diags = &cli->diags,
 		.plot = &plot,
 	};
 

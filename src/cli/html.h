@@ -2,9 +2,9 @@
 #ifndef PDX_CLI_HTML_H
 #define PDX_CLI_HTML_H
 
+#include "analysis/overview/memory.h"
 #include "cli/view.h"
-#include "report/html.h"
-#include "report/overview_memory.h"
+#include "export/html/html.h"
 
 /* Fails with PDX_USAGE if the page would go to a terminal. */
 enum pdx_status cli_html_check_output(const struct cli *cli, struct pdx_error *err);

@@ -67,7 +67,7 @@ static int conclude(struct cli *cli, enum pdx_status status, struct pdx_error *e
 {
 	if (status == PDX_CLOSED)
 		return EXIT_SUCCESS;
-	if (status == PDX_OK && cli->strict && cli->notes.partial)
+	if (status == PDX_OK && cli->strict && cli->diags.partial)
 		status = pdx_fail(err, PDX_UNSUPPORTED,
 				  "the result is partial, and --strict is set");
 	cli_print_notes(cli);
@@ -115,7 +115,7 @@ int main(int argc, char **argv)
 	}
 	pdx_out_fini(&about);
 	pdx_filter_fini(&cli.filter);
-	pdx_notes_fini(&cli.notes);
+	pdx_diagnostics_fini(&cli.diags);
 	cli_console_fini(&console);
 	cli_arguments_fini(&arguments);
 	return exit_status;

@@ -76,7 +76,7 @@ static enum pdx_status run_to_file(struct cli *cli, const char *path, struct pdx
 
 	enum pdx_status status = cli->command->run(cli, err);
 
-	if (status == PDX_OK && cli->strict && cli->notes.partial)
+	if (status == PDX_OK && cli->strict && cli->diags.partial)
 		status = pdx_fail(err, PDX_UNSUPPORTED,
 				  "the result is partial, so under --strict %s is not written",
 				  path);

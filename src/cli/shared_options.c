@@ -118,14 +118,14 @@ static void check_search_paths(struct cli *cli)
 
 		for (size_t j = 0; j < paths.count; j++)
 			if (access(paths.items[j], R_OK))
-				pdx_note(&cli->notes, PDX_NOTE_WARNING, "--%s %s cannot be read",
-					 names[i], paths.items[j]);
+				pdx_note(&cli->diags, PDX_SEVERITY_WARNING,
+					 "--%s %s cannot be read", names[i], paths.items[j]);
 	}
 
 	const char *servers = getenv("DEBUGINFOD_URLS");
 
 	if (cli_given(cli, "debuginfod") && (!servers || !*servers))
-		pdx_note(&cli->notes, PDX_NOTE_WARNING,
+		pdx_note(&cli->diags, PDX_SEVERITY_WARNING,
 			 "--debuginfod has no server to ask: set DEBUGINFOD_URLS");
 }
 

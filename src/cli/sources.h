@@ -3,8 +3,8 @@
 #define PDX_CLI_SOURCES_H
 
 #include "cli/cli.h"
-#include "image/source.h"
-#include "timeline/recording.h"
+#include "locate/source.h"
+#include "recording/recording.h"
 
 /* From --source-dir, --source-map and --symfs. recording, for its bundle, may be NULL. */
 struct pdx_source_search cli_source_search(const struct cli *cli,

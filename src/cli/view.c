@@ -1,10 +1,10 @@
 #include "cli/view.h"
 
-#include "profile/gaps.h"
-#include "profile/saved.h"
-#include "table/colour.h"
-#include "table/escape.h"
-#include "table/real.h"
+#include "output/colour.h"
+#include "output/escape.h"
+#include "output/real.h"
+#include "profile/query/gaps.h"
+#include "profile/store/saved.h"
 
 enum { TEXT_ROWS = 25, MOST_GAPS = 4 };
 
@@ -34,9 +34,9 @@ enum pdx_status cli_view_open(struct cli_view *view, struct cli *cli, const char
 		.threads = cli->threads,
 	};
 	if (pdx_is_saved_profile(path))
-		return pdx_saved_load(&view->profile, path, &cli->notes, err);
+		return pdx_saved_load(&view->profile, path, &cli->diags, err);
 	PDX_TRY(pdx_images_new(&view->images, &cli->search, err));
-	PDX_TRY(pdx_recording_open(&view->recording, path, view->images, &cli->notes, err));
+	PDX_TRY(pdx_recording_open(&view->recording, path, view->images, &cli->diags, err));
 	view->recording->progress = cli->progress;
 	view->recording->read_ahead = cli->threads > 1;
 	return PDX_OK;
@@ -61,7 +61,7 @@ static enum pdx_status select_saved(struct cli_view *view, struct cli *cli, stru
 		return cli_view_need_recording(view, "--time", "times", err);
 	if (request->details & PDX_DETAIL_STACKS)
 		return cli_view_need_recording(view, "this view", "call stacks", err);
-	return pdx_error_in_file(pdx_profile_select(&view->profile, request, &cli->notes, err),
+	return pdx_error_in_file(pdx_profile_select(&view->profile, request, &cli->diags, err),
 				 view->path, err);
 }
 
@@ -96,19 +96,19 @@ static void note_emptiness(const struct cli_view *view, struct cli *cli)
 		return;
 	if (!view->profile.events.count)
 		pdx_note(
-			&cli->notes, PDX_NOTE_WARNING,
+			&cli->diags, PDX_SEVERITY_WARNING,
 			"%s holds no samples and no Intel PT branches; pdx info shows what it holds",
 			view->path);
 	else if (cli->filter.time && view->recording &&
 		 view->recording->times.first <= view->recording->times.last)
 		pdx_note(
-			&cli->notes, PDX_NOTE_WARNING,
+			&cli->diags, PDX_SEVERITY_WARNING,
 			"the filters select nothing in %s, whose times run from %.6f to %.6f; --time "
 			"takes seconds of that clock, or percentages such as 10%%-20%%",
 			view->path, (double)view->recording->times.first / 1e9,
 			(double)view->recording->times.last / 1e9);
 	else if (cli_view_is_filtered(cli))
-		pdx_note(&cli->notes, PDX_NOTE_WARNING,
+		pdx_note(&cli->diags, PDX_SEVERITY_WARNING,
 			 "the filters select nothing in %s; see what it holds with pdx mix --by "
 			 "comm,pid,dso,symbol",
 			 view->path);
@@ -131,7 +131,7 @@ enum pdx_status cli_view_count(struct cli_view *view, struct cli *cli, unsigned 
 		return PDX_OK;
 	note_emptiness(view, cli);
 	return pdx_profile_note_gaps(&view->profile, request->details,
-				     cli->verbose ? SIZE_MAX : MOST_GAPS, &cli->notes, err);
+				     cli->verbose ? SIZE_MAX : MOST_GAPS, &cli->diags, err);
 }
 
 static enum pdx_status write_event_text(const struct pdx_groups *groups,
@@ -193,7 +193,7 @@ static void write_json(const struct pdx_groups *groups, const struct pdx_table *
 	}
 	pdx_json_end_array(&json);
 	pdx_json_count(&json, "total", total);
-	pdx_json_bool(&json, "partial", cli->notes.partial);
+	pdx_json_bool(&json, "partial", cli->diags.partial);
 	pdx_table_write_json(table, &(struct pdx_table_style){ 0 }, "rows", &json);
 	pdx_json_end_object(&json);
 }
@@ -242,7 +242,7 @@ enum pdx_status cli_view_write_flame(const struct cli_view *view, struct cli *cl
 				    : subject;
 
 	if (cli->top_given)
-		pdx_note(&cli->notes, PDX_NOTE_INFO, "--top has no effect on a flame graph");
+		pdx_note(&cli->diags, PDX_SEVERITY_INFO, "--top has no effect on a flame graph");
 	if (!title)
 		return pdx_fail_memory(err);
 	return pdx_flame_write_svg(flame, title, pdx_count_unit(event && event->traced), cli->out,

@@ -12,8 +12,8 @@
 #define PDX_CLI_VIEW_H
 
 #include "cli/cli.h"
-#include "profile/group.h"
-#include "table/flame.h"
+#include "output/flame.h"
+#include "profile/query/group.h"
 
 /* For a command's list of options. */
 #define CLI_BY_OPTION(default_keys) \

@@ -34,7 +34,7 @@ struct pdx_recent_task {
 
 struct pdx_machine {
 	const struct pdx_capture *capture;
-	struct pdx_notes *notes;
+	struct pdx_diagnostics *diags;
 	struct pdx_arena arena;
 	struct pdx_strings strings;
 	uint64_t generation;

@@ -7,7 +7,8 @@
 enum { MALFORMED_NOTES_MAX = 3 };
 
 enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_capture *capture,
-				bool keep_switches, struct pdx_notes *notes, struct pdx_error *err)
+				bool keep_switches, struct pdx_diagnostics *diags,
+				struct pdx_error *err)
 {
 	struct pdx_machine *made = calloc(1, sizeof(*made));
 
@@ -15,7 +16,7 @@ enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_c
 	if (!made)
 		return pdx_fail_memory(err);
 	made->capture = capture;
-	made->notes = notes;
+	made->diags = diags;
 	made->keep_switches = keep_switches;
 	if (!pdx_mappings_init(made) || !pdx_threads_init(made)) {
 		pdx_machine_free(made);
@@ -43,13 +44,13 @@ static bool skip_malformed(struct pdx_machine *machine, const struct pdx_record 
 	const char *path = pdx_capture_info(machine->capture)->path;
 
 	if (machine->malformed++ < MALFORMED_NOTES_MAX)
-		pdx_note(machine->notes, PDX_NOTE_LOSS,
+		pdx_note(machine->diags, PDX_SEVERITY_LOSS,
 			 "%s: offset 0x%" PRIx64
 			 ": skipped a %s record that is too short for its fields",
 			 path, record->body.offset - PDX_RECORD_HEADER_SIZE,
 			 pdx_record_name(record->type));
 	else
-		pdx_note(machine->notes, PDX_NOTE_LOSS, "%s: skipped more such records", path);
+		pdx_note(machine->diags, PDX_SEVERITY_LOSS, "%s: skipped more such records", path);
 	return true;
 }
 
@@ -64,7 +65,7 @@ static bool apply_mmap(struct pdx_machine *machine, const struct pdx_record *rec
 		return pdx_map_kernel(machine, &mmap, record->moment);
 	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
 		pdx_note(
-			machine->notes, PDX_NOTE_WARNING,
+			machine->diags, PDX_SEVERITY_WARNING,
 			"perf gave up listing the mappings of process %d, so some of its code may be unknown; record with a larger --proc-map-timeout",
 			mmap.pid);
 
@@ -81,7 +82,7 @@ static bool apply_comm(struct pdx_machine *machine, const struct pdx_record *rec
 		return skip_malformed(machine, record);
 	if (!comm.pid && record->misc & PERF_RECORD_MISC_COMM_EXEC)
 		pdx_note(
-			machine->notes, PDX_NOTE_WARNING,
+			machine->diags, PDX_SEVERITY_WARNING,
 			"processes outside the recorder's pid namespace all have the number 0, so their names and binaries may be mixed up; record outside the container");
 	return pdx_thread_rename(machine, &comm, record->misc & PERF_RECORD_MISC_COMM_EXEC,
 				 record->moment);

@@ -57,7 +57,8 @@ struct pdx_mapping {
 
 /* keep_switches costs memory for each context switch; pdx_machine_task_on_cpu() needs it. */
 enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_capture *capture,
-				bool keep_switches, struct pdx_notes *notes, struct pdx_error *err);
+				bool keep_switches, struct pdx_diagnostics *diags,
+				struct pdx_error *err);
 void pdx_machine_free(struct pdx_machine *machine); /* accepts NULL */
 
 /* Takes any record. Only samples of tracepoints matter. A malformed record becomes a note. */

@@ -8,7 +8,7 @@
 #ifndef PDX_MACHINE_SCHEDULE_H
 #define PDX_MACHINE_SCHEDULE_H
 
-#include "machine/filter.h"
+#include "base/ranges.h"
 #include "machine/machine.h"
 
 struct pdx_thread_times {

@@ -8,11 +8,11 @@
 #ifndef PDX_PROFILE_PROFILE_H
 #define PDX_PROFILE_PROFILE_H
 
-#include "base/notes.h"
+#include "base/diagnostics.h"
 #include "base/number.h"
 #include "image/image.h"
-#include "pt/count.h"
-#include "timeline/recording.h"
+#include "pt/count/count.h"
+#include "recording/recording.h"
 
 /* Work that is done only if some view needs it. */
 enum pdx_detail {
@@ -141,7 +141,7 @@ enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_record
  */
 enum pdx_status pdx_profile_select(struct pdx_profile *profile,
 				   const struct pdx_profile_request *request,
-				   struct pdx_notes *notes, struct pdx_error *err);
+				   struct pdx_diagnostics *diags, struct pdx_error *err);
 
 /* The name that a context has for this task: its own, one in text, or NULL. */
 const char *pdx_task_comm(const struct pdx_task *task, char text[PDX_NUMBER_SIZE]);

@@ -47,7 +47,8 @@ static bool records_have_times(const struct pdx_capture_info *capture)
 	return true;
 }
 
-static void read_event(struct pdx_pt_config *config, const uint64_t *words, struct pdx_notes *notes)
+static void read_event(struct pdx_pt_config *config, const uint64_t *words,
+		       struct pdx_diagnostics *diags)
 {
 	const struct perf_event_attr *attr = &config->event->attr;
 	uint64_t bits = attr->config, period_mask = words[MTC_PERIOD_MASK];
@@ -66,14 +67,14 @@ static void read_event(struct pdx_pt_config *config, const uint64_t *words, stru
 	if (config->branches && bits & CONFIG_NO_TNT) {
 		config->branches = false;
 		pdx_note(
-			notes, PDX_NOTE_WARNING,
+			diags, PDX_SEVERITY_WARNING,
 			"the trace was recorded with notnt, so its instructions cannot be followed");
 	}
 }
 
 enum pdx_status pdx_pt_config_read(struct pdx_pt_config *config, struct pdx_cursor body,
-				   const struct pdx_capture_info *capture, struct pdx_notes *notes,
-				   struct pdx_error *err)
+				   const struct pdx_capture_info *capture,
+				   struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	uint64_t words[INFO_WORDS] = { 0 }, offset = body.offset;
 	uint32_t type = pdx_cursor_u32(&body);
@@ -107,7 +108,7 @@ enum pdx_status pdx_pt_config_read(struct pdx_pt_config *config, struct pdx_curs
 	if (!config->event)
 		return pdx_fail_at(err, PDX_MALFORMED, offset,
 				   "AUXTRACE_INFO names a PMU that no event uses");
-	read_event(config, words, notes);
+	read_event(config, words, diags);
 	config->timed = config->tsc && words[HAS_TIME_ZERO] && records_have_times(capture);
 	return PDX_OK;
 }

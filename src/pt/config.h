@@ -6,7 +6,7 @@
 
 /* From the body of an AUXTRACE_INFO record. PDX_UNSUPPORTED if the trace is not Intel PT. */
 enum pdx_status pdx_pt_config_read(struct pdx_pt_config *config, struct pdx_cursor body,
-				   const struct pdx_capture_info *capture, struct pdx_notes *notes,
-				   struct pdx_error *err);
+				   const struct pdx_capture_info *capture,
+				   struct pdx_diagnostics *diags, struct pdx_error *err);
 
 #endif

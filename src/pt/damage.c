@@ -65,18 +65,18 @@ static int compare_missing(const void *a, const void *b)
 	return strcmp(left->key ? left->key->path : "", right->key ? right->key->path : "");
 }
 
-static void explain_binary(const struct missing *missing, struct pdx_notes *notes)
+static void explain_binary(const struct missing *missing, struct pdx_diagnostics *diags)
 {
 	const struct pdx_binary *binary = missing->key;
 	const char *times = PDX_GROUPED(missing->times), *plural = pdx_plural(missing->times);
 
 	if (!binary)
 		pdx_note(
-			notes, PDX_NOTE_LOSS,
+			diags, PDX_SEVERITY_LOSS,
 			"the trace went %s time%s to an address where no record maps code, and could not be followed there",
 			times, plural);
 	else
-		pdx_note(notes, PDX_NOTE_LOSS,
+		pdx_note(diags, PDX_SEVERITY_LOSS,
 			 "the trace entered %s %s time%s and could not be followed there: %s%s%s",
 			 binary->path, times, plural,
 			 binary->problem ? binary->problem
@@ -84,7 +84,7 @@ static void explain_binary(const struct missing *missing, struct pdx_notes *note
 			 binary->remedy ? "; " : "", binary->remedy ? binary->remedy : "");
 }
 
-static void explain_missing(const struct pdx_map *missing, struct pdx_notes *notes)
+static void explain_missing(const struct pdx_map *missing, struct pdx_diagnostics *diags)
 {
 	PDX_VEC(struct missing) sorted = { 0 };
 	size_t named = 0;
@@ -94,35 +94,35 @@ static void explain_missing(const struct pdx_map *missing, struct pdx_notes *not
 			break;
 	pdx_vec_sort(&sorted, compare_missing);
 	for (; named < PDX_MIN(sorted.count, MOST_NAMED_BINARIES); named++)
-		explain_binary(&sorted.items[named], notes);
+		explain_binary(&sorted.items[named], diags);
 	if (named < missing->count)
 		pdx_note(
-			notes, PDX_NOTE_LOSS,
+			diags, PDX_SEVERITY_LOSS,
 			"the code of %zu more binaries is missing from the trace; pdx info lists them",
 			missing->count - named);
 	pdx_vec_fini(&sorted);
 }
 
-void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_notes *notes)
+void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_diagnostics *diags)
 {
 	const struct pdx_pt_tally *tally = &damage->tally;
 	uint64_t errors = tally->errors - tally->missing_code;
 
-	explain_missing(&damage->missing, notes);
+	explain_missing(&damage->missing, diags);
 	if (tally->overflows)
 		pdx_note(
-			notes, PDX_NOTE_LOSS,
+			diags, PDX_SEVERITY_LOSS,
 			"the processor's trace buffer overflowed %s time%s, and what ran meanwhile is missing; record fewer timing packets, or a smaller part of the program",
 			PDX_GROUPED(tally->overflows), pdx_plural(tally->overflows));
 	if (errors)
-		pdx_note(notes, PDX_NOTE_LOSS,
+		pdx_note(diags, PDX_SEVERITY_LOSS,
 			 "%s trace error%s, the first at offset 0x%" PRIx64
 			 ": %s; the trace is damaged, or the code is not what ran",
 			 PDX_GROUPED(errors), pdx_plural(errors), damage->first_offset,
 			 damage->first_cause);
 	/* Without errors, these are the bytes before the first PSB of each snapshot. */
 	if (tally->skipped_bytes)
-		pdx_note(notes, tally->errors ? PDX_NOTE_LOSS : PDX_NOTE_INFO,
+		pdx_note(diags, tally->errors ? PDX_SEVERITY_LOSS : PDX_SEVERITY_INFO,
 			 "%s byte%s of trace came before a point at which decoding could %s",
 			 PDX_GROUPED(tally->skipped_bytes), pdx_plural(tally->skipped_bytes),
 			 tally->errors ? "resume" : "start");

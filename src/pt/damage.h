@@ -3,7 +3,7 @@
 #define PDX_PT_DAMAGE_H
 
 #include "base/map.h"
-#include "image/resolver.h"
+#include "locate/resolver.h"
 #include "pt/trace.h"
 
 /* A zeroed one is empty. */
@@ -23,7 +23,7 @@ void pdx_pt_damage_error(struct pdx_pt_damage *damage, const char *cause, uint64
 void pdx_pt_damage_add(struct pdx_pt_damage *damage, const struct pdx_pt_damage *more);
 
 /* Notes the overflows, the errors, and each missing binary with its remedy. */
-void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_notes *notes);
+void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_diagnostics *diags);
 
 void pdx_pt_damage_fini(struct pdx_pt_damage *damage);
 

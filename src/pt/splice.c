@@ -1,6 +1,6 @@
 #include "pt/splice.h"
 
-#include "pt/packet.h"
+#include "pt/packet/packet.h"
 
 /* perf and the kernel pad trace to a multiple of 8 bytes, and do not say by how much. */
 enum { MOST_PADDING = 7 };

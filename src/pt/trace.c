@@ -110,7 +110,7 @@ static enum pdx_status add_loss(struct pdx_pt_trace *trace, const struct pdx_rec
 }
 
 static enum pdx_status add_record(struct pdx_pt_trace *trace, const struct pdx_capture *capture,
-				  const struct pdx_record *record, struct pdx_notes *notes,
+				  const struct pdx_record *record, struct pdx_diagnostics *diags,
 				  struct pdx_error *err)
 {
 	switch (record->type) {
@@ -121,7 +121,7 @@ static enum pdx_status add_record(struct pdx_pt_trace *trace, const struct pdx_c
 			return pdx_fail_memory(err);
 		trace->collector->described = true;
 		PDX_TRY(pdx_pt_config_read(&trace->config, record->body, pdx_capture_info(capture),
-					   notes, err));
+					   diags, err));
 		trace->present = true;
 		return PDX_OK;
 	case PDX_RECORD_AUXTRACE:
@@ -136,15 +136,15 @@ static enum pdx_status add_record(struct pdx_pt_trace *trace, const struct pdx_c
 }
 
 enum pdx_status pdx_pt_trace_add(struct pdx_pt_trace *trace, const struct pdx_capture *capture,
-				 const struct pdx_record *record, struct pdx_notes *notes,
+				 const struct pdx_record *record, struct pdx_diagnostics *diags,
 				 struct pdx_error *err)
 {
-	enum pdx_status status = add_record(trace, capture, record, notes, err);
+	enum pdx_status status = add_record(trace, capture, record, diags, err);
 	char text[PDX_ERROR_TEXT_SIZE];
 
 	if (status == PDX_OK || status == PDX_NO_MEMORY)
 		return status;
-	pdx_note(notes, PDX_NOTE_LOSS, "trace left out: %s", pdx_error_text(err, text));
+	pdx_note(diags, PDX_SEVERITY_LOSS, "trace left out: %s", pdx_error_text(err, text));
 	return PDX_OK;
 }
 
@@ -182,7 +182,7 @@ static bool finish_source(struct pdx_pt_trace *trace, struct source *source)
 	return true;
 }
 
-enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_notes *notes,
+enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_diagnostics *diags,
 				    struct pdx_error *err)
 {
 	if (!trace->collector)
@@ -191,7 +191,7 @@ enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_notes
 		if (!source->stream.chunks.count)
 			continue;
 		if (!trace->collector->described)
-			pdx_note(notes, PDX_NOTE_LOSS,
+			pdx_note(diags, PDX_SEVERITY_LOSS,
 				 "trace left out: no AUXTRACE_INFO record says what kind it is");
 		if (trace->present && !finish_source(trace, source))
 			return pdx_fail_memory(err);
@@ -199,7 +199,7 @@ enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_notes
 	pdx_vec_sort(&trace->streams, compare_streams);
 	if (trace->present && trace->truncations)
 		pdx_note(
-			notes, PDX_NOTE_LOSS,
+			diags, PDX_SEVERITY_LOSS,
 			"the trace buffer was full %s time%s, and what ran meanwhile is missing; record with a larger one, such as -m,128M",
 			PDX_GROUPED(trace->truncations), pdx_plural(trace->truncations));
 	return PDX_OK;

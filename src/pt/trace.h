@@ -59,9 +59,9 @@ struct pdx_pt_trace {
 
 /* Takes any record. The capture must outlive the trace. */
 enum pdx_status pdx_pt_trace_add(struct pdx_pt_trace *trace, const struct pdx_capture *capture,
-				 const struct pdx_record *record, struct pdx_notes *notes,
+				 const struct pdx_record *record, struct pdx_diagnostics *diags,
 				 struct pdx_error *err);
-enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_notes *notes,
+enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_diagnostics *diags,
 				    struct pdx_error *err);
 
 /* A trace of one stream, from borrowed bytes with no perf.data around them. */

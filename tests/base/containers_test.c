@@ -1,6 +1,6 @@
 #include "base/arena.h"
+#include "base/diagnostics.h"
 #include "base/map.h"
-#include "base/notes.h"
 #include "base/sort.h"
 #include "base/strings.h"
 #include "support/run.h"
@@ -78,17 +78,18 @@ Test(arena, refuses_a_size_that_wraps)
 	pdx_arena_fini(&arena);
 }
 
-Test(notes, say_each_thing_once_and_remember_a_loss)
+Test(diagnostics, say_each_thing_once_and_remember_a_loss)
 {
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
+	char copy[] = "chosen";
 
-	pdx_note(&notes, PDX_NOTE_INFO, "%d chosen", 1);
-	pdx_note(&notes, PDX_NOTE_INFO, "1 chosen");
-	cr_expect_eq(notes.list.count, 1);
-	cr_expect_not(notes.partial);
-	pdx_note(&notes, PDX_NOTE_LOSS, "lost");
-	cr_expect(notes.partial);
-	pdx_notes_fini(&notes);
+	pdx_diagnose(&diags, PDX_SEVERITY_INFO, SAVED_NOTE, .detail = "chosen");
+	pdx_diagnose(&diags, PDX_SEVERITY_INFO, SAVED_NOTE, .detail = copy);
+	cr_expect_eq(diags.set.count, 1);
+	cr_expect_not(diags.partial);
+	pdx_diagnose(&diags, PDX_SEVERITY_LOSS, SAVED_NOTE, .detail = "lost");
+	cr_expect(diags.partial);
+	pdx_diagnostics_fini(&diags);
 }
 
 struct card {

@@ -105,7 +105,7 @@ Test(capture_container, the_files_of_a_directory_merge)
 	struct reading *r = start_reading(scratch("d"));
 
 	cr_expect_str_eq(read_addresses(r), "1 2 3 4 5 6 7 8 9");
-	cr_expect_not(r->notes.partial, "%s", notes_of(r));
+	cr_expect_not(r->diags.partial, "%s", notes_of(r));
 	end_reading(r);
 	run_ok("rm $SCRATCH/d/data.1");
 	r = start_reading(scratch("d"));
@@ -139,7 +139,7 @@ Test(capture_container, any_cut_keeps_the_whole_records_before_it)
 			read_addresses(r);
 			cr_expect_eq(pdx_capture_tally(r->capture)->samples, whole, "cut at %zu",
 				     cut);
-			cr_expect_eq(r->notes.partial, !pipe || cut != ends[whole - 1],
+			cr_expect_eq(r->diags.partial, !pipe || cut != ends[whole - 1],
 				     "cut at %zu", cut);
 			end_reading(r);
 		}
@@ -226,7 +226,7 @@ Test(capture_container, odd_records_are_skipped_and_reported)
 
 		cr_expect_str_eq(read_addresses(r), cases[i].addresses, "%s", cases[i].name);
 		expect_contains(notes_of(r), cases[i].note);
-		cr_expect_eq(r->notes.partial, cases[i].partial, "%s", cases[i].name);
+		cr_expect_eq(r->diags.partial, cases[i].partial, "%s", cases[i].name);
 		end_reading(r);
 	}
 }
@@ -271,16 +271,16 @@ Test(capture_container, the_wrong_kind_of_file_is_named)
 	};
 
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
-		struct pdx_notes notes = { 0 };
+		struct pdx_diagnostics diags = { 0 };
 		struct pdx_capture *capture;
 		struct pdx_error err = { 0 };
 
 		run_ok("cd $SCRATCH; rm -rf x; %s", cases[i].make);
 		cr_expect_eq(pdx_sniff_path(scratch("x")), cases[i].kind, "%s", cases[i].make);
-		cr_assert_eq(pdx_capture_open(&capture, scratch("x"), &notes, &err),
+		cr_assert_eq(pdx_capture_open(&capture, scratch("x"), &diags, &err),
 			     PDX_UNSUPPORTED);
 		expect_contains(err.message, cases[i].says);
 		cr_expect_str_eq(err.file, scratch("x"));
-		pdx_notes_fini(&notes);
+		pdx_diagnostics_fini(&diags);
 	}
 }

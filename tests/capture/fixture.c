@@ -1,5 +1,7 @@
 #include "capture/fixture.h"
 
+#include "output/diagnostics.h"
+
 struct perf_writer *start_capture(const struct perf_writer_options *options,
 				  const struct perf_event_attr *attr)
 {
@@ -21,10 +23,10 @@ struct reading *start_reading(const char *path)
 	struct pdx_error err = { 0 };
 
 	cr_assert_eq(pdx_capture_open(&reading->capture, path ? path : scratch("perf.data"),
-				      &reading->notes, &err),
+				      &reading->diags, &err),
 		     PDX_OK, "%s", err.message);
 	cr_assert_eq(
-		pdx_machine_new(&reading->machine, reading->capture, true, &reading->notes, &err),
+		pdx_machine_new(&reading->machine, reading->capture, true, &reading->diags, &err),
 		PDX_OK);
 	cr_assert_eq(pdx_reader_open(&reading->reader, reading->capture, &err), PDX_OK);
 	return reading;
@@ -71,9 +73,11 @@ const char *read_addresses(struct reading *reading)
 const char *notes_of(const struct reading *reading)
 {
 	struct blob text = { 0 };
+	struct pdx_arena arena = { 0 };
 
-	pdx_vec_each (note, &reading->notes.list)
-		blob_printf(&text, "%s\n", note->text);
+	pdx_diagnostics_each (diagnostic, &reading->diags)
+		blob_printf(&text, "%s\n", pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, &arena));
+	pdx_arena_fini(&arena);
 	return finish_text(&text);
 }
 
@@ -82,6 +86,6 @@ void end_reading(struct reading *reading)
 	pdx_reader_close(reading->reader);
 	pdx_machine_free(reading->machine);
 	pdx_capture_close(reading->capture);
-	pdx_notes_fini(&reading->notes);
+	pdx_diagnostics_fini(&reading->diags);
 	free(reading);
 }

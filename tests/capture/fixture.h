@@ -15,7 +15,7 @@ struct perf_writer *start_capture(const struct perf_writer_options *options,
 void add_sample(struct perf_writer *writer, struct perf_origin origin, uint64_t ip);
 
 struct reading {
-	struct pdx_notes notes;
+	struct pdx_diagnostics diags;
 	struct pdx_capture *capture;
 	struct pdx_machine *machine;
 	struct pdx_reader *reader;

@@ -268,6 +268,6 @@ Test(capture_sample, losses_that_perf_restates_count_once)
 	read_addresses(r);
 	cr_expect_eq(pdx_capture_tally(r->capture)->lost_records, 40);
 	cr_expect_eq(pdx_capture_tally(r->capture)->lost_samples, 2 + 300);
-	cr_expect(r->notes.partial);
+	cr_expect(r->diags.partial);
 	end_reading(r);
 }

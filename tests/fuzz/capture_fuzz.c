@@ -1,5 +1,5 @@
 /* perf.data: the header, the reader, the machine, the schedule and tracepoints. */
-#include "capture/trace_text.h"
+#include "capture/tracepoint/trace_text.h"
 #include "fuzz/input.h"
 #include "machine/schedule.h"
 
@@ -40,7 +40,7 @@ static void check_text(void *context, size_t tag, const char *text)
 		abort();
 }
 
-static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
+static void read_all(struct pdx_capture *capture, struct pdx_diagnostics *diags)
 {
 	struct pdx_machine *machine = NULL;
 	struct pdx_reader *reader = NULL;
@@ -51,10 +51,10 @@ static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
 	struct pdx_error err;
 	size_t added = 0, taken = 0;
 
-	if (pdx_machine_new(&machine, capture, true, notes, &err) ||
+	if (pdx_machine_new(&machine, capture, true, diags, &err) ||
 	    pdx_reader_open(&reader, capture, &err) ||
 	    (pdx_capture_tracing(capture)->count &&
-	     pdx_trace_batch_new(&batch, capture, NULL, &taken, notes, &err)))
+	     pdx_trace_batch_new(&batch, capture, NULL, &taken, diags, &err)))
 		abort();
 	pdx_schedule_init(&schedule, capture);
 	for (int i = 0; i < RECORDS_MAX && !pdx_reader_next(reader, &record, &err) && record; i++) {
@@ -81,13 +81,13 @@ static void read_all(struct pdx_capture *capture, struct pdx_notes *notes)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
 	struct pdx_capture *capture;
 	struct pdx_error err;
 
-	if (pdx_capture_open_bytes(&capture, data, size, "input", &notes, &err) == PDX_OK)
-		read_all(capture, &notes);
+	if (pdx_capture_open_bytes(&capture, data, size, "input", &diags, &err) == PDX_OK)
+		read_all(capture, &diags);
 	pdx_capture_close(capture);
-	pdx_notes_fini(&notes);
+	pdx_diagnostics_fini(&diags);
 	return 0;
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz/input.h"
-#include "image/dwarf.h"
+#include "image/dwarf/dwarf.h"
 
 /* The seeds have their code here. */
 enum { CODE_START = 0x1000, CODE_END = 0x1080 };

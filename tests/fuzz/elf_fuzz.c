@@ -1,8 +1,8 @@
 /* Segments, symbols, PLT stubs, MiniDebugInfo and instructions of an ELF file; and kcore. */
+#include "arch/insn.h"
 #include "fuzz/input.h"
-#include "image/elf_image.h"
-#include "image/insn.h"
-#include "image/kcore.h"
+#include "image/kernel/kcore.h"
+#include "locate/elf_image.h"
 
 static void probe(struct pdx_image *image, uint64_t address)
 {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "comm/expression.h"
+#include "analysis/comm/expression.h"
 #include "fuzz/input.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

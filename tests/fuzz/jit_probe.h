@@ -2,7 +2,7 @@
 #ifndef PDX_TESTS_FUZZ_JIT_PROBE_H
 #define PDX_TESTS_FUZZ_JIT_PROBE_H
 
-#include "image/jit.h"
+#include "image/jit/jit.h"
 
 /* Asks about both ends of each function. The image of its layer must know it. */
 static inline void probe_jit(const struct pdx_jit *jit)

@@ -1,5 +1,5 @@
 #include "fuzz/input.h"
-#include "image/kallsyms.h"
+#include "image/kernel/kallsyms.h"
 
 static void probe(struct pdx_kallsyms *kallsyms, const char *module)
 {

@@ -1,5 +1,5 @@
-#include "bandwidth/plot.h"
-#include "bandwidth/tables.h"
+#include "analysis/bandwidth/plot.h"
+#include "analysis/bandwidth/tables.h"
 #include "fuzz/input.h"
 
 struct writers {
@@ -26,11 +26,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct fuzz_file file = fuzz_file_open(data, size);
 	struct writers w = { .out = pdx_out_to_memory(), .text.dram = true };
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
 	struct pdx_bandwidth_request request = { .path = file.path,
 						 .duration = (double)(size % 2),
 						 .stop_fd = -1,
-						 .notes = &notes,
+						 .diags = &diags,
 						 .take = take,
 						 .context = &w };
 	struct pdx_error err;
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pdx_plot_fini(&w.plot);
 	pdx_table_fini(&w.table);
 	pdx_out_fini(&w.out);
-	pdx_notes_fini(&notes);
+	pdx_diagnostics_fini(&diags);
 	fuzz_file_close(&file);
 	return 0;
 }

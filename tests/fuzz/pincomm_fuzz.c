@@ -1,4 +1,4 @@
-#include "comm/write.h"
+#include "analysis/comm/write.h"
 #include "fuzz/input.h"
 
 static void write_all(struct pdx_comm_report *comm)
@@ -33,15 +33,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					    .stacks_while_paused = size % 2,
 					    .allocations = size % 11 < 2 };
 	struct fuzz_file file = fuzz_file_open(data, size);
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
 	struct pdx_error err;
 	struct pdx_comm_report comm;
 
 	pdx_comm_parse_grouping(&options, groupings[size % PDX_COUNT(groupings)], &err);
-	if (pdx_comm_read(&comm, file.path, &options, &notes, &err) == PDX_OK)
+	if (pdx_comm_read(&comm, file.path, &options, &diags, &err) == PDX_OK)
 		write_all(&comm);
 	pdx_comm_fini(&comm);
-	pdx_notes_fini(&notes);
+	pdx_diagnostics_fini(&diags);
 	fuzz_file_close(&file);
 	return 0;
 }

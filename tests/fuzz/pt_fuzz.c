@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "fuzz/input.h"
-#include "pt/count.h"
-#include "report/pt_listing.h"
+#include "listing/pt/listing.h"
+#include "pt/count/count.h"
+#include "recording/bare.h"
 #include "support/elf_writer.h"
-#include "timeline/bare.h"
 
 /* These keep the honest work for one input small. */
 enum { MOST_TRACE = 2048, MOST_OUTPUT = 1 << 16, CODE_ADDRESS = 0x401000 };
@@ -83,7 +83,7 @@ static void count(struct pdx_recording *recording)
 	struct pdx_pt_tally tally = { 0 };
 	struct pdx_error err;
 
-	if (pdx_pt_count(&request, &tally, recording->notes, &err) != PDX_OK)
+	if (pdx_pt_count(&request, &tally, recording->diags, &err) != PDX_OK)
 		abort();
 }
 
@@ -127,21 +127,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *path = program.path;
 	struct pdx_recording *recording = NULL;
 	struct pdx_search search = { 0 };
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
 	struct pdx_images *images;
 	struct pdx_error err;
 
 	if (pdx_images_new(&images, &search, &err) != PDX_OK)
 		abort();
 	if (pdx_recording_open_bare(&recording, &trace, "trace", (struct pdx_names){ &path, 1 },
-				    images, &notes, &err) == PDX_OK) {
+				    images, &diags, &err) == PDX_OK) {
 		configure(&recording->trace, choices);
 		count(recording);
 		list(recording, choices.listing);
 	}
 	pdx_recording_close(recording);
 	pdx_images_free(images);
-	pdx_notes_fini(&notes);
+	pdx_diagnostics_fini(&diags);
 	fuzz_file_close(&program);
 	return 0;
 }

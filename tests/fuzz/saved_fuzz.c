@@ -2,11 +2,11 @@
 #include <zlib.h>
 
 #include "fuzz/input.h"
-#include "profile/gaps.h"
-#include "profile/group.h"
-#include "profile/merge.h"
-#include "profile/saved.h"
-#include "profile/saved_format.h"
+#include "profile/query/gaps.h"
+#include "profile/query/group.h"
+#include "profile/store/format.h"
+#include "profile/store/merge.h"
+#include "profile/store/saved.h"
 
 static void merge(const struct pdx_saved_tables *tables, struct pdx_out *out)
 {
@@ -40,7 +40,7 @@ static void view(const uint8_t *bytes, size_t size)
 {
 	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables tables = { 0 };
 	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
-	PDX_CLEANUP(pdx_notes_fini) struct pdx_notes notes = { 0 };
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
 	struct pdx_keys keys = { 0 };
 	struct pdx_groups groups;
 	struct pdx_error err;
@@ -49,11 +49,11 @@ static void view(const uint8_t *bytes, size_t size)
 	if (pdx_saved_decode(&tables, &stamp, bytes, size, &err))
 		return;
 	check_merging(&tables);
-	pdx_saved_to_notes(&tables, &notes);
+	pdx_saved_to_notes(&tables, &diags);
 	if (pdx_saved_to_profile(&tables, &profile, &err) ||
-	    pdx_profile_select(&profile, &(struct pdx_profile_request){ 0 }, &notes, &err))
+	    pdx_profile_select(&profile, &(struct pdx_profile_request){ 0 }, &diags, &err))
 		return;
-	pdx_profile_note_gaps(&profile, PDX_SAVED_DETAILS, 1, &notes, &err);
+	pdx_profile_note_gaps(&profile, PDX_SAVED_DETAILS, 1, &diags, &err);
 	pdx_keys_parse(
 		&keys,
 		"capture,event,comm,pid,dso,buildid,symbol,address,file,line,inline,insn,isa,width,vectors,level",

@@ -1,9 +1,9 @@
 /* What gcc and binutils can make. tests/peers/lines.py has clang, Rust, dwz and .dwp. */
-#include "image/dwarf.h"
+#include "image/dwarf/dwarf.h"
 
 #include <zlib.h>
 
-#include "image/dwarf_inflate.h"
+#include "image/dwarf/inflate.h"
 #include "support/marks.h"
 #include "support/run.h"
 

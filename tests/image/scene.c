@@ -28,7 +28,7 @@ void scene_end(struct scene *scene)
 	forget_binaries(scene);
 	pdx_machine_free(scene->machine);
 	pdx_capture_close(scene->capture);
-	pdx_notes_fini(&scene->notes);
+	pdx_diagnostics_fini(&scene->diags);
 }
 
 struct perf_origin scene_origin(uint64_t time)
@@ -54,8 +54,8 @@ static void read_capture(struct scene *scene)
 
 	perf_writer_close(scene->writer);
 	scene->writer = NULL;
-	MUST(pdx_capture_open(&scene->capture, scratch("perf.data"), &scene->notes, &err));
-	MUST(pdx_machine_new(&scene->machine, scene->capture, false, &scene->notes, &err));
+	MUST(pdx_capture_open(&scene->capture, scratch("perf.data"), &scene->diags, &err));
+	MUST(pdx_machine_new(&scene->machine, scene->capture, false, &scene->diags, &err));
 	MUST(pdx_reader_open(&reader, scene->capture, &err));
 	while (pdx_reader_next(reader, &record, &err) == PDX_OK && record)
 		MUST(pdx_machine_apply(scene->machine, record, &err));

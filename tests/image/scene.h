@@ -5,7 +5,7 @@
 #ifndef PDX_TESTS_IMAGE_SCENE_H
 #define PDX_TESTS_IMAGE_SCENE_H
 
-#include "image/resolver.h"
+#include "locate/resolver.h"
 #include "support/elf_writer.h"
 #include "support/perf_writer.h"
 #include "support/run.h"
@@ -21,7 +21,7 @@ struct scene {
 	const char *roots[4];
 	const char *bundle;
 
-	struct pdx_notes notes;
+	struct pdx_diagnostics diags;
 	struct pdx_capture *capture;
 	struct pdx_machine *machine;
 	struct pdx_images *images;

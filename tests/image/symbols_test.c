@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "image/demangle.h"
-#include "image/elf_file.h"
+#include "image/elf/file.h"
 #include "image/scene.h"
 
 Test(symbols, demangling_drops_parameters_clones_and_hashes)

@@ -187,7 +187,7 @@ static void add_header_records(struct stream *stream)
 Test(libperf, a_stream)
 {
 	struct stream stream = { .bytes = "PERFILE2\20", .size = 16 };
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
 	struct pdx_capture *capture;
 	struct pdx_reader *reader;
 	const struct pdx_record *record;
@@ -203,7 +203,7 @@ Test(libperf, a_stream)
 	APPEND(&stream, perf_record_lost_samples, PERF_RECORD_LOST_SAMPLES, 0)->lost = 9;
 
 	cr_assert_eq(
-		pdx_capture_open_bytes(&capture, stream.bytes, stream.size, "stream", &notes, &err),
+		pdx_capture_open_bytes(&capture, stream.bytes, stream.size, "stream", &diags, &err),
 		PDX_OK, "%s", err.message);
 	cr_assert_eq(pdx_reader_open(&reader, capture, &err), PDX_OK);
 	while (pdx_reader_next(reader, &record, &err) == PDX_OK && record)
@@ -218,5 +218,5 @@ Test(libperf, a_stream)
 	cr_expect_str_eq(pdx_capture_info(capture)->hostname, "h");
 	pdx_reader_close(reader);
 	pdx_capture_close(capture);
-	pdx_notes_fini(&notes);
+	pdx_diagnostics_fini(&diags);
 }

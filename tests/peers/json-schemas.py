@@ -212,7 +212,8 @@ def main() -> int:
         schema = json.loads(path.read_bytes())
         jsonschema.Draft202012Validator.check_schema(schema)
         name = f"pdx.{path.name.removesuffix('.schema.json')}/1"
-        validators[name] = jsonschema.Draft202012Validator(schema)
+        resolver = jsonschema.RefResolver(path.resolve().as_uri(), schema)
+        validators[name] = jsonschema.Draft202012Validator(schema, resolver=resolver)
     (SCRATCH / "nothing").mkdir()
     for preset in Path("formats/lifters").glob("*.json"):
         if not preset.name.endswith(".guest.json"):

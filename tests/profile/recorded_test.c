@@ -1,5 +1,5 @@
 /* Profiles of the bundled captures, against what perf and the generator's truth say of them. */
-#include "profile/flames.h"
+#include "profile/query/flames.h"
 #include "support/run.h"
 
 #define FRACTAL "--symfs test-data/samples/symfs test-data/samples/fractal.data"
@@ -21,7 +21,7 @@ Test(recorded, stacks_are_those_of_perf_script)
 	const char *root = "test-data/samples/symfs";
 	struct pdx_search search = { .symfs = { &root, 1 } };
 	struct pdx_profile_request request = { .details = PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL };
-	PDX_CLEANUP(pdx_notes_fini) struct pdx_notes notes = { 0 };
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
 	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
 	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
@@ -31,7 +31,7 @@ Test(recorded, stacks_are_those_of_perf_script)
 
 	cr_assert_eq(pdx_images_new(&images, &search, &err), PDX_OK);
 	cr_assert_eq(pdx_recording_open(&recording, "test-data/samples/fractal.data", images,
-					&notes, &err),
+					&diags, &err),
 		     PDX_OK);
 	cr_assert_eq(pdx_profile_build(&profile, recording, &request, &err), PDX_OK);
 	/* A profile needs neither of them. */

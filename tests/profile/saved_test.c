@@ -1,6 +1,6 @@
-#include "profile/saved.h"
+#include "profile/store/saved.h"
 
-#include "profile/saved_format.h"
+#include "profile/store/format.h"
 #include "support/run.h"
 #include "support/small_run.h"
 

@@ -1,5 +1,5 @@
 /* Expected times are worked out from the Intel SDM's "Tracking Time". */
-#include "pt/clock.h"
+#include "pt/packet/clock.h"
 
 #include <inttypes.h>
 

@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "base/strings.h"
-#include "pt/count.h"
+#include "pt/count/count.h"
+#include "recording/recording.h"
 #include "support/ptsynth/ptsynth.h"
 #include "support/run.h"
-#include "timeline/recording.h"
 
 enum { RANDOM_SEEDS = 60 };
 
@@ -57,11 +57,11 @@ static void count_capture(const struct synth_capture *capture, enum pdx_pt_engin
 	struct pdx_search search = { .symfs = { &symfs, 1 }, .vmlinux = capture->vmlinux };
 	struct pdx_recording *recording = NULL;
 	struct pdx_images *images = NULL;
-	struct pdx_notes notes = { 0 };
+	struct pdx_diagnostics diags = { 0 };
 	struct pdx_error err;
 
 	cr_assert(pdx_images_new(&images, &search, &err) == PDX_OK &&
-			  pdx_recording_open(&recording, capture->path, images, &notes, &err) ==
+			  pdx_recording_open(&recording, capture->path, images, &diags, &err) ==
 				  PDX_OK &&
 			  pdx_recording_read(recording, NULL, NULL, &err) == PDX_OK,
 		  "%s", err.message);
@@ -74,11 +74,11 @@ static void count_capture(const struct synth_capture *capture, enum pdx_pt_engin
 						.add = add_count,
 						.context = ledger };
 
-	cr_assert_eq(pdx_pt_count(&request, &ledger->tally, &notes, &err), PDX_OK, "%s",
+	cr_assert_eq(pdx_pt_count(&request, &ledger->tally, &diags, &err), PDX_OK, "%s",
 		     err.message);
 	pdx_recording_close(recording);
 	pdx_images_free(images);
-	pdx_notes_fini(&notes);
+	pdx_diagnostics_fini(&diags);
 }
 
 static void expect_truth(const char *name, const struct synth_capture *capture,

@@ -1,5 +1,5 @@
 /* The expected fields are those of the Intel SDM's packet diagrams. */
-#include "pt/scanner.h"
+#include "pt/packet/scanner.h"
 #include "support/run.h"
 
 #define BYTES(text) (const uint8_t *)(text), sizeof(text) - 1

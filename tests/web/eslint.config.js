@@ -19,7 +19,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "write"];
 
 export default [
 	{
-		files: ["src/report/web/*.js"],
+		files: ["src/export/html/web/*.js"],
 		languageOptions: { globals: globals.browser },
 		rules: {
 			...scriptRules,
@@ -34,13 +34,13 @@ export default [
 		rules: scriptRules,
 	},
 	{
-		files: ["src/report/web/*.css"],
+		files: ["src/export/html/web/*.css"],
 		language: "css/css",
 		...css.configs.recommended,
 		rules: { ...css.configs.recommended.rules, "css/use-baseline": ["error", { available: 2023 }] },
 	},
 	{
-		files: ["src/report/web/*.html"],
+		files: ["src/export/html/web/*.html"],
 		...html.configs["flat/recommended"],
 		rules: {
 			...html.configs["flat/recommended"].rules,

@@ -10,7 +10,7 @@ $(WEB_TOOLS)/.package-lock.json: tests/web/package-lock.json
 
 lint-web: $(WEB_TOOLS)/.package-lock.json
 	$(WEB_TOOLS)/.bin/eslint --config tests/web/eslint.config.js --max-warnings 0 \
-		src/report/web/* tests/web/*.js
+		src/export/html/web/* tests/web/*.js
 	$(WEB_TOOLS)/.bin/tsc --project tests/web
 
 # CHROMIUM names the browser, if it is not the chromium on PATH.

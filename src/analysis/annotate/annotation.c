@@ -1,0 +1,255 @@
+#include "analysis/annotate/annotation.h"
+
+enum {
+	MOST_SUGGESTIONS = 5,
+	MOST_FUNCTION_SIZE = 16 << 20, /* of a larger one, only what was counted is listed */
+	MOST_FILLED_LINES = 8,	       /* without code, between two lines that have some */
+};
+
+struct hit {
+	const struct pdx_site *site;
+	struct pdx_amount amount;
+};
+
+typedef PDX_VEC(struct hit) hit_list;
+
+struct annotator {
+	struct pdx_annotation *annotation;
+	struct pdx_annotated_function *function;
+	struct pdx_image *image;
+	enum pdx_syntax syntax;
+};
+
+static void free_hits(hit_list *hits)
+{
+	pdx_vec_fini(hits);
+}
+
+static int compare_hits(const void *a, const void *b)
+{
+	const struct pdx_site *left = ((const struct hit *)a)->site;
+	const struct pdx_site *right = ((const struct hit *)b)->site;
+
+	if (left->binary != right->binary)
+		return PDX_COMPARE(left->binary, right->binary);
+	if (left->symbol_start != right->symbol_start)
+		return PDX_COMPARE(left->symbol_start, right->symbol_start);
+	return PDX_COMPARE(left->address, right->address);
+}
+
+/* Sets *length to 0 if the bytes are no instruction. False if memory ran out. */
+static bool add_insn(struct annotator *annotator, uint64_t address, struct pdx_amount amount,
+		     unsigned *length)
+{
+	struct pdx_arena *arena = &annotator->annotation->arena;
+	struct pdx_annotated_insn row = { .address = address, .amount = amount };
+	unsigned bits = annotator->function->site->bits;
+	struct pdx_frame frames[PDX_MOST_FRAMES];
+	char text[PDX_INSN_TEXT_SIZE];
+	struct pdx_insn insn;
+	size_t size;
+	const uint8_t *code = bits ? pdx_image_code(annotator->image, address, &size) : NULL;
+
+	*length = 0;
+	if (code && pdx_insn_decode(code, size, bits, &insn) &&
+	    pdx_insn_format(code, size, bits, address, annotator->syntax, text)) {
+		*length = insn.length;
+		row.text = pdx_arena_string(arena, text);
+		if (!row.text)
+			return false;
+	}
+	row.frame_count = pdx_image_frames(annotator->image, address, frames);
+	row.frames = pdx_arena_copy(arena, frames, row.frame_count * sizeof(frames[0]));
+	pdx_amount_add(&annotator->function->amount, amount);
+	return row.frames && pdx_vec_push(&annotator->function->insns, row);
+}
+
+/* Every counted address gets a row, even inside another instruction, and decoding resumes there. */
+static bool add_insns(struct annotator *annotator, const struct hit *hit, const struct hit *end)
+{
+	const struct pdx_annotated_function *function = annotator->function;
+	size_t size;
+	bool whole = function->site->bits && function->size <= MOST_FUNCTION_SIZE &&
+		     pdx_image_code(annotator->image, function->start, &size);
+	uint64_t address = function->start;
+	uint64_t stop = whole ? address + PDX_MIN(function->size, size) : 0;
+
+	while (address < stop || hit < end) {
+		struct pdx_amount amount = { 0 };
+		unsigned length;
+
+		if (hit < end && (address >= stop || hit->site->address < address))
+			address = hit->site->address;
+		for (; hit < end && hit->site->address == address; hit++)
+			pdx_amount_add(&amount, hit->amount);
+		if (!add_insn(annotator, address, amount, &length))
+			return false;
+		address += PDX_MAX(length, 1);
+	}
+	return true;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	const struct pdx_annotated_line *left = a, *right = b;
+	int order = left->file == right->file ? 0 : strcmp(left->file, right->file);
+
+	return order ? order : PDX_COMPARE(left->line, right->line);
+}
+
+static bool add_line(struct pdx_annotated_function *function, struct pdx_annotated_line line)
+{
+	if (function->lines.count && pdx_equal(pdx_vec_last(&function->lines)->file, line.file)) {
+		uint32_t last = pdx_vec_last(&function->lines)->line;
+
+		if (last == line.line) {
+			pdx_amount_add(&pdx_vec_last(&function->lines)->amount, line.amount);
+			return true;
+		}
+		while (line.line - last <= MOST_FILLED_LINES + 1 && ++last < line.line)
+			if (!pdx_vec_push(&function->lines,
+					  (struct pdx_annotated_line){ line.file, last, { 0 } }))
+				return false;
+	}
+	return pdx_vec_push(&function->lines, line);
+}
+
+static bool add_lines(struct pdx_annotated_function *function)
+{
+	struct pdx_annotated_line *lines = calloc(function->insns.count + 1, sizeof(*lines));
+	size_t count = 0;
+	bool added = true;
+
+	if (!lines)
+		return false;
+	pdx_vec_each (insn, &function->insns) {
+		const struct pdx_frame *own =
+			insn->frame_count ? &insn->frames[insn->frame_count - 1] : NULL;
+
+		if (own && own->file && (own->line || insn->amount.count))
+			lines[count++] =
+				(struct pdx_annotated_line){ own->file, own->line, insn->amount };
+	}
+	qsort(lines, count, sizeof(*lines), compare_lines);
+	for (size_t i = 0; i < count && added; i++)
+		added = add_line(function, lines[i]);
+	free(lines);
+	return added;
+}
+
+static bool add_function(struct annotator *annotator, const struct hit *first,
+			 const struct hit *end, struct pdx_diagnostics *diags)
+{
+	struct pdx_annotation *annotation = annotator->annotation;
+	struct pdx_annotated_function function = { .site = first->site,
+						   .start = first->site->symbol_start };
+	struct pdx_symbol symbol;
+
+	if (pdx_image_symbol(annotator->image, first->site->address, &symbol))
+		function.size = symbol.size;
+	if (!pdx_vec_push(&annotation->functions, function))
+		return false;
+	annotator->function = pdx_vec_last(&annotation->functions);
+	if (!add_insns(annotator, first, end) || !add_lines(annotator->function))
+		return false;
+
+	const char *problem = pdx_image_debug_problem(annotator->image);
+	size_t size;
+
+	if (problem)
+		pdx_note(diags, PDX_SEVERITY_LOSS, "%s: %s", first->site->dso, problem);
+	if (!first->site->bits || !pdx_image_code(annotator->image, first->site->address, &size))
+		pdx_note(diags, PDX_SEVERITY_LOSS,
+			 "%s: only the counted addresses are listed, because %s", first->site->dso,
+			 first->site->bits ? "its code is missing; pdx info says how to supply it"
+					   : "its code is not x86");
+	return true;
+}
+
+static int compare_functions(const void *a, const void *b)
+{
+	const struct pdx_annotated_function *left = a, *right = b;
+
+	if (left->amount.weight != right->amount.weight)
+		return PDX_COMPARE(right->amount.weight, left->amount.weight);
+	if (left->amount.count != right->amount.count)
+		return PDX_COMPARE(right->amount.count, left->amount.count);
+	return PDX_COMPARE(left->site, right->site);
+}
+
+static enum pdx_status fail_unknown(const struct pdx_profile *profile, const char *symbol,
+				    struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out similar = pdx_out_to_memory();
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
+	struct pdx_keys keys = { 0 };
+	size_t count = 0;
+
+	PDX_TRY(pdx_keys_parse(&keys, "symbol", err));
+	PDX_TRY(pdx_profile_group(profile, &keys, false, &groups, err));
+	pdx_vec_each (row, &groups.rows) {
+		const char *name = row->values[0].text;
+
+		if (count < MOST_SUGGESTIONS && !pdx_cell_is_unknown(&row->values[0]) &&
+		    strcasestr(name, symbol))
+			pdx_out_printf(&similar, "%s%.120s", count++ ? ", " : "", name);
+	}
+
+	const char *names = pdx_out_text(&similar);
+
+	if (count && names)
+		return pdx_fail(err, PDX_NOT_FOUND,
+				"nothing was counted in a symbol called %.200s; similar ones: %s",
+				symbol, names);
+	return pdx_fail(
+		err, PDX_NOT_FOUND,
+		"nothing was counted in a symbol called %.200s; pdx lines --by symbol,inline "
+		"lists the symbols, and the functions inlined in them",
+		symbol);
+}
+
+enum pdx_status pdx_annotate(struct pdx_annotation *annotation, const struct pdx_profile *profile,
+			     struct pdx_resolver *resolver, const char *symbol,
+			     enum pdx_syntax syntax, struct pdx_diagnostics *diags,
+			     struct pdx_error *err)
+{
+	PDX_CLEANUP(free_hits) hit_list hits = { 0 };
+	struct annotator annotator = { .annotation = annotation, .syntax = syntax };
+
+	*annotation = (struct pdx_annotation){ 0 };
+	pdx_vec_each (entry, &profile->entries) {
+		struct hit hit = { &profile->sites.items[entry->site],
+				   { entry->count, entry->weight } };
+
+		pdx_amount_add(&annotation->total, hit.amount);
+		if (hit.site->symbol && hit.site->binary != PDX_NO_BINARY &&
+		    pdx_equal(hit.site->symbol, symbol) && !pdx_vec_push(&hits, hit))
+			return pdx_fail_memory(err);
+	}
+	if (!hits.count)
+		return fail_unknown(profile, symbol, err);
+	annotation->event = profile->events.items[0].name;
+	annotation->traced = profile->events.items[0].traced;
+	pdx_vec_sort(&hits, compare_hits);
+	for (const struct hit *first = hits.items, *end = first; first < hits.items + hits.count;
+	     first = end) {
+		while (end < hits.items + hits.count && end->site->binary == first->site->binary &&
+		       end->site->symbol_start == first->site->symbol_start)
+			end++;
+		annotator.image = pdx_resolver_binary_at(resolver, first->site->binary)->image;
+		if (annotator.image && !add_function(&annotator, first, end, diags))
+			return pdx_fail_memory(err);
+	}
+	pdx_vec_sort(&annotation->functions, compare_functions);
+	return PDX_OK;
+}
+
+void pdx_annotation_fini(struct pdx_annotation *annotation)
+{
+	pdx_vec_each (function, &annotation->functions) {
+		pdx_vec_fini(&function->insns);
+		pdx_vec_fini(&function->lines);
+	}
+	pdx_vec_fini(&annotation->functions);
+	pdx_arena_fini(&annotation->arena);
+}

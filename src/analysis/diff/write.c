@@ -1,0 +1,239 @@
+#include "analysis/diff/write.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "output/escape.h"
+
+static const char *const verdict_names[] = { [PDX_UNCHANGED] = "unchanged",
+					     [PDX_WITHIN_ERROR] = "within_error",
+					     [PDX_INCREASE] = "increase",
+					     [PDX_DECREASE] = "decrease" };
+
+/* For programs, after the keys. */
+static const struct pdx_column data_columns[] = {
+	{ .name = "count_a" },	{ .name = "count_b" }, { .name = "weight_a" },
+	{ .name = "weight_b" }, { .name = "share_a" }, { .name = "share_b" },
+	{ .name = "change" },	{ .name = "impact" },  { .name = "verdict" },
+};
+
+/* For people, before the keys. */
+static const struct pdx_column text_columns[] = {
+	{ .name = " impact" }, { .name = "  change" }, { .name = "" },	      { .name = "count A" },
+	{ .name = "count B" }, { .name = "share A" },  { .name = "share B" },
+};
+
+static enum pdx_status add_key_columns(struct pdx_table *table, const struct pdx_keys *keys,
+				       struct pdx_error *err)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		PDX_TRY(pdx_table_add_columns(
+			table, &(struct pdx_column){ .name = keys->items[i]->name }, 1, err));
+	return PDX_OK;
+}
+
+static enum pdx_status add_data_row(struct pdx_table *table, const struct pdx_diff_row *row,
+				    size_t keys, struct pdx_error *err)
+{
+	struct pdx_cell cells[PDX_MOST_KEYS + PDX_COUNT(data_columns)];
+	const struct pdx_cell data[PDX_COUNT(data_columns)] = {
+		PDX_COUNT_CELL(row->a.count),
+		PDX_COUNT_CELL(row->b.count),
+		PDX_COUNT_CELL(row->a.weight),
+		PDX_COUNT_CELL(row->b.weight),
+		PDX_SHARE_CELL(row->share_a),
+		PDX_SHARE_CELL(row->share_b),
+		isnan(row->change) ? PDX_EMPTY_CELL : PDX_REAL_CELL(row->change),
+		PDX_REAL_CELL(row->impact),
+		PDX_TEXT_CELL(verdict_names[row->verdict]),
+	};
+
+	memcpy(cells, row->values, keys * sizeof(*cells));
+	memcpy(cells + keys, data, sizeof(data));
+	return pdx_table_add_row(table, cells, err);
+}
+
+static enum pdx_status data_table(const struct pdx_diff_report *report, struct pdx_table *table,
+				  struct pdx_error *err)
+{
+	const struct pdx_diff *diff = report->diff;
+	size_t top = report->style.top ? report->style.top : SIZE_MAX;
+
+	PDX_TRY(add_key_columns(table, &diff->keys, err));
+	PDX_TRY(pdx_table_add_columns(table, data_columns, PDX_COUNT(data_columns), err));
+	pdx_vec_each (event, &diff->events)
+		for (size_t i = 0; i < event->row_count && i < top; i++)
+			PDX_TRY(add_data_row(table, &diff->rows.items[event->first_row + i],
+					     diff->keys.count, err));
+	return PDX_OK;
+}
+
+enum pdx_status pdx_diff_write_csv(const struct pdx_diff_report *report, struct pdx_out *out,
+				   struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+
+	PDX_TRY(data_table(report, &table, err));
+	pdx_table_write_csv(&table, &(struct pdx_table_style){ 0 }, out);
+	return PDX_OK;
+}
+
+static void write_json_total(struct pdx_json *json, const struct pdx_diff_event *event)
+{
+	pdx_json_row(json, NULL);
+	pdx_json_string(json, "event_a", event->a->name);
+	pdx_json_string(json, "event_b", event->b->name);
+	pdx_json_bool(json, "comparable", event->comparable);
+	pdx_json_bool(json, "exact", event->exact);
+	pdx_json_count(json, "count_a", event->total.a.count);
+	pdx_json_count(json, "count_b", event->total.b.count);
+	pdx_json_count(json, "weight_a", event->total.a.weight);
+	pdx_json_count(json, "weight_b", event->total.b.weight);
+	pdx_json_real(json, "change", event->total.change);
+	pdx_json_string(json, "verdict",
+			event->comparable ? verdict_names[event->total.verdict] : NULL);
+	pdx_json_end_object(json);
+}
+
+enum pdx_status pdx_diff_write_json(const struct pdx_diff_report *report, struct pdx_out *out,
+				    struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	const struct pdx_diff *diff = report->diff;
+	struct pdx_json json = { .out = out };
+
+	PDX_TRY(data_table(report, &table, err));
+	pdx_json_document(&json, "diff");
+	pdx_json_string(&json, "a", report->path_a);
+	pdx_json_string(&json, "b", report->path_b);
+	pdx_json_array(&json, "keys");
+	for (size_t i = 0; i < diff->keys.count; i++)
+		pdx_json_string(&json, NULL, diff->keys.items[i]->name);
+	pdx_json_end_array(&json);
+	pdx_json_array(&json, "totals");
+	pdx_vec_each (event, &diff->events)
+		write_json_total(&json, event);
+	pdx_json_end_array(&json);
+	pdx_table_write_json(&table, &(struct pdx_table_style){ 0 }, "rows", &json);
+	pdx_json_end_object(&json);
+	return PDX_OK;
+}
+
+static const char *signed_percent(struct pdx_arena *arena, int width, double fraction)
+{
+	if (fraction == 0)
+		return pdx_arena_printf(arena, "%*s", width, "=");
+	return pdx_arena_printf(arena, "%+*.*f%%", width - 1, fabs(fraction) < 10 ? 2 : 0,
+				100 * fraction);
+}
+
+static enum pdx_status add_text_row(struct pdx_table *table, const struct pdx_diff_event *event,
+				    const struct pdx_diff_row *row, size_t keys,
+				    struct pdx_error *err)
+{
+	const char *impact =
+		signed_percent(&table->arena, (int)strlen(text_columns[0].name), row->impact);
+	const char *change =
+		!event->comparable   ? ""
+		: isnan(row->change) ? "     new"
+		: !row->b.count	     ? "    gone"
+				: signed_percent(&table->arena, (int)strlen(text_columns[1].name),
+						 row->change);
+	struct pdx_cell cells[PDX_COUNT(text_columns) + PDX_MOST_KEYS] = {
+		PDX_TEXT_CELL(impact),
+		PDX_TEXT_CELL(change),
+		PDX_TEXT_CELL(row->verdict == PDX_WITHIN_ERROR ? "~" : ""),
+		PDX_COUNT_CELL(row->a.count),
+		PDX_COUNT_CELL(row->b.count),
+		PDX_SHARE_CELL(row->share_a),
+		PDX_SHARE_CELL(row->share_b),
+	};
+
+	if (!impact || !change)
+		return pdx_fail_memory(err);
+	memcpy(cells + PDX_COUNT(text_columns), row->values, keys * sizeof(*cells));
+	return pdx_table_add_row(table, cells, err);
+}
+
+static void write_side(const char *letter, const char *path, const struct pdx_group_event *event,
+		       struct pdx_out *out)
+{
+	pdx_out_printf(out, "%s: ", letter);
+	pdx_write_plain(out, path);
+	if (event->name) {
+		pdx_out_printf(out, ", %s %s%s of ", PDX_GROUPED(event->total.count),
+			       pdx_count_unit(event->traced), pdx_plural(event->total.count));
+		pdx_write_plain(out, event->name);
+	} else {
+		pdx_out_string(out, ", which lacks this event");
+	}
+	pdx_out_char(out, '\n');
+}
+
+static void write_total(const struct pdx_diff_event *event, struct pdx_out *out)
+{
+	const struct pdx_diff_row *total = &event->total;
+
+	if (!event->comparable)
+		pdx_out_string(out, "Only shares are compared.");
+	else if (total->verdict == PDX_UNCHANGED)
+		pdx_out_string(out, "Total: unchanged.");
+	else if (isnan(total->change))
+		pdx_out_string(out, "Total: all of B is new.");
+	else
+		pdx_out_printf(out, "Total: %+.2f%%%s.", 100 * total->change,
+			       total->verdict == PDX_WITHIN_ERROR ? " (within sampling error)"
+								  : "");
+	pdx_out_string(out, event->exact ? " Counts are exact.\n\n"
+					 : " Rows with ~ are within sampling error.\n\n");
+}
+
+static enum pdx_status write_event(const struct pdx_diff_report *report,
+				   const struct pdx_diff_event *event, struct pdx_out *out,
+				   struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	const struct pdx_diff *diff = report->diff;
+
+	PDX_TRY(pdx_table_add_columns(&table, text_columns, PDX_COUNT(text_columns), err));
+	PDX_TRY(add_key_columns(&table, &diff->keys, err));
+	for (size_t i = 0; i < event->row_count; i++)
+		PDX_TRY(add_text_row(&table, event, &diff->rows.items[event->first_row + i],
+				     diff->keys.count, err));
+	write_side("A", report->path_a, event->a, out);
+	write_side("B", report->path_b, event->b, out);
+	write_total(event, out);
+	pdx_table_write_text(&table, &report->style, out);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_diff_write_text(const struct pdx_diff_report *report, struct pdx_out *out,
+				    struct pdx_error *err)
+{
+	if (!report->diff->events.count)
+		pdx_out_string(out, "Neither A nor B has anything to compare.\n");
+	pdx_vec_each (event, &report->diff->events) {
+		if (event != report->diff->events.items)
+			pdx_out_char(out, '\n');
+		PDX_TRY(write_event(report, event, out, err));
+	}
+	return PDX_OK;
+}
+
+void pdx_diff_write_label(const struct pdx_diff *diff, const struct pdx_diff_row *row,
+			  struct pdx_out *out)
+{
+	if (!row->values)
+		pdx_out_string(out, "the total");
+	for (size_t i = 0; row->values && i < diff->keys.count; i++) {
+		const struct pdx_cell *value = &row->values[i];
+
+		pdx_out_printf(out, "%s%s ", i ? ", " : "", diff->keys.items[i]->name);
+		if (value->type == PDX_CELL_TEXT)
+			pdx_out_string(out, value->text);
+		else if (value->type == PDX_CELL_ADDRESS)
+			pdx_out_printf(out, "0x%llx", (unsigned long long)value->address);
+		else
+			pdx_out_signed(out, value->id);
+	}
+}

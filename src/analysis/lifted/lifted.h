@@ -1,0 +1,86 @@
+/* Cost by guest instruction in statically recompiled code: a view of a profile and its sources. */
+#ifndef PDX_ANALYSIS_LIFTED_LIFTED_H
+#define PDX_ANALYSIS_LIFTED_LIFTED_H
+
+#include "analysis/lifted/lifter.h"
+#include "locate/source.h"
+#include "output/table.h"
+#include "profile/profile.h"
+
+/* What the profile must hold. */
+#define PDX_LIFTED_DETAILS \
+	(PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES | PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID)
+
+/* The fallback of the search for sources. */
+#define PDX_LIFTED_SOURCES "gen/prof"
+
+enum pdx_lifted_list {
+	PDX_LIFTED_KINDS,
+	PDX_LIFTED_MNEMONICS,
+	PDX_LIFTED_HELPERS,
+	PDX_LIFTED_OUTSIDE,
+	PDX_LIFTED_ADDRESSES,
+	PDX_LIFTED_SHARDS,
+	PDX_LIFTED_FUNCTIONS,
+	PDX_LIFTED_LISTS,
+};
+
+struct pdx_lifted_row {
+	const char *name;
+	uint64_t count;
+	uint64_t executions;		    /* of guest instructions, from a trace; else 0 */
+	const char *function, *instruction; /* of an address; NULL if unknown */
+};
+
+struct pdx_lifted_request {
+	struct pdx_sources *sources;
+	const char *event;		 /* the name of the one to count; NULL for the first */
+	const struct pdx_lifter *lifter; /* NULL to detect a built-in one; outlives the report */
+	const struct pdx_pattern *waits; /* symbols that are no work; NULL for those of Linux */
+	bool all_threads;		 /* else only those that ran lifted code, if any did */
+	struct pdx_resolver *resolver;	 /* for the binaries' ages; NULL for a saved profile */
+};
+
+/* Counts are samples, or traced host instructions. A zeroed report is empty. */
+struct pdx_lifted {
+	const struct pdx_lifter *lifter; /* NULL if none fits */
+	bool recognised;		 /* some source that ran is in the lifter's shape */
+	const char *event;
+	bool traced;
+	uint64_t samples, work, lifted;
+	size_t threads;
+	PDX_VEC(struct pdx_lifted_row) lists[PDX_LIFTED_LISTS]; /* by falling count, then name */
+
+	struct pdx_lifter *detected;
+	struct pdx_strings strings;
+};
+
+/*
+ * Finding no lifted code is no failure: the notes say why, and what to do. The report borrows the
+ * profile's strings. Finish it whether or not this works.
+ */
+enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_profile *profile,
+				 const struct pdx_lifted_request *request,
+				 struct pdx_diagnostics *diags, struct pdx_error *err);
+void pdx_lifted_fini(struct pdx_lifted *lifted);
+
+/* Fills an empty table for people with the first `top` rows of a list, or with all for 0. */
+enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+				 size_t top, struct pdx_table *table, struct pdx_error *err);
+
+/* Such as "hottest x86 addresses". Returns text. */
+enum { PDX_LIFTED_HEADING_SIZE = 200 };
+const char *pdx_lifted_heading(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+			       char text[PDX_LIFTED_HEADING_SIZE]);
+
+/* With usual_limits each list of the text has a row limit of its own, in place of the style's. */
+enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
+				      const struct pdx_table_style *style, bool usual_limits,
+				      struct pdx_out *out, struct pdx_error *err);
+enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top,
+				     struct pdx_out *out, struct pdx_error *err);
+
+/* The members of the schema "lifted", into an open object. */
+void pdx_lifted_write_json(const struct pdx_lifted *lifted, size_t top, struct pdx_json *json);
+
+#endif

@@ -1,0 +1,24 @@
+/* Reading an object of a preset. Unlike json_unpack(), an error names the member at fault. */
+#ifndef PDX_ANALYSIS_LIFTED_MEMBERS_H
+#define PDX_ANALYSIS_LIFTED_MEMBERS_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* One of the pointers is set: it gives the type, and takes the value if the member is there. */
+struct pdx_member {
+	const char *name;
+	const char **text; /* borrowed from the object, as is `any` */
+	json_int_t *number;
+	bool *flag;
+	json_t **any;
+	bool required;
+};
+
+/* Fails with PDX_MALFORMED for a member that is missing, not listed, or of another type. */
+enum pdx_status pdx_read_members(json_t *object, const char *what, const struct pdx_member *members,
+				 size_t count, struct pdx_error *err);
+
+#endif

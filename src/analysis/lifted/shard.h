@@ -1,0 +1,61 @@
+/*
+ * A shard is one generated source file. This maps its lines to guest instructions.
+ *
+ * Shards are large and few of their lines are hot, so only function headers are found up front.
+ * Any other line meets the patterns when a search first passes it.
+ */
+#ifndef PDX_ANALYSIS_LIFTED_SHARD_H
+#define PDX_ANALYSIS_LIFTED_SHARD_H
+
+#include <stdint.h>
+
+#include "analysis/lifted/lifter.h"
+#include "base/vec.h"
+
+struct pdx_shard_function {
+	uint32_t line;
+	bool wrapper;
+	bool has_address;
+	uint64_t address;
+	struct pdx_span name;
+};
+
+struct pdx_shard {
+	const struct pdx_lifter *lifter;
+	struct pdx_span text;
+	PDX_VEC(uint32_t) starts; /* of each line */
+	uint8_t *marks;		  /* what each line is, once that is known; from 1 */
+	PDX_VEC(struct pdx_shard_function) functions;
+};
+
+enum pdx_spot_kind {
+	PDX_SPOT_INSTRUCTION,
+	PDX_SPOT_BLOCK, /* of a block-level preset */
+	PDX_SPOT_ENTRY, /* a function's entry, a label, or a line that no comment is near */
+	PDX_SPOT_PAST_END,
+};
+
+/* What a line implements. Texts that are unknown are empty. */
+struct pdx_spot {
+	enum pdx_spot_kind kind;
+	uint32_t line; /* of the comment or the label */
+	struct pdx_span function, mnemonic, operands;
+	uint64_t address; /* a bank is in the bits from 16 up */
+	bool has_address;
+	bool miscounted; /* the address was counted, and a later line disagrees */
+};
+
+/* Whether a file is in the lifter's shape. Quick where it is not. */
+bool pdx_shard_fits(const struct pdx_lifter *lifter, const char *path, struct pdx_span text);
+
+/* The lifter and the text, of at most 4 GiB, are borrowed. False if memory ran out. */
+bool pdx_shard_init(struct pdx_shard *shard, const struct pdx_lifter *lifter, struct pdx_span text);
+void pdx_shard_fini(struct pdx_shard *shard); /* accepts a zeroed shard */
+
+struct pdx_spot pdx_shard_locate(struct pdx_shard *shard, uint32_t line);
+bool pdx_shard_in_wrapper(const struct pdx_shard *shard, uint32_t line);
+
+/* The guest function that a host function, such as sub_00401a20_m, stands for; or empty. */
+struct pdx_span pdx_shard_function_named(const struct pdx_shard *shard, const char *host_name);
+
+#endif

@@ -1,0 +1,287 @@
+/* The lifted report as tables, text, CSV and JSON. */
+#include <stdio.h>
+
+#include "analysis/lifted/lifted.h"
+#include "base/number.h"
+#include "output/colour.h"
+#include "output/escape.h"
+#include "profile/query/group.h"
+
+static const struct {
+	const char *name, *column;
+	size_t usual_rows; /* 0 for all */
+} lists[PDX_LIFTED_LISTS] = {
+	[PDX_LIFTED_KINDS] = { "kinds", "kind", 0 },
+	[PDX_LIFTED_MNEMONICS] = { "mnemonics", "mnemonic", 25 },
+	[PDX_LIFTED_HELPERS] = { "helpers", "helper", 12 },
+	[PDX_LIFTED_OUTSIDE] = { "outside", "symbol", 15 },
+	[PDX_LIFTED_ADDRESSES] = { "addresses", "address", 15 },
+	[PDX_LIFTED_SHARDS] = { "shards", "shard", 15 },
+	[PDX_LIFTED_FUNCTIONS] = { "functions", "function", 15 },
+};
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+static double share(const struct pdx_lifted *lifted, enum pdx_lifted_list list, uint64_t count)
+{
+	return ratio(count, list == PDX_LIFTED_OUTSIDE ? lifted->work : lifted->lifted);
+}
+
+static size_t rows_shown(const struct pdx_lifted *lifted, enum pdx_lifted_list list, size_t top)
+{
+	return top ? PDX_MIN(top, lifted->lists[list].count) : lifted->lists[list].count;
+}
+
+static struct pdx_cell text_or_empty(const char *text)
+{
+	return text ? PDX_TEXT_CELL(text) : PDX_EMPTY_CELL;
+}
+
+static const char *guest_name(const struct pdx_lifted *lifted)
+{
+	return lifted->lifter ? lifted->lifter->guest.name : "guest";
+}
+
+const char *pdx_lifted_heading(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+			       char text[PDX_LIFTED_HEADING_SIZE])
+{
+	const char *before = "", *subject = guest_name(lifted), *after = "";
+
+	switch (list) {
+	case PDX_LIFTED_KINDS:
+		after = " instruction kind (share within lifted code)";
+		break;
+	case PDX_LIFTED_MNEMONICS:
+		subject = "most common instructions";
+		break;
+	case PDX_LIFTED_HELPERS:
+		subject = "inline helpers";
+		if (lifted->lifter && lifted->lifter->helpers.count) {
+			before = "inline helpers (";
+			subject = lifted->lifter->helpers.items[0];
+			after = ")";
+		}
+		break;
+	case PDX_LIFTED_OUTSIDE:
+		subject = "outside lifted code (work samples)";
+		break;
+	case PDX_LIFTED_ADDRESSES:
+		before = "hottest ";
+		after = " addresses";
+		break;
+	case PDX_LIFTED_SHARDS:
+		subject = "hottest shards";
+		break;
+	default:
+		subject = "hottest guest functions";
+	}
+	snprintf(text, PDX_LIFTED_HEADING_SIZE, "%s%s%s", before, subject, after);
+	return text;
+}
+
+enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+				 size_t top, struct pdx_table *table, struct pdx_error *err)
+{
+	bool addresses = list == PDX_LIFTED_ADDRESSES;
+	const struct pdx_column columns[] = { { .name = "share", .decimals = addresses ? 2 : 1 },
+					      { .name = lists[list].column },
+					      { .name = "function" },
+					      { .name = "instruction" } };
+
+	PDX_TRY(pdx_table_add_columns(table, columns, addresses ? 4 : 2, err));
+	for (size_t i = 0; i < rows_shown(lifted, list, top); i++) {
+		const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
+		const struct pdx_cell cells[] = { PDX_SHARE_CELL(share(lifted, list, row->count)),
+						  PDX_TEXT_CELL(row->name),
+						  text_or_empty(row->function),
+						  text_or_empty(row->instruction) };
+
+		PDX_TRY(pdx_table_add_row(table, cells, err));
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status expansion_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+				       size_t top, struct pdx_table *table, struct pdx_error *err)
+{
+	const struct pdx_column columns[] = { { .name = "expansion" },
+					      { .name = "host" },
+					      { .name = "executions" },
+					      { .name = lists[list].column },
+					      { .name = "instruction" } };
+
+	PDX_TRY(pdx_table_add_columns(table, columns, list == PDX_LIFTED_ADDRESSES ? 5 : 4, err));
+	pdx_vec_each (row, &lifted->lists[list]) {
+		const struct pdx_cell cells[] = { PDX_REAL_CELL(ratio(row->count, row->executions)),
+						  PDX_COUNT_CELL(row->count),
+						  PDX_COUNT_CELL(row->executions),
+						  PDX_TEXT_CELL(row->name),
+						  text_or_empty(row->instruction) };
+
+		if (row->executions && (!top || pdx_table_rows(table) < top))
+			PDX_TRY(pdx_table_add_row(table, cells, err));
+	}
+	return PDX_OK;
+}
+
+static void write_section(const char *heading, const struct pdx_table *table, bool header,
+			  bool colour, struct pdx_out *out)
+{
+	struct pdx_table_style style = { .no_header = !header, .colour = colour, .indent = 2 };
+
+	pdx_out_char(out, '\n');
+	pdx_paint(out, colour, PDX_BOLD);
+	pdx_out_string(out, "== ");
+	pdx_write_plain(out, heading);
+	pdx_out_string(out, " ==");
+	pdx_paint(out, colour, PDX_PLAIN);
+	pdx_out_char(out, '\n');
+	if (pdx_table_rows(table))
+		pdx_table_write_text(table, &style, out);
+}
+
+static void write_totals(const struct pdx_lifted *lifted, struct pdx_out *out)
+{
+	const char *unit = pdx_count_unit(lifted->traced);
+
+	pdx_out_printf(out, "%s %s%s, %s work (excluding waits)\n", PDX_GROUPED(lifted->samples),
+		       unit, pdx_plural(lifted->samples), PDX_GROUPED(lifted->work));
+	pdx_out_printf(out, "in lifted code: %s %s%s (%.1f%% of work); outside %s\n",
+		       PDX_GROUPED(lifted->lifted), unit, pdx_plural(lifted->lifted),
+		       100 * ratio(lifted->lifted, lifted->work),
+		       PDX_GROUPED(lifted->work - lifted->lifted));
+}
+
+static enum pdx_status write_expansion(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+				       size_t top, bool colour, struct pdx_out *out,
+				       struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	char heading[PDX_LIFTED_HEADING_SIZE];
+
+	PDX_TRY(expansion_table(lifted, list, top, &table, err));
+	snprintf(heading, sizeof(heading), "expansion by %s (host instructions per guest %s)",
+		 lists[list].column,
+		 pdx_lifter_is_block_level(lifted->lifter) ? "block" : "instruction");
+	if (pdx_table_rows(&table))
+		write_section(heading, &table, true, colour, out);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
+				      const struct pdx_table_style *style, bool usual_limits,
+				      struct pdx_out *out, struct pdx_error *err)
+{
+	char heading[PDX_LIFTED_HEADING_SIZE];
+	size_t tops[PDX_LIFTED_LISTS];
+
+	write_totals(lifted, out);
+	for (enum pdx_lifted_list list = 0; list < PDX_LIFTED_LISTS; list++) {
+		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+
+		tops[list] = usual_limits ? lists[list].usual_rows : style->top;
+		PDX_TRY(pdx_lifted_table(lifted, list, tops[list], &table, err));
+		write_section(pdx_lifted_heading(lifted, list, heading), &table, false,
+			      style->colour, out);
+	}
+	if (!lifted->traced || !lifted->recognised)
+		return PDX_OK;
+	PDX_TRY(write_expansion(lifted, PDX_LIFTED_MNEMONICS, tops[PDX_LIFTED_MNEMONICS],
+				style->colour, out, err));
+	PDX_TRY(write_expansion(lifted, PDX_LIFTED_ADDRESSES, tops[PDX_LIFTED_ADDRESSES],
+				style->colour, out, err));
+	pdx_out_string(
+		out,
+		"\nMethod: a guest instruction is taken to have run as often as the most frequent\n"
+		"host instruction on its lines. A loop inside it lowers the expansion; unrolling and\n"
+		"vectorising raise it. Helpers that are not inlined, and instructions that compile\n"
+		"to nothing, are left out.\n");
+	return PDX_OK;
+}
+
+static enum pdx_status add_csv_row(struct pdx_table *table, const char *list,
+				   const struct pdx_lifted_row *row, double fraction,
+				   struct pdx_error *err)
+{
+	const struct pdx_cell cells[] = {
+		PDX_TEXT_CELL(list),
+		PDX_TEXT_CELL(row->name),
+		PDX_COUNT_CELL(row->count),
+		PDX_SHARE_CELL(fraction),
+		text_or_empty(row->function),
+		text_or_empty(row->instruction),
+		row->executions ? PDX_COUNT_CELL(row->executions) : PDX_EMPTY_CELL,
+		row->executions ? PDX_REAL_CELL(ratio(row->count, row->executions))
+				: PDX_EMPTY_CELL,
+	};
+
+	return pdx_table_add_row(table, cells, err);
+}
+
+enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top,
+				     struct pdx_out *out, struct pdx_error *err)
+{
+	static const struct pdx_column columns[] = {
+		{ .name = "list" },	  { .name = "name" },	   { .name = "count" },
+		{ .name = "share" },	  { .name = "function" },  { .name = "instruction" },
+		{ .name = "executions" }, { .name = "expansion" },
+	};
+	const struct pdx_lifted_row totals[] = { { .name = "samples", .count = lifted->samples },
+						 { .name = "work", .count = lifted->work },
+						 { .name = "lifted", .count = lifted->lifted } };
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+
+	PDX_TRY(pdx_table_add_columns(&table, columns, PDX_COUNT(columns), err));
+	for (size_t i = 0; i < PDX_COUNT(totals); i++)
+		PDX_TRY(add_csv_row(&table, "totals", &totals[i],
+				    ratio(totals[i].count, totals[i ? i - 1 : 0].count), err));
+	for (enum pdx_lifted_list list = 0; list < PDX_LIFTED_LISTS; list++) {
+		for (size_t i = 0; i < rows_shown(lifted, list, top); i++) {
+			const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
+
+			PDX_TRY(add_csv_row(&table, lists[list].name, row,
+					    share(lifted, list, row->count), err));
+		}
+	}
+	pdx_table_write_csv(&table, &(struct pdx_table_style){ 0 }, out);
+	return PDX_OK;
+}
+
+static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+			   const struct pdx_lifted_row *row, struct pdx_json *json)
+{
+	pdx_json_row(json, NULL);
+	pdx_json_string(json, "name", row->name);
+	pdx_json_count(json, "count", row->count);
+	pdx_json_real(json, "share", share(lifted, list, row->count));
+	if (list == PDX_LIFTED_ADDRESSES) {
+		pdx_json_string(json, "function", row->function);
+		pdx_json_string(json, "instruction", row->instruction);
+	}
+	if (row->executions) {
+		pdx_json_count(json, "executions", row->executions);
+		pdx_json_real(json, "expansion", ratio(row->count, row->executions));
+	}
+	pdx_json_end_object(json);
+}
+
+void pdx_lifted_write_json(const struct pdx_lifted *lifted, size_t top, struct pdx_json *json)
+{
+	pdx_json_string(json, "lifter", lifted->lifter ? lifted->lifter->name : NULL);
+	pdx_json_string(json, "guest", lifted->lifter ? guest_name(lifted) : NULL);
+	pdx_json_string(json, "event", lifted->event);
+	pdx_json_string(json, "unit", pdx_count_unit(lifted->traced));
+	pdx_json_count(json, "threads", lifted->threads);
+	pdx_json_count(json, "samples", lifted->samples);
+	pdx_json_count(json, "work", lifted->work);
+	pdx_json_count(json, "lifted", lifted->lifted);
+	for (enum pdx_lifted_list list = 0; list < PDX_LIFTED_LISTS; list++) {
+		pdx_json_array(json, lists[list].name);
+		for (size_t i = 0; i < rows_shown(lifted, list, top); i++)
+			write_json_row(lifted, list, &lifted->lists[list].items[i], json);
+		pdx_json_end_array(json);
+	}
+}

@@ -1,0 +1,110 @@
+/* The x86-64 level that the executed code needs, and the evidence for it. */
+#include "analysis/overview/parts.h"
+#include "output/real.h"
+
+enum { MOST_ISAS_NAMED = 4 };
+
+/* What was found among some of the sites. */
+struct need {
+	unsigned level;
+	uint64_t count;	 /* of that level */
+	const char *dso; /* where it is used most */
+};
+
+/* These choose among versions of a routine when they start, so they need less than they use. */
+static bool adapts_to_processor(const struct pdx_site *site)
+{
+	static const char *const glibc[] = { "libc.so", "libc-2",   "libm.so", "libm-2",
+					     "libmvec", "ld-linux", "ld-2" };
+
+	for (size_t i = 0; site->dso && i < PDX_COUNT(glibc); i++)
+		if (pdx_starts_with(pdx_base_name(site->dso), glibc[i]))
+			return true;
+	return site->kernel;
+}
+
+static const struct pdx_site *site_of(const struct pdx_overview_builder *b,
+				      const struct pdx_group *row)
+{
+	return &b->profile->sites.items[row->site];
+}
+
+static struct need find_need(const struct pdx_overview_builder *b,
+			     const struct pdx_groups *by_level_and_dso, bool own_code_only)
+{
+	struct need need = { .level = 1 };
+
+	pdx_vec_each (row, &by_level_and_dso->rows) {
+		const struct pdx_site *site = site_of(b, row);
+
+		if (!site->mnemonic || site->level < need.level ||
+		    (own_code_only && adapts_to_processor(site)))
+			continue;
+		if (site->level > need.level || !need.count)
+			need = (struct need){ site->level, 0, site->dso };
+		need.count += row->amount.count;
+	}
+	return need;
+}
+
+/* The extensions of one level that ran, the most used first. NULL if none did. */
+static const char *isas_of_level(struct pdx_overview_builder *b,
+				 const struct pdx_groups *by_level_and_isa, unsigned level)
+{
+	const char *list = NULL;
+	size_t count = 0;
+
+	pdx_vec_each (row, &by_level_and_isa->rows) {
+		const struct pdx_site *site = site_of(b, row);
+
+		if (site->isa && site->level == level && count++ <= MOST_ISAS_NAMED)
+			list = pdx_overview_join(b, list,
+						 count > MOST_ISAS_NAMED ? "…" : site->isa);
+	}
+	return list;
+}
+
+/* Only a whole trace shows every instruction that ran. */
+static bool saw_everything(const struct pdx_overview_builder *b, const struct pdx_groups *groups)
+{
+	pdx_vec_each (row, &groups->rows)
+		if (!pdx_group_is_known(groups, row))
+			return false;
+	return b->event->traced && !b->request->diags->partial;
+}
+
+enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
+					     const struct pdx_groups *groups,
+					     struct pdx_section *section, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups isas = { 0 };
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups dsos = { 0 };
+
+	PDX_TRY(pdx_overview_group(b, "level,isa", &isas, err));
+	PDX_TRY(pdx_overview_group(b, "level,dso", &dsos, err));
+
+	struct need all = find_need(b, &dsos, false), own = find_need(b, &dsos, true);
+	const char *name = pdx_overview_text(b, "x86-64-v%u", all.level);
+	const char *beyond = isas_of_level(b, &isas, 0);
+	const char *text = pdx_overview_text(b, "The code that ran needs %s%s",
+					     saw_everything(b, groups) ? "" : "at least ", name);
+
+	if (all.level == 1)
+		text = pdx_overview_text(b, "%s, the baseline.", text);
+	else
+		text = pdx_overview_text(b,
+					 "%s: %s of the %ss are of that level (%s), chiefly in %s.",
+					 text, PDX_PERCENT(all.count, b->total.count), b->unit,
+					 isas_of_level(b, &isas, all.level),
+					 all.dso ? pdx_base_name(all.dso) : PDX_UNKNOWN);
+	if (own.count && own.level < all.level)
+		text = pdx_overview_text(
+			b,
+			"%s Without glibc and the kernel, which adapt to the processor, it is v%u.",
+			text, own.level);
+	if (beyond)
+		text = pdx_overview_text(b, "%s Outside any level, it uses %s.", text, beyond);
+	pdx_overview_fact(b, "x86_64_level", PDX_TEXT_CELL(name));
+	section->summary = text;
+	return PDX_OK;
+}

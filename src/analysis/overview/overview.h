@@ -1,0 +1,92 @@
+/*
+ * The overview of a profile: what was recorded, how far to trust it, and the top of each report
+ * that applies. This is the model, which its writers only lay out.
+ */
+#ifndef PDX_ANALYSIS_OVERVIEW_OVERVIEW_H
+#define PDX_ANALYSIS_OVERVIEW_OVERVIEW_H
+
+#include "analysis/lifted/lifted.h"
+#include "locate/source.h"
+#include "machine/schedule.h"
+#include "profile/query/group.h"
+
+/* What the profile must hold. */
+enum {
+	PDX_OVERVIEW_DETAILS = PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_FRAMES |
+			       PDX_DETAIL_DSO | PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID,
+};
+
+/* For programs: ("hostname", "demo"). What the capture does not say is an empty cell. */
+struct pdx_fact {
+	const char *name;
+	struct pdx_cell value;
+};
+
+/* For people: ("Machine", "demo, Linux 6.1, 4 CPUs"). */
+struct pdx_headline {
+	const char *label, *text;
+};
+
+enum pdx_trust { PDX_TRUST_SOUND, PDX_TRUST_NOTE, PDX_TRUST_DOUBT, PDX_TRUST_LOSS };
+
+struct pdx_statement {
+	enum pdx_trust level;
+	const char *text;
+	const char *remedy; /* or NULL */
+};
+
+struct pdx_section {
+	const char *name; /* for programs: "mnemonics" */
+	const char *title;
+	const char *summary;	/* what the table comes to, in a sentence or two; or NULL */
+	const char *command;	/* that shows more; or NULL */
+	struct pdx_table table; /* with the columns of that command's CSV */
+	size_t row_count;	/* in all; the table may hold only the first rows */
+
+	/* How to show it in a small space. */
+	const char *brief_columns; /* "share,symbol"; NULL to show only the summary */
+	size_t brief_rows;
+	bool brief_header; /* the columns do not explain themselves */
+	bool narrow;	   /* two such tables fit side by side */
+};
+
+/* A zeroed overview is empty. It borrows from all that the request names. */
+struct pdx_overview {
+	const char *input;
+	PDX_VEC(struct pdx_fact) facts;
+	PDX_VEC(struct pdx_headline) headlines;
+	PDX_VEC(struct pdx_statement) trust;
+	PDX_VEC(struct pdx_section) sections;
+	struct pdx_lifted lifted; /* the whole report; it applies if it is `recognised` */
+	struct pdx_arena arena;
+};
+
+struct pdx_overview_request {
+	const char *input;
+	const struct pdx_profile *profile;     /* of one event, or of none */
+	const struct pdx_recording *recording; /* NULL for a saved profile */
+	const struct pdx_diagnostics *diags;   /* from reading it; they become statements */
+	struct pdx_sources *sources;
+	const struct pdx_schedule *schedule; /* finished; or NULL */
+	const struct pdx_filter *filter; /* NULL unless the profile is only a part of the event */
+
+	bool brief;	  /* each table holds its brief_rows; else `top` rows */
+	size_t top;	  /* 0 for all */
+	size_t most_gaps; /* as for pdx_profile_gaps() */
+};
+
+enum pdx_status pdx_overview_build(struct pdx_overview *overview,
+				   const struct pdx_overview_request *request,
+				   struct pdx_error *err);
+void pdx_overview_fini(struct pdx_overview *overview);
+
+/* The details whose absence makes an overview partial. Source lines are only a bonus. */
+unsigned pdx_overview_needs(const struct pdx_profile *profile);
+
+enum pdx_status pdx_overview_write_text(const struct pdx_overview *overview, bool colour,
+					struct pdx_out *out, struct pdx_error *err);
+
+/* A whole document of the schema "analyze". */
+void pdx_overview_write_json(const struct pdx_overview *overview, struct pdx_json *json);
+
+#endif

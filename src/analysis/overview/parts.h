@@ -1,0 +1,58 @@
+/* What the parts of the overview's builder share. */
+#ifndef PDX_ANALYSIS_OVERVIEW_PARTS_H
+#define PDX_ANALYSIS_OVERVIEW_PARTS_H
+
+#include "analysis/lines/hot_lines.h"
+#include "analysis/overview/overview.h"
+
+/* The helpers below do not fail: they remember that memory ran out, and the build then does. */
+struct pdx_overview_builder {
+	struct pdx_overview *overview;
+	const struct pdx_overview_request *request;
+	const struct pdx_profile *profile;
+	const struct pdx_profile_event *event; /* NULL if there is nothing to count */
+	struct pdx_amount total;
+	const char *unit; /* "sample" or "instruction" */
+	struct pdx_line_reader lines;
+	struct pdx_diagnostics doubts; /* about the sources that sections read */
+	bool out_of_memory;
+};
+
+/* Text that lasts as long as the overview. */
+PDX_PRINTF(2, 3)
+const char *pdx_overview_text(struct pdx_overview_builder *b, const char *format, ...);
+
+/* "3 threads". */
+const char *pdx_overview_counted(struct pdx_overview_builder *b, uint64_t count, const char *noun);
+
+/* "a, b". Either may be NULL or empty. */
+const char *pdx_overview_join(struct pdx_overview_builder *b, const char *list, const char *item);
+
+void pdx_overview_fact(struct pdx_overview_builder *b, const char *name, struct pdx_cell value);
+
+/* Ignored if there is no text. */
+void pdx_overview_headline(struct pdx_overview_builder *b, const char *label, const char *text);
+
+/* Appends a copy, whose table the caller fills. NULL if memory ran out. */
+struct pdx_section *pdx_overview_section(struct pdx_overview_builder *b,
+					 const struct pdx_section *section);
+
+/* The rows that the request wants in a section's table; 0 for all. */
+size_t pdx_overview_rows(const struct pdx_overview_builder *b, const struct pdx_section *section);
+
+/* The profile grouped by a list of keys. */
+enum pdx_status pdx_overview_group(const struct pdx_overview_builder *b, const char *list,
+				   struct pdx_groups *groups, struct pdx_error *err);
+
+/* Sums up the profile, grouped by level, in the section's summary. */
+enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
+					     const struct pdx_groups *groups,
+					     struct pdx_section *section, struct pdx_error *err);
+
+void pdx_overview_add_facts(struct pdx_overview_builder *b);
+enum pdx_status pdx_overview_add_trust(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err);
+
+#endif

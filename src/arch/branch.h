@@ -1,0 +1,44 @@
+/* What an instruction means to a PT decoder: its length, and how it changes the flow. */
+#ifndef PDX_ARCH_BRANCH_H
+#define PDX_ARCH_BRANCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum pdx_branch_kind {
+	PDX_INSN_NO_BRANCH,
+	PDX_INSN_JUMP, /* direct: needs no packet */
+	PDX_INSN_CALL,
+	PDX_INSN_CONDITIONAL, /* needs a TNT bit */
+	PDX_INSN_RETURN,      /* needs a TNT bit or a TIP */
+	/* The rest need a TIP. */
+	PDX_INSN_INDIRECT_JUMP,
+	PDX_INSN_INDIRECT_CALL,
+	PDX_INSN_FAR_JUMP,
+	PDX_INSN_FAR_CALL,
+	PDX_INSN_FAR_RETURN,
+	PDX_INSN_INTERRUPT,
+	PDX_INSN_IRET,
+	PDX_INSN_SYSCALL,
+	PDX_INSN_SYSRET,
+	PDX_INSN_VMENTRY,
+};
+
+struct pdx_branch_insn {
+	enum pdx_branch_kind branch;
+	uint8_t length;
+	uint8_t head;	      /* as in insn_memo.h; 0 if it is not known */
+	int64_t displacement; /* of a direct or conditional branch, from its end */
+};
+
+/* bits is 16, 32 or 64. False if the bytes are no instruction whose length can be told. */
+bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
+		       struct pdx_branch_insn *insn);
+
+/* The same, but quicker for an instruction whose like it has seen. */
+struct pdx_insn_memo;
+bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size, unsigned bits,
+		       struct pdx_branch_insn *insn);
+
+#endif

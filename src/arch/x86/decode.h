@@ -1,0 +1,23 @@
+/* What the parts of insn.h share. */
+#ifndef PDX_ARCH_X86_DECODE_H
+#define PDX_ARCH_X86_DECODE_H
+
+#include <Zydis/Zydis.h>
+
+#include "arch/insn.h"
+
+struct pdx_decoded {
+	ZydisDecodedInstruction insn;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded);
+
+/* Static strings: the mnemonic alone, and "lock ", "rep ", "repe ", "repne " or "". */
+const char *pdx_nasm_name(const ZydisDecodedInstruction *insn);
+const char *pdx_kept_prefix(const ZydisDecodedInstruction *insn);
+
+/* Fills in isa and level. */
+void pdx_classify_isa(const ZydisDecodedInstruction *decoded, struct pdx_insn *insn);
+
+#endif

@@ -1,0 +1,123 @@
+#include "code/graph.h"
+
+struct code_entry {
+	struct pdx_code_range key;
+	const struct pdx_code_range *code;
+};
+
+struct block_entry {
+	struct block_key {
+		const struct pdx_code_range *code;
+		uint64_t address;
+	} key;
+	struct pdx_block *block;
+};
+
+static const uint8_t *bytes_at(const struct pdx_code_range *code, uint64_t address, size_t *size)
+{
+	struct pdx_image *image = code->binary ? code->binary->image : NULL;
+
+	return image && pdx_image_bits(image) ? pdx_image_code(image, address, size) : NULL;
+}
+
+/* Fills in all that the code at block->address determines, with the lengths kept apart. */
+static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
+			 uint8_t lengths[PDX_MOST_BLOCK_INSNS])
+{
+	const struct pdx_code_range *code = block->code;
+	struct pdx_branch_insn insn = { 0 };
+	size_t available = 0;
+	const uint8_t *bytes = bytes_at(code, block->address, &available);
+
+	if (!bytes || !available) {
+		block->fault = PDX_BLOCK_FAULT_NO_CODE;
+		return;
+	}
+	while (block->branch == PDX_INSN_NO_BRANCH && block->insn_count < PDX_MOST_BLOCK_INSNS &&
+	       block->size < code->end - block->address && block->size < available &&
+	       pdx_branch_recall(memo, bytes + block->size, available - block->size,
+				 (unsigned)code->bits, &insn)) {
+		lengths[block->insn_count++] = insn.length;
+		block->size = (uint16_t)(block->size + insn.length);
+		block->branch = (uint8_t)insn.branch;
+	}
+	if (!block->insn_count)
+		block->fault = PDX_BLOCK_FAULT_UNDECODABLE;
+	if (block->branch != PDX_INSN_NO_BRANCH && block->branch <= PDX_INSN_CONDITIONAL)
+		block->target = block->address + block->size + (uint64_t)insn.displacement;
+}
+
+static struct pdx_block *block_at(struct pdx_graph *graph, const struct pdx_code_range *code,
+				  uint64_t address)
+{
+	struct block_entry *entry =
+		pdx_map_insert(&graph->blocks, &(struct block_key){ code, address }, NULL);
+
+	if (!entry || entry->block)
+		return entry ? entry->block : NULL;
+
+	struct pdx_block head = { .code = code,
+				  .address = address,
+				  .index = pdx_map_index(&graph->blocks, entry) };
+	uint8_t lengths[PDX_MOST_BLOCK_INSNS];
+
+	decode_block(&graph->memo, &head, lengths);
+	entry->block = pdx_arena_alloc(&graph->arena, 1, sizeof(head) + head.insn_count);
+	if (entry->block) {
+		*entry->block = head;
+		memcpy(entry->block->lengths, lengths, head.insn_count);
+	}
+	return entry->block;
+}
+
+struct pdx_block *pdx_graph_block(struct pdx_graph *graph, const struct pdx_region *region,
+				  uint64_t ip, unsigned bits)
+{
+	struct pdx_code_range code = { region->binary, region->start - region->bias,
+				       region->end - region->bias, bits };
+
+	if (!graph->codes.entry_size) {
+		graph->codes = PDX_MAP(struct code_entry);
+		graph->blocks = PDX_MAP(struct block_entry);
+	}
+
+	struct code_entry *entry = pdx_map_insert(&graph->codes, &code, NULL);
+
+	if (entry && !entry->code)
+		entry->code = pdx_arena_copy(&graph->arena, &code, sizeof(code));
+	return entry && entry->code ? block_at(graph, entry->code, ip - region->bias) : NULL;
+}
+
+struct pdx_block *pdx_graph_at(const struct pdx_graph *graph, uint32_t index)
+{
+	const struct block_entry *entry = pdx_map_at(&graph->blocks, index);
+
+	return entry->block;
+}
+
+struct pdx_block *pdx_graph_follow(struct pdx_graph *graph, struct pdx_block *block, bool taken)
+{
+	if (!block->next[taken])
+		block->next[taken] =
+			block_at(graph, block->code, pdx_block_successor(block, taken));
+	return block->next[taken];
+}
+
+int pdx_block_insns_before(const struct pdx_block *block, uint64_t address)
+{
+	uint64_t offset = address - block->address, passed = 0;
+	int count = 0;
+
+	if (offset && offset >= block->size)
+		return -1;
+	while (passed < offset)
+		passed += block->lengths[count++];
+	return passed == offset ? count : -1;
+}
+
+void pdx_graph_fini(struct pdx_graph *graph)
+{
+	pdx_arena_fini(&graph->arena);
+	pdx_map_fini(&graph->codes);
+	pdx_map_fini(&graph->blocks);
+}

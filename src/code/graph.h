@@ -1,0 +1,91 @@
+/*
+ * The block graph: the code that a trace runs through, decoded once, as it is reached.
+ *
+ * Blocks live at image addresses, so all the processes that run a binary share its blocks.
+ * A graph belongs to one thread, and its blocks last as long as it does.
+ */
+#ifndef PDX_CODE_GRAPH_H
+#define PDX_CODE_GRAPH_H
+
+#include "arch/branch.h"
+#include "arch/insn_memo.h"
+#include "base/arena.h"
+#include "base/map.h"
+#include "locate/resolver.h"
+
+/* The part of a binary that a region shows, in one execution mode. */
+struct pdx_code_range {
+	const struct pdx_binary *binary; /* NULL if nothing was mapped */
+	uint64_t start, end;		 /* image addresses */
+	uint64_t bits;
+};
+
+enum pdx_block_fault {
+	PDX_BLOCK_FAULT_NONE,
+	PDX_BLOCK_FAULT_NO_CODE,     /* no mapping, no binary, or no bytes at this address */
+	PDX_BLOCK_FAULT_UNDECODABLE, /* the bytes are no instruction */
+};
+
+enum { PDX_MOST_BLOCK_INSNS = 128 };
+
+/*
+ * Instructions that follow each other, of which only the last can be a branch. A block without
+ * one ends at the limit above, at the end of its code, or before a fault.
+ */
+struct pdx_block {
+	const struct pdx_code_range *code;
+	uint64_t address;
+	uint64_t target;	   /* of a direct or conditional branch */
+	struct pdx_block *next[2]; /* remembered by pdx_graph_follow() */
+	uint32_t index;		   /* blocks are numbered from 0, for a walker's own tables */
+	uint16_t size;		   /* in bytes */
+	uint8_t insn_count;	   /* 0 in a faulty block, and only there */
+	uint8_t branch;		   /* enum pdx_branch_kind */
+	uint8_t fault;		   /* enum pdx_block_fault */
+	uint8_t lengths[];	   /* of each instruction */
+};
+
+/* A zeroed graph is empty. */
+struct pdx_graph {
+	struct pdx_arena arena;
+	struct pdx_map codes, blocks;
+	struct pdx_insn_memo memo;
+};
+
+/* The block at a recorded address inside a region. NULL only if memory ran out. */
+struct pdx_block *pdx_graph_block(struct pdx_graph *graph, const struct pdx_region *region,
+				  uint64_t ip, unsigned bits);
+
+/* The block with this index. */
+struct pdx_block *pdx_graph_at(const struct pdx_graph *graph, uint32_t index);
+
+/* Where the flow goes from a block: its target if taken, else the address after it. */
+static inline uint64_t pdx_block_successor(const struct pdx_block *block, bool taken)
+{
+	return taken ? block->target : block->address + block->size;
+}
+
+/* If not, the successor has to be found by its recorded address, in another region. */
+static inline bool pdx_block_stays(const struct pdx_block *block, bool taken)
+{
+	uint64_t address = pdx_block_successor(block, taken);
+
+	return address >= block->code->start && address < block->code->end;
+}
+
+/* The successor of a block that stays in its code. NULL only if memory ran out. */
+struct pdx_block *pdx_graph_follow(struct pdx_graph *graph, struct pdx_block *block, bool taken);
+
+/* A call to the next instruction only reads the IP, and is left off the return stack. */
+static inline bool pdx_block_pushes(const struct pdx_block *block)
+{
+	return block->branch == PDX_INSN_INDIRECT_CALL ||
+	       (block->branch == PDX_INSN_CALL && block->target != block->address + block->size);
+}
+
+/* How many of the block's instructions come before the one at address; -1 if none is there. */
+int pdx_block_insns_before(const struct pdx_block *block, uint64_t address);
+
+void pdx_graph_fini(struct pdx_graph *graph);
+
+#endif

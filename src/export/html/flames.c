@@ -1,0 +1,180 @@
+/* The page's flame graphs: of call stacks where there are any, of the code, and of the mix. */
+#include "profile/query/flames.h"
+#include "export/html/parts.h"
+
+enum { DEEPEST_FRAME = 200 };
+
+struct graph {
+	const char *name, *title, *caption;
+	size_t most_bytes;
+	const char *remarks[2]; /* or NULL */
+};
+
+/* A caller stays before its callees, so any first part of this order is a whole tree. */
+static int compare_boxes(const void *left, const void *right)
+{
+	const struct pdx_flame_box *a = left, *b = right;
+	int order = PDX_COMPARE(b->total, a->total);
+
+	order = order ? order : PDX_COMPARE(a->depth, b->depth);
+	return order ? order : PDX_COMPARE(a->start, b->start);
+}
+
+static enum pdx_status tabulate(const struct pdx_flame_layout *layout, struct pdx_table *table,
+				struct pdx_error *err)
+{
+	static const struct pdx_column columns[] = {
+		{ .name = "name" },  { .name = "depth" }, { .name = "start" },
+		{ .name = "total" }, { .name = "self" },
+	};
+
+	PDX_TRY(pdx_table_add_columns(table, columns, PDX_COUNT(columns), err));
+	pdx_vec_each (box, &layout->boxes) {
+		const struct pdx_cell cells[] = {
+			PDX_TEXT_CELL(box->name),   PDX_COUNT_CELL(box->depth),
+			PDX_COUNT_CELL(box->start), PDX_COUNT_CELL(box->total),
+			PDX_COUNT_CELL(box->self),
+		};
+
+		if (box->depth < DEEPEST_FRAME)
+			PDX_TRY(pdx_table_add_row(table, cells, err));
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph *graph,
+				 const struct pdx_flame *flame, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_flame_layout_fini) struct pdx_flame_layout layout = { 0 };
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	struct pdx_json *json = &data->json;
+	struct pdx_html_table wanted = { .table = &table,
+					 .title = graph->title,
+					 .most_bytes = graph->most_bytes };
+
+	PDX_TRY(pdx_flame_lay_out(flame, &layout, err));
+	pdx_vec_sort(&layout.boxes, compare_boxes);
+	PDX_TRY(tabulate(&layout, &table, err));
+	if (pdx_table_rows(&table) < layout.boxes.count)
+		pdx_note(&data->omissions, PDX_SEVERITY_INFO, "%s: frames more than %d deep.",
+			 graph->title, DEEPEST_FRAME);
+	pdx_json_object(json, NULL);
+	pdx_json_string(json, "name", graph->name);
+	pdx_json_count(json, "total", layout.total);
+	pdx_json_array(json, "captions");
+	pdx_json_string(json, NULL, graph->caption);
+	for (size_t i = 0; i < PDX_COUNT(graph->remarks); i++)
+		if (graph->remarks[i])
+			pdx_json_string(json, NULL, graph->remarks[i]);
+	pdx_json_end_array(json);
+	PDX_TRY(pdx_html_add_table(data, "frames", &wanted, err));
+	pdx_json_end_object(json);
+	return PDX_OK;
+}
+
+/* NULL if there are call stacks to show. */
+static const char *why_no_stacks(const struct pdx_html_data *data)
+{
+	const struct pdx_event *event = pdx_html_sampled_event(data);
+
+	if (!data->request->recording)
+		return "Call stacks: a saved profile holds none.";
+	if (data->event->traced)
+		return pdx_html_trace_is_short(data)
+			       ? NULL
+			       : "Call stacks: this trace is too long to rebuild them quickly; "
+				 "pdx export --format svg does it.";
+	if (event && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		return NULL;
+	return "Call stacks: the samples have no call chains; perf record -g adds them.";
+}
+
+/* The overview has told what the first pass met, so this pass keeps its notes to itself. */
+static enum pdx_status count_stacks(const struct pdx_html_data *data, struct pdx_profile *stacks,
+				    struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics repeated = { 0 };
+	struct pdx_recording *recording = data->request->recording;
+	struct pdx_diagnostics *diags = recording->diags;
+	struct pdx_profile_request request = {
+		.filter = data->request->filter,
+		.details = PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS | PDX_DETAIL_COMM,
+		.collapse = true,
+	};
+
+	recording->diags = &repeated;
+
+	enum pdx_status status = pdx_profile_build(stacks, recording, &request, err);
+
+	recording->diags = diags;
+	return status;
+}
+
+static enum pdx_status add_stacks(struct pdx_html_data *data, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile stacks = { 0 };
+	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
+	const struct pdx_event *event = pdx_html_sampled_event(data);
+	struct graph graph = {
+		.name = "Call stacks",
+		.title = "Flame graph of call stacks",
+		.caption =
+			event ? "Each thread name, then its calls, from the recorded call chains."
+			      : "Each thread name, then its calls, rebuilt from the trace.",
+		.most_bytes = PDX_HTML_STACK_BYTES,
+	};
+
+	if (event && event->attr.exclude_callchain_user && !event->attr.exclude_user)
+		graph.remarks[0] =
+			"The chains lack their user part, which pdx does not rebuild from "
+			"stack dumps or LBR; record with perf record --call-graph fp.";
+	PDX_TRY(count_stacks(data, &stacks, err));
+	PDX_TRY(pdx_flame_add_stacks(&flame, &stacks, false, err));
+	return add_graph(data, &graph, &flame, err);
+}
+
+static enum pdx_status add_code(struct pdx_html_data *data, const char *lack, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
+	struct graph graph = {
+		.name = "Inlined code",
+		.title = "Flame graph of inlined code",
+		.caption = "Each thread name, its functions, then what was inlined into them.",
+		.most_bytes = PDX_HTML_FLAME_BYTES,
+		.remarks = { "Callers are not shown.", lack },
+	};
+
+	PDX_TRY(pdx_flame_add_stacks(&flame, data->profile, true, err));
+	return add_graph(data, &graph, &flame, err);
+}
+
+static enum pdx_status add_mix(struct pdx_html_data *data, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
+	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
+	struct graph graph = {
+		.name = "Instruction mix",
+		.title = "Flame graph of the instruction mix",
+		.caption = "Each ISA extension, its mnemonics, then the functions that use them.",
+		.most_bytes = PDX_HTML_FLAME_BYTES,
+	};
+
+	PDX_TRY(pdx_html_group(data, "isa,mnemonic,symbol", &groups, err));
+	PDX_TRY(pdx_flame_add_groups(&flame, &groups, err));
+	return add_graph(data, &graph, &flame, err);
+}
+
+enum pdx_status pdx_html_add_flames(struct pdx_html_data *data, struct pdx_error *err)
+{
+	const char *lack = why_no_stacks(data);
+
+	pdx_json_array(&data->json, "flames");
+	if (lack)
+		pdx_note(&data->omissions, PDX_SEVERITY_INFO, "%s", lack);
+	else
+		PDX_TRY(add_stacks(data, err));
+	PDX_TRY(add_code(data, lack, err));
+	PDX_TRY(add_mix(data, err));
+	pdx_json_end_array(&data->json);
+	return PDX_OK;
+}

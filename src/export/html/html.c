@@ -1,0 +1,204 @@
+#include "export/html/html.h"
+
+#include "export/html/parts.h"
+#include "output/diagnostics.h"
+
+enum {
+	MOST_PLOT_STEPS = 4000,
+	LONE_SECTION_BYTES = 1000 * 1000, /* without a profile, the sections are all there is */
+};
+
+static void add_trust(struct pdx_html_data *data)
+{
+	const struct pdx_overview *overview = data->request->overview;
+	struct pdx_json *json = &data->json;
+
+	pdx_json_array(json, "headlines");
+	pdx_vec_each (headline, &overview->headlines) {
+		pdx_json_object(json, NULL);
+		pdx_json_string(json, "label", headline->label);
+		pdx_json_string(json, "text", headline->text);
+		pdx_json_end_object(json);
+	}
+	pdx_json_end_array(json);
+	pdx_json_array(json, "trust");
+	pdx_vec_each (statement, &overview->trust) {
+		pdx_json_object(json, NULL);
+		pdx_json_count(json, "level", statement->level);
+		pdx_json_string(json, "text", statement->text);
+		pdx_json_string(json, "remedy", statement->remedy);
+		pdx_json_end_object(json);
+	}
+	pdx_json_end_array(json);
+}
+
+static enum pdx_status add_section(struct pdx_html_data *data, const struct pdx_section *section,
+				   struct pdx_error *err)
+{
+	struct pdx_json *json = &data->json;
+	struct pdx_html_table wanted = {
+		.table = &section->table,
+		.title = section->title,
+		.row_count = section->row_count,
+		.most_bytes = data->profile ? PDX_HTML_SECTION_BYTES : LONE_SECTION_BYTES,
+	};
+
+	pdx_json_object(json, NULL);
+	pdx_json_string(json, "name", section->name);
+	pdx_json_string(json, "title", section->title);
+	pdx_json_string(json, "summary", section->summary);
+	pdx_json_string(json, "command", section->command);
+	PDX_TRY(pdx_html_add_table(data, "table", &wanted, err));
+	pdx_json_end_object(json);
+	return PDX_OK;
+}
+
+/* The lists of the lifted report for which the overview has no section. */
+static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *err)
+{
+	static const struct {
+		enum pdx_lifted_list list;
+		const char *name, *title, *summary;
+	} parts[] = {
+		{ PDX_LIFTED_FUNCTIONS, "lifted_functions", "Hot guest functions", NULL },
+		{ PDX_LIFTED_HELPERS, "lifted_helpers", "Inline helpers", NULL },
+		{ PDX_LIFTED_SHARDS, "lifted_shards", "Hot shards", NULL },
+		{ PDX_LIFTED_OUTSIDE, "lifted_outside", "Outside lifted code",
+		  "These shares are of all the work." },
+	};
+	const struct pdx_lifted *lifted = &data->request->overview->lifted;
+
+	for (size_t i = 0; lifted->recognised && i < PDX_COUNT(parts); i++) {
+		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+		struct pdx_section section = {
+			.name = parts[i].name,
+			.title = parts[i].title,
+			.summary = parts[i].summary,
+			.command = "pdx lifted --top 0",
+			.row_count = lifted->lists[parts[i].list].count,
+		};
+
+		PDX_TRY(pdx_lifted_table(lifted, parts[i].list, data->request->source->top, &table,
+					 err));
+		section.table = table;
+		if (section.row_count)
+			PDX_TRY(add_section(data, &section, err));
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status add_sections(struct pdx_html_data *data, struct pdx_error *err)
+{
+	pdx_json_array(&data->json, "sections");
+	pdx_vec_each (section, &data->request->overview->sections)
+		/* The profile's own list of functions takes the place of this one. */
+		if (!pdx_equal(section->name, "functions"))
+			PDX_TRY(add_section(data, section, err));
+	PDX_TRY(add_lifted(data, err));
+	pdx_json_end_array(&data->json);
+	return PDX_OK;
+}
+
+/* One step with the mean rates of several. A rate that any of them lacks stays unknown. */
+static struct pdx_plot_step mean_step(const struct pdx_plot_step *steps, size_t count)
+{
+	struct pdx_plot_step mean = { .start = steps[0].start, .end = steps[count - 1].end };
+
+	for (size_t i = 0; i < count; i++) {
+		double part = (steps[i].end - steps[i].start) / (mean.end - mean.start);
+
+		mean.multiplexed |= steps[i].multiplexed;
+		for (size_t role = 0; role < PDX_SYSTEM_ROLES; role++)
+			mean.rates[role] += steps[i].rates[role] * part;
+	}
+	return mean;
+}
+
+static enum pdx_status shorten_plot(struct pdx_html_data *data, struct pdx_plot *shorter,
+				    struct pdx_error *err)
+{
+	const struct pdx_plot *plot = data->request->plot;
+	size_t count = plot ? plot->steps.count : 0, together = count / MOST_PLOT_STEPS + 1;
+
+	for (size_t i = 0; i < count; i += together) {
+		const struct pdx_plot_step *first = &plot->steps.items[i];
+		struct pdx_plot_step step =
+			together > 1 ? mean_step(first, PDX_MIN(together, count - i)) : *first;
+
+		shorter->of_tasks = plot->of_tasks;
+		if (!pdx_vec_push(&shorter->steps, step))
+			return pdx_fail_memory(err);
+	}
+	if (together > 1)
+		pdx_note(&data->omissions, PDX_SEVERITY_INFO,
+			 "Bandwidth over time: single intervals; each step is the mean of %zu.",
+			 together);
+	return PDX_OK;
+}
+
+static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err)
+{
+	struct pdx_json *json = &data->json;
+
+	pdx_json_object(json, NULL);
+	pdx_json_string(json, "version", PDX_VERSION);
+	pdx_json_string(json, "input", data->request->overview->input);
+	add_trust(data);
+	PDX_TRY(add_sections(data, err));
+	if (data->event)
+		PDX_TRY(pdx_html_add_flames(data, err));
+	if (data->profile)
+		PDX_TRY(pdx_html_add_timeline(data, err));
+	/* Last, since it takes all the room that is left. */
+	if (data->event)
+		PDX_TRY(pdx_html_add_profile(data, err));
+	pdx_json_array(json, "omissions");
+	pdx_diagnostics_each (note, &data->omissions)
+		pdx_json_string(
+			json, NULL,
+			pdx_diagnostic_words(note, PDX_WORD_ALL, &data->omissions.texts.arena));
+	pdx_json_end_array(json);
+	pdx_json_array(json, "texts");
+	pdx_out_bytes(&data->out, data->text_list.bytes, data->text_list.used);
+	pdx_json_end_array(json);
+	pdx_json_end_object(json);
+	return data->text_list.failure || data->omissions.omitted ? pdx_fail_memory(err) : PDX_OK;
+}
+
+static void data_fini(struct pdx_html_data *data)
+{
+	pdx_out_fini(&data->out);
+	pdx_out_fini(&data->text_list);
+	pdx_strings_fini(&data->texts);
+	pdx_diagnostics_fini(&data->omissions);
+}
+
+enum pdx_status pdx_html_write(const struct pdx_html_request *request, struct pdx_out *out,
+			       struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_plot_fini) struct pdx_plot plot = { 0 };
+	PDX_CLEANUP(data_fini)
+	struct pdx_html_data data = {
+		.request = request,
+		.profile = request->source ? request->source->profile : NULL,
+		.out = pdx_out_to_memory(),
+		.json = { .out = &data.out, .one_line = true },
+		.text_list = pdx_out_to_memory(),
+	};
+
+	if (data.profile && data.profile->entries.count) {
+		data.event = data.profile->events.items;
+		pdx_vec_each (entry, &data.profile->entries)
+			pdx_amount_add(&data.total,
+				       (struct pdx_amount){ entry->count, entry->weight });
+	}
+	PDX_TRY(shorten_plot(&data, &plot, err));
+	PDX_TRY(add_all(&data, err));
+
+	const char *json = pdx_out_text(&data.out);
+
+	if (!json)
+		return pdx_fail_memory(err);
+	pdx_html_write_page(request->overview->input, json, plot.steps.count ? &plot : NULL, out);
+	return PDX_OK;
+}

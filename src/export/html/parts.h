@@ -1,0 +1,70 @@
+/* What the parts of the HTML writer share. web/data.js describes the JSON that they write. */
+#ifndef PDX_EXPORT_HTML_PARTS_H
+#define PDX_EXPORT_HTML_PARTS_H
+
+#include "export/html/html.h"
+
+/* The bytes that each part may take. Single instructions get what the others leave. */
+enum {
+	PDX_HTML_DATA_BYTES = 4500 * 1000,  /* in all, which keeps the file under 5 MB */
+	PDX_HTML_SECTION_BYTES = 40 * 1000, /* a profile has up to 18 sections */
+	PDX_HTML_FUNCTION_BYTES = 500 * 1000,
+	PDX_HTML_MNEMONIC_BYTES = 450 * 1000,
+	PDX_HTML_CATEGORY_BYTES = 250 * 1000,
+	PDX_HTML_CLASS_BYTES = 80 * 1000, /* for each of ISA, width and level */
+	PDX_HTML_STACK_BYTES = 600 * 1000,
+	PDX_HTML_FLAME_BYTES = 100 * 1000, /* for each of the two without call stacks */
+};
+
+struct pdx_html_data {
+	const struct pdx_html_request *request;
+	const struct pdx_profile *profile;     /* or NULL */
+	const struct pdx_profile_event *event; /* NULL if nothing was counted */
+	struct pdx_amount total;
+
+	struct pdx_out out;
+	struct pdx_json json; /* writes to out */
+
+	/* Tables refer to texts by number, so that each is written once. */
+	struct pdx_strings texts;
+	struct pdx_out text_list;
+
+	struct pdx_diagnostics omissions; /* what the file leaves out */
+};
+
+struct pdx_html_table {
+	const struct pdx_table *table;
+	const char *title; /* for saying what was left out */
+	size_t row_count;  /* in all, if the table holds only the first */
+	size_t most_bytes;
+	bool of_profile; /* the page works out its shares, and a trace's weights */
+	/* The first rows for each text of the first column go first, so that rare ones stay. */
+	bool fair;
+};
+
+/* Writes a table as the member `name`, with as many of its first rows as fit. */
+enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
+				   const struct pdx_html_table *wanted, struct pdx_error *err);
+
+/* The profile grouped by a list of keys. */
+enum pdx_status pdx_html_group(const struct pdx_html_data *data, const char *list,
+			       struct pdx_groups *groups, struct pdx_error *err);
+
+/* Whether walking the trace in time order takes seconds, and not minutes. */
+bool pdx_html_trace_is_short(const struct pdx_html_data *data);
+
+/* The capture's event whose samples were counted. NULL for a trace or a saved profile. */
+const struct pdx_event *pdx_html_sampled_event(const struct pdx_html_data *data);
+
+/* These write one member each, and need an event. */
+enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_error *err);
+enum pdx_status pdx_html_add_flames(struct pdx_html_data *data, struct pdx_error *err);
+
+/* Writes its member only if there are times. */
+enum pdx_status pdx_html_add_timeline(struct pdx_html_data *data, struct pdx_error *err);
+
+/* The whole page around the finished JSON. plot may be NULL. */
+void pdx_html_write_page(const char *title, const char *json, const struct pdx_plot *plot,
+			 struct pdx_out *out);
+
+#endif

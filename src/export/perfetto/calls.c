@@ -1,0 +1,158 @@
+#include "export/perfetto/calls.h"
+
+#include "listing/pt/words.h"
+
+struct pdx_sliced_function {
+	struct pdx_spot spot;		 /* only its binary and symbol */
+	struct pdx_perfetto_label label; /* zero until it is drawn */
+	const char *name, *category;
+	bool selected;
+};
+
+struct known_function {
+	struct function_key {
+		const struct pdx_binary *binary;
+		const char *name;
+	} key;
+	struct pdx_sliced_function *function;
+};
+
+/* One branch at work on one thread's slices. */
+struct step {
+	struct pdx_slicer *slicer;
+	struct pdx_slices *slices;
+	const struct pdx_pt_event *event;
+	uint64_t time;
+};
+
+/* What is returned from here on is NULL if memory ran out. */
+static struct pdx_sliced_function *function_named(struct pdx_slicer *slicer,
+						  const struct pdx_spot *spot, const char *name,
+						  const char *category)
+{
+	if (!slicer->functions.entry_size)
+		slicer->functions = PDX_MAP(struct known_function);
+
+	struct function_key key = { spot->binary, name };
+	struct known_function *known = pdx_map_insert(&slicer->functions, &key, NULL);
+
+	if (!known || known->function)
+		return known ? known->function : NULL;
+	known->function = pdx_arena_new(&slicer->arena, struct pdx_sliced_function);
+	if (known->function)
+		*known->function = (struct pdx_sliced_function){
+			.spot = { .binary = spot->binary, .symbol = spot->symbol },
+			.name = name,
+			.category = category,
+			.selected = pdx_filter_dso(slicer->filter, category) &&
+				    pdx_filter_symbol(slicer->filter, name),
+		};
+	return known->function;
+}
+
+static inline struct pdx_sliced_function *function_at(const struct step *step, uint64_t ip)
+{
+	struct pdx_slicer *slicer = step->slicer;
+	struct pdx_spot *spot =
+		pdx_spots_find(slicer->spots, step->event->task, ip, step->event->time);
+
+	if (PDX_UNLIKELY(spot && !spot->memo))
+		spot->memo =
+			function_named(slicer, spot, pdx_spot_symbol(spot), pdx_spot_dso(spot));
+	return spot ? spot->memo : NULL;
+}
+
+/* What stands for a callee that the trace does not show. */
+static struct pdx_sliced_function *untraced(const struct step *step, const struct pdx_call *call)
+{
+	static const struct pdx_spot nowhere;
+	const char *name = !call->system			     ? "[untraced]"
+			   : call->site == call->return_ip	     ? "[interrupt]"
+			   : step->event->branch == PDX_INSN_VMENTRY ? "[guest]"
+								     : "[system call]";
+
+	return function_named(step->slicer, &nowhere, name, "untraced");
+}
+
+static void push(const struct step *step, struct pdx_sliced_function *function)
+{
+	struct pdx_slicer *slicer = step->slicer;
+	struct pdx_slices *slices = step->slices;
+	struct pdx_stay stay = { function, function && function->selected };
+
+	if (stay.drawn && slices->drawn == PDX_DEEPEST_SLICE) {
+		slicer->too_deep++;
+		stay.drawn = false;
+	}
+	if (!function || !pdx_vec_push(&slices->stays, stay)) {
+		slicer->trace->out_of_memory = true;
+		return;
+	}
+	if (!stay.drawn)
+		return;
+	if (!function->label.name)
+		function->label =
+			pdx_perfetto_label(slicer->trace, function->name, function->category);
+	slices->drawn++;
+	pdx_perfetto_begin(slicer->trace, slices->track, step->time, function->label);
+}
+
+static inline void cut_to(const struct step *step, size_t depth)
+{
+	struct pdx_slices *slices = step->slices;
+
+	while (slices->stays.count > depth) {
+		if (!slices->stays.items[--slices->stays.count].drawn)
+			continue;
+		slices->drawn--;
+		pdx_perfetto_end(step->slicer->trace, slices->track, step->time);
+	}
+}
+
+/* Makes the stay at this depth, which is the innermost or the next, one in this function. */
+static inline void stay_in(const struct step *step, size_t depth,
+			   struct pdx_sliced_function *function)
+{
+	if (function && depth < step->slices->stays.count) {
+		const struct pdx_sliced_function *now = step->slices->stays.items[depth].function;
+
+		if (now == function || pdx_spots_share_function(&now->spot, &function->spot))
+			return;
+	}
+	cut_to(step, depth);
+	push(step, function);
+}
+
+void pdx_slices_follow(struct pdx_slicer *slicer, struct pdx_slices *slices,
+		       const struct pdx_item *branch, uint64_t time)
+{
+	const struct pdx_pt_event *event = branch->event;
+	const struct step step = { slicer, slices, event, time };
+	struct pdx_call *calls = branch->stack->frames.items;
+	size_t depth = branch->stack->frames.count;
+	size_t kept = PDX_MIN(depth, slices->stays.count ? slices->stays.count - 1 : 0);
+
+	while (kept && !calls[kept - 1].cookie)
+		kept--;
+	cut_to(&step, kept + 1);
+	for (; kept < depth; kept++) {
+		stay_in(&step, kept, function_at(&step, calls[kept].site));
+		calls[kept].cookie = 1;
+	}
+	if (event->to && !(event->flags & PDX_PT_GUEST))
+		stay_in(&step, depth, function_at(&step, event->to));
+	else if (depth && slices->stays.count == depth)
+		push(&step, calls[depth - 1].entry ? function_at(&step, calls[depth - 1].entry)
+						   : untraced(&step, &calls[depth - 1]));
+}
+
+void pdx_slices_end(struct pdx_slicer *slicer, struct pdx_slices *slices, uint64_t time)
+{
+	cut_to(&(struct step){ .slicer = slicer, .slices = slices, .time = time }, 0);
+}
+
+void pdx_slicer_fini(struct pdx_slicer *slicer)
+{
+	pdx_map_fini(&slicer->functions);
+	pdx_arena_fini(&slicer->arena);
+}

@@ -1,0 +1,39 @@
+/* Lines and inline chains of one ELF file, through libdw. Not thread-safe: the image locks it. */
+#ifndef PDX_IMAGE_DWARF_DWARF_H
+#define PDX_IMAGE_DWARF_DWARF_H
+
+#include "image/image.h"
+
+struct pdx_dwarf;
+
+/* Another file that debug information refers to. */
+struct pdx_dwarf_link {
+	const char *path; /* of a .dwo or dwz file, as it was built; NULL for the binary's .dwp */
+	const char *build_id; /* in hex, or NULL */
+	bool (*accept)(void *context, const char *candidate);
+	void *context;
+};
+
+struct pdx_dwarf_finder {
+	/* Offers the link each place where its file might be. True once it has accepted one. */
+	bool (*find)(void *context, const struct pdx_dwarf_link *link);
+	void *context;
+};
+
+/*
+ * path holds the debug sections: the binary itself, or its separate debug file. Debug information
+ * that cannot be read is no failure, but a problem to ask about.
+ */
+enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
+			       const struct pdx_dwarf_finder *finder, struct pdx_error *err);
+void pdx_dwarf_close(struct pdx_dwarf *dwarf); /* accepts NULL */
+
+/* Looks for the .dwo of every unit, so that the finder learns of them all. */
+void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf);
+
+/* As pdx_image_frames() and pdx_image_debug_problem(). */
+size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
+			struct pdx_frame frames[PDX_MOST_FRAMES]);
+const char *pdx_dwarf_problem(const struct pdx_dwarf *dwarf);
+
+#endif

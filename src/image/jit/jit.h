@@ -1,0 +1,55 @@
+/* The code that a JIT compiler declared in a jitdump file or a perf map. */
+#ifndef PDX_IMAGE_JIT_JIT_H
+#define PDX_IMAGE_JIT_JIT_H
+
+#include "base/arena.h"
+#include "image/image_kind.h"
+#include "image/jit/overlay.h"
+
+struct pdx_jit_line {
+	uint64_t offset; /* into the function */
+	const char *file;
+	uint32_t line, order;
+	uint32_t garbled; /* while reading: the size of what V8 wrote at `file`, if that is no name
+			   */
+};
+
+struct pdx_jit_function {
+	const char *name;
+	const uint8_t *code; /* NULL in a perf map */
+	size_t first_line, line_count;
+};
+
+/* Start with a zeroed one. Once read, it is safe to use from many threads. */
+struct pdx_jit {
+	struct pdx_overlay overlay; /* its items index functions */
+	PDX_VEC(struct pdx_jit_function) functions;
+	PDX_VEC(struct pdx_jit_line) lines;
+	struct pdx_arena arena;
+
+	unsigned bits;
+	bool tsc_times; /* the times are TSC values, not those of a clock */
+	bool damaged;	/* some of the file was left out, for this reason: */
+	struct pdx_error damage;
+};
+
+/*
+ * Both keep what they can read of a damaged file. They fail if memory runs out, or it is not of the
+ * format at all. The bytes of a jitdump file must outlive jit.
+ */
+enum pdx_status pdx_jitdump_read(struct pdx_jit *jit, const uint8_t *bytes, size_t size,
+				 struct pdx_error *err);
+enum pdx_status pdx_perf_map_read(struct pdx_jit *jit, struct pdx_span text, struct pdx_error *err);
+
+/* For the readers: adds the function that is at [start, start + size) from a time on. */
+enum pdx_status pdx_jit_place(struct pdx_jit *jit, size_t function, uint64_t start, uint64_t size,
+			      uint64_t time, struct pdx_error *err);
+enum pdx_status pdx_jit_finish(struct pdx_jit *jit, struct pdx_error *err);
+
+void pdx_jit_fini(struct pdx_jit *jit);
+
+/* One generation of the code, which is a layer of the overlay. It borrows jit. NULL without memory.
+ */
+struct pdx_image *pdx_jit_image_new(const struct pdx_jit *jit, uint32_t layer);
+
+#endif

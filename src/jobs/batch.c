@@ -1,0 +1,174 @@
+#include "jobs/batch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/draft.h"
+#include "profile/query/gaps.h"
+#include "profile/store/saved.h"
+
+/* For each capture. A view of its profile tells the rest. */
+enum { MOST_GAPS = 1 };
+
+struct job {
+	size_t index;
+	uint64_t stamp, size;
+};
+
+struct run {
+	const struct pdx_batch *batch;
+	struct job *jobs;
+	uint64_t size; /* of all inputs */
+	pthread_mutex_t reporting;
+};
+
+/* A capture gets its share of the threads, so that one large one does not finish alone. */
+static unsigned threads_for(const struct run *run, const struct job *job)
+{
+	double share = run->size ? (double)job->size / (double)run->size : 0;
+
+	return PDX_MIN((unsigned)(share * run->batch->threads) + 1, run->batch->threads);
+}
+
+static enum pdx_status count(const struct run *run, const struct job *job,
+			     struct pdx_profile *profile, struct pdx_diagnostics *diags,
+			     struct pdx_error *err)
+{
+	const struct pdx_batch *batch = run->batch;
+	const struct pdx_batch_input *input = &batch->inputs->list.items[job->index];
+	/* CPUs are kept all the same. Asking for them would only warn of captures without any. */
+	struct pdx_profile_request request = { .filter = batch->filter,
+					       .details = PDX_SAVED_DETAILS &
+							  ~(unsigned)PDX_DETAIL_CPU,
+					       .all_events = true,
+					       .engine = batch->engine,
+					       .threads = threads_for(run, job) };
+	struct pdx_recording *recording;
+
+	if (input->error) {
+		errno = input->error;
+		return pdx_fail_errno(err, input->name, "search");
+	}
+	PDX_TRY(pdx_recording_open(&recording, input->archive ? input->archive : input->name,
+				   batch->images, diags, err));
+	/* Most bundles were packed from a file called perf.data, and they must stay apart. */
+	recording->name = input->name;
+
+	enum pdx_status status = pdx_profile_build(profile, recording, &request, err);
+
+	pdx_recording_close(recording);
+	return status;
+}
+
+static enum pdx_status judge(const struct pdx_batch *batch, const struct pdx_profile *profile,
+			     struct pdx_diagnostics *diags, struct pdx_error *err)
+{
+	PDX_TRY(pdx_profile_note_gaps(profile, PDX_SAVED_DETAILS, MOST_GAPS, diags, err));
+	if (batch->strict && diags->partial)
+		return pdx_fail(err, PDX_UNSUPPORTED, "the result is partial, and --strict is set");
+	return PDX_OK;
+}
+
+static enum pdx_status analyse(const struct run *run, const struct job *job, const char *path,
+			       struct pdx_diagnostics *diags, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
+	struct pdx_draft draft;
+
+	PDX_TRY(count(run, job, &profile, diags, err));
+	PDX_TRY(pdx_draft_open(&draft, path, err));
+
+	/* Saved before it is judged: a view judges the part of the profile that it shows. */
+	enum pdx_status status = pdx_saved_write(&profile, diags, job->stamp, &draft.out, err);
+
+	if (status == PDX_OK)
+		status = judge(run->batch, &profile, diags, err);
+	if (status == PDX_OK)
+		status = pdx_draft_publish(&draft, err);
+	pdx_draft_discard(&draft);
+	return status;
+}
+
+static enum pdx_status run_job(void *context, unsigned worker, size_t number, struct pdx_error *err)
+{
+	struct run *run = context;
+	const struct pdx_batch *batch = run->batch;
+	const struct job *job = &run->jobs[number];
+	const struct pdx_batch_input *input = &batch->inputs->list.items[job->index];
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
+	struct pdx_batch_result result = { .index = job->index, .diags = &diags };
+	struct pdx_error failure;
+	char *path;
+
+	(void)worker;
+	if (asprintf(&path, "%s%s%s", batch->directory,
+		     pdx_ends_with(batch->directory, "/") ? "" : "/", input->profile) < 0)
+		return pdx_fail_memory(err);
+	result.path = path;
+	if (!batch->force && pdx_saved_is_current(path, job->stamp, &diags)) {
+		result.outcome = PDX_BATCH_CURRENT;
+	} else if (pdx_error_in_file(analyse(run, job, path, &diags, &failure), input->name,
+				     &failure) != PDX_OK) {
+		result.outcome = PDX_BATCH_FAILED;
+		result.error = &failure;
+		if (access(path, F_OK) == 0)
+			pdx_note(&diags, PDX_SEVERITY_WARNING,
+				 "%s is left from an earlier run; remove it before merging", path);
+	}
+	pthread_mutex_lock(&run->reporting);
+	batch->finished(batch->context, &result);
+	pthread_mutex_unlock(&run->reporting);
+	free(path);
+	return PDX_OK;
+}
+
+/* Other shards may be creating the same directories. */
+static enum pdx_status make_directory(const char *directory, struct pdx_error *err)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/", directory);
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(path, 0777) && errno != EEXIST && access(path, F_OK))
+			return pdx_fail_errno(err, path, "create");
+		*slash = '/';
+	}
+	return access(path, W_OK) ? pdx_fail_errno(err, directory, "write into it") : PDX_OK;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct job *a = left, *b = right;
+
+	return a->size != b->size ? PDX_COMPARE(b->size, a->size) : PDX_COMPARE(a->index, b->index);
+}
+
+enum pdx_status pdx_batch_run(const struct pdx_batch *batch, struct pdx_error *err)
+{
+	size_t count = batch->inputs->list.count;
+	struct run run = { .batch = batch, .reporting = PTHREAD_MUTEX_INITIALIZER };
+
+	PDX_TRY(make_directory(batch->directory, err));
+	run.jobs = calloc(count + 1, sizeof(*run.jobs));
+	if (!run.jobs)
+		return pdx_fail_memory(err);
+	/* Stamped before it is read, a capture that changes meanwhile is read again next time. */
+	for (size_t i = 0; i < count; i++) {
+		struct job *job = &run.jobs[i];
+
+		job->index = i;
+		job->stamp = pdx_batch_input_stamp(&batch->inputs->list.items[i], batch->stamp,
+						   &job->size);
+		run.size += job->size;
+	}
+	qsort(run.jobs, count, sizeof(*run.jobs), largest_first);
+
+	enum pdx_status status = pdx_pool_run(batch->threads, count, run_job, &run, err);
+
+	free(run.jobs);
+	return status;
+}

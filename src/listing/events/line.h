@@ -1,0 +1,30 @@
+/* One line of `pdx events`, and the two forms that it is written in. */
+#ifndef PDX_LISTING_EVENTS_LINE_H
+#define PDX_LISTING_EVENTS_LINE_H
+
+#include "base/out.h"
+#include "recording/addresses.h"
+
+#define PDX_SWITCH_EVENT "switch"
+
+struct pdx_call_frame {
+	const struct pdx_spot *spot;
+	bool returns; /* the spot is one byte before a return address, and so within the call */
+};
+
+struct pdx_event_line {
+	const struct pdx_record *record;
+	const char *comm;
+	const struct pdx_switch *change; /* NULL unless it is a switch record */
+	const struct pdx_spot *spot;	 /* NULL unless it is a sample with an address */
+	bool has_trace;			 /* a tracepoint with its data */
+	bool has_chain;
+	const struct pdx_call_frame *frames;
+	size_t frame_count;
+};
+
+/* A tracepoint's text is not known yet: these return the place in `out` where it belongs. */
+size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_out *out);
+size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_out *out);
+
+#endif

@@ -1,0 +1,119 @@
+/* The text form of `pdx events`, which follows `perf script --ns`. */
+#include "base/number.h"
+#include "listing/events/line.h"
+#include "output/escape.h"
+#include "output/table.h"
+
+enum { NANOSECONDS = 1000000000 };
+
+/* Like printf's %*lld or %*llx. A negative width pads on the right. */
+static void write_digits(struct pdx_out *out, const char *digits, const char *end, int width,
+			 char pad)
+{
+	size_t length = (size_t)(end - digits), wanted = (size_t)abs(width);
+	size_t padding = wanted > length ? wanted - length : 0;
+
+	pdx_out_repeat(out, pad, width > 0 ? padding : 0);
+	pdx_out_bytes(out, digits, length);
+	pdx_out_repeat(out, pad, width < 0 ? padding : 0);
+}
+
+static void write_decimal(struct pdx_out *out, uint64_t value, int width, char pad)
+{
+	char digits[PDX_NUMBER_SIZE];
+
+	write_digits(out, digits, pdx_put_decimal(digits, value), width, pad);
+}
+
+static void write_id(struct pdx_out *out, int32_t id, int width)
+{
+	char digits[PDX_NUMBER_SIZE] = "-";
+
+	write_digits(out, digits, pdx_put_decimal(digits + (id < 0), (uint64_t)llabs(id)), width,
+		     ' ');
+}
+
+static void write_start(const struct pdx_event_line *line, struct pdx_out *out)
+{
+	const struct pdx_record *record = line->record;
+
+	pdx_write_padded(out, line->comm, 16);
+	pdx_out_char(out, ' ');
+	write_id(out, record->pid, 7);
+	pdx_out_char(out, '/');
+	write_id(out, record->tid, -7);
+	if (record->cpu >= 0) {
+		pdx_out_string(out, " [");
+		write_decimal(out, (uint64_t)record->cpu, 3, '0');
+		pdx_out_char(out, ']');
+	}
+	if (record->time != PDX_NO_TIME) {
+		pdx_out_char(out, ' ');
+		write_decimal(out, record->time / NANOSECONDS, 5, ' ');
+		pdx_out_char(out, '.');
+		write_decimal(out, record->time % NANOSECONDS, 9, '0');
+	}
+	pdx_out_string(out, ": ");
+}
+
+static void write_place(const struct pdx_spot *spot, bool returns, struct pdx_out *out)
+{
+	char digits[PDX_NUMBER_SIZE];
+
+	write_digits(out, digits, pdx_put_hex(digits, spot->ip + returns), 16, ' ');
+	pdx_out_char(out, ' ');
+	pdx_write_plain(out, spot->symbol ? spot->symbol : PDX_UNKNOWN);
+	if (spot->symbol) {
+		pdx_out_string(out, "+0x");
+		pdx_out_hex(out, spot->offset + returns);
+	}
+	pdx_out_string(out, " (");
+	pdx_write_plain(out, spot->binary ? spot->binary->path : PDX_UNKNOWN);
+	pdx_out_char(out, ')');
+}
+
+static void write_switch(const struct pdx_switch *change, struct pdx_out *out)
+{
+	pdx_out_string(out, change->out ? PDX_SWITCH_EVENT ": out" : PDX_SWITCH_EVENT ": in");
+	if (change->preempted)
+		pdx_out_string(out, " preempted");
+	if (change->has_other) {
+		pdx_out_string(out, change->out ? " next=" : " prev=");
+		write_id(out, change->other_pid, 0);
+		pdx_out_char(out, '/');
+		write_id(out, change->other_tid, 0);
+	}
+}
+
+static void write_sample(const struct pdx_event_line *line, struct pdx_out *out)
+{
+	if (!line->has_trace) {
+		write_decimal(out, line->record->period, 10, ' ');
+		pdx_out_char(out, ' ');
+	}
+	pdx_write_plain(out, line->record->event->name);
+	pdx_out_string(out, ": ");
+	if (!line->has_trace && line->spot)
+		write_place(line->spot, false, out);
+}
+
+size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_out *out)
+{
+	write_start(line, out);
+	if (line->change)
+		write_switch(line->change, out);
+	else
+		write_sample(line, out);
+
+	size_t trace_at = out->used;
+
+	pdx_out_char(out, '\n');
+	for (size_t i = 0; i < line->frame_count; i++) {
+		pdx_out_char(out, '\t');
+		write_place(line->frames[i].spot, line->frames[i].returns, out);
+		pdx_out_char(out, '\n');
+	}
+	if (line->frame_count)
+		pdx_out_char(out, '\n');
+	return trace_at;
+}

@@ -1,0 +1,41 @@
+/* The files that hold a binary's symbols and debug information. Not thread-safe. */
+#ifndef PDX_LOCATE_DEBUG_FILES_H
+#define PDX_LOCATE_DEBUG_FILES_H
+
+#include "base/strings.h"
+#include "image/dwarf/dwarf.h"
+#include "locate/elf_image.h"
+
+/* A .dwo, .dwp or dwz file. */
+struct pdx_linked_file {
+	const char *key;  /* its name in a bundle, interned */
+	const char *path; /* NULL if it was not found */
+};
+
+struct pdx_debug_files {
+	const struct pdx_elf *binary;
+	struct pdx_elf_source source;
+	struct pdx_arena arena;
+
+	bool searched;
+	struct pdx_elf *symbols; /* NULL if the binary has its own, or none were found */
+	const char *symbols_path;
+	const char *dwarf_path; /* may be the binary's own; NULL if none was found */
+	PDX_VEC(const char *) tried;
+
+	struct pdx_strings linked_names;
+	struct pdx_map linked;
+};
+
+/* Searches, once, for what the binary lacks. */
+void pdx_debug_files_search(struct pdx_debug_files *files);
+
+/* As the find of struct pdx_dwarf_finder, with a struct pdx_debug_files for context. */
+bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *link);
+
+void pdx_debug_files_fini(struct pdx_debug_files *files);
+
+/* Why a file could not be opened, in words that follow "PLACE: ". NULL if not worth saying. */
+const char *pdx_place_failure(const struct pdx_place *place, const struct pdx_error *err);
+
+#endif

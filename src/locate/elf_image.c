@@ -1,0 +1,322 @@
+#include "locate/elf_image.h"
+
+#include <lzma.h>
+#include <pthread.h>
+
+#include "image/dwarf/dwarf.h"
+#include "image/elf/symbols.h"
+#include "locate/debug_files.h"
+
+enum { MINI_DEBUG_INFO_LIMIT = 256 << 20 };
+
+struct elf_image {
+	struct pdx_image image;
+	struct pdx_elf *elf;
+	struct pdx_roots roots;
+
+	pthread_mutex_t lock; /* over all that follows, and the handle of elf */
+	struct pdx_debug_files files;
+	bool symbols_read, stubs_read, dwarf_opened;
+	struct pdx_symbols symbols, ifuncs, stubs;
+	PDX_VEC(uint8_t) mini_bytes;
+	struct pdx_elf *mini;
+	struct pdx_dwarf *dwarf;
+	const char *dwarf_problem;
+};
+
+static struct elf_image *lock(struct pdx_image *image)
+{
+	struct elf_image *self = (struct elf_image *)image;
+
+	pthread_mutex_lock(&self->lock);
+	return self;
+}
+
+static void unlock(struct elf_image *self)
+{
+	pthread_mutex_unlock(&self->lock);
+}
+
+static const uint8_t *find_code(struct pdx_image *image, uint64_t address, size_t *size)
+{
+	return pdx_elf_code(pdx_elf_image_file(image), address, size);
+}
+
+/* MiniDebugInfo is an ELF file, compressed with xz, of the symbols that .dynsym lacks. */
+static void open_mini_debug_info(struct elf_image *self)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	GElf_Shdr header;
+	struct pdx_error err;
+
+	if (!pdx_elf_section(self->elf, self->elf->mini_debug_info, &header) ||
+	    !pdx_elf_section_bytes(self->elf, &header))
+		return;
+
+	lzma_ret result = lzma_stream_decoder(&stream, MINI_DEBUG_INFO_LIMIT, 0);
+
+	stream.next_in = pdx_elf_section_bytes(self->elf, &header);
+	stream.avail_in = header.sh_size;
+	while (result == LZMA_OK && stream.total_out < MINI_DEBUG_INFO_LIMIT &&
+	       pdx_vec_reserve(&self->mini_bytes, stream.total_out + 65536)) {
+		stream.next_out = self->mini_bytes.items + stream.total_out;
+		stream.avail_out = self->mini_bytes.capacity - stream.total_out;
+		result = lzma_code(&stream, LZMA_FINISH);
+	}
+	if (result == LZMA_STREAM_END)
+		(void)pdx_elf_from_memory(&self->mini, self->mini_bytes.items, stream.total_out,
+					  &err);
+	lzma_end(&stream);
+}
+
+/* The file with the full symbol table, or NULL. */
+static const struct pdx_elf *symbol_file(struct elf_image *self)
+{
+	if (self->elf->symtab)
+		return self->elf;
+	pdx_debug_files_search(&self->files);
+	return self->files.symbols;
+}
+
+/* An IFUNC shares its address with its resolver, whose name would be wrong for a stub. */
+static bool set_ifuncs_aside(struct elf_image *self)
+{
+	pdx_vec_each (entry, &self->symbols.entries)
+		if (entry->ifunc && !pdx_symbols_add(&self->ifuncs, *entry))
+			return false;
+	return pdx_symbols_sort(&self->ifuncs);
+}
+
+static void read_symbols(struct elf_image *self)
+{
+	const struct pdx_elf *full = symbol_file(self);
+
+	if (!full) {
+		open_mini_debug_info(self);
+		full = self->mini;
+	}
+	if ((full && !pdx_elf_add_symbols(full, full->symtab, &self->symbols)) ||
+	    !pdx_elf_add_symbols(self->elf, self->elf->dynsym, &self->symbols) ||
+	    !set_ifuncs_aside(self) || !pdx_symbols_sort(&self->symbols)) {
+		pdx_symbols_fini(&self->symbols);
+		pdx_symbols_fini(&self->ifuncs);
+	}
+	self->symbols_read = true;
+}
+
+static bool find_stub(struct elf_image *self, uint64_t address, struct pdx_symbol *symbol)
+{
+	if (!self->stubs_read && (!pdx_elf_add_stubs(self->elf, &self->ifuncs, &self->stubs) ||
+				  !pdx_symbols_sort(&self->stubs)))
+		pdx_symbols_fini(&self->stubs);
+	self->stubs_read = true;
+	return pdx_symbols_find(&self->stubs, address, symbol);
+}
+
+static bool find_symbol(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol)
+{
+	struct elf_image *self = lock(image);
+
+	if (!self->symbols_read)
+		read_symbols(self);
+
+	bool found = pdx_symbols_find(&self->symbols, address, symbol) ||
+		     find_stub(self, address, symbol);
+
+	unlock(self);
+	return found;
+}
+
+static void open_dwarf(struct elf_image *self)
+{
+	struct pdx_dwarf_finder finder = { pdx_debug_files_find_linked, &self->files };
+	struct pdx_error err;
+
+	if (self->dwarf_opened)
+		return;
+	self->dwarf_opened = true;
+	pdx_debug_files_search(&self->files);
+	if (!self->files.dwarf_path && pdx_starts_with(self->files.source.recorded_path, "[vdso")) {
+		self->dwarf_problem = "its lines are in the kernel's debug package";
+	} else if (!self->files.dwarf_path) {
+		self->dwarf_problem = "it has no debug information: build it with -g, install its "
+				      "debug package, or use --debuginfod";
+	} else if (pdx_dwarf_open(&self->dwarf, self->files.dwarf_path, &finder, &err) != PDX_OK) {
+		self->dwarf = NULL;
+		self->dwarf_problem = pdx_arena_printf(&self->files.arena, "%s: %s",
+						       self->files.dwarf_path, err.message);
+	}
+}
+
+static size_t find_frames(struct pdx_image *image, uint64_t address, struct pdx_frame *frames)
+{
+	struct elf_image *self = lock(image);
+
+	open_dwarf(self);
+
+	size_t count = self->dwarf ? pdx_dwarf_frames(self->dwarf, address, frames) : 0;
+	struct pdx_symbol symbol;
+
+	unlock(self);
+	/* Assembler files and bare line tables do not describe their functions. */
+	if (count && !frames[count - 1].function && find_symbol(image, address, &symbol))
+		frames[count - 1].function = symbol.name;
+	return count;
+}
+
+static const char *debug_problem(struct pdx_image *image)
+{
+	struct elf_image *self = lock(image);
+
+	open_dwarf(self);
+
+	const char *problem = self->dwarf ? pdx_dwarf_problem(self->dwarf) : self->dwarf_problem;
+
+	unlock(self);
+	return problem;
+}
+
+static void free_image(struct pdx_image *image)
+{
+	struct elf_image *self = (struct elf_image *)image;
+
+	pdx_dwarf_close(self->dwarf);
+	pdx_symbols_fini(&self->stubs);
+	pdx_symbols_fini(&self->ifuncs);
+	pdx_symbols_fini(&self->symbols);
+	pdx_elf_close(self->mini);
+	pdx_vec_fini(&self->mini_bytes);
+	pdx_debug_files_fini(&self->files);
+	pdx_elf_close(self->elf);
+	pthread_mutex_destroy(&self->lock);
+	free(self);
+}
+
+static const struct pdx_image_kind kind = { find_code, find_symbol, find_frames, debug_problem,
+					    free_image };
+
+static bool copy_text(struct elf_image *self, const char **text)
+{
+	if (!*text)
+		return true;
+	*text = pdx_arena_string(&self->files.arena, *text);
+	return *text;
+}
+
+enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
+				  const struct pdx_elf_source *source, struct pdx_error *err)
+{
+	struct elf_image *self = calloc(1, sizeof(*self));
+
+	if (!self) {
+		pdx_elf_close(elf);
+		return pdx_fail_memory(err);
+	}
+	self->image = (struct pdx_image){ &kind, pdx_elf_bits(elf) };
+	self->elf = elf;
+	self->roots = *source->roots;
+	pthread_mutex_init(&self->lock, NULL);
+	self->files.binary = elf;
+	self->files.linked = PDX_MAP(struct pdx_linked_file);
+	self->files.source = *source;
+	self->files.source.roots = &self->roots;
+	if (!copy_text(self, &self->files.source.recorded_path) ||
+	    !copy_text(self, &self->files.source.found_at) ||
+	    !copy_text(self, &self->files.source.packed)) {
+		free_image(&self->image);
+		return pdx_fail_memory(err);
+	}
+	*image = &self->image;
+	return PDX_OK;
+}
+
+const struct pdx_elf *pdx_elf_image_file(const struct pdx_image *image)
+{
+	return ((const struct elf_image *)image)->elf;
+}
+
+bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried)
+{
+	struct elf_image *self = lock(image);
+	bool found = symbol_file(self) || self->elf->mini_debug_info;
+
+	*tried = (struct pdx_names){ self->files.tried.items, found ? 0 : self->files.tried.count };
+	unlock(self);
+	return found;
+}
+
+bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_t *address)
+{
+	struct elf_image *self = lock(image);
+	const struct pdx_elf *full = symbol_file(self);
+	struct pdx_elf_table table =
+		full ? pdx_elf_table(full, full->symtab) : (struct pdx_elf_table){ 0 };
+	bool found = false;
+
+	for (size_t i = 0; i < table.count && !found; i++) {
+		GElf_Sym symbol;
+		const char *candidate = pdx_elf_table_entry(&table, i, &symbol);
+
+		found = candidate && pdx_equal(candidate, name);
+		if (found)
+			*address = symbol.st_value;
+	}
+	unlock(self);
+	return found;
+}
+
+struct listing {
+	const char *packed;
+	pdx_evidence_fn *take;
+	void *context;
+};
+
+static enum pdx_status list_file(const struct listing *listing, const char *leaf,
+				 struct pdx_evidence file, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+
+	if (!file.path && !file.bytes)
+		return PDX_OK;
+	if (!file.role)
+		file.role = "debug";
+	file.name = pdx_arena_printf(&arena, "%s/%s", listing->packed, leaf);
+	return file.name ? listing->take(listing->context, &file, err) : pdx_fail_memory(err);
+}
+
+static enum pdx_status list_files(struct elf_image *self, const struct listing *listing,
+				  struct pdx_error *err)
+{
+	const struct pdx_debug_files *files = &self->files;
+	struct pdx_evidence binary = { .path = files->source.found_at, .role = "binary" };
+
+	if (!binary.path)
+		binary = (struct pdx_evidence){ .bytes = self->elf->bytes,
+						.size = self->elf->size,
+						.role = "vdso" };
+	PDX_TRY(list_file(listing, PDX_PACKED_BINARY, binary, err));
+	PDX_TRY(list_file(listing, PDX_PACKED_SYMBOLS,
+			  (struct pdx_evidence){ .path = files->symbols_path }, err));
+	if (files->dwarf_path != files->source.found_at && files->dwarf_path != files->symbols_path)
+		PDX_TRY(list_file(listing, PDX_PACKED_DWARF,
+				  (struct pdx_evidence){ .path = files->dwarf_path }, err));
+	pdx_map_each (struct pdx_linked_file, linked, &files->linked)
+		PDX_TRY(list_file(listing, linked->key,
+				  (struct pdx_evidence){ .path = linked->path }, err));
+	return PDX_OK;
+}
+
+enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *packed,
+				       pdx_evidence_fn *take, void *context, struct pdx_error *err)
+{
+	struct elf_image *self = lock(image);
+
+	open_dwarf(self);
+	if (self->dwarf)
+		pdx_dwarf_find_linked(self->dwarf);
+
+	enum pdx_status status = list_files(self, &(struct listing){ packed, take, context }, err);
+
+	unlock(self);
+	return status;
+}

@@ -1,0 +1,34 @@
+/* The image of an ELF file, which finds its own debug files. */
+#ifndef PDX_LOCATE_ELF_IMAGE_H
+#define PDX_LOCATE_ELF_IMAGE_H
+
+#include "image/elf/file.h"
+#include "image/image_kind.h"
+#include "locate/places.h"
+#include "locate/resolver.h"
+
+/* Where an image came from. found_at is NULL if the file is only in memory. */
+struct pdx_elf_source {
+	const struct pdx_roots *roots;
+	const char *recorded_path, *found_at;
+	const char *packed; /* its directory in a bundle */
+};
+
+/* Takes over elf, even on failure, and copies source, though not the strings of its roots. */
+enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
+				  const struct pdx_elf_source *source, struct pdx_error *err);
+
+/* Only the members of the result may be read: its handle belongs to the image. */
+const struct pdx_elf *pdx_elf_image_file(const struct pdx_image *image);
+
+/* Whether it or a debug file has a full symbol table. If not, *tried says where none was found. */
+bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried);
+
+/* Where the full symbol table puts a symbol of any type. */
+bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_t *address);
+
+/* As pdx_resolver_evidence(), for the directory `packed`. */
+enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *packed,
+				       pdx_evidence_fn *take, void *context, struct pdx_error *err);
+
+#endif

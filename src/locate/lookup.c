@@ -1,0 +1,170 @@
+#include "locate/lookup.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "locate/debug_files.h"
+
+struct variant {
+	struct variant_key {
+		const struct pdx_lookup *parent;
+		uint64_t first, second;
+	} key;
+	struct pdx_lookup *lookup;
+};
+
+const char *pdx_resolver_text(struct pdx_resolver *resolver, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+
+	const char *text = pdx_arena_vprintf(&resolver->arena, format, args);
+
+	va_end(args);
+	resolver->out_of_memory |= !text;
+	return text ? text : "";
+}
+
+void *pdx_resolver_allocate(struct pdx_resolver *resolver, size_t size)
+{
+	void *memory = pdx_arena_alloc(&resolver->arena, 1, size);
+
+	resolver->out_of_memory |= !memory;
+	return memory;
+}
+
+struct pdx_image *pdx_resolver_own(struct pdx_resolver *resolver, struct pdx_image *image)
+{
+	if (image && pdx_vec_push(&resolver->own_images, image))
+		return image;
+	pdx_image_free(image);
+	resolver->out_of_memory = true;
+	return NULL;
+}
+
+const char *pdx_resolver_shown(struct pdx_resolver *resolver, const char *path)
+{
+	const char *bundle = resolver->roots.bundle;
+
+	if (bundle && pdx_starts_with(path, bundle) && path[strlen(bundle)] == '/')
+		return pdx_resolver_text(resolver, "bundle:%s", path + strlen(bundle) + 1);
+	return pdx_resolver_text(resolver, "%s", path);
+}
+
+bool pdx_resolver_has_packed(struct pdx_resolver *resolver, const char *name)
+{
+	return resolver->roots.bundle &&
+	       access(pdx_resolver_text(resolver, "%s/%s", resolver->roots.bundle, name), F_OK) ==
+		       0;
+}
+
+void pdx_trail_append(struct pdx_resolver *resolver, struct pdx_trail *trail,
+		      struct pdx_names lines, const char *refusal)
+{
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *line = pdx_resolver_shown(resolver, lines.items[i]);
+
+		if (!pdx_names_contain(pdx_trail_lines(trail), line) &&
+		    !pdx_vec_push(&trail->lines, line))
+			resolver->out_of_memory = true;
+	}
+	if (refusal && !trail->refusal)
+		trail->refusal = pdx_resolver_shown(resolver, refusal);
+}
+
+void pdx_trail_add(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *place,
+		   const char *outcome)
+{
+	const char *line = pdx_resolver_text(resolver, "%s: %s", place, outcome);
+
+	pdx_trail_append(resolver, trail, (struct pdx_names){ &line, 1 }, NULL);
+}
+
+void pdx_trail_fail(struct pdx_resolver *resolver, struct pdx_trail *trail,
+		    const struct pdx_place *place, const struct pdx_error *err)
+{
+	const char *outcome = pdx_place_failure(place, err);
+
+	resolver->out_of_memory |= err->status == PDX_NO_MEMORY;
+	if (outcome)
+		pdx_trail_add(resolver, trail, place->path, outcome);
+}
+
+void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *place,
+		      const char *why)
+{
+	const char *line = pdx_resolver_text(resolver, "%s: %s", place, why);
+
+	pdx_trail_append(resolver, trail, (struct pdx_names){ &line, 1 }, line);
+}
+
+static struct pdx_lookup *add_lookup(struct pdx_resolver *resolver, const struct pdx_lookup *model)
+{
+	struct pdx_lookup *lookup = pdx_resolver_allocate(resolver, sizeof(*lookup));
+
+	if (!lookup || !pdx_vec_push(&resolver->lookups, lookup)) {
+		resolver->out_of_memory = true;
+		return NULL;
+	}
+	*lookup = *model;
+	lookup->trail = (struct pdx_trail){ 0 };
+	lookup->binary.index = (uint32_t)resolver->lookups.count - 1;
+	return lookup;
+}
+
+struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pdx_dso *dso)
+{
+	struct pdx_lookup model = { .resolver = resolver, .dso = dso };
+	const char *name = pdx_packed_name(&resolver->arena, dso->path);
+	char id[PDX_BUILD_ID_TEXT_SIZE];
+
+	if (!name)
+		return NULL;
+	model.binary.path = dso->path;
+	model.binary.state = PDX_BINARY_MISSING;
+	model.binary.kernel = dso->kind == PDX_DSO_KERNEL || dso->kind == PDX_DSO_MODULE ||
+			      dso->kind == PDX_DSO_KERNEL_SYMBOL;
+	/* One path may stand for several files, so the directory also says which. */
+	if (dso->build_id.size) {
+		model.binary.build_id =
+			pdx_resolver_text(resolver, "%s", pdx_build_id_text(&dso->build_id, id));
+		model.packed = pdx_resolver_text(resolver, "binaries/%s/%s", name, id);
+	} else {
+		model.packed = pdx_resolver_text(resolver, "binaries/%s/%" PRIu64 "-%" PRIu64, name,
+						 dso->inode, dso->inode_generation);
+	}
+	return add_lookup(resolver, &model);
+}
+
+struct pdx_lookup *pdx_lookup_variant(struct pdx_lookup *parent, uint64_t first, uint64_t second,
+				      bool *added)
+{
+	struct pdx_resolver *resolver = parent->resolver;
+	struct variant_key key = { parent, first, second };
+
+	if (!resolver->variants.entry_size)
+		resolver->variants = PDX_MAP(struct variant);
+
+	struct variant *variant = pdx_map_insert(&resolver->variants, &key, NULL);
+
+	*added = variant && !variant->lookup;
+	if (*added)
+		variant->lookup = add_lookup(resolver, parent);
+	resolver->out_of_memory |= !variant;
+	return variant ? variant->lookup : NULL;
+}
+
+void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy)
+{
+	const char *refusal = lookup->trail.refusal;
+
+	lookup->binary.state = refusal ? PDX_BINARY_REFUSED : PDX_BINARY_MISSING;
+	lookup->binary.problem =
+		refusal ? pdx_resolver_text(lookup->resolver, "refused %s", refusal) : "not found";
+	if (lookup->fetch_failure)
+		lookup->binary.problem =
+			pdx_resolver_text(lookup->resolver, "%s, and debuginfod failed: %s",
+					  lookup->binary.problem, lookup->fetch_failure);
+	lookup->binary.remedy = remedy;
+}

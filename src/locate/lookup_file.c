@@ -1,0 +1,297 @@
+/* Finding the ELF file behind a mapping, and deciding whether it is the recorded one. */
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "locate/debuginfod.h"
+#include "locate/host.h"
+#include "locate/lookup.h"
+
+#define OWN_VDSO "this host's vdso"
+
+/* The best file so far. */
+struct choice {
+	struct pdx_elf *elf;
+	const char *path;  /* NULL for this host's vdso */
+	const char *doubt; /* NULL if it is verified */
+};
+
+/* File systems give a freed inode number to the next new file, but under a new generation. */
+static bool read_generation(const char *path, uint32_t *generation)
+{
+	struct stat status;
+	struct pdx_error err;
+	long value = 0;
+	int fd;
+
+	if (pdx_open_regular(path, &fd, &status, &err) != PDX_OK)
+		return false;
+
+	bool known = ioctl(fd, FS_IOC_GETVERSION, &value) == 0;
+
+	close(fd);
+	*generation = (uint32_t)value;
+	return known;
+}
+
+/* Device numbers are not compared: overlayfs and btrfs show stat() other ones than perf. */
+const char *pdx_inode_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *dso,
+			       const char *path, const struct stat *file)
+{
+	uint32_t generation;
+
+	if (!dso->has_inode || !dso->inode)
+		return "the capture has neither a build id nor an inode to check it by";
+	if (file->st_ino != dso->inode)
+		return pdx_resolver_text(resolver,
+					 "it has inode %" PRIu64 ", not the recorded %" PRIu64,
+					 (uint64_t)file->st_ino, dso->inode);
+	/* For a generation that it does not know, perf writes 0, and perf inject 1. */
+	if (dso->inode_generation > 1 && read_generation(path, &generation))
+		return generation == (uint32_t)dso->inode_generation
+			       ? NULL
+			       : "it is a newer file that reuses the recorded inode";
+	if (pdx_ends_with(dso->path, " (deleted)") && !pdx_equal(path, dso->path))
+		return "the recorded file had been deleted";
+	return NULL;
+}
+
+static bool is_newer_than_capture(const struct pdx_lookup *lookup, const struct stat *file)
+{
+	struct stat capture;
+
+	if (stat(lookup->resolver->capture->path, &capture) != 0 || !S_ISREG(capture.st_mode))
+		return false;
+	if (file->st_mtim.tv_sec != capture.st_mtim.tv_sec)
+		return file->st_mtim.tv_sec > capture.st_mtim.tv_sec;
+	/* Archives keep only whole seconds. */
+	return capture.st_mtim.tv_nsec && file->st_mtim.tv_nsec > capture.st_mtim.tv_nsec;
+}
+
+static bool is_packed_unverified(struct pdx_lookup *lookup)
+{
+	return pdx_resolver_has_packed(
+		lookup->resolver,
+		pdx_resolver_text(lookup->resolver, "%s/" PDX_PACKED_UNVERIFIED, lookup->packed));
+}
+
+/* Returns why the file is refused, or else NULL, perhaps with a doubt. */
+static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *place,
+			 struct choice *candidate)
+{
+	const struct pdx_elf *elf = candidate->elf;
+
+	if (lookup->dso->build_id.size) {
+		if (pdx_build_id_equal(&lookup->dso->build_id, &elf->build_id))
+			return NULL;
+		return pdx_resolver_text(lookup->resolver, "it has %s%s, not the recorded %s",
+					 elf->build_id.size ? "build id " : "no build id",
+					 elf->id_text, lookup->binary.build_id);
+	}
+	if (place->origin == PDX_FROM_HOST) {
+		const char *wrong = pdx_inode_mismatch(lookup->resolver, lookup->dso, place->path,
+						       &elf->file.status);
+
+		if (!wrong && is_newer_than_capture(lookup, &elf->file.status))
+			return "it has the recorded inode, but was changed after the capture was written";
+		return wrong;
+	}
+	if (place->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
+		candidate->doubt = "the capture has no build id for it";
+	return NULL;
+}
+
+/* A whole binary beats a damaged one, which beats a debug file. */
+static int worth(const struct pdx_elf *elf)
+{
+	if (!elf)
+		return 0;
+	if (!elf->has_code)
+		return 1;
+	return elf->cut_short ? 2 : 3;
+}
+
+static bool is_settled(const struct choice *choice)
+{
+	return choice->elf && choice->elf->has_code && !choice->elf->cut_short;
+}
+
+static void consider(struct pdx_lookup *lookup, const struct pdx_place *place,
+		     struct choice *choice)
+{
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct choice candidate = { 0 };
+	struct pdx_error err;
+
+	if (pdx_elf_open(&candidate.elf, place->path, &err) != PDX_OK) {
+		pdx_trail_fail(resolver, &lookup->trail, place, &err);
+		return;
+	}
+
+	const char *wrong = judge(lookup, place, &candidate);
+
+	if (wrong) {
+		pdx_trail_refuse(resolver, &lookup->trail, place->path, wrong);
+	} else if (!candidate.elf->segments.count && lookup->dso->kind != PDX_DSO_MODULE) {
+		pdx_trail_add(resolver, &lookup->trail, place->path, "it has no segment to load");
+	} else if (worth(candidate.elf) > worth(choice->elf)) {
+		candidate.path = pdx_resolver_text(resolver, "%s", place->path);
+		pdx_elf_close(choice->elf);
+		*choice = candidate;
+		return;
+	}
+	pdx_elf_close(candidate.elf);
+}
+
+static void consider_fetched(struct pdx_lookup *lookup, enum pdx_fetch what, struct choice *choice)
+{
+	struct pdx_place place = { .origin = PDX_FROM_CACHE };
+	struct pdx_error err;
+
+	if (pdx_debuginfod_fetch(what, lookup->binary.build_id, &lookup->resolver->arena,
+				 &place.path, &err) == PDX_OK) {
+		consider(lookup, &place, choice);
+		return;
+	}
+	pdx_trail_add(lookup->resolver, &lookup->trail, "debuginfod", err.message);
+	if (err.status != PDX_NOT_FOUND)
+		lookup->fetch_failure = pdx_resolver_text(lookup->resolver, "%s", err.message);
+}
+
+/* NULL if this process's vdso is the recorded one. */
+static const char *vdso_mismatch(struct pdx_lookup *lookup, const struct pdx_elf *own)
+{
+	const struct pdx_dso *dso = lookup->dso;
+
+	if (dso->build_id.size)
+		return pdx_build_id_equal(&dso->build_id, &own->build_id)
+			       ? NULL
+			       : "it has another build id";
+	return pdx_host_kernel_mismatch(lookup->resolver->capture, lookup->resolver->machine);
+}
+
+static void consider_own_vdso(struct pdx_lookup *lookup, struct choice *choice)
+{
+	struct choice candidate = { 0 };
+	struct pdx_error err;
+	size_t size;
+	const void *bytes = pdx_host_vdso(&size);
+
+	if (!bytes || pdx_elf_from_memory(&candidate.elf, bytes, size, &err) != PDX_OK)
+		return;
+
+	const char *wrong = vdso_mismatch(lookup, candidate.elf);
+
+	if (wrong) {
+		pdx_trail_refuse(lookup->resolver, &lookup->trail, OWN_VDSO, wrong);
+		pdx_elf_close(candidate.elf);
+	} else {
+		pdx_elf_close(choice->elf);
+		*choice = candidate;
+	}
+}
+
+/* A bundle's files go when its capture does, so their images are not shared. */
+static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choice *choice)
+{
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct pdx_elf_source source = { &resolver->roots, lookup->dso->path, choice->path,
+					 lookup->packed };
+	struct pdx_image *image = NULL;
+	struct pdx_error err;
+
+	if (!resolver->roots.bundle)
+		(void)pdx_images_share(resolver->images, choice->elf, &source, &image, &err);
+	else if (pdx_elf_image_new(&image, choice->elf, &source, &err) == PDX_OK)
+		image = pdx_resolver_own(resolver, image);
+	resolver->out_of_memory |= !image;
+	return image;
+}
+
+const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_places *places,
+			   bool may_fetch)
+{
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct choice choice = { 0 };
+
+	resolver->out_of_memory |= places->out_of_memory;
+	pdx_vec_each (place, &places->list)
+		if (!is_settled(&choice))
+			consider(lookup, place, &choice);
+	if (lookup->dso->kind == PDX_DSO_VDSO && !is_settled(&choice))
+		consider_own_vdso(lookup, &choice);
+	may_fetch &= resolver->roots.search->debuginfod && lookup->binary.build_id;
+	if (may_fetch && !is_settled(&choice))
+		consider_fetched(lookup, PDX_FETCH_BINARY, &choice);
+	if (may_fetch && !choice.elf)
+		consider_fetched(lookup, PDX_FETCH_DEBUG_FILE, &choice);
+	if (!choice.elf)
+		return NULL;
+	if (!lookup->binary.build_id && choice.elf->build_id.size)
+		lookup->binary.build_id = pdx_resolver_text(resolver, "%.40s", choice.elf->id_text);
+	lookup->binary.found_at =
+		choice.path ? pdx_resolver_shown(resolver, choice.path) : OWN_VDSO;
+	lookup->elf_image = make_image(lookup, &choice);
+	return choice.doubt;
+}
+
+static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
+{
+	struct pdx_binary *binary = &lookup->binary;
+	const struct pdx_elf *elf = pdx_elf_image_file(binary->image);
+	struct pdx_names tried;
+
+	binary->state = doubt ? PDX_BINARY_UNVERIFIED : PDX_BINARY_VERIFIED;
+	binary->has_code = elf->has_code;
+	binary->has_symbols = pdx_elf_image_has_symbols(binary->image, &tried);
+	pdx_trail_append(lookup->resolver, &lookup->trail, tried, NULL);
+	if (doubt) {
+		binary->problem = doubt;
+		binary->remedy = "record with build ids: perf record --buildid-mmap";
+	} else if (!elf->has_code || elf->cut_short) {
+		binary->problem = elf->has_code
+					  ? "the file is cut short"
+					  : "only its debug file was found, which has no code";
+		binary->remedy = "give the whole binary with --symfs DIR or --buildid-dir DIR";
+	} else if (!binary->has_symbols) {
+		binary->problem = "it is stripped, so only exported functions have names";
+		binary->remedy = "install its debug package, or use --debuginfod";
+	}
+}
+
+static const char *remedy_for(const struct pdx_lookup *lookup)
+{
+	if (lookup->binary.build_id)
+		return "run pdx pack on the recording host, or give the recorded build with "
+		       "--symfs DIR, --buildid-dir DIR or --debuginfod";
+	if (lookup->dso->kind == PDX_DSO_VDSO)
+		return "run pdx pack on the recording host, or give a copy as DIR/[vdso] with --symfs DIR";
+	return "run pdx pack on the recording host, or give the recorded file with --symfs DIR "
+	       "(--symfs / trusts this host's files)";
+}
+
+const char *pdx_lookup_recorded_elf(struct pdx_lookup *lookup)
+{
+	struct pdx_places places = { .roots = &lookup->resolver->roots };
+	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
+				     NULL };
+
+	pdx_places_add_elf(&places, &wanted);
+
+	const char *doubt = pdx_lookup_elf(lookup, &places, true);
+
+	pdx_places_fini(&places);
+	return doubt;
+}
+
+void pdx_lookup_file(struct pdx_lookup *lookup)
+{
+	const char *doubt = pdx_lookup_recorded_elf(lookup);
+
+	lookup->binary.image = lookup->elf_image;
+	if (lookup->elf_image)
+		explain_presence(lookup, doubt);
+	else
+		pdx_lookup_give_up(lookup, remedy_for(lookup));
+}

@@ -1,0 +1,352 @@
+/* Finding what a process's JIT compiler wrote about its anonymous memory. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "image/jit/jit.h"
+#include "locate/lookup.h"
+
+#define NO_LAYER UINT32_MAX
+#define SECOND UINT64_C(1000000000)
+
+/* A jitdump file or a perf map. */
+struct source {
+	const char *path; /* NULL if none was found */
+	const char *packed;
+	bool verified;
+	struct pdx_file file;
+	struct pdx_jit jit;
+};
+
+enum clock_fit { CLOCK_SAME, CLOCK_NEAR, CLOCK_UNRELATED };
+
+/* The dump is asked first: it has code and times, which the map lacks. */
+struct pdx_jit_files {
+	struct source dump, map;
+	enum clock_fit clock;
+	struct pdx_trail trail;
+};
+
+struct process {
+	int32_t key;
+	const struct pdx_dso
+		*dump; /* a JIT compiler maps its dump, so that perf records the name */
+	struct pdx_jit_files *files; /* NULL until they are looked for */
+};
+
+struct pdx_jit_index {
+	struct pdx_map processes;
+	size_t dsos_seen;
+	PDX_VEC(struct pdx_jit_files *) all_files;
+};
+
+static bool is_dump(const struct pdx_dso *dso)
+{
+	const char *name = pdx_base_name(dso->path);
+
+	return dso->kind == PDX_DSO_FILE && pdx_starts_with(name, "jit-") &&
+	       (pdx_ends_with(name, ".dump") || pdx_ends_with(name, ".dump (deleted)"));
+}
+
+static bool index_dumps(struct pdx_jit_index *index, const struct pdx_machine *machine)
+{
+	for (; index->dsos_seen < pdx_machine_dso_count(machine); index->dsos_seen++) {
+		const struct pdx_dso *dso = pdx_machine_dso_at(machine, index->dsos_seen);
+
+		if (!is_dump(dso))
+			continue;
+
+		struct process *process = pdx_map_insert(&index->processes, &dso->pid, NULL);
+
+		if (!process)
+			return false;
+		process->dump = dso;
+		process->files = NULL;
+	}
+	return true;
+}
+
+static void close_source(struct source *source)
+{
+	pdx_jit_fini(&source->jit);
+	pdx_file_unmap(&source->file);
+	source->jit = (struct pdx_jit){ 0 };
+	source->file = (struct pdx_file){ 0 };
+}
+
+/* dump is NULL for a perf map. */
+static void consider(struct pdx_resolver *resolver, struct pdx_jit_files *files,
+		     const struct pdx_dso *dump, const struct pdx_place *place)
+{
+	struct source *source = dump ? &files->dump : &files->map;
+	bool by_inode = dump && dump->has_inode && place->origin == PDX_FROM_HOST;
+	const char *wrong = NULL;
+	struct pdx_error err;
+	enum pdx_status status = pdx_file_map(&source->file, place->path, &err);
+
+	if (status == PDX_OK && by_inode)
+		wrong = pdx_inode_mismatch(resolver, dump, place->path, &source->file.status);
+	if (status == PDX_OK && !wrong && dump)
+		status =
+			pdx_jitdump_read(&source->jit, source->file.bytes, source->file.size, &err);
+	else if (status == PDX_OK && !wrong)
+		status = pdx_perf_map_read(&source->jit, pdx_file_text(&source->file), &err);
+	if (wrong)
+		pdx_trail_refuse(resolver, &files->trail, place->path, wrong);
+	else if (status != PDX_OK)
+		pdx_trail_fail(resolver, &files->trail, place, &err);
+	if (wrong || status != PDX_OK) {
+		close_source(source);
+		return;
+	}
+	source->path = pdx_resolver_text(resolver, "%s", place->path);
+	source->verified = by_inode;
+	if (dump && place->origin == PDX_FROM_BUNDLE)
+		source->verified = !pdx_resolver_has_packed(
+			resolver,
+			pdx_resolver_text(resolver, "%s." PDX_PACKED_UNVERIFIED, source->packed));
+}
+
+static void find_source(struct pdx_resolver *resolver, struct pdx_jit_files *files,
+			const struct pdx_dso *dump, const char *path)
+{
+	struct source *source = dump ? &files->dump : &files->map;
+	struct pdx_places places = { .roots = &resolver->roots };
+	const char *name = pdx_packed_name(&places.arena, path);
+
+	source->packed = pdx_resolver_text(resolver, "jit/%" PRIu64 "/%s", dump ? dump->inode : 0,
+					   name ? name : "");
+	if (resolver->roots.bundle)
+		pdx_places_add(&places, PDX_FROM_BUNDLE, false, "%s/%s", resolver->roots.bundle,
+			       source->packed);
+	pdx_places_add_rooted(&places, path);
+	resolver->out_of_memory |= places.out_of_memory || !name;
+	pdx_vec_each (place, &places.list)
+		if (!source->path)
+			consider(resolver, files, dump, place);
+	pdx_places_fini(&places);
+}
+
+static enum clock_fit convert_tsc_times(const struct pdx_machine *machine, struct pdx_jit *jit)
+{
+	uint64_t latest = 0;
+
+	pdx_vec_each (range, &jit->overlay.ranges) {
+		if (!pdx_machine_tsc_time(machine, range->time, &range->time))
+			return CLOCK_UNRELATED;
+		latest = range->time = PDX_MAX(range->time, latest);
+	}
+	return CLOCK_SAME;
+}
+
+/* JIT compilers read CLOCK_MONOTONIC. perf's own clock starts at about the same moment, and drifts.
+ */
+static enum clock_fit fit_clock(const struct pdx_resolver *resolver, struct pdx_jit *jit)
+{
+	const struct pdx_capture_info *capture = resolver->capture;
+
+	if (jit->tsc_times)
+		return convert_tsc_times(resolver->machine, jit);
+	for (size_t i = 0; i < capture->event_count; i++)
+		if (capture->events[i]->attr.use_clockid &&
+		    capture->events[i]->attr.clockid == CLOCK_MONOTONIC)
+			return CLOCK_SAME;
+	if (!jit->overlay.ranges.count || capture->last_sample_time == PDX_NO_TIME ||
+	    !capture->last_sample_time)
+		return CLOCK_NEAR;
+
+	uint64_t last = pdx_vec_last(&jit->overlay.ranges)->time;
+
+	return last + SECOND >= capture->first_sample_time &&
+			       last <= capture->last_sample_time + SECOND
+		       ? CLOCK_NEAR
+		       : CLOCK_UNRELATED;
+}
+
+static struct pdx_jit_files *find_files(struct pdx_resolver *resolver,
+					const struct process *process)
+{
+	struct pdx_jit_files *files = pdx_resolver_allocate(resolver, sizeof(*files));
+
+	if (!files || !pdx_vec_push(&resolver->jit_index->all_files, files))
+		return NULL;
+	if (process->dump)
+		find_source(resolver, files, process->dump, process->dump->path);
+	if (files->dump.path)
+		files->clock = fit_clock(resolver, &files->dump.jit);
+	find_source(resolver, files, NULL,
+		    pdx_resolver_text(resolver, "/tmp/perf-%" PRId32 ".map", process->key));
+	return files;
+}
+
+/* NULL if memory ran out. */
+static struct pdx_jit_files *files_of(struct pdx_resolver *resolver, int32_t pid)
+{
+	struct process *process = NULL;
+
+	if (!resolver->jit_index) {
+		resolver->jit_index = pdx_resolver_allocate(resolver, sizeof(struct pdx_jit_index));
+		if (!resolver->jit_index)
+			return NULL;
+		resolver->jit_index->processes = PDX_MAP(struct process);
+	}
+	if (index_dumps(resolver->jit_index, resolver->machine))
+		process = pdx_map_insert(&resolver->jit_index->processes, &pid, NULL);
+	if (process && !process->files)
+		process->files = find_files(resolver, process);
+	resolver->out_of_memory |= !process || !process->files;
+	return process ? process->files : NULL;
+}
+
+static void explain(struct pdx_lookup *lookup, const struct source *source, bool timeless)
+{
+	struct pdx_binary *binary = &lookup->binary;
+	char text[PDX_ERROR_TEXT_SIZE];
+
+	binary->state = source->verified && !timeless ? PDX_BINARY_VERIFIED : PDX_BINARY_UNVERIFIED;
+	binary->problem = binary->remedy = NULL;
+	if (source->jit.damaged) {
+		binary->problem = pdx_resolver_text(lookup->resolver, "%s: %s", binary->found_at,
+						    pdx_error_text(&source->jit.damage, text));
+		binary->remedy = "let the program end normally, so that it completes the file";
+	} else if (timeless) {
+		binary->problem = "the capture and the jitdump file have different "
+				  "clocks, so code at a reused address is uncertain";
+		binary->remedy = "record with perf record -k mono";
+	} else if (!binary->has_code) {
+		binary->problem = "a perf map has no code and no times, and nothing but "
+				  "the pid ties it to the capture";
+		binary->remedy =
+			"make the JIT compiler write a jitdump file, as node --perf-prof does";
+	} else if (!source->verified) {
+		binary->problem = "nothing but its name ties the jitdump file to the capture";
+		binary->remedy = "run pdx pack on the recording host";
+	}
+}
+
+static void describe(struct pdx_lookup *lookup, struct pdx_jit_files *files,
+		     const struct source *source, uint32_t layer)
+{
+	struct pdx_resolver *resolver = lookup->resolver;
+	struct pdx_binary *binary = &lookup->binary;
+
+	lookup->jit_files = files;
+	binary->image = pdx_resolver_own(resolver, pdx_jit_image_new(&source->jit, layer));
+	binary->found_at = pdx_resolver_shown(resolver, source->path);
+	binary->tried = pdx_trail_lines(&files->trail);
+	binary->has_symbols = true;
+	binary->has_code = source == &files->dump;
+	explain(lookup, source, binary->has_code && files->clock != CLOCK_SAME);
+}
+
+/* This binary stands for the addresses that no function covers. */
+void pdx_lookup_jit(struct pdx_lookup *lookup)
+{
+	struct pdx_jit_files *files = files_of(lookup->resolver, lookup->dso->pid);
+
+	if (!files)
+		return;
+	pdx_trail_append(lookup->resolver, &lookup->trail, pdx_trail_lines(&files->trail),
+			 files->trail.refusal);
+	if (files->dump.path || files->map.path)
+		describe(lookup, files, files->dump.path ? &files->dump : &files->map, NO_LAYER);
+	else
+		pdx_lookup_give_up(lookup,
+				   "make the JIT compiler write a jitdump file or a perf map: "
+				   "node --perf-prof, java -XX:+DumpPerfMapAtExit, python -X perf");
+}
+
+/* Narrows the region, and returns the function's range; NULL if the source has none there. */
+static const struct pdx_overlay_range *find_function(const struct source *source,
+						     enum clock_fit clock, uint64_t address,
+						     uint64_t time, struct pdx_region *region)
+{
+	if (!source->path)
+		return NULL;
+
+	struct pdx_overlay_hit hit = pdx_overlay_at(&source->jit.overlay, address, time);
+
+	if (clock != CLOCK_SAME && !hit.reused) {
+		pdx_region_narrow(region, hit.start, hit.end, 0, UINT64_MAX);
+		return hit.range ? hit.range : hit.next;
+	}
+	pdx_region_narrow(region, hit.start, hit.end, hit.range ? hit.range->time : 0,
+			  hit.next ? hit.next->time : UINT64_MAX);
+	return clock == CLOCK_UNRELATED ? NULL : hit.range;
+}
+
+/* Returns whether one of the files names the address. */
+static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, uint64_t address,
+		       uint64_t time, struct pdx_region *region)
+{
+	const struct source *source = &files->dump;
+	const struct pdx_overlay_range *range =
+		find_function(source, files->clock, address, time, region);
+	bool added;
+
+	if (!range) {
+		source = &files->map;
+		range = find_function(source, CLOCK_SAME, address, time, region);
+	}
+	if (!range)
+		return false;
+
+	struct pdx_lookup *generation =
+		pdx_lookup_variant(lookup, (uintptr_t)source, range->layer, &added);
+
+	if (generation && added)
+		describe(generation, files, source, range->layer);
+	if (generation)
+		region->binary = &generation->binary;
+	return true;
+}
+
+/* A child may run code that it compiled itself, in memory that it inherited. */
+void pdx_jit_region(struct pdx_lookup *lookup, int32_t pid, uint64_t address, uint64_t time,
+		    struct pdx_region *region)
+{
+	struct pdx_jit_files *files = files_of(lookup->resolver, pid);
+
+	if (!files || resolve_in(lookup, files, address, time, region) || pid == lookup->dso->pid)
+		return;
+	files = files_of(lookup->resolver, lookup->dso->pid);
+	if (files)
+		resolve_in(lookup, files, address, time, region);
+}
+
+static enum pdx_status source_evidence(const struct source *source,
+				       const struct pdx_evidence_sink *sink, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+	/* The bytes, not the path: the program may still be writing to the file. */
+	struct pdx_evidence file = { source->packed, NULL, source->file.bytes, source->file.size,
+				     "jit" };
+	struct pdx_evidence mark = { .bytes = "", .role = "mark" };
+
+	if (!source->path)
+		return PDX_OK;
+	PDX_TRY(sink->take(sink->context, &file, err));
+	if (source->verified)
+		return PDX_OK;
+	mark.name = pdx_arena_printf(&arena, "%s." PDX_PACKED_UNVERIFIED, source->packed);
+	return mark.name ? sink->take(sink->context, &mark, err) : pdx_fail_memory(err);
+}
+
+enum pdx_status pdx_jit_evidence(const struct pdx_jit_files *files,
+				 const struct pdx_evidence_sink *sink, struct pdx_error *err)
+{
+	PDX_TRY(source_evidence(&files->dump, sink, err));
+	return source_evidence(&files->map, sink, err);
+}
+
+void pdx_jit_index_free(struct pdx_jit_index *index)
+{
+	if (!index)
+		return;
+	pdx_vec_each (files, &index->all_files) {
+		close_source(&(*files)->dump);
+		close_source(&(*files)->map);
+		pdx_vec_fini(&(*files)->trail.lines);
+	}
+	pdx_vec_fini(&index->all_files);
+	pdx_map_fini(&index->processes);
+}

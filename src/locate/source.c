@@ -1,0 +1,297 @@
+#include "locate/source.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "base/vec.h"
+#include "locate/resolver.h"
+
+#define BUNDLE_DIRECTORY "sources"
+
+struct entry {
+	struct pdx_source source;
+	struct pdx_file file;
+	PDX_VEC(uint32_t) starts; /* of the lines, as far as they have been asked for */
+	struct pdx_span unread;
+};
+
+struct pdx_sources {
+	struct pdx_source_search search;
+	struct pdx_strings paths;
+	PDX_VEC(struct entry *) entries; /* by the number of the path */
+	struct pdx_arena arena;
+};
+
+enum pdx_status pdx_sources_new(struct pdx_sources **sources,
+				const struct pdx_source_search *search, struct pdx_error *err)
+{
+	for (size_t i = 0; i < search->maps.count; i++)
+		if (!strchr(search->maps.items[i], '=') || search->maps.items[i][0] == '=')
+			return pdx_fail(err, PDX_USAGE, "--source-map takes OLD=NEW, not '%s'",
+					search->maps.items[i]);
+	for (size_t i = 0; i < search->directories.count; i++) {
+		const char *directory = search->directories.items[i];
+		struct stat status;
+
+		if (stat(directory, &status) != 0 || !S_ISDIR(status.st_mode))
+			return pdx_error_in_file(pdx_fail(err, PDX_NOT_FOUND,
+							  "there is no such directory of sources"),
+						 directory, err);
+	}
+	*sources = calloc(1, sizeof(**sources));
+	if (!*sources)
+		return pdx_fail_memory(err);
+	(*sources)->search = *search;
+	return PDX_OK;
+}
+
+void pdx_sources_free(struct pdx_sources *sources)
+{
+	if (!sources)
+		return;
+	pdx_vec_each (entry, &sources->entries) {
+		pdx_file_unmap(&(*entry)->file);
+		pdx_vec_fini(&(*entry)->starts);
+	}
+	pdx_vec_fini(&sources->entries);
+	pdx_strings_fini(&sources->paths);
+	pdx_arena_fini(&sources->arena);
+	free(sources);
+}
+
+/* Writes "/A/B" for each way to spell A/B. ".." never leaves the top. Needs strlen + 2 bytes. */
+static void normalise(char *to, const char *path)
+{
+	size_t used = 0;
+
+	while (*path) {
+		size_t length = strcspn(path, "/");
+
+		if (length == 2 && path[0] == '.' && path[1] == '.') {
+			while (used && to[--used] != '/')
+				;
+		} else if (length > 1 || (length == 1 && path[0] != '.')) {
+			to[used++] = '/';
+			memcpy(to + used, path, length);
+			used += length;
+		}
+		path += length + (path[length] == '/');
+	}
+	to[used] = 0;
+}
+
+char *pdx_source_bundled(const char *path)
+{
+	char *name = malloc(sizeof(BUNDLE_DIRECTORY) + strlen(path) + 1);
+
+	if (name)
+		normalise(stpcpy(name, BUNDLE_DIRECTORY), path);
+	return name;
+}
+
+static double seconds(struct timespec time)
+{
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static bool is_later(const struct pdx_source *source, const char *path)
+{
+	/* Copying or checking out a tree writes its files in any order. */
+	const double copying_time = 1;
+	struct stat other;
+
+	return path && stat(path, &other) == 0 && S_ISREG(other.st_mode) &&
+	       seconds(source->modified) > seconds(other.st_mtim) + copying_time;
+}
+
+/* Compilers also end a line at a CR that no LF follows. False if memory ran out. */
+static bool unify_line_ends(struct pdx_arena *arena, struct pdx_span *text)
+{
+	const size_t size = pdx_span_length(*text);
+	char *copy = NULL;
+
+	for (const char *at = text->start;
+	     at < text->end && (at = memchr(at, '\r', (size_t)(text->end - at))); at++) {
+		if (at + 1 < text->end && at[1] == '\n')
+			continue;
+		if (!copy && !(copy = pdx_arena_copy(arena, text->start, size)))
+			return false;
+		copy[at - text->start] = '\n';
+	}
+	if (copy)
+		*text = (struct pdx_span){ copy, copy + size };
+	return true;
+}
+
+/* True if the search is over: the file was found, or memory ran out. */
+PDX_PRINTF(3, 4)
+static bool try_place(struct pdx_sources *sources, struct entry *entry, const char *format, ...)
+{
+	struct pdx_source *source = &entry->source;
+	char place[PATH_MAX], text[PDX_ERROR_TEXT_SIZE];
+	struct pdx_error err;
+	va_list args;
+
+	va_start(args, format);
+	int length = vsnprintf(place, sizeof(place), format, args);
+	va_end(args);
+	if (length < 0 || length >= PATH_MAX)
+		return false;
+
+	enum pdx_status status = pdx_file_map(&entry->file, place, &err);
+
+	if (status == PDX_OK && entry->file.size <= PDX_MOST_SOURCE_SIZE) {
+		source->text = pdx_span_skip_bom(pdx_file_text(&entry->file));
+		if (unify_line_ends(&sources->arena, &source->text))
+			source->found_at = pdx_arena_string(&sources->arena, place);
+		entry->unread = source->text;
+		source->modified = entry->file.status.st_mtim;
+		source->newer_than_input = is_later(source, sources->search.input);
+		source->problem = NULL;
+		return true;
+	}
+	if (status == PDX_NOT_FOUND)
+		return false;
+	if (status == PDX_OK) {
+		pdx_file_unmap(&entry->file);
+		source->problem = pdx_arena_printf(&sources->arena, "%s is over 1 GiB", place);
+	} else {
+		source->problem = pdx_arena_string(&sources->arena, pdx_error_text(&err, text));
+	}
+	entry->file = (struct pdx_file){ 0 };
+	return !source->problem;
+}
+
+static bool try_map(struct pdx_sources *sources, struct entry *entry, const char *map,
+		    const char *path)
+{
+	const char *equals = strchr(map, '=');
+	size_t length = (size_t)(equals - map);
+
+	while (length && map[length - 1] == '/')
+		length--;
+	if (strncmp(path, map, length) != 0 || (path[length] != '/' && path[length] != 0))
+		return false;
+	return try_place(sources, entry, "%s%s", equals[1] ? equals + 1 : ".", path + length);
+}
+
+static bool try_tails(struct pdx_sources *sources, struct entry *entry,
+		      struct pdx_names directories, const char *normal)
+{
+	for (const char *tail = normal; tail && *tail; tail = strchr(tail + 1, '/'))
+		for (size_t i = 0; i < directories.count; i++)
+			if (try_place(sources, entry, "%s%s", directories.items[i], tail))
+				return true;
+	return false;
+}
+
+static void look_for(struct pdx_sources *sources, struct entry *entry)
+{
+	const struct pdx_source_search *search = &sources->search;
+	const char *path = entry->source.path;
+	char normal[PATH_MAX + 1];
+
+	entry->source.problem = "not found";
+	if (strlen(path) >= PATH_MAX)
+		return;
+	normalise(normal, path);
+
+	/* A build directory that the path passes through may be gone, so try both spellings. */
+	const char *direct = normal + (path[0] != '/' && normal[0]);
+
+	for (size_t i = 0; i < search->maps.count; i++)
+		if (try_map(sources, entry, search->maps.items[i], path) ||
+		    try_map(sources, entry, search->maps.items[i], direct))
+			return;
+	if (try_tails(sources, entry, search->directories, normal))
+		return;
+	entry->source.bundled =
+		search->bundle_root &&
+		try_place(sources, entry, "%s/" BUNDLE_DIRECTORY "%s", search->bundle_root, normal);
+	if (entry->source.bundled)
+		return;
+	for (size_t i = 0; i < search->symfs.count; i++)
+		if (try_place(sources, entry, "%s%s", search->symfs.items[i], normal))
+			return;
+	if (!search->symfs.count && (try_place(sources, entry, "%s", path) ||
+				     (path[0] == '/' && try_place(sources, entry, "%s", normal))))
+		return;
+	if (search->fallback)
+		try_tails(sources, entry, (struct pdx_names){ &search->fallback, 1 }, normal);
+}
+
+static struct entry *find_entry(struct pdx_sources *sources, const char *path)
+{
+	const char *interned = pdx_intern(&sources->paths, path);
+
+	if (!interned)
+		return NULL;
+	while (sources->entries.count <= pdx_interned_number(interned)) {
+		struct entry *entry = pdx_arena_new(&sources->arena, struct entry);
+
+		if (!entry || !pdx_vec_push(&sources->entries, entry))
+			return NULL;
+		entry->source.path = pdx_strings_at(&sources->paths, sources->entries.count - 1);
+		look_for(sources, entry);
+	}
+
+	struct entry *entry = sources->entries.items[pdx_interned_number(interned)];
+
+	return entry->source.found_at || entry->source.problem ? entry : NULL;
+}
+
+enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
+				 const struct pdx_source **source, struct pdx_error *err)
+{
+	const struct entry *entry = find_entry(sources, path);
+
+	if (!entry)
+		return pdx_fail_memory(err);
+	*source = &entry->source;
+	return PDX_OK;
+}
+
+bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,
+		      struct pdx_span *line)
+{
+	struct entry *entry = path && number ? find_entry(sources, path) : NULL;
+
+	if (!entry || !entry->source.found_at)
+		return false;
+
+	struct pdx_span text = entry->source.text;
+
+	while (entry->starts.count < number)
+		if (!pdx_vec_reserve(&entry->starts, entry->starts.count + 1) ||
+		    !pdx_next_line(&entry->unread, line) ||
+		    !pdx_vec_push(&entry->starts, (uint32_t)(line->start - text.start)))
+			return false;
+	text.start += entry->starts.items[number - 1];
+	return pdx_next_line(&text, line);
+}
+
+bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binary *binary)
+{
+	struct stat found, original;
+
+	if (!source->found_at || source->bundled)
+		return false;
+	if (!binary || !binary->found_at || stat(binary->found_at, &found) != 0)
+		return source->newer_than_input;
+	/* A copy in the build-id cache is younger than its original. */
+	return is_later(source, binary->found_at) ||
+	       (stat(binary->path, &original) == 0 && original.st_size == found.st_size &&
+		is_later(source, binary->path));
+}
+
+size_t pdx_sources_count(const struct pdx_sources *sources)
+{
+	return sources->entries.count;
+}
+
+const struct pdx_source *pdx_sources_at(const struct pdx_sources *sources, size_t index)
+{
+	return &sources->entries.items[index]->source;
+}

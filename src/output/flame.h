@@ -1,0 +1,53 @@
+/* Counted stacks of names, written as folded lines or as a flame graph. */
+#ifndef PDX_OUTPUT_FLAME_H
+#define PDX_OUTPUT_FLAME_H
+
+#include "base/out.h"
+#include "base/strings.h"
+#include "base/vec.h"
+
+/* The caller of the outermost frames. */
+#define PDX_FLAME_ROOT UINT32_MAX
+
+/* A zeroed one is empty. It keeps its own copies of names. */
+struct pdx_flame {
+	struct pdx_strings names;
+	struct pdx_map frames;
+};
+
+/* Moves *frame to its callee of this name, which is added if it is new. */
+enum pdx_status pdx_flame_enter(struct pdx_flame *flame, uint32_t *frame, const char *name,
+				struct pdx_error *err);
+
+/* Adds to the stack that ends in this frame, which is not the root. */
+void pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t count);
+void pdx_flame_fini(struct pdx_flame *flame);
+
+/* A frame as it is drawn: it covers [start, start + total) of the whole count. */
+struct pdx_flame_box {
+	const char *name;
+	uint32_t caller; /* an earlier box, or PDX_FLAME_ROOT */
+	uint32_t depth;	 /* 0 for the outermost */
+	uint64_t start, total, self;
+};
+
+/* Each frame comes before its callees, and those in the order of their names. */
+struct pdx_flame_layout {
+	PDX_VEC(struct pdx_flame_box) boxes;
+	uint64_t total;
+};
+
+/* Fills a zeroed layout, which borrows the flame's names. */
+enum pdx_status pdx_flame_lay_out(const struct pdx_flame *flame, struct pdx_flame_layout *layout,
+				  struct pdx_error *err);
+void pdx_flame_layout_fini(struct pdx_flame_layout *layout);
+
+/* Lines such as "main;parse 41", the largest first. top is 0 for all. */
+enum pdx_status pdx_flame_write_folded(const struct pdx_flame *flame, size_t top,
+				       struct pdx_out *out, struct pdx_error *err);
+
+/* An SVG document without scripts. unit is in the singular: "sample". */
+enum pdx_status pdx_flame_write_svg(const struct pdx_flame *flame, const char *title,
+				    const char *unit, struct pdx_out *out, struct pdx_error *err);
+
+#endif

@@ -1,0 +1,40 @@
+/*
+ * Saved profiles (*.pdx): the counts of one capture or many, with every key and inline chain
+ * resolved, and without times or stacks. Reading one needs no binary. Errors name the file.
+ */
+#ifndef PDX_PROFILE_STORE_SAVED_H
+#define PDX_PROFILE_STORE_SAVED_H
+
+#include "base/out.h"
+#include "profile/profile.h"
+
+#define PDX_SAVED_SUFFIX ".pdx"
+
+/* What every saved profile holds. */
+enum {
+	PDX_SAVED_DETAILS = PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT |
+			    PDX_DETAIL_FRAMES | PDX_DETAIL_DSO | PDX_DETAIL_ADDRESS |
+			    PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID | PDX_DETAIL_CPU,
+};
+
+/* Whether path is a regular file that starts like a saved profile. */
+bool pdx_is_saved_profile(const char *path);
+
+/* Fills an empty profile, and repeats the warnings that its captures gave. */
+enum pdx_status pdx_saved_load(struct pdx_profile *profile, const char *path,
+			       struct pdx_diagnostics *diags, struct pdx_error *err);
+
+/* Saves the profile of one capture, which holds every detail, and the warnings among notes. */
+enum pdx_status pdx_saved_write(const struct pdx_profile *profile,
+				const struct pdx_diagnostics *diags, uint64_t stamp,
+				struct pdx_out *out, struct pdx_error *err);
+
+/* Whether path is a sound saved profile with this stamp. If so, its warnings are repeated. */
+bool pdx_saved_is_current(const char *path, uint64_t stamp, struct pdx_diagnostics *diags);
+
+/* Writes the sum of saved profiles: the same bytes for any order and grouping of them. */
+enum pdx_status pdx_saved_merge(struct pdx_names paths, const struct pdx_progress *progress,
+				struct pdx_out *out, struct pdx_diagnostics *diags,
+				struct pdx_error *err);
+
+#endif

@@ -1,0 +1,434 @@
+#include "profile/store/tables.h"
+
+#include "base/number.h"
+#include "output/diagnostics.h"
+
+#define FIELD(field) \
+	.name = #field, .offset = offsetof(OWNER, field), .size = sizeof(((OWNER *)0)->field)
+#define NAME(field) FIELD(field), .kind = PDX_SAVED_TEXT
+#define TEXT(field) NAME(field), .optional = true
+#define NUMBER(field, largest) FIELD(field), .most = (largest)
+#define ROW(field, of) FIELD(field), .kind = PDX_SAVED_ROW, .table = (of)
+
+/* These lists are version 1 of the format. Changing one, or one of these values, makes another. */
+_Static_assert(PDX_BINARY_VERIFIED == 0 && PDX_BINARY_UNVERIFIED == 1 && PDX_BINARY_REFUSED == 2 &&
+		       PDX_BINARY_MISSING == 3 && PDX_SEVERITY_WARNING == 2 &&
+		       PDX_SEVERITY_LOSS == 3,
+	       "saved profiles hold these values");
+
+#define OWNER struct pdx_profile_capture
+static const struct pdx_saved_column capture_columns[] = {
+	{ NAME(name) },
+	{ TEXT(arch) },
+	{ NUMBER(samples, UINT64_MAX) },
+	{ NUMBER(lost_samples, UINT64_MAX) },
+	{ NUMBER(lost_records, UINT64_MAX) },
+	{ NUMBER(throttles, UINT64_MAX) },
+	{ NUMBER(damaged_records, UINT64_MAX) },
+	{ NUMBER(unread_bytes, UINT64_MAX) },
+	{ NUMBER(trace_bytes, UINT64_MAX) },
+	{ NUMBER(trace_truncations, UINT64_MAX) },
+	{ NUMBER(trace.overflows, UINT64_MAX) },
+	{ NUMBER(trace.errors, UINT64_MAX) },
+	{ NUMBER(trace.missing_code, UINT64_MAX) },
+	{ NUMBER(trace.skipped_bytes, UINT64_MAX) },
+};
+#undef OWNER
+
+enum { NOTE_CAPTURE, NOTE_LEVEL, NOTE_TEXT };
+static const struct pdx_saved_column note_columns[] = {
+	[NOTE_CAPTURE] = { "capture", .kind = PDX_SAVED_TEXT },
+	[NOTE_LEVEL] = { "level", .most = PDX_SEVERITY_LOSS },
+	[NOTE_TEXT] = { "text", .kind = PDX_SAVED_TEXT },
+};
+
+#define OWNER struct pdx_profile_binary
+static const struct pdx_saved_column binary_columns[] = {
+	{ TEXT(dso) },
+	{ TEXT(build_id) },
+	{ NUMBER(state, PDX_BINARY_MISSING) },
+	{ TEXT(problem) },
+	{ TEXT(remedy) },
+	{ TEXT(debug_problem) },
+	{ NUMBER(lacks_code, 1) },
+	{ NUMBER(lacks_symbols, 1) },
+};
+#undef OWNER
+
+/* The position keeps a capture's events in their order, which chooses the default one. */
+enum { EVENT_POSITION = 1 };
+#define OWNER struct pdx_profile_event
+static const struct pdx_saved_column event_columns[] = {
+	{ NAME(capture) },
+	[EVENT_POSITION] = { "position", .most = UINT32_MAX },
+	{ NAME(name) },
+	{ NUMBER(traced, 1) },
+};
+#undef OWNER
+
+#define OWNER struct pdx_context
+static const struct pdx_saved_column context_columns[] = {
+	{ ROW(event, PDX_SAVED_EVENTS) }, { NUMBER(pid, UINT32_MAX) },
+	{ NUMBER(tid, UINT32_MAX) },	  { TEXT(comm) },
+	{ NUMBER(cpu, UINT32_MAX) },
+};
+#undef OWNER
+
+/* An inline chain is a list through `outer`. Sorting by depth puts the outer frames first. */
+enum { FRAME_DEPTH, FRAME_OUTER = 4 };
+#define OWNER struct pdx_frame
+static const struct pdx_saved_column frame_columns[] = {
+	[FRAME_DEPTH] = { "depth", .most = PDX_MOST_FRAMES },
+	{ TEXT(file) },
+	{ TEXT(function) },
+	{ NUMBER(line, UINT32_MAX) },
+	[FRAME_OUTER] = { "outer", .kind = PDX_SAVED_ROW, .optional = true,
+			  .table = PDX_SAVED_FRAMES },
+};
+#undef OWNER
+
+enum { SITE_FRAME = 13 };
+#define OWNER struct pdx_site
+static const struct pdx_saved_column site_columns[] = {
+	{ TEXT(dso) },
+	{ TEXT(build_id) },
+	{ NUMBER(address, UINT64_MAX) },
+	{ NUMBER(has_address, 1) },
+	{ NUMBER(kernel, 1) },
+	{ TEXT(symbol) },
+	{ NUMBER(symbol_start, UINT64_MAX) },
+	{ TEXT(insn) },
+	{ TEXT(mnemonic) },
+	{ TEXT(category) },
+	{ TEXT(isa) },
+	{ NUMBER(vectors, 7) },
+	{ NUMBER(level, 4) },
+	[SITE_FRAME] = { "frame", .kind = PDX_SAVED_ROW, .optional = true,
+			 .table = PDX_SAVED_FRAMES },
+};
+#undef OWNER
+
+#define OWNER struct pdx_entry
+static const struct pdx_saved_column entry_columns[] = {
+	{ ROW(context, PDX_SAVED_CONTEXTS) },
+	{ ROW(site, PDX_SAVED_SITES) },
+	{ NUMBER(count, UINT64_MAX) },
+	{ NUMBER(weight, UINT64_MAX) },
+};
+#undef OWNER
+
+#define LAYOUT(name, columns, amounts) \
+	name, columns, PDX_COUNT(columns), PDX_COUNT(columns) - (amounts)
+
+static const struct pdx_saved_layout layouts[PDX_SAVED_TABLES] = {
+	[PDX_SAVED_CAPTURES] = { LAYOUT("captures", capture_columns, 12) },
+	[PDX_SAVED_NOTES] = { LAYOUT("notes", note_columns, 0) },
+	[PDX_SAVED_BINARIES] = { LAYOUT("binaries", binary_columns, 0) },
+	[PDX_SAVED_EVENTS] = { LAYOUT("events", event_columns, 0) },
+	[PDX_SAVED_CONTEXTS] = { LAYOUT("contexts", context_columns, 0) },
+	[PDX_SAVED_FRAMES] = { LAYOUT("frames", frame_columns, 0) },
+	[PDX_SAVED_SITES] = { LAYOUT("sites", site_columns, 0) },
+	[PDX_SAVED_ENTRIES] = { LAYOUT("entries", entry_columns, 2) },
+};
+
+/* A profile of many captures could say the same thing hundreds of times. */
+enum { MOST_NOTES_SHOWN = 10 };
+
+const struct pdx_saved_layout *pdx_saved_layout(enum pdx_saved_table table)
+{
+	return &layouts[table];
+}
+
+static uint64_t load_number(const uint8_t *field, size_t size)
+{
+	return size == 8 ? pdx_load64(field) : size == 4 ? pdx_load32(field) : *field;
+}
+
+static void store_number(uint8_t *field, size_t size, uint64_t word)
+{
+	uint32_t half = (uint32_t)word;
+
+	if (size == 8)
+		memcpy(field, &word, size);
+	else if (size == 4)
+		memcpy(field, &half, size);
+	else
+		*field = (uint8_t)word;
+}
+
+static bool word_of_text(struct pdx_saved_tables *tables, const char *text, uint64_t *word)
+{
+	const char *interned = text ? pdx_intern(&tables->strings, text) : NULL;
+
+	*word = interned ? pdx_interned_number(interned) + 1ULL : 0;
+	return interned || !text;
+}
+
+static const char *text_of_word(const struct pdx_saved_tables *tables, uint64_t word)
+{
+	return word ? pdx_strings_at(&tables->strings, word - 1) : NULL;
+}
+
+/* Returns the new row, with zeros where the struct has no field. NULL if memory ran out. */
+static uint64_t *add_row(struct pdx_saved_tables *tables, enum pdx_saved_table table,
+			 const void *item)
+{
+	const struct pdx_saved_layout *layout = &layouts[table];
+	__typeof__(tables->words[0]) *words = &tables->words[table];
+
+	if (!pdx_vec_reserve(words, words->count + layout->width))
+		return NULL;
+
+	uint64_t *row = words->items + words->count;
+
+	words->count += layout->width;
+	for (size_t i = 0; i < layout->width; i++) {
+		const struct pdx_saved_column *column = &layout->columns[i];
+		const uint8_t *field = (const uint8_t *)item + column->offset;
+
+		if (!column->size)
+			row[i] = 0;
+		else if (column->kind != PDX_SAVED_TEXT)
+			row[i] = load_number(field, column->size) + (column->kind == PDX_SAVED_ROW);
+		else if (!word_of_text(tables, *(const char *const *)(const void *)field, &row[i]))
+			return NULL;
+	}
+	return row;
+}
+
+static const uint64_t *row_at(const struct pdx_saved_tables *tables, enum pdx_saved_table table,
+			      size_t index)
+{
+	return tables->words[table].items + index * layouts[table].width;
+}
+
+static void fill_item(const struct pdx_saved_tables *tables, enum pdx_saved_table table,
+		      size_t index, void *item)
+{
+	const struct pdx_saved_layout *layout = &layouts[table];
+	const uint64_t *row = row_at(tables, table, index);
+
+	for (size_t i = 0; i < layout->width; i++) {
+		const struct pdx_saved_column *column = &layout->columns[i];
+		uint8_t *field = (uint8_t *)item + column->offset;
+
+		if (!column->size)
+			continue;
+		if (column->kind == PDX_SAVED_TEXT)
+			*(const char **)(void *)field = text_of_word(tables, row[i]);
+		else
+			store_number(field, column->size, row[i] - (column->kind == PDX_SAVED_ROW));
+	}
+}
+
+static bool add_rows(struct pdx_saved_tables *tables, enum pdx_saved_table table, const void *items,
+		     size_t count, size_t size)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!add_row(tables, table, (const char *)items + i * size))
+			return false;
+	return true;
+}
+
+#define ADD_ROWS(tables, table, vec) \
+	add_rows(tables, table, (vec)->items, (vec)->count, sizeof(*(vec)->items))
+
+static bool add_events(struct pdx_saved_tables *tables, const struct pdx_profile *profile)
+{
+	for (size_t i = 0; i < profile->events.count; i++) {
+		uint64_t *row = add_row(tables, PDX_SAVED_EVENTS, &profile->events.items[i]);
+
+		if (!row)
+			return false;
+		row[EVENT_POSITION] = i;
+	}
+	return true;
+}
+
+static bool add_sites(struct pdx_saved_tables *tables, const struct pdx_profile *profile)
+{
+	pdx_vec_each (site, &profile->sites) {
+		uint64_t chain = 0, *row;
+
+		for (uint32_t depth = 1; depth <= site->frame_count; depth++) {
+			row = add_row(tables, PDX_SAVED_FRAMES,
+				      &profile->frames.items[site->first_frame + site->frame_count -
+							     depth]);
+			if (!row)
+				return false;
+			row[FRAME_DEPTH] = depth;
+			row[FRAME_OUTER] = chain;
+			chain = pdx_saved_rows(tables, PDX_SAVED_FRAMES);
+		}
+		row = add_row(tables, PDX_SAVED_SITES, site);
+		if (!row)
+			return false;
+		row[SITE_FRAME] = chain;
+	}
+	return true;
+}
+
+static bool add_notes(struct pdx_saved_tables *tables, const char *capture,
+		      const struct pdx_diagnostics *diags)
+{
+	pdx_diagnostics_each (note, diags) {
+		if (note->severity < PDX_SEVERITY_WARNING)
+			continue;
+
+		uint64_t *row = add_row(tables, PDX_SAVED_NOTES, note);
+
+		if (!row || !word_of_text(tables, capture, &row[NOTE_CAPTURE]) ||
+		    !word_of_text(tables,
+				  pdx_diagnostic_words(note, PDX_WORD_ALL, &tables->strings.arena),
+				  &row[NOTE_TEXT]))
+			return false;
+		row[NOTE_LEVEL] = note->severity;
+	}
+	return true;
+}
+
+enum pdx_status pdx_saved_from_profile(struct pdx_saved_tables *tables,
+				       const struct pdx_profile *profile,
+				       const struct pdx_diagnostics *diags, struct pdx_error *err)
+{
+	if (profile->captures.count != 1)
+		return pdx_fail(err, PDX_USAGE, "only the profile of one capture can be saved");
+	if (ADD_ROWS(tables, PDX_SAVED_CAPTURES, &profile->captures) &&
+	    add_notes(tables, profile->captures.items[0].name, diags) &&
+	    ADD_ROWS(tables, PDX_SAVED_BINARIES, &profile->binaries) &&
+	    add_events(tables, profile) &&
+	    ADD_ROWS(tables, PDX_SAVED_CONTEXTS, &profile->contexts) &&
+	    add_sites(tables, profile) && ADD_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries))
+		return PDX_OK;
+	return pdx_fail_memory(err);
+}
+
+/* Returns a zeroed array with the fields that the table has, or NULL if memory ran out. */
+static void *take_rows(const struct pdx_saved_tables *tables, enum pdx_saved_table table,
+		       size_t size, size_t *count, size_t *capacity)
+{
+	size_t rows = pdx_saved_rows(tables, table);
+	char *items = calloc(rows + 1, size);
+
+	if (!items)
+		return NULL;
+	for (size_t i = 0; i < rows; i++)
+		fill_item(tables, table, i, items + i * size);
+	*count = *capacity = rows;
+	return items;
+}
+
+#define TAKE_ROWS(tables, table, vec) \
+	((vec)->items = \
+		 take_rows(tables, table, sizeof(*(vec)->items), &(vec)->count, &(vec)->capacity))
+
+static uint64_t chain_depth(const struct pdx_saved_tables *tables, uint64_t frame)
+{
+	return frame ? row_at(tables, PDX_SAVED_FRAMES, frame - 1)[FRAME_DEPTH] : 0;
+}
+
+enum pdx_status pdx_saved_check_chains(const struct pdx_saved_tables *tables, struct pdx_error *err)
+{
+	for (uint64_t frame = 1; frame <= pdx_saved_rows(tables, PDX_SAVED_FRAMES); frame++) {
+		uint64_t outer = row_at(tables, PDX_SAVED_FRAMES, frame - 1)[FRAME_OUTER];
+
+		if (chain_depth(tables, frame) != chain_depth(tables, outer) + 1)
+			return pdx_fail(err, PDX_MALFORMED,
+					"is damaged: row %s of its frames has a wrong depth",
+					PDX_GROUPED(frame));
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status take_chain(const struct pdx_saved_tables *tables, uint64_t chain,
+				  struct pdx_profile *profile, struct pdx_error *err)
+{
+	for (uint64_t outer; chain; chain = outer) {
+		struct pdx_frame frame = { 0 };
+
+		outer = row_at(tables, PDX_SAVED_FRAMES, chain - 1)[FRAME_OUTER];
+		if (profile->frames.count == PDX_SAVED_MOST_FRAMES)
+			return pdx_fail(err, PDX_TOO_LARGE, "holds more than %s inline frames",
+					PDX_GROUPED(PDX_SAVED_MOST_FRAMES));
+		fill_item(tables, PDX_SAVED_FRAMES, chain - 1, &frame);
+		if (!pdx_vec_push(&profile->frames, frame))
+			return pdx_fail_memory(err);
+	}
+	return PDX_OK;
+}
+
+/* Sites with the same inline chain share its frames. ends[chain] is 0 until it has been taken. */
+static enum pdx_status take_chains(const struct pdx_saved_tables *tables, uint32_t *ends,
+				   struct pdx_profile *profile, struct pdx_error *err)
+{
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		struct pdx_site *site = &profile->sites.items[i];
+		uint64_t chain = row_at(tables, PDX_SAVED_SITES, i)[SITE_FRAME];
+
+		if (chain && !ends[chain]) {
+			PDX_TRY(take_chain(tables, chain, profile, err));
+			ends[chain] = (uint32_t)profile->frames.count;
+		}
+		site->frame_count = (uint32_t)chain_depth(tables, chain);
+		site->first_frame = ends[chain] - site->frame_count;
+		site->binary = PDX_NO_BINARY;
+	}
+	return PDX_OK;
+}
+
+enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx_profile *profile,
+				     struct pdx_error *err)
+{
+	if (!TAKE_ROWS(tables, PDX_SAVED_CAPTURES, &profile->captures) ||
+	    !TAKE_ROWS(tables, PDX_SAVED_BINARIES, &profile->binaries) ||
+	    !TAKE_ROWS(tables, PDX_SAVED_EVENTS, &profile->events) ||
+	    !TAKE_ROWS(tables, PDX_SAVED_CONTEXTS, &profile->contexts) ||
+	    !TAKE_ROWS(tables, PDX_SAVED_SITES, &profile->sites) ||
+	    !TAKE_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries))
+		return pdx_fail_memory(err);
+	pdx_vec_each (entry, &profile->entries)
+		entry->stack = PDX_NO_STACK;
+
+	uint32_t *ends = calloc(pdx_saved_rows(tables, PDX_SAVED_FRAMES) + 1, sizeof(*ends));
+	enum pdx_status status =
+		ends ? take_chains(tables, ends, profile, err) : pdx_fail_memory(err);
+
+	free(ends);
+	profile->strings = tables->strings;
+	tables->strings = (struct pdx_strings){ 0 };
+	return status;
+}
+
+void pdx_saved_to_notes(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags)
+{
+	size_t count = pdx_saved_rows(tables, PDX_SAVED_NOTES);
+	bool many_captures = pdx_saved_rows(tables, PDX_SAVED_CAPTURES) > 1;
+	size_t shown = many_captures ? PDX_MIN(count, MOST_NOTES_SHOWN) : count;
+	enum pdx_severity hidden = PDX_SEVERITY_WARNING;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t *row = row_at(tables, PDX_SAVED_NOTES, i);
+		const char *capture = text_of_word(tables, row[NOTE_CAPTURE]);
+		const char *text = text_of_word(tables, row[NOTE_TEXT]);
+		enum pdx_severity level = (enum pdx_severity)row[NOTE_LEVEL];
+
+		if (i >= shown) {
+			hidden = PDX_MAX(hidden, level);
+			level = PDX_SEVERITY_DETAIL;
+		}
+		if (many_captures && !pdx_starts_with(text, capture))
+			pdx_note(diags, level, "%s: %s", capture, text);
+		else
+			pdx_note(diags, level, "%s", text);
+	}
+	if (shown < count)
+		pdx_note(diags, hidden, "the captures had %s more warning%s, which -v shows",
+			 PDX_GROUPED(count - shown), pdx_plural(count - shown));
+}
+
+void pdx_saved_tables_fini(struct pdx_saved_tables *tables)
+{
+	pdx_strings_fini(&tables->strings);
+	for (size_t table = 0; table < PDX_SAVED_TABLES; table++)
+		pdx_vec_fini(&tables->words[table]);
+}

@@ -1,0 +1,44 @@
+/* The counting walker: how often each instruction ran, in no order, as fast as possible. */
+#ifndef PDX_PT_COUNT_COUNT_H
+#define PDX_PT_COUNT_COUNT_H
+
+#include "base/pool.h"
+#include "locate/resolver.h"
+#include "pt/trace.h"
+
+enum pdx_pt_engine { PDX_PT_ENGINE_GRAPH, PDX_PT_ENGINE_LIBIPT };
+
+struct pdx_pt_count {
+	const struct pdx_task *task;
+	int32_t cpu;
+	unsigned bits; /* the mode it ran in: 64 or 32 */
+	const struct pdx_binary *binary;
+	uint64_t address; /* in the binary's image */
+	uint64_t count;
+};
+
+struct pdx_pt_count_request {
+	const struct pdx_pt_trace *trace;
+	const struct pdx_machine *machine; /* with every record applied */
+	struct pdx_resolver *resolver;
+	enum pdx_pt_engine engine;
+	unsigned threads;
+	struct pdx_progress progress;
+
+	/* Called by one thread at a time, in no fixed order, and perhaps again for one address. */
+	enum pdx_status (*add)(void *context, const struct pdx_pt_count *count,
+			       struct pdx_error *err);
+	/*
+	 * May be NULL. Threads and CPUs of one class need not be told apart, which is quicker: a
+	 * count may come under any of them. It is not called at the same time as `add` or itself.
+	 */
+	enum pdx_status (*classify)(void *context, const struct pdx_task *task, int32_t cpu,
+				    uint32_t *class, struct pdx_error *err);
+	void *context;
+};
+
+/* Damage to the trace is no failure: it goes into the tally, and is explained in notes. */
+enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct pdx_pt_tally *tally,
+			     struct pdx_diagnostics *diags, struct pdx_error *err);
+
+#endif

@@ -1,0 +1,78 @@
+#include "pt/count/segment.h"
+
+/* Small enough to share out evenly, and large enough that starting one costs nothing. */
+enum { SEGMENT_BYTES = 256 << 10 };
+
+/* Moves to the first PSB at or after a position. False if there is none. */
+static bool seek_psb(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream *stream,
+		     uint64_t position)
+{
+	for (const struct pdx_pt_chunk *chunk = scanner->chunk; chunk <= scanner->last_chunk;
+	     chunk++) {
+		if (position >= chunk->position + chunk->size)
+			continue;
+		*scanner = pdx_pt_scanner(
+			stream, (size_t)(chunk - stream->chunks.items),
+			(size_t)(PDX_MAX(position, chunk->position) - chunk->position));
+		pdx_pt_skip_to_psb(scanner);
+		if (scanner->next != scanner->end)
+			return true;
+		chunk = scanner->chunk;
+	}
+	return false;
+}
+
+static bool seek_cut(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream *stream)
+{
+	for (uint64_t distance = SEGMENT_BYTES;
+	     seek_psb(scanner, stream, pdx_pt_scanner_position(scanner) + distance);
+	     distance = PDX_PT_PSB_SIZE)
+		if (pdx_pt_psb_tells_mode(*scanner))
+			return true;
+	return false;
+}
+
+static bool cut_stream(const struct pdx_pt_stream *stream, struct pdx_pt_segments *segments)
+{
+	struct pdx_pt_scanner scanner = pdx_pt_scanner(stream, 0, 0);
+
+	for (bool more = true; more;) {
+		struct pdx_pt_segment segment = { stream, scanner, UINT64_MAX };
+
+		more = seek_cut(&scanner, stream);
+		if (more)
+			segment.end = pdx_pt_scanner_position(&scanner);
+		if (!pdx_vec_push(&segments->list, segment))
+			return false;
+	}
+	return true;
+}
+
+bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, struct pdx_pt_segments *segments)
+{
+	pdx_vec_each (stream, &trace->streams)
+		if (!cut_stream(stream, segments))
+			return false;
+	return true;
+}
+
+bool pdx_pt_segment_next(struct pdx_pt_segment_reader *reader, struct pdx_pt_packet *packet)
+{
+	if (!reader->in_psb && pdx_pt_scanner_position(&reader->scanner) > reader->end)
+		return false;
+	if (!reader->synced)
+		reader->skipped += pdx_pt_skip_to_psb(&reader->scanner);
+	pdx_pt_scan(&reader->scanner, packet);
+	reader->synced = packet->kind < PDX_PT_BAD;
+	if (packet->kind == PDX_PT_PSB) {
+		reader->in_psb = true;
+		return packet->position <= reader->end;
+	}
+	/* An overflow can swallow the PSBEND. */
+	if (packet->kind == PDX_PT_PSBEND || packet->kind == PDX_PT_OVF || !reader->synced) {
+		reader->in_psb = false;
+		if (packet->kind != PDX_PT_PSBEND && packet->position > reader->end)
+			return false;
+	}
+	return packet->kind != PDX_PT_END;
+}

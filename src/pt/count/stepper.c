@@ -1,0 +1,368 @@
+#include "pt/count/stepper.h"
+
+enum { STACK_BASE = PDX_PT_STACK_SIZE / 2 };
+
+struct bias {
+	const struct pdx_code_range *key;
+	uint64_t bias;
+};
+
+bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sink,
+			 struct pdx_pt_damage *damage)
+{
+	stepper->damage = damage;
+	stepper->regions.resolver = sink->request->resolver;
+	stepper->biases = PDX_MAP(struct bias);
+	/* Written before it is read, since replacing the shared zero page interrupts every thread.
+	 */
+	explicit_bzero(&stepper->targets, sizeof(stepper->targets));
+	stepper->targets.epoch = 1;
+	stepper->state.top = STACK_BASE;
+	pdx_pt_sums_init(&stepper->sums, sink);
+	return pdx_pt_runs_init(&stepper->runs, &stepper->graph, &stepper->sums);
+}
+
+void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper)
+{
+	pdx_pt_runs_fini(&stepper->runs);
+	pdx_pt_sums_fini(&stepper->sums);
+	pdx_graph_fini(&stepper->graph);
+	pdx_map_fini(&stepper->biases);
+}
+
+void pdx_pt_stepper_clear_stack(struct pdx_pt_stepper *stepper)
+{
+	stepper->state.top = STACK_BASE;
+	memset(stepper->state.stack, 0, STACK_BASE * sizeof(pdx_pt_place));
+}
+
+/* Moves the calls that the processor can remember back to the middle of the array. */
+static void centre_stack(struct pdx_pt_flow_state *state)
+{
+	size_t kept = PDX_MIN(state->top, PDX_PT_RETURN_DEPTH);
+
+	memmove(&state->stack[STACK_BASE - kept], &state->stack[state->top - kept],
+		kept * sizeof(pdx_pt_place));
+	memset(state->stack, 0, (STACK_BASE - kept) * sizeof(pdx_pt_place));
+	state->top = STACK_BASE;
+}
+
+void pdx_pt_stepper_restore_margin(struct pdx_pt_stepper *stepper)
+{
+	if (!pdx_pt_stack_has_margin(stepper->state.top))
+		centre_stack(&stepper->state);
+}
+
+static void lose_place(struct pdx_pt_stepper *stepper)
+{
+	stepper->placed = false;
+	pdx_pt_stepper_clear_stack(stepper);
+}
+
+void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause)
+{
+	pdx_pt_damage_error(stepper->damage, cause, pdx_pt_segment_offset(stepper->reader));
+	lose_place(stepper);
+}
+
+static pdx_pt_place give_up(struct pdx_pt_stepper *stepper, enum pdx_status status)
+{
+	stepper->status = status;
+	stepper->placed = false;
+	return PDX_PT_NOWHERE;
+}
+
+static pdx_pt_place place_of(struct pdx_pt_stepper *stepper, const struct pdx_block *block)
+{
+	if (!block)
+		return give_up(stepper, pdx_fail_memory(stepper->err));
+	if (block->index >= PDX_PT_MOST_BLOCKS)
+		return give_up(stepper,
+			       pdx_fail(stepper->err, PDX_TOO_LARGE,
+					"the trace runs through more than %d blocks of code",
+					PDX_PT_MOST_BLOCKS));
+	return pdx_pt_place_of(block);
+}
+
+static struct pdx_block *block_at(const struct pdx_pt_stepper *stepper, pdx_pt_place place)
+{
+	return pdx_graph_at(&stepper->graph, pdx_pt_place_number(place) - PDX_PT_FIRST_BLOCK);
+}
+
+static uint64_t bias_of(const struct pdx_pt_stepper *stepper, const struct pdx_block *block)
+{
+	const struct bias *entry = pdx_map_find(&stepper->biases, &block->code);
+
+	return entry ? entry->bias : 0;
+}
+
+static void forget_targets(struct pdx_pt_targets *targets)
+{
+	targets->count = 0;
+	if (++targets->epoch == 0) {
+		memset(targets->slots, 0, sizeof(targets->slots));
+		targets->epoch = 1;
+	}
+}
+
+static pdx_pt_place look_up(struct pdx_pt_stepper *stepper, uint64_t ip)
+{
+	/* No record says what a guest has mapped. */
+	const struct pdx_region unmapped = { .end = UINT64_MAX }, *region = &unmapped;
+	struct pdx_pt_attribution *attribution = &stepper->attribution;
+
+	if (!stepper->guest) {
+		enum pdx_status status = pdx_pt_regions_find(&stepper->regions, ip,
+							     pdx_pt_attribution_time(attribution),
+							     &region, stepper->err);
+
+		if (status != PDX_OK)
+			return give_up(stepper, status);
+		attribution->deadline = PDX_MIN(attribution->deadline, stepper->regions.until);
+	}
+
+	struct pdx_block *block = pdx_graph_block(&stepper->graph, region, ip, stepper->bits);
+	struct bias *entry = block ? pdx_map_insert(&stepper->biases, &block->code, NULL) : NULL;
+
+	if (entry)
+		entry->bias = region->bias;
+	return place_of(stepper, entry ? block : NULL);
+}
+
+static pdx_pt_place locate(struct pdx_pt_stepper *stepper, uint64_t ip)
+{
+	struct pdx_pt_targets *targets = &stepper->targets;
+
+	if (targets->count >= PDX_PT_TARGET_SLOTS / 2)
+		forget_targets(targets);
+
+	struct pdx_pt_target *target = pdx_pt_target_slot(targets, ip);
+
+	if (target->epoch != targets->epoch) {
+		*target = (struct pdx_pt_target){ ip, targets->epoch, look_up(stepper, ip) };
+		targets->count++;
+	}
+	return target->place;
+}
+
+/* Addresses now mean other code. The processor still remembers calls by their addresses. */
+static void forget_places(struct pdx_pt_stepper *stepper)
+{
+	pdx_pt_place *calls = &stepper->state.stack[STACK_BASE - PDX_PT_RETURN_DEPTH];
+	uint64_t returns[PDX_PT_RETURN_DEPTH] = { 0 };
+
+	centre_stack(&stepper->state);
+	for (uint32_t i = 0; i < PDX_PT_RETURN_DEPTH; i++) {
+		uint32_t number = pdx_pt_place_number(calls[i]);
+
+		if (number >= PDX_PT_FIRST_BLOCK) {
+			const struct pdx_block *block = block_at(stepper, calls[i]);
+
+			returns[i] = block->address + bias_of(stepper, block);
+		} else if (number) {
+			returns[i] = stepper->old_returns[number - 1];
+		}
+		if (number)
+			calls[i] = pdx_pt_place_numbered(i + 1);
+	}
+	memcpy(stepper->old_returns, returns, sizeof(returns));
+	forget_targets(&stepper->targets);
+}
+
+void pdx_pt_stepper_set_mode(struct pdx_pt_stepper *stepper, unsigned bits, bool guest)
+{
+	if (bits != stepper->bits || guest != stepper->guest)
+		forget_targets(&stepper->targets);
+	stepper->bits = bits;
+	stepper->guest = guest;
+}
+
+static enum pdx_status change_thread(struct pdx_pt_stepper *stepper)
+{
+	const struct pdx_pt_attribution *attribution = &stepper->attribution;
+	uint32_t owner;
+
+	PDX_TRY(pdx_pt_sums_owner_of(&stepper->sums, attribution->task, attribution->stream->cpu,
+				     &owner, stepper->err));
+	if (owner == stepper->sums.owner)
+		return PDX_OK;
+	pdx_pt_runs_drain(&stepper->runs);
+	return pdx_pt_sums_switch(&stepper->sums, owner, stepper->err);
+}
+
+static void settle_thread(struct pdx_pt_stepper *stepper, uint64_t ip)
+{
+	struct pdx_pt_attribution *attribution = &stepper->attribution;
+	const struct pdx_task *before = attribution->task;
+
+	pdx_pt_attribution_settle(attribution, stepper->reader->scanner.chunk, ip);
+	if (pdx_pt_regions_enter(&stepper->regions, attribution->task,
+				 pdx_pt_attribution_time(attribution)))
+		forget_places(stepper);
+	attribution->deadline = PDX_MIN(attribution->deadline, stepper->regions.until);
+	if (attribution->task != before)
+		stepper->status = change_thread(stepper);
+}
+
+void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool settle)
+{
+	if (stepper->status == PDX_OK &&
+	    (settle || stepper->attribution.overdue || !stepper->attribution.task))
+		settle_thread(stepper, ip);
+	stepper->state.place = locate(stepper, ip);
+	stepper->placed = stepper->status == PDX_OK;
+}
+
+/* The block that runs next, which may be faulty. NULL if the stepper is lost. */
+static struct pdx_block *current_block(struct pdx_pt_stepper *stepper)
+{
+	uint32_t number = pdx_pt_place_number(stepper->state.place);
+
+	if (stepper->placed && !number)
+		pdx_pt_stepper_fail(stepper, "a compressed return has no call");
+	else if (stepper->placed && number < PDX_PT_FIRST_BLOCK)
+		stepper->state.place = locate(stepper, stepper->old_returns[number - 1]);
+	return stepper->placed ? block_at(stepper, stepper->state.place) : NULL;
+}
+
+static pdx_pt_place successor(struct pdx_pt_stepper *stepper, struct pdx_block *block, bool taken)
+{
+	if (pdx_block_stays(block, taken))
+		return place_of(stepper, pdx_graph_follow(&stepper->graph, block, taken));
+	return locate(stepper, pdx_block_successor(block, taken) + bias_of(stepper, block));
+}
+
+/* Counts a block, and does to the stack what its branch does. A return moves to its call. */
+static void run_block(struct pdx_pt_stepper *stepper, struct pdx_block *block)
+{
+	struct pdx_pt_flow_state *state = &stepper->state;
+
+	pdx_pt_sums_add(&stepper->sums, block, 1);
+	pdx_pt_stepper_restore_margin(stepper);
+	if (pdx_block_pushes(block))
+		state->stack[state->top++] = successor(stepper, block, false);
+	else if (block->branch == PDX_INSN_RETURN)
+		state->place = state->stack[--state->top];
+}
+
+/* Notices a loop of branches that need no packet, by Brent's method. */
+struct loop_guard {
+	const struct pdx_block *mark;
+	uint64_t steps;
+};
+
+/* False, with the stepper lost, if the block cannot be run. */
+static bool can_run(struct pdx_pt_stepper *stepper, const struct pdx_block *block,
+		    struct loop_guard *guard)
+{
+	if (block->fault == PDX_BLOCK_FAULT_NO_CODE) {
+		pdx_pt_damage_missing_code(stepper->damage, block->code->binary);
+		lose_place(stepper);
+	} else if (block->fault) {
+		pdx_pt_stepper_fail(stepper,
+				    "the code holds an instruction that cannot be decoded");
+	} else if (block == guard->mark) {
+		pdx_pt_stepper_fail(stepper, "the code loops without end");
+	} else if (!(guard->steps & (guard->steps + 1))) {
+		guard->mark = block;
+	}
+	guard->steps++;
+	return stepper->placed;
+}
+
+static bool needs_packet(const struct pdx_block *block)
+{
+	return block->branch >= PDX_INSN_CONDITIONAL;
+}
+
+static void pass_direct(struct pdx_pt_stepper *stepper, struct pdx_block *block)
+{
+	run_block(stepper, block);
+	stepper->state.place = successor(stepper, block, block->branch != PDX_INSN_NO_BRANCH);
+}
+
+static bool leads_to(const struct pdx_pt_stepper *stepper, const struct pdx_block *block,
+		     bool taken, const uint64_t *ip)
+{
+	return ip && pdx_block_successor(block, taken) + bias_of(stepper, block) == *ip;
+}
+
+/* Goes up to the next block whose branch needs a packet, or leads to `exit`. NULL if lost. */
+static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper, const uint64_t *exit)
+{
+	struct loop_guard guard = { 0 };
+	struct pdx_block *block;
+
+	while ((block = current_block(stepper)) && can_run(stepper, block, &guard)) {
+		if (needs_packet(block) ||
+		    leads_to(stepper, block, block->branch != PDX_INSN_NO_BRANCH, exit))
+			return block;
+		pass_direct(stepper, block);
+	}
+	return NULL;
+}
+
+bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
+{
+	struct pdx_block *block = reach_branch(stepper, NULL);
+
+	if (!block)
+		return true;
+	if (block->branch > PDX_INSN_RETURN)
+		return false;
+	run_block(stepper, block);
+	if (block->branch == PDX_INSN_CONDITIONAL)
+		stepper->state.place = successor(stepper, block, taken);
+	else if (!taken)
+		pdx_pt_stepper_fail(stepper, "a return meets the outcome 'not taken'");
+	return true;
+}
+
+void pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
+{
+	struct pdx_block *block = reach_branch(stepper, NULL);
+
+	if (!block)
+		return;
+	run_block(stepper, block);
+	if (block->branch == PDX_INSN_CONDITIONAL)
+		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP packet");
+}
+
+void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target)
+{
+	struct pdx_block *block = reach_branch(stepper, target);
+
+	if (!block)
+		return;
+	run_block(stepper, block);
+	if (block->branch == PDX_INSN_CONDITIONAL && !leads_to(stepper, block, true, target) &&
+	    !leads_to(stepper, block, false, target))
+		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
+}
+
+uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past)
+{
+	struct loop_guard guard = { 0 };
+
+	for (struct pdx_block *block; (block = current_block(stepper));) {
+		int before = pdx_block_insns_before(block, ip - bias_of(stepper, block));
+
+		if (before >= 0) {
+			/* A branch is left for the packet that tells where it goes. */
+			past &= before + (block->branch != PDX_INSN_NO_BRANCH) < block->insn_count;
+			pdx_pt_sums_add_part(&stepper->sums, block, (unsigned)before + past);
+			return past ? ip + block->lengths[before] : ip;
+		}
+		if (!can_run(stepper, block, &guard))
+			break;
+		if (needs_packet(block)) {
+			run_block(stepper, block);
+			pdx_pt_stepper_fail(stepper,
+					    "the code does not reach a FUP packet's address");
+		} else {
+			pass_direct(stepper, block);
+		}
+	}
+	return ip;
+}

@@ -1,0 +1,68 @@
+/*
+ * The counting walker's way through the code, one branch at a time: all that the hot loop leaves.
+ *
+ * A step that cannot be made notes the damage and leaves the stepper lost, until it is next
+ * placed at an address.
+ */
+#ifndef PDX_PT_COUNT_STEPPER_H
+#define PDX_PT_COUNT_STEPPER_H
+
+#include "pt/count/fast_path.h"
+#include "pt/count/regions.h"
+#include "pt/count/segment.h"
+#include "pt/damage.h"
+
+struct pdx_pt_stepper {
+	struct pdx_graph graph;
+	struct pdx_pt_sums sums;
+	struct pdx_pt_runs runs;
+	struct pdx_pt_damage *damage;
+	const struct pdx_pt_segment_reader *reader;
+	struct pdx_pt_attribution attribution;
+
+	/* A failure of pdx itself. It ends the segment, and steps after it do no harm. */
+	enum pdx_status status;
+	struct pdx_error *err;
+
+	unsigned bits;
+	bool guest;
+	bool placed; /* false while it is lost, or tracing is off */
+	struct pdx_pt_flow_state state;
+	/* Return addresses from before the mappings changed; the low places stand for them. */
+	uint64_t old_returns[PDX_PT_RETURN_DEPTH];
+
+	struct pdx_pt_regions regions;
+	struct pdx_map biases; /* where each piece of code is mapped now */
+	struct pdx_pt_targets targets;
+};
+
+/* The stepper starts zeroed. False if memory ran out; it must still be finished. */
+bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sink,
+			 struct pdx_pt_damage *damage);
+void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper);
+
+/* Goes on at an address. settle also looks the thread up again. */
+void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool settle);
+
+/* Takes effect at the next placing. */
+void pdx_pt_stepper_set_mode(struct pdx_pt_stepper *stepper, unsigned bits, bool guest);
+
+void pdx_pt_stepper_clear_stack(struct pdx_pt_stepper *stepper);
+void pdx_pt_stepper_restore_margin(struct pdx_pt_stepper *stepper);
+void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause);
+
+/* Each of these needs a stepper that is placed. */
+
+/* Passes the next branch that takes an outcome. False if one that needs a TIP comes first. */
+bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken);
+
+/* Passes the next branch, which must need a TIP. */
+void pdx_pt_step_indirect(struct pdx_pt_stepper *stepper);
+
+/* Passes the branch at which tracing stops; target is NULL if the packet names none. */
+void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target);
+
+/* Goes up to the instruction at ip. Returns its address, or with `past` that of the next one. */
+uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past);
+
+#endif

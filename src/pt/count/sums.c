@@ -1,0 +1,130 @@
+#include "pt/count/sums.h"
+
+struct thread {
+	struct thread_key {
+		const struct pdx_task *task;
+		int64_t cpu;
+	} key;
+	uint32_t owner;
+};
+
+struct block_sum {
+	struct block_sum_key {
+		const struct pdx_block *block;
+		uint32_t owner, insn_count;
+	} key;
+	uint64_t count;
+};
+
+void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink)
+{
+	*sums = (struct pdx_pt_sums){ .sink = sink,
+				      .threads = PDX_MAP(struct thread),
+				      .by_owner = PDX_MAP(struct block_sum) };
+}
+
+void pdx_pt_sums_fini(struct pdx_pt_sums *sums)
+{
+	pdx_vec_fini(&sums->by_block);
+	pdx_vec_fini(&sums->touched);
+	pdx_map_fini(&sums->threads);
+	pdx_map_fini(&sums->by_owner);
+}
+
+enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_task *task,
+				     int32_t cpu, uint32_t *owner, struct pdx_error *err)
+{
+	bool added;
+	struct thread *thread =
+		pdx_map_insert(&sums->threads, &(struct thread_key){ task, cpu }, &added);
+
+	if (!thread)
+		return pdx_fail_memory(err);
+
+	enum pdx_status status = PDX_OK;
+
+	if (added) {
+		pthread_mutex_lock(&sums->sink->lock);
+		status = pdx_pt_sink_owner(sums->sink, task, cpu, &thread->owner, err);
+		pthread_mutex_unlock(&sums->sink->lock);
+	}
+	*owner = thread->owner;
+	return status;
+}
+
+static bool touch(struct pdx_pt_sums *sums, const struct pdx_block *block)
+{
+	if (!pdx_vec_reserve(&sums->by_block, (size_t)block->index + 1))
+		return false;
+	while (sums->by_block.count <= block->index)
+		sums->by_block.items[sums->by_block.count++] = 0;
+	return pdx_vec_push(&sums->touched, block);
+}
+
+void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_block *block, uint64_t count)
+{
+	bool touched = block->index < sums->by_block.count && sums->by_block.items[block->index];
+
+	if (touched || touch(sums, block))
+		sums->by_block.items[block->index] += count;
+	else
+		sums->exhausted = true;
+}
+
+static void add_to_owner(struct pdx_pt_sums *sums, const struct pdx_block *block,
+			 unsigned insn_count, uint64_t count)
+{
+	struct block_sum_key key = { block, sums->owner, insn_count };
+	struct block_sum *sum = pdx_map_insert(&sums->by_owner, &key, NULL);
+
+	if (sum)
+		sum->count += count;
+	else
+		sums->exhausted = true;
+}
+
+void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_block *block,
+			  unsigned insn_count)
+{
+	if (insn_count)
+		add_to_owner(sums, block, insn_count, 1);
+}
+
+static enum pdx_status drain_blocks(struct pdx_pt_sums *sums, struct pdx_error *err)
+{
+	pdx_vec_each (touched, &sums->touched) {
+		const struct pdx_block *block = *touched;
+
+		add_to_owner(sums, block, block->insn_count, sums->by_block.items[block->index]);
+		sums->by_block.items[block->index] = 0;
+	}
+	sums->touched.count = 0;
+	return sums->exhausted ? pdx_fail_memory(err) : PDX_OK;
+}
+
+enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err)
+{
+	PDX_TRY(drain_blocks(sums, err));
+	sums->owner = owner;
+	return sums->by_owner.count > PDX_PT_MOST_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
+}
+
+static enum pdx_status deliver_all(const struct pdx_pt_sums *sums, struct pdx_error *err)
+{
+	pdx_map_each (struct block_sum, sum, &sums->by_owner)
+		PDX_TRY(pdx_pt_sink_add(sums->sink, sum->key.owner, sum->key.block,
+					sum->key.insn_count, sum->count, err));
+	return PDX_OK;
+}
+
+enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err)
+{
+	PDX_TRY(drain_blocks(sums, err));
+	pthread_mutex_lock(&sums->sink->lock);
+
+	enum pdx_status status = deliver_all(sums, err);
+
+	pthread_mutex_unlock(&sums->sink->lock);
+	pdx_map_clear(&sums->by_owner);
+	return status;
+}

@@ -1,0 +1,39 @@
+/*
+ * One counting walker's totals. Blocks are counted in a flat array for the present owner, and moved
+ * to a table by owner when it changes.
+ */
+#ifndef PDX_PT_COUNT_SUMS_H
+#define PDX_PT_COUNT_SUMS_H
+
+#include "pt/count/sink.h"
+
+struct pdx_pt_sums {
+	struct pdx_pt_sink *sink;
+	struct pdx_map threads; /* their owners */
+	uint32_t owner;
+	PDX_VEC(uint64_t) by_block; /* by index */
+	PDX_VEC(const struct pdx_block *) touched;
+	struct pdx_map by_owner;
+	bool exhausted; /* memory ran out, which the next delivery or change of owner reports */
+};
+
+void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink);
+void pdx_pt_sums_fini(struct pdx_pt_sums *sums);
+
+/* The whole block ran this often. */
+void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_block *block, uint64_t count);
+
+/* Only its first instructions ran, once. */
+void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_block *block,
+			  unsigned insn_count);
+
+enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_task *task,
+				     int32_t cpu, uint32_t *owner, struct pdx_error *err);
+
+/* What is added from now on belongs to this owner. */
+enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err);
+
+/* Hands everything so far to the sink. */
+enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err);
+
+#endif

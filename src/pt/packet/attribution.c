@@ -1,0 +1,144 @@
+#include "pt/packet/attribution.h"
+
+/* Fewer than the 256 after which an MTC's 8 bits repeat. */
+enum { MOST_PASSED_PERIODS = 255 };
+/* Switch records come in pairs, and in a CPU-wide recording the idle task has its own. */
+enum { MOST_SKIPPED_SWITCHES = 4 };
+enum { MOST_TRIED_TASKS = 64 };
+
+/* Something traced is running, so a time between two tasks belongs to the later one. */
+static const struct pdx_task *running_task(const struct pdx_machine *machine, int32_t cpu,
+					   uint64_t ip, uint64_t time, uint64_t *until)
+{
+	const struct pdx_task *task = pdx_machine_task_on_cpu(machine, cpu, time, until);
+
+	for (unsigned skipped = 0; skipped < MOST_SKIPPED_SWITCHES && *until != UINT64_MAX;
+	     skipped++) {
+		if (task->tid != PDX_NO_ID && (task->tid != 0 || pdx_pt_in_kernel(ip)))
+			break;
+		task = pdx_machine_task_on_cpu(machine, cpu, *until, until);
+	}
+	return task;
+}
+
+/* Without times, the address must tell: take the thread's last program that has code there. */
+static const struct pdx_task *task_by_address(const struct pdx_machine *machine, int32_t tid,
+					      uint64_t ip, uint64_t *until)
+{
+	const struct pdx_task *found = pdx_machine_task(machine, tid, PDX_NO_TIME, until);
+	struct pdx_mapping mapping;
+
+	if (pdx_machine_mapping(machine, found, ip, PDX_NO_TIME, &mapping))
+		return found;
+	for (uint64_t moment = 0, tried = 0; moment != UINT64_MAX && tried < MOST_TRIED_TASKS;
+	     tried++) {
+		const struct pdx_task *task = pdx_machine_task(machine, tid, moment, &moment);
+
+		if (pdx_machine_mapping(machine, task, ip, PDX_NO_TIME, &mapping))
+			found = task;
+	}
+	return found;
+}
+
+const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
+				      const struct pdx_pt_config *config,
+				      const struct pdx_pt_stream *stream,
+				      const struct pdx_pt_chunk *chunk, uint64_t ip, uint64_t time,
+				      uint64_t *until)
+{
+	bool on_cpu = stream->cpu != PDX_NO_ID;
+
+	if (on_cpu && time != PDX_NO_TIME && config->switch_records)
+		return running_task(machine, stream->cpu, ip, time, until);
+	if (chunk->sample_tid != PDX_NO_ID)
+		return pdx_machine_task(machine, chunk->sample_tid,
+					time == PDX_NO_TIME ? chunk->sample_time : time, until);
+	if (on_cpu && (stream->tid == PDX_NO_ID || time != PDX_NO_TIME))
+		return running_task(machine, stream->cpu, ip, time, until);
+	return time == PDX_NO_TIME ? task_by_address(machine, stream->tid, ip, until)
+				   : pdx_machine_task(machine, stream->tid, time, until);
+}
+
+struct pdx_pt_attribution pdx_pt_attribution(const struct pdx_machine *machine,
+					     const struct pdx_pt_config *config,
+					     const struct pdx_pt_stream *stream)
+{
+	return (struct pdx_pt_attribution){ .machine = machine,
+					    .stream = stream,
+					    .clock = pdx_pt_clock(config),
+					    .deadline = UINT64_MAX };
+}
+
+uint64_t pdx_pt_attribution_time(const struct pdx_pt_attribution *attribution)
+{
+	const struct pdx_pt_clock *clock = &attribution->clock;
+
+	return clock->config->timed && clock->tsc ? pdx_pt_nanoseconds(clock->config, clock->tsc)
+						  : PDX_NO_TIME;
+}
+
+void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
+			     const struct pdx_pt_packet *packet,
+			     const struct pdx_pt_scanner *scanner)
+{
+	struct pdx_pt_clock *clock = &attribution->clock;
+	struct pdx_pt_scanner blind = *scanner;
+
+	/*
+	 * Count cycles from every MTC, at the nominal rate. That is close enough to tell threads
+	 * apart, and spares the clock its look ahead.
+	 */
+	blind.next = blind.end;
+	clock->after_cyc = clock->config->cyc;
+	if (pdx_pt_clock_take(clock, packet, &blind) && packet->kind != PDX_PT_CYC) {
+		uint64_t time = pdx_pt_attribution_time(attribution);
+
+		attribution->overdue |= time != PDX_NO_TIME && time >= attribution->deadline;
+	}
+}
+
+void pdx_pt_attribution_settle(struct pdx_pt_attribution *attribution,
+			       const struct pdx_pt_chunk *chunk, uint64_t ip)
+{
+	attribution->task = pdx_pt_task_at(
+		attribution->machine, attribution->clock.config, attribution->stream, chunk, ip,
+		pdx_pt_attribution_time(attribution), &attribution->deadline);
+	attribution->overdue = false;
+}
+
+static int periods_to_deadline(const struct pdx_pt_attribution *attribution, uint64_t time)
+{
+	const struct pdx_pt_config *config = attribution->clock.config;
+	double period = (double)(1U << config->mtc_period) * config->tsc_ctc_numerator /
+			config->tsc_ctc_denominator * (double)config->time_mult /
+			(double)(UINT64_C(1) << config->time_shift);
+	double periods = (double)(attribution->deadline - time) / period - 1;
+
+	return periods < MOST_PASSED_PERIODS ? (int)periods : MOST_PASSED_PERIODS;
+}
+
+struct pdx_pt_passed_time pdx_pt_attribution_allowance(const struct pdx_pt_attribution *attribution)
+{
+	const struct pdx_pt_crystal *crystal = &attribution->clock.crystal;
+	struct pdx_pt_passed_time passed = { .mtc = (uint8_t)crystal->mtc };
+	uint64_t time = pdx_pt_attribution_time(attribution);
+
+	if (time == PDX_NO_TIME || !crystal->tied)
+		passed.periods_left = INT32_MAX;
+	else if (!crystal->guess_mtc && time < attribution->deadline)
+		passed.periods_left = periods_to_deadline(attribution, time);
+	return passed;
+}
+
+void pdx_pt_attribution_catch_up(struct pdx_pt_attribution *attribution,
+				 const struct pdx_pt_passed_time *passed,
+				 const struct pdx_pt_scanner *scanner)
+{
+	struct pdx_pt_packet mtc = { .kind = PDX_PT_MTC, .payload = passed->mtc };
+	struct pdx_pt_packet cyc = { .kind = PDX_PT_CYC, .payload = passed->cycles };
+
+	if (passed->mtc_passed)
+		pdx_pt_attribution_take(attribution, &mtc, scanner);
+	if (passed->cycles)
+		pdx_pt_attribution_take(attribution, &cyc, scanner);
+}
