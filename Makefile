@@ -15,7 +15,7 @@ PDX_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPDX_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I$(BUILD)/embed
 PDX_CFLAGS := -pthread -fPIC -fvisibility=hidden -MMD -MP $(WERROR)
 PDX_LIBS := -pthread -lZydis -lipt -ldw -lelf -ltraceevent -ljansson \
-	-lpcre2-8 -lzstd -llzma -lz -liberty -lm
+	-lpcre2-8 -lzstd -llzma -ldeflate -lz -liberty -lm
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
