@@ -6,12 +6,8 @@ set -euo pipefail
 # Today's BUILD, flags and sanitizers must not reach a build that is kept and shared.
 unset MAKEFLAGS MFLAGS BUILD CPPFLAGS LDFLAGS WERROR
 
-mkdir -p "$1"
-exec 9>"$1/lock"
-flock 9
-while read -r commit version; do
-	tree=$1/$commit
-	[ ! -e "$tree/built" ] || continue
+unpack() {
+	local commit=$1 version=$2 tree=$3
 	if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
 		echo "check-released: release $version is commit $commit, which this clone lacks." >&2
 		echo "It needs the history: in a shallow clone, run 'git fetch --unshallow'." >&2
@@ -21,6 +17,14 @@ while read -r commit version; do
 	rm -rf "$tree"
 	mkdir "$tree"
 	git archive "$commit" | tar -x -C "$tree"
-	make -s -j"$(nproc)" -C "$tree" CFLAGS=-O1 all </dev/null
+}
+
+mkdir -p "$1"
+exec 9>"$1/lock"
+flock 9
+while read -r commit version; do
+	tree=$1/$commit
+	[ -e "$tree/built" ] || unpack "$commit" "$version" "$tree"
+	make -s -j"$(nproc)" -C "$tree" CFLAGS=-O1 all build/ptsynth </dev/null
 	touch "$tree/built"
 done < <(grep '^[^#]' tests/released/commits)

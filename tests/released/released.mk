@@ -9,6 +9,6 @@ released-builds:
 	@CC='$(CC)' bash tests/released/build.bash $(abspath $(RELEASED_BUILDS))
 
 # ONLY selects scripts by name: make check-released ONLY=outputs
-check-released: all $(BUILD)/ptsynth released-builds
+check-released: all released-builds
 	@PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED)) CC='$(CC)' \
 		RELEASED_BUILDS=$(abspath $(RELEASED_BUILDS)) tests/run-scripts released $(ONLY)

@@ -1,6 +1,5 @@
 """What the scripts share: the releases, running a pdx, and the verdict on each case."""
 
-import itertools
 import os
 import subprocess
 import sys
@@ -19,9 +18,17 @@ SCRATCH = Path(os.environ["SCRATCH"])
 ENVIRONMENT = {"PATH": os.environ["PATH"], "HOME": str(SCRATCH), "LC_ALL": "C"} | {
     name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
+# Those of test-data, each with its folder.
+CAPTURES = {"fractal": "samples", "two-events": "samples", "ripple": "pt", "game": "lifted",
+            "game-pt": "lifted"}
+EVERY_KEY = ("capture,event,comm,pid,tid,cpu,dso,buildid,symbol,address,file,line,inline,insn,"
+             "mnemonic,category,isa,width,vectors,level")
+
+Words = list[str | Path]
 Result = subprocess.CompletedProcess[bytes]
 # Returns what differs, or None. It raises if the case itself is broken.
 Case = Callable[[], str | None]
+Cases = Iterator[tuple[str, Case]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,31 @@ class Release:
     @property
     def pdx(self) -> Path:
         return self.tree / "build/pdx"
+
+    # Inputs come from the release, so that later ones cannot ask of it what it never offered.
+    @property
+    def data(self) -> Path:
+        return self.tree / "test-data"
+
+    @property
+    def ptsynth(self) -> Path:
+        return self.tree / "build/ptsynth"
+
+    def scratch(self, name: str) -> Path:
+        folder = SCRATCH / self.version / name
+        folder.mkdir(parents=True)
+        return folder
+
+    def stored(self, name: str) -> Words:
+        """The arguments that read a capture of CAPTURES."""
+        folder = self.data / CAPTURES[name]
+        return ["--symfs", folder / "symfs", folder / f"{name}.data"]
+
+    def generate(self, name: str, *options: str) -> Words:
+        """Makes a trace, and returns the arguments that read it."""
+        folder = self.scratch(name)
+        must_run(self.ptsynth, *options, "--name", name, "-o", folder)
+        return ["--symfs", folder / "symfs", folder / f"{name}.data"]
 
 
 def read_list(name: str) -> dict[str, str]:
@@ -57,15 +89,7 @@ def must_run(*words: str | Path, **variables: str) -> bytes:
     return result.stdout
 
 
-def bytes_differ(old: bytes, new: bytes) -> str | None:
-    pairs = itertools.zip_longest(old.splitlines(True), new.splitlines(True), fillvalue=b"")
-    for number, (was, now) in enumerate(pairs, 1):
-        if was != now:
-            return f"line {number} was {was[:200]!r}, is {now[:200]!r}"
-    return None
-
-
-def check(cases_of: Callable[[Release], Iterator[tuple[str, Case]]]) -> None:
+def check(cases_of: Callable[[Release], Cases]) -> None:
     """Runs the cases of every release, and exits."""
     script = Path(sys.argv[0]).stem
     cases: dict[str, Case] = {}
@@ -76,19 +100,21 @@ def check(cases_of: Callable[[Release], Iterator[tuple[str, Case]]]) -> None:
             cases[name] = case
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         futures = {name: pool.submit(case) for name, case in cases.items()}
-    differences = {name: future.result() for name, future in futures.items()}
 
     corrected = read_list("corrected")
-    failures = [f"{name}: {what}" for name, what in differences.items()
-                if what and name not in corrected]
-    for name in corrected:
+    failures = []
+    for name, future in futures.items():
+        if error := future.exception():
+            failures.append(f"{name}: cannot be compared: {error!r}")
+        elif future.result() and name not in corrected:
+            failures.append(f"{name}: {future.result()}")
+        elif not future.result() and name in corrected:
+            failures.append(f"{name}: is listed as corrected, but does not differ")
+    for name in corrected.keys() - cases.keys():
         owner = name.split("/")[0]
-        if name in cases:
-            if not differences[name]:
-                failures.append(f"{name}: is listed as corrected, but does not differ")
-        elif owner == script or not (HERE / f"{owner}.py").exists():
-            if SHARED.is_dir() or "/shared-" not in name:
-                failures.append(f"{name}: is listed as corrected, but is no case")
+        ours = owner == script or not os.access(HERE / f"{owner}.py", os.X_OK)
+        if ours and (SHARED.is_dir() or "/shared-" not in name):
+            failures.append(f"{name}: is listed as corrected, but is no case")
     for failure in failures:
         print(failure)
     print(f"{script}: {len(cases)} cases, {len(failures)} failed")
