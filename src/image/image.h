@@ -4,6 +4,9 @@
  * Addresses are the image's own, as objdump shows them. Symbols and debug information are read on
  * first use. Every function is thread-safe, and what it returns lasts as long as the image.
  * An image lasts at least as long as the resolver that gave it.
+ *
+ * A lookup that runs out of memory finds nothing, or too little. The image remembers that, as a
+ * stream does for ferror(): call pdx_resolver_status() before trusting the answers.
  */
 #ifndef PDX_IMAGE_IMAGE_H
 #define PDX_IMAGE_IMAGE_H

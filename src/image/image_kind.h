@@ -2,6 +2,8 @@
 #ifndef PDX_IMAGE_IMAGE_KIND_H
 #define PDX_IMAGE_IMAGE_KIND_H
 
+#include <stdatomic.h>
+
 #include "image/image.h"
 
 /* As in image.h. Any but free may be NULL, if the kind never has an answer. */
@@ -16,6 +18,7 @@ struct pdx_image_kind {
 struct pdx_image {
 	const struct pdx_image_kind *kind;
 	unsigned bits;
+	atomic_bool out_of_memory; /* some answer was incomplete for that reason; never cleared */
 };
 
 void pdx_image_free(struct pdx_image *image); /* accepts NULL */

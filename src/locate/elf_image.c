@@ -212,7 +212,7 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 		pdx_elf_close(elf);
 		return pdx_fail_memory(err);
 	}
-	self->image = (struct pdx_image){ &kind, pdx_elf_bits(elf) };
+	self->image = (struct pdx_image){ .kind = &kind, .bits = pdx_elf_bits(elf) };
 	self->elf = elf;
 	self->roots = *source->roots;
 	pthread_mutex_init(&self->lock, NULL);

@@ -23,6 +23,7 @@ struct pdx_images {
 	pthread_mutex_t lock;
 	struct pdx_strings strings;
 	struct pdx_map shared;
+	PDX_VEC(struct pdx_image *) all; /* with those that were replaced, but may be in use */
 };
 
 enum pdx_status pdx_images_new(struct pdx_images **images, const struct pdx_search *search,
@@ -55,8 +56,9 @@ void pdx_images_free(struct pdx_images *images)
 {
 	if (!images)
 		return;
-	pdx_map_each (struct shared_image, shared, &images->shared)
-		pdx_image_free(shared->image);
+	pdx_vec_each (image, &images->all)
+		pdx_image_free(*image);
+	pdx_vec_fini(&images->all);
 	pdx_map_fini(&images->shared);
 	pdx_strings_fini(&images->strings);
 	pthread_mutex_destroy(&images->lock);
@@ -91,12 +93,18 @@ enum pdx_status pdx_images_share(struct pdx_images *images, struct pdx_elf *elf,
 	pthread_mutex_lock(&images->lock);
 
 	struct shared_image *shared = find_entry(images, elf, source->recorded_path);
-	enum pdx_status status = shared ? PDX_OK : pdx_fail_memory(err);
+	enum pdx_status status = PDX_OK;
 
-	if (shared && !shared->image)
-		status = pdx_elf_image_new(&shared->image, elf, source, err);
-	else
+	if (!shared || !pdx_vec_reserve(&images->all, images->all.count + 1)) {
 		pdx_elf_close(elf);
+		status = pdx_fail_memory(err);
+	} else if (shared->image && !shared->image->out_of_memory) {
+		pdx_elf_close(elf);
+	} else {
+		status = pdx_elf_image_new(&shared->image, elf, source, err);
+		if (status == PDX_OK)
+			images->all.items[images->all.count++] = shared->image;
+	}
 	if (status == PDX_OK)
 		*image = shared->image;
 	pthread_mutex_unlock(&images->lock);

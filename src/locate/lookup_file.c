@@ -201,11 +201,13 @@ static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choi
 	struct pdx_image *image = NULL;
 	struct pdx_error err;
 
-	if (!resolver->roots.bundle)
-		(void)pdx_images_share(resolver->images, choice->elf, &source, &image, &err);
-	else if (pdx_elf_image_new(&image, choice->elf, &source, &err) == PDX_OK)
-		image = pdx_resolver_own(resolver, image);
-	resolver->out_of_memory |= !image;
+	if (resolver->roots.bundle) {
+		(void)pdx_elf_image_new(&image, choice->elf, &source, &err);
+		return pdx_resolver_own(resolver, image);
+	}
+	if (pdx_images_share(resolver->images, choice->elf, &source, &image, &err) != PDX_OK ||
+	    !pdx_vec_push(&resolver->shared_images, image))
+		resolver->out_of_memory = true;
 	return image;
 }
 

@@ -38,6 +38,7 @@ void pdx_resolver_free(struct pdx_resolver *resolver)
 	pdx_poke_index_free(resolver->poke_index);
 	pdx_map_fini(&resolver->variants);
 	pdx_vec_fini(&resolver->own_images);
+	pdx_vec_fini(&resolver->shared_images);
 	pdx_vec_fini(&resolver->lookups);
 	pdx_map_fini(&resolver->by_dso);
 	pdx_arena_fini(&resolver->arena);
@@ -126,8 +127,27 @@ static const struct pdx_binary *missing_vdso(struct pdx_lookup *wide)
 static enum pdx_status unlock(struct pdx_resolver *resolver, const struct pdx_lookup *lookup,
 			      struct pdx_error *err)
 {
-	bool failed = !lookup || resolver->out_of_memory;
+	resolver->out_of_memory |=
+		!lookup || (lookup->elf_image && lookup->elf_image->out_of_memory);
 
+	bool failed = resolver->out_of_memory;
+
+	pthread_mutex_unlock(&resolver->lock);
+	return failed ? pdx_fail_memory(err) : PDX_OK;
+}
+
+enum pdx_status pdx_resolver_status(struct pdx_resolver *resolver, struct pdx_error *err)
+{
+	if (!resolver)
+		return PDX_OK;
+	pthread_mutex_lock(&resolver->lock);
+
+	bool failed = resolver->out_of_memory;
+
+	pdx_vec_each (image, &resolver->own_images)
+		failed |= (*image)->out_of_memory;
+	pdx_vec_each (image, &resolver->shared_images)
+		failed |= (*image)->out_of_memory;
 	pthread_mutex_unlock(&resolver->lock);
 	return failed ? pdx_fail_memory(err) : PDX_OK;
 }

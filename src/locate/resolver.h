@@ -49,6 +49,12 @@ enum pdx_status pdx_resolver_new(struct pdx_resolver **resolver, struct pdx_imag
 				 struct pdx_error *err);
 void pdx_resolver_free(struct pdx_resolver *resolver); /* accepts NULL */
 
+/*
+ * PDX_NO_MEMORY if any answer of the resolver, or of an image that it gave, may have been
+ * incomplete for lack of memory. Call it at the end of a query. Accepts NULL.
+ */
+enum pdx_status pdx_resolver_status(struct pdx_resolver *resolver, struct pdx_error *err);
+
 /* The region around an address. It takes a lock, so cache it. Fails only with PDX_NO_MEMORY. */
 enum pdx_status pdx_resolver_region(struct pdx_resolver *resolver, const struct pdx_task *task,
 				    uint64_t address, uint64_t time, struct pdx_region *region,

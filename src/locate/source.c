@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "base/vec.h"
+#include "image/no_memory.h"
 #include "locate/resolver.h"
 
 #define BUNDLE_DIRECTORY "sources"
@@ -22,6 +23,7 @@ struct pdx_sources {
 	struct pdx_strings paths;
 	PDX_VEC(struct entry *) entries; /* by the number of the path */
 	struct pdx_arena arena;
+	bool out_of_memory;
 };
 
 enum pdx_status pdx_sources_new(struct pdx_sources **sources,
@@ -140,7 +142,7 @@ static bool try_place(struct pdx_sources *sources, struct entry *entry, const ch
 	if (length < 0 || length >= PATH_MAX)
 		return false;
 
-	enum pdx_status status = pdx_file_map(&entry->file, place, &err);
+	enum pdx_status status = PDX_OR_NO_MEMORY(pdx_file_map(&entry->file, place, &err), &err);
 
 	if (status == PDX_OK && entry->file.size <= PDX_MOST_SOURCE_SIZE) {
 		source->text = pdx_span_skip_bom(pdx_file_text(&entry->file));
@@ -157,6 +159,8 @@ static bool try_place(struct pdx_sources *sources, struct entry *entry, const ch
 	if (status == PDX_OK) {
 		pdx_file_unmap(&entry->file);
 		source->problem = pdx_arena_printf(&sources->arena, "%s is over 1 GiB", place);
+	} else if (status == PDX_NO_MEMORY) {
+		source->problem = NULL;
 	} else {
 		source->problem = pdx_arena_string(&sources->arena, pdx_error_text(&err, text));
 	}
@@ -222,6 +226,7 @@ static void look_for(struct pdx_sources *sources, struct entry *entry)
 		try_tails(sources, entry, (struct pdx_names){ &search->fallback, 1 }, normal);
 }
 
+/* NULL if memory ran out. */
 static struct entry *find_entry(struct pdx_sources *sources, const char *path)
 {
 	const char *interned = pdx_intern(&sources->paths, path);
@@ -247,6 +252,7 @@ enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 {
 	const struct entry *entry = find_entry(sources, path);
 
+	sources->out_of_memory |= !entry;
 	if (!entry)
 		return pdx_fail_memory(err);
 	*source = &entry->source;
@@ -256,20 +262,33 @@ enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,
 		      struct pdx_span *line)
 {
-	struct entry *entry = path && number ? find_entry(sources, path) : NULL;
+	if (!path || !number)
+		return false;
 
+	struct entry *entry = find_entry(sources, path);
+
+	sources->out_of_memory |= !entry;
 	if (!entry || !entry->source.found_at)
 		return false;
 
 	struct pdx_span text = entry->source.text;
 
-	while (entry->starts.count < number)
-		if (!pdx_vec_reserve(&entry->starts, entry->starts.count + 1) ||
-		    !pdx_next_line(&entry->unread, line) ||
-		    !pdx_vec_push(&entry->starts, (uint32_t)(line->start - text.start)))
+	while (entry->starts.count < number) {
+		if (!pdx_vec_reserve(&entry->starts, entry->starts.count + 1)) {
+			sources->out_of_memory = true;
 			return false;
+		}
+		if (!pdx_next_line(&entry->unread, line))
+			return false;
+		entry->starts.items[entry->starts.count++] = (uint32_t)(line->start - text.start);
+	}
 	text.start += entry->starts.items[number - 1];
 	return pdx_next_line(&text, line);
+}
+
+enum pdx_status pdx_sources_status(const struct pdx_sources *sources, struct pdx_error *err)
+{
+	return sources && sources->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 }
 
 bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binary *binary)

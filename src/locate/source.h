@@ -40,14 +40,16 @@ enum pdx_status pdx_sources_new(struct pdx_sources **sources,
 				const struct pdx_source_search *search, struct pdx_error *err);
 void pdx_sources_free(struct pdx_sources *sources); /* accepts NULL */
 
-/* Looks for each path once. The result lasts as long as the cache. Fails only for lack of memory.
- */
+/* Looks for each path once. The result lasts as long as the cache. Fails only without memory. */
 enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 				 const struct pdx_source **source, struct pdx_error *err);
 
 /* Line `number`, from 1, without its line end. False if the file or the line is not there. */
 bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,
 		      struct pdx_span *line);
+
+/* PDX_NO_MEMORY if any answer so far may have been wrong for lack of memory. Accepts NULL. */
+enum pdx_status pdx_sources_status(const struct pdx_sources *sources, struct pdx_error *err);
 
 /*
  * Whether a source was changed after the binary was linked. Where the binary's age is unknown, as

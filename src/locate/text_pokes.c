@@ -101,7 +101,7 @@ static struct pdx_image *patched_image_new(const struct pdx_lookup *lookup,
 	if (!self)
 		return NULL;
 	self->base = lookup->binary.image;
-	self->image = (struct pdx_image){ &kind, self->base->bits };
+	self->image = (struct pdx_image){ .kind = &kind, .bits = self->base->bits };
 	self->address = page->key - lookup->bias;
 	copy_base(self);
 	/* kcore may have been read after the later pokes, so undo those first. */

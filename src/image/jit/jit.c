@@ -117,6 +117,6 @@ struct pdx_image *pdx_jit_image_new(const struct pdx_jit *jit, uint32_t layer)
 
 	if (!self)
 		return NULL;
-	*self = (struct jit_image){ { &kind, jit->bits }, jit, layer };
+	*self = (struct jit_image){ { .kind = &kind, .bits = jit->bits }, jit, layer };
 	return &self->image;
 }

@@ -21,8 +21,9 @@ static const uint8_t *kcore_bytes(struct kernel_image *self)
 	struct pdx_error err;
 
 	pthread_mutex_lock(&self->lock);
-	if (!self->kcore_read)
-		(void)pdx_kcore_extract(&self->parts.kcore, &self->kcore, &err);
+	if (!self->kcore_read &&
+	    pdx_kcore_extract(&self->parts.kcore, &self->kcore, &err) == PDX_NO_MEMORY)
+		self->image.out_of_memory = true;
 	self->kcore_read = true;
 	pthread_mutex_unlock(&self->lock);
 	return self->kcore ? self->kcore + PDX_KCORE_HEADER_SIZE : NULL;
@@ -92,7 +93,7 @@ struct pdx_image *pdx_kernel_image_new(const struct pdx_kernel_parts *parts)
 
 	if (!self)
 		return NULL;
-	self->image = (struct pdx_image){ &kind, parts->bits };
+	self->image = (struct pdx_image){ .kind = &kind, .bits = parts->bits };
 	self->parts = *parts;
 	pthread_mutex_init(&self->lock, NULL);
 	return &self->image;
