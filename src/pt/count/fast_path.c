@@ -10,7 +10,27 @@ struct sprint {
 	pdx_pt_place place;
 	pdx_pt_place *stack;
 	size_t top;
+	struct pdx_edges *edges; /* or NULL */
+	pdx_pt_place *open_return;
 };
+
+/* The loop is compiled with and without edges, so that neither copy tests for them. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* Counts the last branch of a run, which has led to the current place. */
+SPECIALISED void count_edge(struct sprint *sprint, const struct pdx_pt_run *run)
+{
+	if (!sprint->edges)
+		return;
+	if (PDX_UNLIKELY(!pdx_pt_is_block(sprint->place)))
+		*sprint->open_return = run->end;
+	else
+		pdx_edges_add(sprint->edges,
+			      (struct pdx_edge_key){ pdx_pt_block_index(run->end),
+						     pdx_pt_block_index(sprint->place),
+						     sprint->runs->sums->owner },
+			      1);
+}
 
 /* Counts the run of a token from the current place. NULL if it has not been learnt. */
 static inline const struct pdx_pt_run *count_run(struct sprint *sprint, unsigned token)
@@ -33,7 +53,7 @@ static inline void move_stack(struct sprint *sprint, const struct pdx_pt_run *ru
 }
 
 /* Returns the outcomes that are left. */
-static inline unsigned take_outcomes(struct sprint *sprint, unsigned token)
+SPECIALISED unsigned take_outcomes(struct sprint *sprint, unsigned token)
 {
 	while (PDX_LIKELY(pdx_pt_stack_has_margin(sprint->top))) {
 		const struct pdx_pt_run *run = count_run(sprint, token);
@@ -47,6 +67,7 @@ static inline unsigned take_outcomes(struct sprint *sprint, unsigned token)
 			move_stack(sprint, run);
 		} else {
 			sprint->place = sprint->stack[--sprint->top];
+			count_edge(sprint, run);
 		}
 		token = run->rest;
 		if (PDX_LIKELY(!token))
@@ -56,8 +77,8 @@ static inline unsigned take_outcomes(struct sprint *sprint, unsigned token)
 }
 
 /* Returns the packet's size; or 0, with a token if only its run is missing. */
-static inline size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *targets,
-			      const uint8_t *bytes, uint64_t *last_ip, unsigned *token)
+SPECIALISED size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *targets,
+			    const uint8_t *bytes, uint64_t *last_ip, unsigned *token)
 {
 	unsigned form = bytes[0] >> 5;
 	uint64_t payload = pdx_load64(bytes + 1), ip;
@@ -89,6 +110,7 @@ static inline size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *targ
 	}
 	move_stack(sprint, run);
 	sprint->place = target->place;
+	count_edge(sprint, run);
 	*last_ip = ip;
 	return size;
 }
@@ -120,13 +142,13 @@ static inline size_t take_timing(const uint8_t *bytes, struct pdx_pt_passed_time
 }
 
 /* Stops where a run has to be learnt, and so needs no call that would spill its registers. */
-static __attribute__((noinline)) unsigned
-follow_known_runs(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
-		  struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-		  const uint8_t *limit, struct pdx_pt_passed_time *time)
+SPECIALISED unsigned follow_known_runs(struct pdx_pt_flow_state *state, unsigned token,
+				       struct pdx_pt_runs *runs, struct pdx_pt_targets *targets,
+				       struct pdx_pt_scanner *scanner, const uint8_t *limit,
+				       struct pdx_pt_passed_time *time, struct pdx_edges *edges)
 {
-	struct sprint sprint = { runs,	       runs->slots,  runs->slot_mask,
-				 state->place, state->stack, state->top };
+	struct sprint sprint = { runs,	       runs->slots, runs->slot_mask, state->place,
+				 state->stack, state->top,  edges,	     &state->open_return };
 	const uint8_t *next = scanner->next;
 	uint64_t last_ip = scanner->last_ip;
 
@@ -156,12 +178,32 @@ follow_known_runs(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt
 	return token;
 }
 
+static __attribute__((noinline)) unsigned
+follow_without_edges(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
+		     struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
+		     const uint8_t *limit, struct pdx_pt_passed_time *time)
+{
+	return follow_known_runs(state, token, runs, targets, scanner, limit, time, NULL);
+}
+
+static __attribute__((noinline)) unsigned
+follow_with_edges(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
+		  struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
+		  const uint8_t *limit, struct pdx_pt_passed_time *time)
+{
+	if (!runs->sums->edges)
+		__builtin_unreachable();
+	return follow_known_runs(state, token, runs, targets, scanner, limit, time,
+				 runs->sums->edges);
+}
+
 unsigned pdx_pt_sprint(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
 		       struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
 		       const uint8_t *limit, struct pdx_pt_passed_time *time)
 {
 	for (bool learnt = true; learnt;) {
-		token = follow_known_runs(state, token, runs, targets, scanner, limit, time);
+		token = (runs->sums->edges ? follow_with_edges : follow_without_edges)(
+			state, token, runs, targets, scanner, limit, time);
 		learnt = token && pdx_pt_stack_has_margin(state->top) &&
 			 pdx_pt_runs_learn(runs, state->place, token);
 		if (token == PDX_PT_TIP_TOKEN)

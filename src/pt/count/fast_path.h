@@ -18,6 +18,8 @@ enum { PDX_PT_RETURN_DEPTH = 64, PDX_PT_STACK_SIZE = 256, PDX_PT_STACK_MARGIN = 
 /* Where the flow is. */
 struct pdx_pt_flow_state {
 	pdx_pt_place place;
+	/* The block of a return whose edge is not yet counted, since `place` is no block. */
+	pdx_pt_place open_return;
 	size_t top; /* the first free entry of `stack` */
 	pdx_pt_place stack[PDX_PT_STACK_SIZE];
 };

@@ -40,14 +40,13 @@ struct path {
 	struct outcomes outcomes;
 	struct pdx_block *pushes[PDX_PT_RUN_PUSHES];
 	int depth;
+	bool taken; /* the block just passed ended in a taken branch */
 };
 
 static struct path path_of(struct pdx_graph *graph, uint32_t key)
 {
-	uint32_t index = pdx_pt_place_number(key) - PDX_PT_FIRST_BLOCK;
-
 	return (struct path){ .graph = graph,
-			      .block = pdx_graph_at(graph, index),
+			      .block = pdx_graph_at(graph, pdx_pt_block_index(key)),
 			      .outcomes = outcomes_of(key * PDX_PT_UNHASH & 0xff) };
 }
 
@@ -65,6 +64,7 @@ static bool pass_block(struct path *path)
 {
 	const struct pdx_block *block = path->block;
 	bool has_outcome = path->outcomes.count > 0, pushes = pdx_block_pushes(block);
+	bool taken = block->branch != PDX_INSN_NO_BRANCH;
 	struct pdx_block *next = NULL, *pushed = pushes ? successor(path, false) : NULL;
 
 	if (block->fault || (pushes && (!pushed || path->depth == PDX_PT_RUN_PUSHES)))
@@ -74,8 +74,9 @@ static bool pass_block(struct path *path)
 
 		if (conditional && !has_outcome)
 			return false;
-		next = successor(path, conditional ? next_outcome(&path->outcomes)
-						   : block->branch != PDX_INSN_NO_BRANCH);
+		if (conditional)
+			taken = next_outcome(&path->outcomes);
+		next = successor(path, taken);
 		if (!next)
 			return false;
 		path->outcomes.count -= conditional;
@@ -90,6 +91,7 @@ static bool pass_block(struct path *path)
 	if (pushes)
 		path->pushes[path->depth++] = pushed;
 	path->block = next;
+	path->taken = taken;
 	return true;
 }
 
@@ -100,18 +102,18 @@ static bool work_out(struct pdx_graph *graph, bool tip, struct pdx_pt_run *run)
 	unsigned blocks = 0;
 
 	for (bool done = false; !done && blocks < MOST_RUN_BLOCKS;) {
-		bool takes_packet = path.block->branch >= PDX_INSN_CONDITIONAL;
+		const struct pdx_block *block = path.block;
 
 		if (!pass_block(&path))
 			break;
 		blocks++;
-		if (takes_packet) {
+		if (block->branch >= PDX_INSN_CONDITIONAL) {
 			kept = path;
+			run->end = pdx_pt_place_of(tip || !path.block ? block : path.block);
 			run->block_count = (uint8_t)blocks;
 			done = tip || !path.outcomes.count || !path.block;
 		}
 	}
-	run->end = kept.block ? pdx_pt_place_of(kept.block) : PDX_PT_NOWHERE;
 	run->stack_change = (int8_t)kept.depth;
 	run->rest = token_of(kept.outcomes);
 	for (int i = 0; i < kept.depth; i++)
@@ -122,10 +124,20 @@ static bool work_out(struct pdx_graph *graph, bool tip, struct pdx_pt_run *run)
 static void drain_run(struct pdx_pt_runs *runs, struct pdx_pt_run *run)
 {
 	struct path path = path_of(runs->graph, run->key);
+	struct pdx_pt_sums *sums = runs->sums;
+	bool tip = !path.outcomes.count;
 
-	for (unsigned passed = 0; run->count && passed < run->block_count && path.block; passed++) {
-		pdx_pt_sums_add(runs->sums, path.block, run->count);
+	for (unsigned left = run->block_count; run->count && left && path.block; left--) {
+		const struct pdx_block *block = path.block;
+
+		pdx_pt_sums_add(sums, block, run->count);
 		pass_block(&path);
+		/* The fast path has counted a last branch whose target varies. */
+		if (sums->edges && path.taken && path.block && !(tip && left == 1))
+			pdx_edges_add(sums->edges,
+				      (struct pdx_edge_key){ block->index, path.block->index,
+							     sums->owner },
+				      run->count);
 	}
 	run->count = 0;
 }
@@ -200,8 +212,7 @@ bool pdx_pt_runs_learn(struct pdx_pt_runs *runs, pdx_pt_place place, unsigned to
 {
 	struct pdx_pt_run run = { .key = pdx_pt_run_key(place, token) };
 
-	return pdx_pt_place_number(place) >= PDX_PT_FIRST_BLOCK &&
-	       work_out(runs->graph, token == PDX_PT_TIP_TOKEN, &run) &&
+	return pdx_pt_is_block(place) && work_out(runs->graph, token == PDX_PT_TIP_TOKEN, &run) &&
 	       (runs->count < slot_count(runs) / SLOTS_PER_RUN || make_room(runs)) &&
 	       insert(runs, &run);
 }

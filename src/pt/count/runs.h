@@ -42,6 +42,16 @@ static inline pdx_pt_place pdx_pt_place_of(const struct pdx_block *block)
 	return pdx_pt_place_numbered(PDX_PT_FIRST_BLOCK + block->index);
 }
 
+static inline bool pdx_pt_is_block(pdx_pt_place place)
+{
+	return pdx_pt_place_number(place) >= PDX_PT_FIRST_BLOCK;
+}
+
+static inline uint32_t pdx_pt_block_index(pdx_pt_place place)
+{
+	return pdx_pt_place_number(place) - PDX_PT_FIRST_BLOCK;
+}
+
 /* A token is a short TNT packet's byte, or one of these. */
 enum { PDX_PT_NO_TOKEN = 0, PDX_PT_TIP_TOKEN = 1 };
 
@@ -50,8 +60,12 @@ enum { PDX_PT_RUN_PUSHES = 4 };
 struct pdx_pt_run {
 	uint32_t key; /* 0 in a free slot */
 	uint32_t count;
-	pdx_pt_place end;    /* PDX_PT_NOWHERE if it returns to an address pushed before it */
-	int8_t stack_change; /* -1 in that case, else the number of pushes */
+	/*
+	 * The block that comes next. Where that varies, since a TIP or an earlier call gives it,
+	 * this is instead the block of that last branch.
+	 */
+	pdx_pt_place end;
+	int8_t stack_change; /* the number of pushes; -1 if it returns from an earlier call */
 	uint8_t rest;	     /* the token of the outcomes that it leaves over */
 	uint8_t block_count;
 	pdx_pt_place pushes[PDX_PT_RUN_PUSHES];
@@ -89,7 +103,8 @@ void pdx_pt_runs_fini(struct pdx_pt_runs *runs);
  */
 bool pdx_pt_runs_learn(struct pdx_pt_runs *runs, pdx_pt_place place, unsigned token);
 
-/* Moves the runs' counts to their blocks. They have 32 bits, so do it before they can wrap. */
+/* Moves the runs' counts to their blocks and edges. They have 32 bits, so do it before they can
+ * wrap. */
 void pdx_pt_runs_drain(struct pdx_pt_runs *runs);
 
 #endif

@@ -62,6 +62,17 @@ enum pdx_status pdx_pt_sink_add(struct pdx_pt_sink *sink, uint32_t owner,
 	return sink->sums.count > PDX_PT_MOST_SUMS ? pdx_pt_sink_flush(sink, err) : PDX_OK;
 }
 
+enum pdx_status pdx_pt_sink_add_edge(const struct pdx_pt_sink *sink, uint32_t owner,
+				     struct pdx_edge edge, uint64_t count, struct pdx_error *err)
+{
+	const struct owner *thread = pdx_map_at(&sink->owners, owner);
+	struct pdx_pt_edge whole = { thread->task,     thread->cpu,    edge.bits,
+				     edge.from_binary, edge.to_binary, edge.from,
+				     edge.to,	       edge.kind,      count };
+
+	return sink->request->add_edge(sink->request->context, &whole, err);
+}
+
 enum pdx_status pdx_pt_sink_flush(struct pdx_pt_sink *sink, struct pdx_error *err)
 {
 	const struct pdx_pt_count_request *request = sink->request;

@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "code/graph.h"
+#include "code/edges.h"
 #include "pt/count/count.h"
 
 /* Keeps the heap bounded when there are very many threads. */
@@ -30,6 +30,10 @@ enum pdx_status pdx_pt_sink_owner(struct pdx_pt_sink *sink, const struct pdx_tas
 enum pdx_status pdx_pt_sink_add(struct pdx_pt_sink *sink, uint32_t owner,
 				const struct pdx_block *block, uint32_t insn_count, uint64_t count,
 				struct pdx_error *err);
+
+/* Hands an edge to the request at once. */
+enum pdx_status pdx_pt_sink_add_edge(const struct pdx_pt_sink *sink, uint32_t owner,
+				     struct pdx_edge edge, uint64_t count, struct pdx_error *err);
 
 /* Hands everything so far to the request, instruction by instruction. */
 enum pdx_status pdx_pt_sink_flush(struct pdx_pt_sink *sink, struct pdx_error *err);

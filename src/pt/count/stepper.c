@@ -18,8 +18,8 @@ bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sin
 	explicit_bzero(&stepper->targets, sizeof(stepper->targets));
 	stepper->targets.epoch = 1;
 	stepper->state.top = STACK_BASE;
-	pdx_pt_sums_init(&stepper->sums, sink);
-	return pdx_pt_runs_init(&stepper->runs, &stepper->graph, &stepper->sums);
+	return pdx_pt_sums_init(&stepper->sums, sink, &stepper->graph) &&
+	       pdx_pt_runs_init(&stepper->runs, &stepper->graph, &stepper->sums);
 }
 
 void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper)
@@ -86,7 +86,7 @@ static pdx_pt_place place_of(struct pdx_pt_stepper *stepper, const struct pdx_bl
 
 static struct pdx_block *block_at(const struct pdx_pt_stepper *stepper, pdx_pt_place place)
 {
-	return pdx_graph_at(&stepper->graph, pdx_pt_place_number(place) - PDX_PT_FIRST_BLOCK);
+	return pdx_graph_at(&stepper->graph, pdx_pt_block_index(place));
 }
 
 static uint64_t bias_of(const struct pdx_pt_stepper *stepper, const struct pdx_block *block)
@@ -225,6 +225,21 @@ static struct pdx_block *current_block(struct pdx_pt_stepper *stepper)
 	return stepper->placed ? block_at(stepper, stepper->state.place) : NULL;
 }
 
+void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_block *from,
+			       uint32_t owner)
+{
+	/* A return without a call is an error, which the next step reports. */
+	if (!stepper->sums.edges || (stepper->placed && stepper->state.place == PDX_PT_NOWHERE))
+		return;
+
+	const struct pdx_block *to = current_block(stepper);
+
+	pdx_edges_add(
+		stepper->sums.edges,
+		(struct pdx_edge_key){ from->index, to ? to->index : PDX_UNKNOWN_TARGET, owner },
+		1);
+}
+
 static pdx_pt_place successor(struct pdx_pt_stepper *stepper, struct pdx_block *block, bool taken)
 {
 	if (pdx_block_stays(block, taken))
@@ -279,6 +294,8 @@ static void pass_direct(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 {
 	run_block(stepper, block);
 	stepper->state.place = successor(stepper, block, block->branch != PDX_INSN_NO_BRANCH);
+	if (block->branch != PDX_INSN_NO_BRANCH)
+		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
 }
 
 static bool leads_to(const struct pdx_pt_stepper *stepper, const struct pdx_block *block,
@@ -315,18 +332,21 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 		stepper->state.place = successor(stepper, block, taken);
 	else if (!taken)
 		pdx_pt_stepper_fail(stepper, "a return meets the outcome 'not taken'");
+	if (taken)
+		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
 	return true;
 }
 
-void pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
+const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
 {
 	struct pdx_block *block = reach_branch(stepper, NULL);
 
 	if (!block)
-		return;
+		return NULL;
 	run_block(stepper, block);
 	if (block->branch == PDX_INSN_CONDITIONAL)
 		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP packet");
+	return stepper->placed ? block : NULL;
 }
 
 void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target)
@@ -336,9 +356,13 @@ void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target)
 	if (!block)
 		return;
 	run_block(stepper, block);
-	if (block->branch == PDX_INSN_CONDITIONAL && !leads_to(stepper, block, true, target) &&
-	    !leads_to(stepper, block, false, target))
-		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
+	stepper->placed = false;
+	if (block->branch == PDX_INSN_CONDITIONAL && !leads_to(stepper, block, true, target)) {
+		if (!leads_to(stepper, block, false, target))
+			pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
+	} else if (block->branch != PDX_INSN_NO_BRANCH) {
+		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
+	}
 }
 
 uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past)

@@ -51,13 +51,20 @@ void pdx_pt_stepper_clear_stack(struct pdx_pt_stepper *stepper);
 void pdx_pt_stepper_restore_margin(struct pdx_pt_stepper *stepper);
 void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause);
 
+/*
+ * Counts a taken branch, if edges are wanted: the last instruction of `from`, run by `owner`, led
+ * to where the stepper is now. If it is not placed, the target was not traced.
+ */
+void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_block *from,
+			       uint32_t owner);
+
 /* Each of these needs a stepper that is placed. */
 
 /* Passes the next branch that takes an outcome. False if one that needs a TIP comes first. */
 bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken);
 
-/* Passes the next branch, which must need a TIP. */
-void pdx_pt_step_indirect(struct pdx_pt_stepper *stepper);
+/* Passes the next branch, which must need a TIP. Returns its block; NULL if it is lost. */
+const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper);
 
 /* Passes the branch at which tracing stops; target is NULL if the packet names none. */
 void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target);

@@ -16,11 +16,19 @@ struct block_sum {
 	uint64_t count;
 };
 
-void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink)
+bool pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink,
+		      const struct pdx_graph *graph)
 {
 	*sums = (struct pdx_pt_sums){ .sink = sink,
+				      .graph = graph,
 				      .threads = PDX_MAP(struct thread),
 				      .by_owner = PDX_MAP(struct block_sum) };
+	if (!sink->request->add_edge)
+		return true;
+	sums->edges = calloc(1, sizeof(*sums->edges));
+	if (sums->edges)
+		pdx_edges_init(sums->edges);
+	return sums->edges;
 }
 
 void pdx_pt_sums_fini(struct pdx_pt_sums *sums)
@@ -29,6 +37,9 @@ void pdx_pt_sums_fini(struct pdx_pt_sums *sums)
 	pdx_vec_fini(&sums->touched);
 	pdx_map_fini(&sums->threads);
 	pdx_map_fini(&sums->by_owner);
+	if (sums->edges)
+		pdx_map_fini(&sums->edges->counts);
+	free(sums->edges);
 }
 
 enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_task *task,
@@ -114,6 +125,15 @@ static enum pdx_status deliver_all(const struct pdx_pt_sums *sums, struct pdx_er
 	pdx_map_each (struct block_sum, sum, &sums->by_owner)
 		PDX_TRY(pdx_pt_sink_add(sums->sink, sum->key.owner, sum->key.block,
 					sum->key.insn_count, sum->count, err));
+	if (!sums->edges)
+		return PDX_OK;
+	if (sums->edges->out_of_memory)
+		return pdx_fail_memory(err);
+	pdx_map_each (struct pdx_edge_count, edge, &sums->edges->counts)
+		PDX_TRY(pdx_pt_sink_add_edge(sums->sink, edge->key.group,
+					     pdx_edge_of(sums->graph, edge->key), edge->count,
+					     err));
+	pdx_map_clear(&sums->edges->counts);
 	return PDX_OK;
 }
 

@@ -9,15 +9,19 @@
 
 struct pdx_pt_sums {
 	struct pdx_pt_sink *sink;
+	const struct pdx_graph *graph;
 	struct pdx_map threads; /* their owners */
 	uint32_t owner;
 	PDX_VEC(uint64_t) by_block; /* by index */
 	PDX_VEC(const struct pdx_block *) touched;
 	struct pdx_map by_owner;
+	struct pdx_edges *edges; /* grouped by owner; NULL unless the request wants them */
 	bool exhausted; /* memory ran out, which the next delivery or change of owner reports */
 };
 
-void pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink);
+/* False if memory ran out; they must still be finished. */
+bool pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink,
+		      const struct pdx_graph *graph);
 void pdx_pt_sums_fini(struct pdx_pt_sums *sums);
 
 /* The whole block ran this often. */

@@ -58,6 +58,13 @@ static unsigned sprint(struct walker *walker, unsigned token, const uint8_t *lim
 	token = pdx_pt_sprint(&stepper->state, token, &stepper->runs, &stepper->targets, scanner,
 			      limit, &time);
 	pdx_pt_attribution_catch_up(&stepper->attribution, &time, scanner);
+	if (stepper->state.open_return) {
+		uint32_t from = pdx_pt_block_index(stepper->state.open_return);
+
+		pdx_pt_stepper_count_edge(stepper, pdx_graph_at(&stepper->graph, from),
+					  stepper->sums.owner);
+		stepper->state.open_return = PDX_PT_NOWHERE;
+	}
 	walker->undrained_bytes += 1 + (uint64_t)(scanner->next - start);
 	if (walker->undrained_bytes > BYTES_BETWEEN_DRAINS) {
 		pdx_pt_runs_drain(&stepper->runs);
@@ -151,15 +158,18 @@ static void take_tnt(struct walker *walker, const struct pdx_pt_packet *packet)
 static void take_tip(struct walker *walker, const struct pdx_pt_packet *packet)
 {
 	struct pending *pending = &walker->pending;
+	struct pdx_pt_stepper *stepper = &walker->stepper;
+	const struct pdx_block *branch =
+		stepper->placed && !pending->interrupted ? pdx_pt_step_indirect(stepper) : NULL;
+	uint32_t owner = stepper->sums.owner;
 
-	if (walker->stepper.placed && !pending->interrupted)
-		pdx_pt_step_indirect(&walker->stepper);
 	pending->interrupted = pending->owned_fup = false;
-	if (!packet->flag) {
+	if (packet->flag)
+		place(walker, packet->ip, false);
+	else
 		stop(walker, false);
-		return;
-	}
-	place(walker, packet->ip, false);
+	if (branch)
+		pdx_pt_stepper_count_edge(stepper, branch, owner);
 	follow_outcomes(walker);
 }
 

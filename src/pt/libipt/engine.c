@@ -1,6 +1,6 @@
 /*
  * The reference engine: libipt's instruction decoder follows the flow, with neither Zydis nor the
- * block graph. After an error it waits for the next PSB.
+ * block graph. Zydis only names the kind of an edge. After an error it waits for the next PSB.
  */
 #include <intel-pt.h>
 
@@ -23,10 +23,19 @@ struct insn_sum {
 	uint64_t count;
 };
 
+struct edge_sum {
+	struct edge_key {
+		struct insn_key from;
+		const struct pdx_binary *to_binary;
+		uint64_t to, kind;
+	} key;
+	uint64_t count;
+};
+
 struct reference {
 	struct pdx_pt_sink *sink;
 	struct pdx_pt_damage *damage;
-	struct pdx_map sums;
+	struct pdx_map sums, edges;
 	struct pdx_pt_regions regions;
 	int32_t cpu;
 	struct pdx_pt_mark mark;
@@ -37,6 +46,7 @@ struct reference {
 	const uint8_t *code;
 	uint64_t code_ip;
 	size_t code_size;
+	bool withhold_code;
 
 	enum pdx_status status;
 	struct pdx_error *err;
@@ -75,7 +85,7 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *space, 
 	struct reference *reference = context;
 
 	(void)space;
-	if (!find_code(reference, ip))
+	if (reference->withhold_code || !find_code(reference, ip))
 		return -pte_nomap;
 
 	size_t offset = (size_t)(ip - reference->code_ip);
@@ -85,10 +95,11 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *space, 
 	return (int)size;
 }
 
-static void count_insn(struct reference *reference, const struct pt_insn *insn)
+/* Returns what it was counted as, which has no binary if it was not. */
+static struct insn_key count_insn(struct reference *reference, const struct pt_insn *insn)
 {
-	if (!find_code(reference, insn->ip))
-		return;
+	if (insn->iclass == ptic_error || !find_code(reference, insn->ip))
+		return (struct insn_key){ 0 };
 
 	struct insn_key key = { reference->mark.task, reference->region.binary,
 				insn->ip - reference->region.bias, reference->cpu,
@@ -101,6 +112,49 @@ static void count_insn(struct reference *reference, const struct pt_insn *insn)
 		sum->count++;
 	else
 		reference->status = pdx_fail_memory(reference->err);
+	return key;
+}
+
+/* target is 0 if it is not known. */
+static void count_edge(struct reference *reference, const struct pt_insn *insn,
+		       struct insn_key from, uint64_t target, bool traced)
+{
+	struct pdx_branch_insn decoded;
+
+	if (!pdx_branch_decode(insn->raw, insn->size, from.bits, &decoded) ||
+	    decoded.branch == PDX_INSN_NO_BRANCH ||
+	    (decoded.branch == PDX_INSN_CONDITIONAL && target == insn->ip + insn->size))
+		return;
+
+	bool reads_ip = decoded.branch == PDX_INSN_CALL && !decoded.displacement;
+	struct edge_key key = { .from = from, .kind = reads_ip ? PDX_INSN_JUMP : decoded.branch };
+
+	if (traced) {
+		find_code(reference, target);
+		key.to_binary = reference->region.binary;
+		key.to = key.to_binary ? target - reference->region.bias : 0;
+	}
+
+	struct edge_sum *sum = pdx_map_insert(&reference->edges, &key, NULL);
+
+	if (sum)
+		sum->count++;
+	else
+		reference->status = pdx_fail_memory(reference->err);
+}
+
+/*
+ * The address that libipt has got to, though no instruction may follow there. It tells that, and
+ * stays put, when it cannot read the code.
+ */
+static uint64_t peek_ip(struct reference *reference, struct pt_insn_decoder *decoder)
+{
+	struct pt_insn insn = { .iclass = ptic_error };
+
+	reference->withhold_code = true;
+	pt_insn_next(decoder, &insn, sizeof(insn));
+	reference->withhold_code = false;
+	return insn.ip;
 }
 
 static void take_mark(struct reference *reference, const struct pdx_pt_plain_trace *piece,
@@ -115,13 +169,28 @@ static void take_mark(struct reference *reference, const struct pdx_pt_plain_tra
 }
 
 static int take_event(struct reference *reference, struct pt_insn_decoder *decoder,
-		      const struct pdx_pt_plain_trace *piece)
+		      const struct pdx_pt_plain_trace *piece, struct pt_event *event)
 {
-	struct pt_event event;
-	int status = pt_insn_event(decoder, &event, sizeof(event));
+	int status = pt_insn_event(decoder, event, sizeof(*event));
 
-	if (status >= 0 && event.type == ptev_mnt)
-		take_mark(reference, piece, event.variant.mnt.payload);
+	if (status >= 0 && event->type == ptev_mnt)
+		take_mark(reference, piece, event->variant.mnt.payload);
+	return status;
+}
+
+/* Counts the edge of the branch just decoded. The event after it tells if tracing ended there. */
+static int take_branch(struct reference *reference, struct pt_insn_decoder *decoder, int status,
+		       const struct pdx_pt_plain_trace *piece, const struct pt_insn *insn,
+		       struct insn_key from)
+{
+	uint64_t target = peek_ip(reference, decoder);
+	struct pt_event event = { .type = ptev_tick };
+
+	if (status & pts_event_pending)
+		status = take_event(reference, decoder, piece, &event);
+	if (event.type == ptev_disabled)
+		target = event.ip_suppressed ? 0 : event.variant.disabled.ip;
+	count_edge(reference, insn, from, target, event.type != ptev_disabled);
 	return status;
 }
 
@@ -133,19 +202,24 @@ static int follow(struct reference *reference, struct pt_insn_decoder *decoder, 
 
 	for (uint64_t insns = 1; status >= 0 && reference->status == PDX_OK;) {
 		struct pt_insn insn = { .iclass = ptic_error };
+		struct pt_event event;
 
 		if (status & pts_event_pending) {
-			status = take_event(reference, decoder, piece);
+			status = take_event(reference, decoder, piece, &event);
 			continue;
 		}
 		/* libipt would go on to the next branch, but nothing shows that this ran. */
 		if (status & pts_eos)
 			return -pte_eos;
 		status = pt_insn_next(decoder, &insn, sizeof(insn));
-		if (insn.iclass != ptic_error)
-			count_insn(reference, &insn);
+
+		struct insn_key counted = count_insn(reference, &insn);
+
 		if (insn.iclass != ptic_other && pt_insn_time(decoder, &number, NULL, NULL) >= 0)
 			take_mark(reference, piece, number);
+		if (reference->sink->request->add_edge && insn.iclass != ptic_other &&
+		    counted.binary && status >= 0)
+			status = take_branch(reference, decoder, status, piece, &insn, counted);
 		if (insns++ % MOST_INSNS_WITHOUT_PACKET == 0) {
 			if (pt_insn_get_offset(decoder, &offset) < 0 || offset == offset_before)
 				return -pte_bad_query;
@@ -201,7 +275,19 @@ static enum pdx_status deliver(void *worker, struct pdx_error *err)
 		if (status == PDX_OK)
 			status = request->add(request->context, &count, err);
 	}
+	pdx_map_each (struct edge_sum, sum, &reference->edges) {
+		const struct insn_key *from = &sum->key.from;
+		struct pdx_pt_edge edge = { from->task,		from->cpu,
+					    from->bits,		from->binary,
+					    sum->key.to_binary, from->address,
+					    sum->key.to,	(enum pdx_branch_kind)sum->key.kind,
+					    sum->count };
+
+		if (status == PDX_OK)
+			status = request->add_edge(request->context, &edge, err);
+	}
 	pthread_mutex_unlock(&reference->sink->lock);
+	pdx_map_clear(&reference->edges);
 	pdx_map_clear(&reference->sums);
 	return status;
 }
@@ -225,6 +311,7 @@ static void *start_reference(struct pdx_pt_sink *sink, struct pdx_pt_damage *dam
 		reference->sink = sink;
 		reference->damage = damage;
 		reference->sums = PDX_MAP(struct insn_sum);
+		reference->edges = PDX_MAP(struct edge_sum);
 		reference->regions.resolver = sink->request->resolver;
 	}
 	return reference;
@@ -235,6 +322,7 @@ static void free_reference(void *worker)
 	struct reference *reference = worker;
 
 	pdx_map_fini(&reference->sums);
+	pdx_map_fini(&reference->edges);
 	free(reference);
 }
 
