@@ -167,7 +167,7 @@ Test(lifted, sources_that_moved)
 
 	build("true", "-g");
 	run_ok("cd $SCRATCH; mv gen moved");
-	expect_contains(lifted("").err, "1 generated source file is missing");
+	expect_contains(lifted("").err, "cannot read 1 generated source file,");
 	cr_expect_eq(lifted("--strict").status, 1);
 	cr_expect_str_eq(rows("kinds", "--event cycles"), "(source missing),8\n");
 	cr_expect_str_eq(rows("addresses", "--event cycles --src moved"), addresses);
@@ -339,4 +339,21 @@ Test(lifted, a_bundle_brings_its_sources)
 	run_ok("pdx pack --sources -o $SCRATCH/bundle " DEMO "game.data");
 	cr_expect_str_eq(run_ok("pdx lifted --strict $SCRATCH/bundle"),
 			 run_ok("pdx lifted " DEMO "game.data"));
+}
+
+Test(lifted, a_pattern_that_runs_into_a_limit_is_named)
+{
+	const char *pattern = "^((.+)+#|.*)(mov)";
+
+	build("true", "-g");
+	write_scratch_text("own.json",
+			   formatted("{\"schema\": \"pdx.lifter/1\", \"name\": \"own\", \"guest\": "
+				     "\"x86\", \"instruction\": {\"pattern\": \"%s\"}}",
+				     pattern));
+
+	struct run result = lifted("--lifter own.json");
+
+	cr_expect_eq(result.status, 1);
+	cr_expect_str_empty(result.out);
+	expect_contains(result.err, formatted("the pattern of \"instruction\", '%s'", pattern));
 }

@@ -21,19 +21,21 @@ static inline void walk_shard(const struct pdx_lifter *lifter, struct pdx_span t
 		abort();
 	for (size_t line = 0; line <= shard.starts.count + 1;
 	     line += 1 + shard.starts.count / 200) {
-		struct pdx_spot spot = pdx_shard_locate(&shard, (uint32_t)line);
+		struct pdx_guest_location location = pdx_shard_locate(&shard, (uint32_t)line);
 		char other[PDX_KIND_SIZE];
 
-		if (spot.line > line)
+		if (location.line > line)
 			abort();
-		check_inside(spot.function, text);
-		check_inside(spot.mnemonic, text);
-		check_inside(spot.operands, text);
-		if (spot.kind != PDX_SPOT_INSTRUCTION)
+		check_inside(location.function, text);
+		check_inside(location.mnemonic, text);
+		check_inside(location.operands, text);
+		if (location.kind != PDX_GUEST_INSTRUCTION)
 			continue;
 
-		char *mnemonic = strndup(spot.mnemonic.start, pdx_span_length(spot.mnemonic));
-		char *operands = strndup(spot.operands.start, pdx_span_length(spot.operands));
+		char *mnemonic =
+			strndup(location.mnemonic.start, pdx_span_length(location.mnemonic));
+		char *operands =
+			strndup(location.operands.start, pdx_span_length(location.operands));
 
 		pdx_guest_kind(&lifter->guest, mnemonic, operands, other);
 		free(mnemonic);

@@ -1,12 +1,7 @@
-/* What stands between a profile and a full lifted report, and how to put it right. */
+/* Diagnostics for a lifted report: missing or stale sources, comments and line tables. */
 #include "analysis/lifted/survey.h"
 #include "base/number.h"
-#include "output/real.h"
 #include "profile/query/group.h"
-
-#define REBUILD_WITH_LINES \
-	"rebuild the generated sources with -g (clang's -gline-tables-only is enough), and record again"
-#define FIND_SOURCES "name their directory with --src DIR"
 
 enum { NOTABLE_PERCENT = 2 };
 
@@ -45,15 +40,12 @@ static void explain_missing(const struct pdx_survey *survey, const struct pdx_li
 			blame(&neighbours, file);
 	}
 	if (missing.hottest)
-		pdx_note(diags, PDX_SEVERITY_LOSS,
-			 "%zu generated source file%s missing, such as %s (%s); " FIND_SOURCES,
-			 missing.count, missing.count == 1 ? " is" : "s are", missing.hottest->key,
-			 missing.hottest->source->problem);
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_SOURCES_MISSING,
+			     .amount = missing.count, .subject = missing.hottest->key,
+			     .detail = missing.hottest->source->problem);
 	else if (neighbours.hottest && lifted->recognised)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "the source %s is missing, so it counts as outside lifted code; if it is "
-			 "generated, name its directory with --src DIR",
-			 neighbours.hottest->key);
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LIFTED_NEIGHBOUR_MISSING,
+			     .subject = neighbours.hottest->key);
 }
 
 /* Without inline chains, the lines of inlined helpers cannot be traced to their shard. */
@@ -62,8 +54,8 @@ static void explain_debug_problem(const struct pdx_profile *profile, const struc
 {
 	pdx_vec_each (binary, &profile->binaries)
 		if (binary->dso == site->dso && binary->debug_problem)
-			pdx_note(diags, PDX_SEVERITY_LOSS, "%s: %s", site->dso,
-				 binary->debug_problem);
+			pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_DEBUG_INFO_PARTIAL,
+				     .subject = site->dso, .detail = binary->debug_problem);
 }
 
 static void explain_shards(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
@@ -92,25 +84,15 @@ static void explain_shards(const struct pdx_survey *survey, const struct pdx_lif
 	if (all.hottest)
 		explain_missing(survey, lifted, all.hottest->key, diags);
 	if (unfit.hottest)
-		pdx_note(
-			diags, PDX_SEVERITY_LOSS,
-			"%s is named like a generated source but has no function of %s, so it counts "
-			"as outside lifted code; name the sources that were built with --src DIR",
-			unfit.hottest->source->found_at, lifter->name);
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_SOURCE_UNFIT,
+			     .subject = unfit.hottest->source->found_at, .detail = lifter->name);
 	if (bare.hottest)
-		pdx_note(
-			diags, PDX_SEVERITY_LOSS,
-			"instruction comments are missing from %zu generated source%s, such as %s; "
-			"%s, rebuild, and record again",
-			bare.count, pdx_plural(bare.count), bare.hottest->source->found_at,
-			lifter->comments_remedy ? lifter->comments_remedy
-						: "generate the sources with their comments");
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_COMMENTS_MISSING,
+			     .amount = bare.count, .subject = bare.hottest->source->found_at,
+			     .remedy = lifter->comments_remedy);
 	if (newer.hottest)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "%zu generated source%s newer than the binary, such as %s, so lines may "
-			 "have moved; rebuild and record again, or name the old sources with --src",
-			 newer.count, newer.count == 1 ? " is" : "s are",
-			 newer.hottest->source->found_at);
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LIFTED_SOURCES_NEWER,
+			     .amount = newer.count, .subject = newer.hottest->source->found_at);
 }
 
 static void explain_counts(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
@@ -119,71 +101,63 @@ static void explain_counts(const struct pdx_survey *survey, const struct pdx_lif
 	const char *unit = pdx_count_unit(lifted->traced);
 
 	if (survey->past_end)
-		pdx_note(diags, PDX_SEVERITY_LOSS,
-			 "%s %s%s fell past the end of a generated source, so the binary was built "
-			 "from other sources; rebuild and record again, or name those with --src",
-			 PDX_GROUPED(survey->past_end), unit, pdx_plural(survey->past_end));
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_PAST_END, .amount = survey->past_end,
+			     .unit = unit);
 	if (survey->miscounted)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "the counted guest addresses of %s %s%s disagree with a return address "
-			 "in the same block, and may be wrong",
-			 PDX_GROUPED(survey->miscounted), unit, pdx_plural(survey->miscounted));
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LIFTED_ADDRESSES_MISCOUNTED,
+			     .amount = survey->miscounted, .unit = unit);
 	if (survey->without_address)
-		pdx_note(diags, PDX_SEVERITY_INFO,
-			 "the list of addresses leaves out %s %s%s whose source gives no address",
-			 PDX_GROUPED(survey->without_address), unit,
-			 pdx_plural(survey->without_address));
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, LIFTED_ADDRESSES_MISSING,
+			     .amount = survey->without_address, .unit = unit);
 	if (survey->inlined > lifted->lifted / 100 * NOTABLE_PERCENT)
-		pdx_note(
-			diags, PDX_SEVERITY_INFO,
-			"%s of the lifted %ss are in guest functions that the compiler inlined, and "
-			"are charged to the call; build with -fno-inline-functions to see into them",
-			PDX_PERCENT(survey->inlined, lifted->lifted), unit);
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, LIFTED_FUNCTIONS_INLINED,
+			     .amount = survey->inlined, .total = lifted->lifted, .unit = unit);
 	if (survey->without_lines > lifted->work / 100 * NOTABLE_PERCENT + 1)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "%s %s%s in the lifted binary lack line tables, and count as runtime; if "
-			 "they are in lifted code, " REBUILD_WITH_LINES,
-			 PDX_GROUPED(survey->without_lines), unit,
-			 pdx_plural(survey->without_lines));
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LIFTED_LINES_MISSING,
+			     .amount = survey->without_lines, .unit = unit);
 	if (lifted->recognised && pdx_lifter_is_block_level(lifted->lifter))
-		pdx_note(
-			diags, PDX_SEVERITY_INFO,
-			"%s writes no instruction comments, so the report is by function and block",
-			lifted->lifter->name);
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, LIFTED_BY_BLOCK,
+			     .subject = lifted->lifter->name);
 }
 
-/* A site in the user-space binary that ran most, with lines if any has them. */
-static const struct pdx_site *main_site(const struct pdx_survey *survey)
+/*
+ * Finds a typical site of the user-space binary that ran most, or NULL: the hottest with lines if
+ * most of its count has them, and else the hottest without. False if memory ran out.
+ */
+static bool find_main_site(const struct pdx_survey *survey, const struct pdx_site **found)
 {
-	struct tally {
+	struct dso_count {
 		const char *key;
 		uint64_t count, with_lines;
 		const struct pdx_site *lined, *bare;
 	} best = { 0 };
-	PDX_CLEANUP(pdx_map_fini) struct pdx_map dsos = PDX_MAP(struct tally);
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map dsos = PDX_MAP(struct dso_count);
 
 	for (size_t i = 0; i < survey->profile->sites.count; i++) {
 		const struct pdx_site *site = &survey->profile->sites.items[i];
 		const uint64_t count = survey->site_counts[i];
-		struct tally *tally = count && !site->kernel && site->dso
-					      ? pdx_map_insert(&dsos, &site->dso, NULL)
-					      : NULL;
 
-		if (!tally)
+		if (!count || site->kernel || !site->dso)
 			continue;
-		tally->count = pdx_saturating_add(tally->count, count);
-		if (site->frame_count)
-			tally->with_lines = pdx_saturating_add(tally->with_lines, count);
 
-		const struct pdx_site **hottest = site->frame_count ? &tally->lined : &tally->bare;
+		struct dso_count *dso = pdx_map_insert(&dsos, &site->dso, NULL);
+
+		if (!dso)
+			return false;
+		dso->count = pdx_saturating_add(dso->count, count);
+		if (site->frame_count)
+			dso->with_lines = pdx_saturating_add(dso->with_lines, count);
+
+		const struct pdx_site **hottest = site->frame_count ? &dso->lined : &dso->bare;
 
 		if (!*hottest ||
 		    count > survey->site_counts[*hottest - survey->profile->sites.items])
 			*hottest = site;
-		if (tally->count >= best.count)
-			best = *tally;
+		if (dso->count >= best.count)
+			best = *dso;
 	}
-	return best.with_lines > best.count / 2 ? best.lined : best.bare;
+	*found = best.with_lines > best.count / 2 ? best.lined : best.bare;
+	return true;
 }
 
 static void explain_no_lines(const struct pdx_profile *profile, const struct pdx_site *site,
@@ -192,24 +166,18 @@ static void explain_no_lines(const struct pdx_profile *profile, const struct pdx
 	pdx_vec_each (binary, &profile->binaries) {
 		if (binary->dso != site->dso || site->has_address || !binary->problem)
 			continue;
-		pdx_note(diags, PDX_SEVERITY_LOSS, "found no lifted code: %s: %s; %s", site->dso,
-			 binary->problem, binary->remedy ? binary->remedy : "use --symfs");
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, NOT_LIFTED_NO_BINARY, .subject = site->dso,
+			     .detail = binary->problem, .remedy = binary->remedy);
 		return;
 	}
-	pdx_note(diags, PDX_SEVERITY_LOSS,
-		 "found no lifted code: line tables are missing from %s; " REBUILD_WITH_LINES,
-		 site->dso);
+	pdx_diagnose(diags, PDX_SEVERITY_LOSS, NOT_LIFTED_NO_LINES, .subject = site->dso);
 }
 
 static void explain_absence(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
-			    struct pdx_diagnostics *diags)
+			    const struct pdx_site *site, struct pdx_diagnostics *diags)
 {
-	const struct pdx_site *site = main_site(survey);
-
 	if (!site) {
-		pdx_note(
-			diags, PDX_SEVERITY_LOSS,
-			"found no lifted code: nothing that was selected ran in a program's binary");
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, NOT_LIFTED_NO_PROGRAM);
 		return;
 	}
 
@@ -225,31 +193,31 @@ static void explain_absence(const struct pdx_survey *survey, const struct pdx_li
 	if (!file)
 		explain_no_lines(survey->profile, site, diags);
 	else if (!file->source->found_at)
-		pdx_note(
-			diags, PDX_SEVERITY_LOSS,
-			"found no lifted code: sources are missing, such as %s (%s); " FIND_SOURCES,
-			file->key, file->source->problem);
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, NOT_LIFTED_NO_SOURCES, .subject = file->key,
+			     .detail = file->source->problem);
 	else
-		pdx_note(
-			diags, PDX_SEVERITY_LOSS,
-			"found no lifted code: the sources that ran, such as %s, lack the function "
-			"headers or the instruction comments of %s; generate them with comments and "
-			"rebuild, or describe them in a preset for --lifter FILE",
-			file->source->found_at,
-			lifted->lifter ? lifted->lifter->name : "every built-in lifter");
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, NOT_LIFTED_UNKNOWN_SHAPE,
+			     .subject = file->source->found_at,
+			     .detail = lifted->lifter ? lifted->lifter->name
+						      : "every built-in lifter");
 }
 
-void pdx_survey_explain(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
-			struct pdx_resolver *resolver, struct pdx_diagnostics *diags)
+enum pdx_status pdx_survey_explain(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
+				   struct pdx_resolver *resolver, struct pdx_diagnostics *diags,
+				   struct pdx_error *err)
 {
+	const struct pdx_site *site;
 	bool any = false;
 
 	pdx_map_each (struct pdx_surveyed_file, file, &survey->files)
 		any |= file->generated;
-	if (!any) {
-		explain_absence(survey, lifted, diags);
-		return;
+	if (any) {
+		explain_shards(survey, lifted, resolver, diags);
+		explain_counts(survey, lifted, diags);
+	} else if (find_main_site(survey, &site)) {
+		explain_absence(survey, lifted, site, diags);
+	} else {
+		return pdx_fail_memory(err);
 	}
-	explain_shards(survey, lifted, resolver, diags);
-	explain_counts(survey, lifted, diags);
+	return pdx_diagnostics_status(diags, err);
 }

@@ -84,7 +84,7 @@ static bool thread_of(const struct builder *builder, const struct pdx_entry *ent
 	return builder->profile->events.items[context->event].name == builder->lifted->event;
 }
 
-/* Without any threads yet, it counts them all. */
+/* Sums each site over the chosen threads, or over all threads before any is chosen. */
 static void count_sites(struct builder *builder)
 {
 	struct thread_key thread;
@@ -96,7 +96,10 @@ static void count_sites(struct builder *builder)
 			add(&builder->site_counts[entry->site], entry->count);
 }
 
-/* The rest of this file's functions that return bool do so to say that memory sufficed. */
+/*
+ * Chooses the threads that ran lifted code, or all if none did. Like the add_ functions below, it
+ * returns false if memory ran out.
+ */
 static bool choose_threads(struct builder *builder, bool all)
 {
 	pdx_vec_each (entry, &builder->profile->entries) {
@@ -181,11 +184,11 @@ static bool count_executions(struct builder *builder, const struct copy_key *key
 	return true;
 }
 
-static bool add_instruction(struct builder *builder, const struct pdx_spot *spot,
+static bool add_instruction(struct builder *builder, const struct pdx_guest_location *location,
 			    struct pdx_lifted_row *row)
 {
-	const char *mnemonic = keep(builder, spot->mnemonic);
-	const char *operands = keep(builder, spot->operands);
+	const char *mnemonic = keep(builder, location->mnemonic);
+	const char *operands = keep(builder, location->operands);
 	const char *kind = NO_MNEMONIC_NAME;
 	char text[PDX_LONGEST_MATCHED_LINE], other[PDX_KIND_SIZE];
 
@@ -203,26 +206,26 @@ static bool add_instruction(struct builder *builder, const struct pdx_spot *spot
 			 row->executions);
 }
 
-static bool add_spot(struct builder *builder, const struct pdx_spot *spot,
-		     struct pdx_lifted_row row)
+static bool add_location(struct builder *builder, const struct pdx_guest_location *location,
+			 struct pdx_lifted_row row)
 {
-	const char *bucket = spot->kind == PDX_SPOT_PAST_END ? NO_SOURCE_NAME : ENTRY_NAME;
+	const char *bucket = location->kind == PDX_GUEST_PAST_END ? NO_SOURCE_NAME : ENTRY_NAME;
 	char address[32];
 
-	if (spot->kind == PDX_SPOT_INSTRUCTION) {
-		if (!add_instruction(builder, spot, &row))
+	if (location->kind == PDX_GUEST_INSTRUCTION) {
+		if (!add_instruction(builder, location, &row))
 			return false;
 	} else if (!add_count(builder, PDX_LIFTED_KINDS, bucket, row.count, 0) ||
 		   !add_count(builder, PDX_LIFTED_MNEMONICS, bucket, row.count, 0)) {
 		return false;
 	}
-	if (spot->miscounted)
+	if (location->miscounted)
 		add(&builder->survey.miscounted, row.count);
-	if (spot->kind == PDX_SPOT_INSTRUCTION && !spot->has_address)
+	if (location->kind == PDX_GUEST_INSTRUCTION && !location->has_address)
 		add(&builder->survey.without_address, row.count);
-	if (!spot->has_address)
+	if (!location->has_address)
 		return true;
-	snprintf(address, sizeof(address), "0x%08" PRIx64, spot->address);
+	snprintf(address, sizeof(address), "0x%08" PRIx64, location->address);
 	row.name = address;
 	return add_row(builder, PDX_LIFTED_ADDRESSES, row);
 }
@@ -256,20 +259,20 @@ static bool add_lifted(struct builder *builder, const struct pdx_site *site,
 		       struct pdx_surveyed_file *file, const struct pdx_frame *frame,
 		       uint64_t count)
 {
-	struct pdx_spot spot = { .kind = PDX_SPOT_PAST_END };
+	struct pdx_guest_location location = { .kind = PDX_GUEST_PAST_END };
 
 	if (file->source->found_at) {
-		spot = pdx_shard_locate(&file->shard, frame->line);
-		if (spot.kind == PDX_SPOT_PAST_END)
+		location = pdx_shard_locate(&file->shard, frame->line);
+		if (location.kind == PDX_GUEST_PAST_END)
 			add(&builder->survey.past_end, count);
 	}
 
-	struct copy_key copy = { site->dso, site->build_id, file->key, spot.line };
-	struct pdx_lifted_row row = { .count = count,
-				      .function =
-					      function_name(builder, file, frame, spot.function) };
+	struct copy_key copy = { site->dso, site->build_id, file->key, location.line };
+	struct pdx_lifted_row row = {
+		.count = count, .function = function_name(builder, file, frame, location.function)
+	};
 
-	if (builder->lifted->traced && spot.line &&
+	if (builder->lifted->traced && location.line &&
 	    !count_executions(builder, &copy, count, &row.executions))
 		return false;
 	add(&builder->lifted->lifted, count);
@@ -277,7 +280,7 @@ static bool add_lifted(struct builder *builder, const struct pdx_site *site,
 		add(&builder->survey.inlined, count);
 	return add_count(builder, PDX_LIFTED_FUNCTIONS, row.function, count, 0) &&
 	       add_count(builder, PDX_LIFTED_SHARDS, pdx_base_name(file->key), count, 0) &&
-	       add_spot(builder, &spot, row) && add_helper(builder, site, count);
+	       add_location(builder, &location, row) && add_helper(builder, site, count);
 }
 
 static bool add_outside(struct builder *builder, const struct pdx_site *site, uint64_t count)
@@ -298,7 +301,7 @@ static bool add_site(struct builder *builder, const struct pdx_site *site, uint6
 	struct pdx_surveyed_file *file = NULL;
 	const struct pdx_frame *frame = pdx_survey_frame(&builder->survey, site, &file);
 
-	/* A guest's function may well be called "poll". */
+	/* The default waits apply only outside lifted code: a guest may have its own "poll". */
 	if (!waits && !frame)
 		waits = &builder->linux_waits;
 	add(&builder->lifted->samples, count);
@@ -372,8 +375,11 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 	PDX_TRY(pdx_pattern_compile(&builder.linux_waits, LINUX_WAITS, "the list of waits", err));
 	if (!fill_lists(&builder))
 		return pdx_fail_memory(err);
-	pdx_survey_explain(&builder.survey, lifted, request->resolver, diags);
-	return PDX_OK;
+	PDX_TRY(pdx_pattern_status(request->waits ? request->waits : &builder.linux_waits, err));
+	/* After a failed match, the diagnostics would blame the sources. Explaining matches too. */
+	PDX_TRY(pdx_lifter_status(lifted->lifter, err));
+	PDX_TRY(pdx_survey_explain(&builder.survey, lifted, request->resolver, diags, err));
+	return pdx_lifter_status(lifted->lifter, err);
 }
 
 void pdx_lifted_fini(struct pdx_lifted *lifted)

@@ -1,5 +1,6 @@
 #include "analysis/lifted/lifter.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <stdio.h>
 
@@ -21,6 +22,18 @@ static void release_json(json_t **json)
 	json_decref(*json);
 }
 
+/*
+ * Jansson parses on after some failed allocations, and then loses a character or overruns a buffer.
+ * Failing all later ones too makes it stop.
+ */
+static void *allocate_until_failure(size_t size)
+{
+	void *block = errno == ENOMEM ? NULL : malloc(size);
+
+	errno = block ? 0 : ENOMEM;
+	return block;
+}
+
 static enum pdx_status load(json_t **root, struct pdx_span text, struct pdx_error *err)
 {
 	json_error_t problem;
@@ -28,16 +41,19 @@ static enum pdx_status load(json_t **root, struct pdx_span text, struct pdx_erro
 	if (pdx_span_length(text) > MOST_PRESET_SIZE)
 		return pdx_fail(err, PDX_TOO_LARGE, "a lifter preset can have at most 1 MiB");
 	text = pdx_span_skip_bom(text);
+	errno = 0;
+	json_set_alloc_funcs(allocate_until_failure, free);
 	*root = json_loadb(text.start, pdx_span_length(text), JSON_REJECT_DUPLICATES, &problem);
+	json_set_alloc_funcs(malloc, free);
+	if (errno == ENOMEM)
+		return pdx_fail_memory(err);
 	if (*root)
 		return PDX_OK;
-	if (json_error_code(&problem) == json_error_out_of_memory)
-		return pdx_fail_memory(err);
 	return pdx_fail(err, PDX_MALFORMED, "line %d: %s; a lifter preset is a JSON object",
 			problem.line, problem.text);
 }
 
-/* Moves a text that may be NULL out of the JSON tree. */
+/* Replaces *text, unless it is NULL, by a copy that outlives the JSON tree. */
 static enum pdx_status keep(struct pdx_lifter *lifter, const char **text, struct pdx_error *err)
 {
 	if (!*text)
@@ -105,7 +121,7 @@ static enum pdx_status read_shape(struct pdx_line_shape *shape, json_t *object, 
 	snprintf(subject, sizeof(subject), "the pattern of %s", what);
 	PDX_TRY(pdx_pattern_compile(&shape->pattern, pattern, subject, err));
 
-	json_int_t most = (json_int_t)shape->pattern.regex.re_nsub;
+	json_int_t most = shape->pattern.group_count;
 
 	if (most >= PDX_PATTERN_GROUPS)
 		return pdx_fail(err, PDX_MALFORMED, "%s has more than %d groups", subject,
@@ -319,16 +335,30 @@ enum pdx_status pdx_lifter_open(struct pdx_lifter **lifter, const char *name, st
 	return pdx_error_in_file(pdx_lifter_parse(lifter, pdx_file_text(&file), err), name, err);
 }
 
+#define PATTERNS_OF(lifter) \
+	&(lifter)->files, &(lifter)->function.pattern, &(lifter)->wrapper.pattern, \
+		&(lifter)->label.pattern, &(lifter)->instruction.pattern, \
+		&(lifter)->next_address.pattern, &(lifter)->branch, &(lifter)->slot_ends_before, \
+		&(lifter)->slot_ends_after
+
+enum pdx_status pdx_lifter_status(const struct pdx_lifter *lifter, struct pdx_error *err)
+{
+	if (!lifter)
+		return PDX_OK;
+
+	const struct pdx_pattern *patterns[] = { PATTERNS_OF(lifter) };
+
+	for (size_t i = 0; i < PDX_COUNT(patterns); i++)
+		PDX_TRY(pdx_pattern_status(patterns[i], err));
+	return PDX_OK;
+}
+
 void pdx_lifter_free(struct pdx_lifter *lifter)
 {
 	if (!lifter)
 		return;
 
-	struct pdx_pattern *patterns[] = {
-		&lifter->files,		&lifter->function.pattern,    &lifter->wrapper.pattern,
-		&lifter->label.pattern, &lifter->instruction.pattern, &lifter->next_address.pattern,
-		&lifter->branch,	&lifter->slot_ends_before,    &lifter->slot_ends_after,
-	};
+	struct pdx_pattern *patterns[] = { PATTERNS_OF(lifter) };
 
 	for (size_t i = 0; i < PDX_COUNT(patterns); i++)
 		pdx_pattern_fini(patterns[i]);

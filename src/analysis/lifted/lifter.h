@@ -22,7 +22,7 @@ struct pdx_kind_rule {
 
 struct pdx_guest {
 	const char *name;
-	struct pdx_names prefixes; /* which say nothing of an instruction's kind */
+	struct pdx_names prefixes; /* such as "lock": the word after one is the mnemonic */
 	const struct pdx_kind_rule *rules;
 	size_t rule_count;
 };
@@ -40,10 +40,10 @@ struct pdx_lifter {
 	const char *operand_suffix; /* to strip */
 	unsigned reach;		    /* lines searched for a comment, the sampled one included */
 
-	unsigned step;			    /* not 0: addresses are counted */
+	unsigned step; /* bytes in an instruction, if comments have no address */
 	struct pdx_line_shape next_address; /* a line with the address of the next instruction */
 
-	unsigned slot_distance; /* not 0: from a branch to its delay slot, in bytes */
+	unsigned slot_distance; /* bytes from a branch to its delay slot; 0 if there are none */
 	struct pdx_pattern branch, slot_ends_before, slot_ends_after;
 
 	struct pdx_arena arena;
@@ -61,6 +61,9 @@ enum pdx_status pdx_lifter_built_in(struct pdx_lifter **lifter, size_t index,
 enum pdx_status pdx_lifter_open(struct pdx_lifter **lifter, const char *name,
 				struct pdx_error *err);
 void pdx_lifter_free(struct pdx_lifter *lifter); /* accepts NULL */
+
+/* Fails if any of its patterns has: see pdx_pattern_status(). Accepts NULL. */
+enum pdx_status pdx_lifter_status(const struct pdx_lifter *lifter, struct pdx_error *err);
 
 static inline bool pdx_lifter_is_block_level(const struct pdx_lifter *lifter)
 {

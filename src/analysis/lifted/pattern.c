@@ -1,241 +1,233 @@
 #include "analysis/lifted/pattern.h"
 
 #include <ctype.h>
-#include <stdlib.h>
+#include <errno.h>
+#include <stdio.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
-#include "base/number.h"
+#include "base/out.h"
 #include "base/vec.h"
 
-enum {
-	MOST_ATOMS = 1024, /* with repetitions written out */
-	MOST_OPTIONAL = 32,
-	MOST_ANCHORS = 4, /* in a row: each makes the compiler copy what can follow it */
-	MOST_DEPTH = 8,
+#define DIGITS "0123456789"
+
+enum { MOST_STEPS = 1000000, MOST_HEAP_KIB = 1 << 16, DFA_WORKSPACE = 4096 };
+
+struct pdx_matcher {
+	pcre2_code *code;
+	pcre2_match_data *data;
+	pcre2_match_context *context;
+	bool jitted;
+	bool backtracks_badly; /* then lines go to the DFA matcher first */
+	size_t required_end;   /* of a match, or PCRE2_UNSET */
+	int failure;	       /* PCRE2's code, or 0 */
+	char literal[48];      /* plain text that every match holds; may be empty */
+	char what[64], text[200];
 };
 
-/* What a part of an expression costs the compiler. */
-struct shape {
-	size_t atoms, optional, anchors;
-	bool may_be_empty;
-};
-
-struct checker {
-	const char *next, *fault;
-	struct pdx_pattern *pattern;
-	char run[sizeof(((struct pdx_pattern *)0)->literal)]; /* plain text outside any group */
-	size_t run_length;
-	bool has_top_choice;
-};
-
-static struct shape check_choice(struct checker *checker, unsigned depth);
-
-static void check_size(struct checker *checker, struct shape shape)
+/* Translates from after a "[" to after its "]". Backslashes are plain there, unlike in PCRE2. */
+static const char *translate_bracket(const char *at, struct pdx_out *out)
 {
-	if (shape.atoms > MOST_ATOMS || shape.optional > MOST_OPTIONAL ||
-	    shape.anchors > MOST_ANCHORS)
-		checker->fault = "it is too large";
-}
-
-static void end_run(struct checker *checker)
-{
-	if (checker->run_length > checker->pattern->literal_length) {
-		memcpy(checker->pattern->literal, checker->run, checker->run_length);
-		checker->pattern->literal_length = checker->run_length;
-	}
-	checker->run_length = 0;
-}
-
-/* From after the "[" to after its "]". */
-static const char *skip_bracket(const char *at)
-{
+	pdx_out_string(out, *at == '^' ? "[^" : "[");
 	at += *at == '^';
-	at += *at == ']';
-	while (*at && *at != ']') {
+	for (const char *first = at; *at && (*at != ']' || at == first); at++) {
 		const char *end = at[0] == '[' && at[1] && strchr(":.=", at[1])
 					  ? strstr(at + 2, (char[]){ at[1], ']', 0 })
 					  : NULL;
 
-		at = end ? end + 2 : at + 1;
+		if (end && at[1] != ':' && end == at + 3) /* [.x.] or [=x=] */
+			pdx_out_printf(out, "\\x%02x", (unsigned char)at[2]);
+		else if (end)
+			pdx_out_printf(out, "%.*s", (int)(end + 2 - at), at);
+		else
+			pdx_out_printf(out, *at == '-' ? "%c" : "\\x%02x", (unsigned char)*at);
+		at = end ? end + 1 : at;
 	}
+	pdx_out_string(out, *at ? "]" : "");
 	return at + (*at == ']');
 }
 
-/* Sets *plain if the atom is one plain character. */
-static struct shape check_atom(struct checker *checker, unsigned depth, char *plain)
+/* Copies from after a "{" to after its "}". NULL if no count stands there. */
+static const char *translate_count(const char *at, struct pdx_out *out)
 {
-	struct shape shape = { .atoms = 1 };
-	char first = *checker->next++;
+	int least = (int)strspn(at, DIGITS);
+	const char *rest = at + least + pdx_starts_with(at + least, "\\,");
+	int most = *rest == ',' ? 1 + (int)strspn(rest + 1, DIGITS) : 0;
 
-	if (first == '(') {
-		shape = check_choice(checker, depth + 1);
-		shape.atoms++;
-		checker->next += *checker->next == ')';
-	} else if (first == '[') {
-		checker->next = skip_bracket(checker->next);
-	} else if (first == '^' || first == '$' ||
-		   (first == '\\' && *checker->next && strchr("b<>", *checker->next))) {
-		checker->next += first == '\\';
-		shape = (struct shape){ .atoms = 1, .anchors = 1, .may_be_empty = true };
-	} else if (first == '\\') {
-		if (ispunct((unsigned char)*checker->next) && !strchr("`'", *checker->next))
-			*plain = *checker->next++;
-		else if (*checker->next && strchr("wWsS", *checker->next))
-			checker->next++;
-		else
-			checker->fault = "a backslash can only quote a special character; write "
-					 "classes as [0-9] or [[:space:]]";
-	} else if (strchr("*+?{", first)) {
-		checker->fault = "a repetition follows nothing, or another repetition";
-	} else if (first != '.') {
-		*plain = first;
-	}
-	return shape;
+	pdx_out_printf(out, "{%.*s%.*s}", least, at, most, rest);
+	return least && rest[most] == '}' ? rest + most + 1 : NULL;
 }
 
-/* False if no repetition follows. */
-static bool check_repetition(struct checker *checker, struct shape *shape)
+/*
+ * Writes the expression in PCRE2's syntax, and notes its longest literal. Returns a fault, or NULL.
+ * pcre2_pattern_convert() will not do: it reads \w and \< as plain characters, and a+? as lazy.
+ */
+static const char *translate(const char *at, struct pdx_matcher *matcher, struct pdx_out *out)
 {
-	char sign = *checker->next;
-	uint64_t least = sign == '+', most = least + 1;
+	char run[sizeof(matcher->literal)];
+	size_t run_length = 0, depth = 0;
+	bool repeatable = false, has_top_choice = false;
 
-	if (!sign || !strchr("*+?{", sign))
-		return false;
-	checker->next++;
-	if (sign == '{') {
-		const char *end = checker->next + strlen(checker->next);
+	while (*at) {
+		bool quoted = *at == '\\', plain = false;
+		char c = at[quoted];
 
-		if (!pdx_scan_number(&checker->next, end, 10, &least))
-			checker->fault = "a count must follow {; write \\{ for a brace";
-		most = least = PDX_MIN(least, MOST_ATOMS);
-		if (*checker->next == ',') {
-			checker->next++;
-			if (!pdx_scan_number(&checker->next, end, 10, &most))
-				most = least + 1;
+		if (quoted &&
+		    (!c || !(ispunct((unsigned char)c) || strchr("wWsSb", c)) || strchr("`'", c)))
+			return "a backslash can only quote a special character; write classes as "
+			       "[0-9] or [[:space:]]";
+		if (!quoted && strchr("*+?{", c) && !repeatable)
+			return "a repetition follows nothing, or another repetition";
+		at += 1 + quoted;
+		repeatable = !strchr(quoted ? "b<>" : "*+?{^$(|", c);
+		if (quoted && strchr("<>", c)) {
+			pdx_out_string(out, c == '<' ? "\\b(?=\\w)" : "\\b(?<=\\w)");
+		} else if (quoted && isalpha((unsigned char)c)) {
+			pdx_out_printf(out, "\\%c", c);
+		} else if (quoted || !strchr(depth ? "*+?{^$(|.[)" : "*+?{^$(|.[", c)) {
+			pdx_out_printf(out, "\\x%02x", (unsigned char)c);
+			plain = !depth && !(*at && strchr("*+?{", *at));
+		} else if (c == '[') {
+			at = translate_bracket(at, out);
+		} else if (c != '{') {
+			pdx_out_char(out, c);
+			depth += (size_t)((c == '(') - (c == ')'));
+			has_top_choice |= c == '|' && !depth;
+		} else if (!(at = translate_count(at, out))) {
+			return "a count must follow {; write \\{ for a brace";
 		}
-		most = PDX_MAX(least, PDX_MIN(most, MOST_ATOMS));
-		checker->next += *checker->next == '}';
+		run_length = plain ? run_length + 1 : 0;
+		if (plain && run_length < sizeof(run)) {
+			run[run_length - 1] = c;
+			if (run_length > strlen(matcher->literal))
+				memcpy(matcher->literal, run, run_length);
+		}
 	}
-	if (shape->may_be_empty)
-		checker->fault = "it repeats something that can be empty";
-	shape->atoms *= PDX_MAX(most, 1);
-	shape->optional = shape->optional * most + most - least;
-	shape->anchors *= most;
-	shape->may_be_empty = least == 0;
-	return true;
+	if (has_top_choice)
+		matcher->literal[0] = 0;
+	return NULL;
 }
 
-static struct shape check_sequence(struct checker *checker, unsigned depth)
+/* PCRE2 calls this at the end of each way to match, and tries the next way unless it returns 0. */
+static int check_end(pcre2_callout_block *block, void *data)
 {
-	struct shape whole = { .may_be_empty = true };
+	const struct pdx_matcher *matcher = data;
 
-	while (!checker->fault && *checker->next && *checker->next != '|' &&
-	       (*checker->next != ')' || depth == 0)) {
-		char plain = 0;
-		struct shape part = check_atom(checker, depth, &plain);
-
-		if (check_repetition(checker, &part) || !plain || depth)
-			end_run(checker);
-		else if (checker->run_length < sizeof(checker->run))
-			checker->run[checker->run_length++] = plain;
-		whole.atoms += part.atoms;
-		whole.optional += part.optional;
-		whole.anchors += part.anchors;
-		whole.may_be_empty &= part.may_be_empty;
-		check_size(checker, whole);
-	}
-	return whole;
-}
-
-static struct shape check_choice(struct checker *checker, unsigned depth)
-{
-	if (depth > MOST_DEPTH)
-		checker->fault = "its groups are nested too deeply";
-
-	struct shape whole = check_sequence(checker, depth);
-
-	while (!checker->fault && *checker->next == '|') {
-		checker->next++;
-		checker->has_top_choice |= depth == 0;
-
-		struct shape part = check_sequence(checker, depth);
-
-		whole.atoms += part.atoms + 1;
-		whole.optional = PDX_MAX(whole.optional, part.optional);
-		whole.anchors = PDX_MAX(whole.anchors, part.anchors);
-		if (whole.may_be_empty && part.may_be_empty)
-			checker->fault = "more than one of its alternatives can be empty";
-		whole.may_be_empty |= part.may_be_empty;
-		check_size(checker, whole);
-	}
-	return whole;
+	return matcher->required_end != PCRE2_UNSET &&
+	       matcher->required_end != block->current_position;
 }
 
 enum pdx_status pdx_pattern_compile(struct pdx_pattern *pattern, const char *text, const char *what,
 				    struct pdx_error *err)
 {
-	struct checker checker = { .next = text, .pattern = pattern };
-	char cause[128];
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
+	struct pdx_matcher *matcher = calloc(1, sizeof(*matcher));
+	PCRE2_UCHAR cause[128];
+	size_t offset;
+	int code;
 
-	*pattern = (struct pdx_pattern){ 0 };
-	check_choice(&checker, 0);
-	end_run(&checker);
-	if (checker.has_top_choice)
-		pattern->literal_length = 0;
-	if (!checker.fault) {
-		int result = regcomp(&pattern->regex, text, REG_EXTENDED);
+	*pattern = (struct pdx_pattern){ .compiled = matcher };
+	if (!matcher)
+		return pdx_fail_memory(err);
+	snprintf(matcher->what, sizeof(matcher->what), "%s", what);
+	snprintf(matcher->text, sizeof(matcher->text), "%s", text);
+	pdx_out_string(&out, "(?:");
 
-		pattern->compiled = result == 0;
-		if (pattern->compiled)
-			return PDX_OK;
-		if (result == REG_ESPACE)
+	const char *fault = translate(text, matcher, &out);
+
+	pdx_out_string(&out, ")(?C)");
+	if (!pdx_out_text(&out))
+		return pdx_fail_memory(err);
+	if (!fault) {
+		matcher->code =
+			pcre2_compile((PCRE2_SPTR)pdx_out_text(&out), PCRE2_ZERO_TERMINATED,
+				      PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY, &code, &offset, NULL);
+		if (code == PCRE2_ERROR_HEAP_FAILED)
 			return pdx_fail_memory(err);
-		regerror(result, &pattern->regex, cause, sizeof(cause));
+		pcre2_get_error_message(code, cause, sizeof(cause));
 	}
-	return pdx_fail(err, PDX_MALFORMED, "%s is not a usable POSIX extended expression: %s",
-			what, checker.fault ? checker.fault : cause);
+	if (!matcher->code)
+		return pdx_fail(err, PDX_MALFORMED,
+				"%s is not a usable POSIX extended expression: %s", what,
+				fault ? fault : (const char *)cause);
+	/* The JIT also reports a lack of memory where the system forbids it. Then we interpret. */
+	errno = 0;
+	matcher->jitted = pcre2_jit_compile(matcher->code, PCRE2_JIT_COMPLETE) == 0;
+	if ((!matcher->jitted && errno == ENOMEM) ||
+	    !(matcher->data = pcre2_match_data_create(PDX_PATTERN_GROUPS, NULL)) ||
+	    !(matcher->context = pcre2_match_context_create(NULL)))
+		return pdx_fail_memory(err);
+	pcre2_set_match_limit(matcher->context, MOST_STEPS);
+	pcre2_set_heap_limit(matcher->context, MOST_HEAP_KIB);
+	pcre2_set_callout(matcher->context, check_end, matcher);
+	pcre2_pattern_info(matcher->code, PCRE2_INFO_CAPTURECOUNT, &pattern->group_count);
+	return PDX_OK;
 }
 
 void pdx_pattern_fini(struct pdx_pattern *pattern)
 {
-	if (pattern->compiled)
-		regfree(&pattern->regex);
-	pattern->compiled = false;
+	if (pattern->compiled) {
+		pcre2_code_free(pattern->compiled->code);
+		pcre2_match_data_free(pattern->compiled->data);
+		pcre2_match_context_free(pattern->compiled->context);
+	}
+	free(pattern->compiled);
+	pattern->compiled = NULL;
 }
 
-/* On text as short as a line, memmem() spends most of its time setting up. */
-static bool holds_literal(const struct pdx_pattern *pattern, const char *text, size_t length)
+/*
+ * POSIX wants the longest match, where backtracking stops at the first. PCRE2's DFA matcher finds
+ * the longest but no groups, so for those we backtrack to a match with the same ends.
+ */
+static int match_longest(struct pdx_matcher *matcher, PCRE2_SPTR line, size_t length, bool groups)
 {
-	size_t wanted = pattern->literal_length;
+	const size_t *ends = pcre2_get_ovector_pointer(matcher->data);
+	int workspace[DFA_WORKSPACE];
+	int result =
+		pcre2_dfa_match(matcher->code, line, length, 0, groups ? 0 : PCRE2_DFA_SHORTEST,
+				matcher->data, matcher->context, workspace, DFA_WORKSPACE);
 
-	if (!wanted || wanted > length)
-		return !wanted;
-
-	const char *stop = text + (length - wanted) + 1;
-
-	for (; (text = memchr(text, pattern->literal[0], (size_t)(stop - text))); text++)
-		if (memcmp(text, pattern->literal, wanted) == 0)
-			return true;
-	return false;
+	if (result < 0 || !groups)
+		return result;
+	matcher->required_end = ends[1];
+	return pcre2_match(matcher->code, line, length, ends[0], PCRE2_ANCHORED, matcher->data,
+			   matcher->context);
 }
 
 bool pdx_pattern_match(const struct pdx_pattern *pattern, struct pdx_span line,
 		       struct pdx_match *match)
 {
-	size_t length = PDX_MIN(pdx_span_length(line), PDX_LONGEST_MATCHED_LINE);
-	char copy[PDX_LONGEST_MATCHED_LINE + 1];
-	regmatch_t found[PDX_PATTERN_GROUPS];
+	struct pdx_matcher *matcher = pattern->compiled;
 
-	if (!pattern->compiled || !holds_literal(pattern, line.start, length))
+	if (!matcher || matcher->failure)
 		return false;
-	memcpy(copy, line.start, length);
-	copy[length] = 0;
-	if (regexec(&pattern->regex, copy, match ? PDX_PATTERN_GROUPS : 0, found, 0) != 0)
+
+	size_t length =
+		strnlen(line.start, PDX_MIN(pdx_span_length(line), PDX_LONGEST_MATCHED_LINE));
+	PCRE2_SPTR subject = (PCRE2_SPTR)line.start;
+	int result = PCRE2_ERROR_MATCHLIMIT;
+
+	matcher->required_end = PCRE2_UNSET;
+	if (!matcher->backtracks_badly)
+		result = (matcher->jitted ? pcre2_jit_match : pcre2_match)(
+			matcher->code, subject, length, 0, 0, matcher->data, matcher->context);
+	if (result == PCRE2_ERROR_NOMATCH)
 		return false;
+
+	const size_t *ends = pcre2_get_ovector_pointer(matcher->data);
+
+	matcher->backtracks_badly = result == PCRE2_ERROR_MATCHLIMIT;
+	if (result < 0 ? result != PCRE2_ERROR_NOMEMORY : match && ends[1] < length)
+		result = match_longest(matcher, subject, length, match != NULL);
+	if (result < 0) {
+		matcher->failure = result == PCRE2_ERROR_NOMATCH ? 0 : result;
+		return false;
+	}
 	for (size_t i = 0; match && i < PDX_PATTERN_GROUPS; i++) {
-		match->groups[i] = (struct pdx_span){ line.start, line.start };
-		if (found[i].rm_so >= 0 && found[i].rm_so <= found[i].rm_eo)
-			match->groups[i] = (struct pdx_span){ line.start + found[i].rm_so,
-							      line.start + found[i].rm_eo };
+		bool set = i <= pattern->group_count && ends[2 * i] != PCRE2_UNSET;
+
+		match->groups[i] = (struct pdx_span){ line.start + (set ? ends[2 * i] : 0),
+						      line.start + (set ? ends[2 * i + 1] : 0) };
 	}
 	return true;
 }
@@ -248,8 +240,9 @@ bool pdx_pattern_match_name(const struct pdx_pattern *pattern, const char *name)
 bool pdx_pattern_occurs(const struct pdx_pattern *pattern, struct pdx_span text)
 {
 	while (pattern->compiled && text.start < text.end) {
-		const char *hit = memmem(text.start, pdx_span_length(text), pattern->literal,
-					 pattern->literal_length);
+		const char *literal = pattern->compiled->literal;
+		const char *hit =
+			memmem(text.start, pdx_span_length(text), literal, strlen(literal));
 		struct pdx_span line;
 
 		if (!hit)
@@ -263,4 +256,18 @@ bool pdx_pattern_occurs(const struct pdx_pattern *pattern, struct pdx_span text)
 			return true;
 	}
 	return false;
+}
+
+enum pdx_status pdx_pattern_status(const struct pdx_pattern *pattern, struct pdx_error *err)
+{
+	const struct pdx_matcher *matcher = pattern->compiled;
+
+	if (!matcher || !matcher->failure)
+		return PDX_OK;
+	if (matcher->failure == PCRE2_ERROR_NOMEMORY)
+		return pdx_fail_memory(err);
+	return pdx_fail(err, PDX_TOO_LARGE,
+			"%s, '%s', has too many ways to match a line; avoid repetitions that "
+			"compete for the same text, as in (a+)+",
+			matcher->what, matcher->text);
 }

@@ -152,8 +152,9 @@ static bool stated_address(struct pdx_shard *shard, uint32_t line, uint64_t *add
 }
 
 /*
- * Counts the comments between the one at `from` and the nearest line above (direction -1) or below
- * (+1) that has the mark `anchor`, or that is a header or a label.
+ * Works out the address of the comment at `from`, for guests whose instructions have one size. It
+ * counts comments up (direction -1) or down (+1) to the first header, label or line marked
+ * `anchor`.
  */
 static bool count_address(struct pdx_shard *shard, uint32_t from, int direction, enum mark anchor,
 			  uint32_t most_lines, uint64_t *address)
@@ -168,7 +169,8 @@ static bool count_address(struct pdx_shard *shard, uint32_t from, int direction,
 			distance += shard->lifter->step;
 		if (mark != anchor && mark != LABEL && mark != HEADER)
 			continue;
-		/* Only a label is sure to follow on from above. A block may not, nor a function. */
+		/* Downwards only the anchor counts: other code need not be adjacent in the guest.
+		 */
 		if ((direction > 0 && mark != anchor) || !stated_address(shard, line, address))
 			return false;
 		*address += direction > 0 ? -distance : distance;
@@ -177,18 +179,18 @@ static bool count_address(struct pdx_shard *shard, uint32_t from, int direction,
 	return false;
 }
 
-static void find_counted_address(struct pdx_shard *shard, struct pdx_spot *spot)
+static void find_counted_address(struct pdx_shard *shard, struct pdx_guest_location *location)
 {
-	uint32_t line = spot->line;
+	uint32_t line = location->line;
 	uint64_t check;
 	bool checked = count_address(shard, line, 1, NEXT_ADDRESS, MOST_CHECK_LINES, &check);
 
-	spot->has_address =
-		count_address(shard, line, -1, LABEL, MOST_BLOCK_LINES, &spot->address) ||
-		count_address(shard, line, 1, LABEL, MOST_BLOCK_LINES, &spot->address) ||
-		count_address(shard, line, 1, NEXT_ADDRESS, MOST_BLOCK_LINES, &spot->address) ||
-		count_address(shard, line, -1, NEXT_ADDRESS, MOST_BLOCK_LINES, &spot->address);
-	spot->miscounted = spot->has_address && checked && check != spot->address;
+	location->has_address =
+		count_address(shard, line, -1, LABEL, MOST_BLOCK_LINES, &location->address) ||
+		count_address(shard, line, 1, LABEL, MOST_BLOCK_LINES, &location->address) ||
+		count_address(shard, line, 1, NEXT_ADDRESS, MOST_BLOCK_LINES, &location->address) ||
+		count_address(shard, line, -1, NEXT_ADDRESS, MOST_BLOCK_LINES, &location->address);
+	location->miscounted = location->has_address && checked && check != location->address;
 }
 
 static struct pdx_span without_suffix(struct pdx_span text, const char *suffix)
@@ -200,22 +202,23 @@ static struct pdx_span without_suffix(struct pdx_span text, const char *suffix)
 	return pdx_span_trim(text);
 }
 
-static void read_comment(const struct pdx_shard *shard, uint32_t line, struct pdx_spot *spot)
+static void read_comment(const struct pdx_shard *shard, uint32_t line,
+			 struct pdx_guest_location *location)
 {
 	const struct pdx_line_shape *shape = &shard->lifter->instruction;
 	struct pdx_match match;
 
 	if (!line_matches(shard, line, &shape->pattern, &match))
 		return;
-	spot->kind = PDX_SPOT_INSTRUCTION;
-	spot->line = line;
-	spot->mnemonic = group(&match, shape->mnemonic);
-	spot->operands =
+	location->kind = PDX_GUEST_INSTRUCTION;
+	location->line = line;
+	location->mnemonic = group(&match, shape->mnemonic);
+	location->operands =
 		without_suffix(group(&match, shape->operands), shard->lifter->operand_suffix);
-	spot->address = 0;
+	location->address = 0;
 	/* An optional address that is left out is 0. */
-	spot->has_address = read_address(shape, &match, &spot->address) ||
-			    (shape->address && !pdx_span_length(group(&match, shape->address)));
+	location->has_address = read_address(shape, &match, &location->address) ||
+				(shape->address && !pdx_span_length(group(&match, shape->address)));
 }
 
 static bool is_past_slot(const struct pdx_shard *shard, uint32_t comment, uint32_t sampled)
@@ -229,26 +232,30 @@ static bool is_past_slot(const struct pdx_shard *shard, uint32_t comment, uint32
 	return false;
 }
 
-/* A branch takes effect after its delay slot, so that part of its code is under the slot's comment.
+/*
+ * A branch takes effect after its delay slot, so its jump is written under the slot's comment. If
+ * the sampled line is part of that jump, this moves the location from the slot to the branch.
  */
-static void return_to_branch(struct pdx_shard *shard, uint32_t sampled, struct pdx_spot *spot)
+static void return_to_branch(struct pdx_shard *shard, uint32_t sampled,
+			     struct pdx_guest_location *location)
 {
 	const struct pdx_lifter *lifter = shard->lifter;
-	struct pdx_spot earlier = *spot;
+	struct pdx_guest_location earlier = *location;
 
-	if (!spot->has_address || !is_past_slot(shard, spot->line, sampled))
+	if (!location->has_address || !is_past_slot(shard, location->line, sampled))
 		return;
 	/* The slot can be written more than once. */
-	for (uint32_t line = spot->line - 1; earlier.address == spot->address; line--) {
-		if (!line || spot->line - line > lifter->reach || mark_of(shard, line) == HEADER)
+	for (uint32_t line = location->line - 1; earlier.address == location->address; line--) {
+		if (!line || location->line - line > lifter->reach ||
+		    mark_of(shard, line) == HEADER)
 			return;
 		if (mark_of(shard, line) == COMMENT)
 			read_comment(shard, line, &earlier);
 	}
-	if (earlier.address + lifter->slot_distance == spot->address &&
+	if (earlier.address + lifter->slot_distance == location->address &&
 	    (!lifter->branch.compiled ||
 	     pdx_pattern_match(&lifter->branch, earlier.mnemonic, NULL)))
-		*spot = earlier;
+		*location = earlier;
 }
 
 /* The nearest header, label or comment at or above a line, or 0. */
@@ -263,32 +270,32 @@ static uint32_t search_upwards(struct pdx_shard *shard, uint32_t line, uint32_t 
 	return 0;
 }
 
-struct pdx_spot pdx_shard_locate(struct pdx_shard *shard, uint32_t line)
+struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t line)
 {
 	const struct pdx_lifter *lifter = shard->lifter;
 	const struct pdx_shard_function *function = function_at(shard, line);
-	struct pdx_spot spot = { .kind = PDX_SPOT_ENTRY };
+	struct pdx_guest_location location = { .kind = PDX_GUEST_ENTRY };
 	bool by_block = pdx_lifter_is_block_level(lifter);
 
 	if (line > shard->starts.count)
-		return (struct pdx_spot){ .kind = PDX_SPOT_PAST_END };
+		return (struct pdx_guest_location){ .kind = PDX_GUEST_PAST_END };
 	if (function)
-		spot.function = function->name;
+		location.function = function->name;
 
 	uint32_t found = search_upwards(shard, line, by_block ? MOST_BLOCK_LINES : lifter->reach);
 
 	if (found && by_block) {
-		spot.kind = PDX_SPOT_BLOCK;
-		spot.line = found;
-		spot.has_address = stated_address(shard, found, &spot.address);
+		location.kind = PDX_GUEST_BLOCK;
+		location.line = found;
+		location.has_address = stated_address(shard, found, &location.address);
 	} else if (found && mark_of(shard, found) == COMMENT) {
-		read_comment(shard, found, &spot);
+		read_comment(shard, found, &location);
 		if (lifter->step)
-			find_counted_address(shard, &spot);
+			find_counted_address(shard, &location);
 		if (lifter->slot_distance)
-			return_to_branch(shard, line, &spot);
+			return_to_branch(shard, line, &location);
 	}
-	return spot;
+	return location;
 }
 
 bool pdx_shard_in_wrapper(const struct pdx_shard *shard, uint32_t line)

@@ -2,7 +2,7 @@
  * A shard is one generated source file. This maps its lines to guest instructions.
  *
  * Shards are large and few of their lines are hot, so only function headers are found up front.
- * Any other line meets the patterns when a search first passes it.
+ * Other lines are matched when a look-up first needs them. Afterwards, ask pdx_lifter_status().
  */
 #ifndef PDX_ANALYSIS_LIFTED_SHARD_H
 #define PDX_ANALYSIS_LIFTED_SHARD_H
@@ -24,20 +24,20 @@ struct pdx_shard {
 	const struct pdx_lifter *lifter;
 	struct pdx_span text;
 	PDX_VEC(uint32_t) starts; /* of each line */
-	uint8_t *marks;		  /* what each line is, once that is known; from 1 */
+	uint8_t *marks;		  /* by line number: which pattern it matches, once that is known */
 	PDX_VEC(struct pdx_shard_function) functions;
 };
 
-enum pdx_spot_kind {
-	PDX_SPOT_INSTRUCTION,
-	PDX_SPOT_BLOCK, /* of a block-level preset */
-	PDX_SPOT_ENTRY, /* a function's entry, a label, or a line that no comment is near */
-	PDX_SPOT_PAST_END,
+enum pdx_guest_location_kind {
+	PDX_GUEST_INSTRUCTION,
+	PDX_GUEST_BLOCK, /* of a block-level preset */
+	PDX_GUEST_ENTRY, /* a function's entry, a label, or a line that no comment is near */
+	PDX_GUEST_PAST_END,
 };
 
-/* What a line implements. Texts that are unknown are empty. */
-struct pdx_spot {
-	enum pdx_spot_kind kind;
+/* The place in the guest program that a line implements. Texts that are unknown are empty. */
+struct pdx_guest_location {
+	enum pdx_guest_location_kind kind;
 	uint32_t line; /* of the comment or the label */
 	struct pdx_span function, mnemonic, operands;
 	uint64_t address; /* a bank is in the bits from 16 up */
@@ -52,7 +52,7 @@ bool pdx_shard_fits(const struct pdx_lifter *lifter, const char *path, struct pd
 bool pdx_shard_init(struct pdx_shard *shard, const struct pdx_lifter *lifter, struct pdx_span text);
 void pdx_shard_fini(struct pdx_shard *shard); /* accepts a zeroed shard */
 
-struct pdx_spot pdx_shard_locate(struct pdx_shard *shard, uint32_t line);
+struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t line);
 bool pdx_shard_in_wrapper(const struct pdx_shard *shard, uint32_t line);
 
 /* The guest function that a host function, such as sub_00401a20_m, stands for; or empty. */

@@ -40,7 +40,7 @@ static bool is_generated(const struct pdx_lifter *lifter, const struct pdx_surve
 	return has_usual_name(lifter, file);
 }
 
-/* Contents decide. Names only break ties, and stand in for files that are missing. */
+/* How much of the profile is in files that fit a lifter. by_name only breaks ties. */
 struct score {
 	uint64_t by_contents, by_name;
 };
@@ -72,6 +72,10 @@ static enum pdx_status detect(const struct pdx_survey *survey, struct pdx_lifted
 
 		struct score score = score_lifter(survey, lifter);
 
+		if (pdx_lifter_status(lifter, err) != PDX_OK) {
+			pdx_lifter_free(lifter);
+			return err->status;
+		}
 		if (score.by_contents > best.by_contents ||
 		    (score.by_contents == best.by_contents && score.by_name > best.by_name)) {
 			best = score;

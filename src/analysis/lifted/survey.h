@@ -1,5 +1,4 @@
-/* Which of the source files that ran are generated, by which lifter, and what is amiss with them.
- */
+/* Finds which of a profile's source files are generated, and by which lifter. */
 #ifndef PDX_ANALYSIS_LIFTED_SURVEY_H
 #define PDX_ANALYSIS_LIFTED_SURVEY_H
 
@@ -9,7 +8,7 @@
 struct pdx_surveyed_file {
 	const char *key; /* its path, interned in the profile */
 	const struct pdx_source *source;
-	uint64_t count;		     /* of the sites whose chain names it */
+	uint64_t count;		     /* summed over the sites that have it in their inline chain */
 	const struct pdx_site *site; /* one of those */
 	bool generated;		     /* by its contents; if it is missing, by its name */
 	struct pdx_shard shard;	     /* of a generated file that was found */
@@ -20,7 +19,8 @@ struct pdx_survey {
 	const uint64_t *site_counts;
 	struct pdx_map files;
 
-	/* Counts that the caller adds up as it locates sites. */
+	/* How much of the profile met each problem. The caller adds to them, for the diagnostics.
+	 */
 	uint64_t past_end, miscounted, inlined, without_address, without_lines;
 };
 
@@ -35,7 +35,8 @@ const struct pdx_frame *pdx_survey_frame(const struct pdx_survey *survey,
 					 struct pdx_surveyed_file **file);
 
 /* Says what is missing or stale, and how to rebuild. resolver may be NULL. */
-void pdx_survey_explain(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
-			struct pdx_resolver *resolver, struct pdx_diagnostics *diags);
+enum pdx_status pdx_survey_explain(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
+				   struct pdx_resolver *resolver, struct pdx_diagnostics *diags,
+				   struct pdx_error *err);
 
 #endif

@@ -163,9 +163,6 @@ Test(lifter, a_bad_preset_says_what_is_wrong)
 		{ WITH("(a"), "the pattern of \"instruction\"" },
 		{ WITH("\\\\d+"), "[0-9]" },
 		{ WITH("(a)\\\\1"), "backslash" },
-		{ WITH("(a*)*"), "can be empty" },
-		{ WITH("(a?|b?|^|$)"), "alternatives" },
-		{ WITH("(a|^)(a|$)(a|^)(a|$)(a|^)"), "too large" },
 		{ WITH("a+++"), "another repetition" },
 		{ WITH("((a{99}){99}){99}"), "too large" },
 	};
@@ -178,30 +175,5 @@ Test(lifter, a_bad_preset_says_what_is_wrong)
 		cr_assert_eq(pdx_lifter_parse(&lifter, json, &err), PDX_MALFORMED, "%s",
 			     json.start);
 		expect_contains(err.message, cases[i].message);
-	}
-}
-
-Test(lifter, the_search_for_plain_text_loses_no_match)
-{
-	static const struct {
-		const char *pattern, *line;
-	} cases[] = {
-		{ "abc?d", "abd" },	{ "\\bab\\>", "x ab y" },
-		{ "abcd*", "abc" },	{ "long|x", "x" },
-		{ "(long)?x", "x" },	{ "a(long|b)c", "abc" },
-		{ "ab{0}c", "ac" },	{ "ab+c", "abbc" },
-		{ "[]long]x", "]x" },	{ "[[:alpha:]long]x", "zx" },
-		{ "a\\.b.c", "a.b-c" }, { "^ab\\w\\sc$", "abz c" },
-	};
-
-	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
-		struct pdx_pattern pattern;
-		struct pdx_error err;
-
-		cr_assert_eq(pdx_pattern_compile(&pattern, cases[i].pattern, "it", &err), PDX_OK,
-			     "%s", cases[i].pattern);
-		cr_expect(pdx_pattern_match_name(&pattern, cases[i].line), "%s", cases[i].pattern);
-		cr_expect_not(pdx_pattern_match_name(&pattern, "?"), "%s", cases[i].pattern);
-		pdx_pattern_fini(&pattern);
 	}
 }

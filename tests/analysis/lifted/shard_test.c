@@ -26,15 +26,15 @@ static const char *word(struct pdx_span span)
 }
 
 /* "ADDRESS FUNCTION MNEMONIC OPERANDS", as the files of shapes have it after an "@". */
-static const char *describe(struct pdx_spot spot)
+static const char *describe(struct pdx_guest_location location)
 {
-	const char *address = spot.has_address ? formatted("%" PRIx64, spot.address) : "?";
+	const char *address = location.has_address ? formatted("%" PRIx64, location.address) : "?";
 
-	if (spot.kind == PDX_SPOT_PAST_END)
+	if (location.kind == PDX_GUEST_PAST_END)
 		return "past the end";
-	return formatted("%s%s%s%s%s", spot.kind == PDX_SPOT_ENTRY ? "entry" : address,
-			 word(spot.function), word(spot.mnemonic), word(spot.operands),
-			 spot.miscounted ? " miscounted" : "");
+	return formatted("%s%s%s%s%s", location.kind == PDX_GUEST_ENTRY ? "entry" : address,
+			 word(location.function), word(location.mnemonic), word(location.operands),
+			 location.miscounted ? " miscounted" : "");
 }
 
 static const char *shape_source(const char *name, const char *line_end)
