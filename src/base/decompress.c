@@ -141,7 +141,7 @@ static enum pdx_status step_xz(struct pdx_decompressor *d, struct pdx_error *err
 			    err);
 }
 
-/* Goes by the first byte of the magic number. xz allows zeros between streams. */
+/* Goes by the start of the magic number. xz allows zeros between streams. */
 static bool another_stream_follows(struct pdx_decompressor *d)
 {
 	while (d->codec == PDX_CODEC_XZ && d->input < d->input_end && !*d->input)
@@ -150,7 +150,9 @@ static bool another_stream_follows(struct pdx_decompressor *d)
 		return false;
 	if (d->codec == PDX_CODEC_ZSTD)
 		return *d->input == 0x28 || (*d->input & 0xf0) == 0x50; /* or a skippable frame */
-	return *d->input == (d->codec == PDX_CODEC_GZIP ? 0x1f : 0xfd);
+	if (d->codec == PDX_CODEC_XZ)
+		return *d->input == 0xfd;
+	return *d->input == 0x1f && (d->input + 1 == d->input_end || d->input[1] == 0x8b);
 }
 
 enum pdx_status pdx_decompressor_read(struct pdx_decompressor *decompressor, void *to, size_t room,

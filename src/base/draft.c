@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -53,14 +54,13 @@ static bool take_temporary_name(struct pdx_draft *draft)
 
 static int open_nameless(const char *target)
 {
-	char *directory, path[OWN_FD_SIZE];
+	char directory[PATH_MAX], path[OWN_FD_SIZE];
 
-	if (asprintf(&directory, "%.*s.", directory_length(target), target) < 0)
+	if (snprintf(directory, PATH_MAX, "%.*s.", directory_length(target), target) >= PATH_MAX)
 		return -1;
 
 	int fd = open(directory, O_RDWR | O_TMPFILE | O_CLOEXEC, 0666);
 
-	free(directory);
 	/* Without /proc, the file could never be given a name. */
 	if (fd >= 0 && access(own_fd_path(fd, path), F_OK)) {
 		close(fd);
@@ -95,9 +95,11 @@ enum pdx_status pdx_draft_open(struct pdx_draft *draft, const char *path, struct
 	*draft = (struct pdx_draft){ .out = pdx_out_to_fd(-1, path) };
 	if (create(draft, path))
 		return PDX_OK;
-	pdx_error_set_errno(err, path, "create");
+
+	enum pdx_status status = pdx_fail_errno(err, path, "create");
+
 	pdx_draft_discard(draft);
-	return PDX_IO;
+	return status;
 }
 
 static enum pdx_status replace_target(struct pdx_draft *draft, struct pdx_error *err)

@@ -25,8 +25,11 @@ void pdx_error_set_errno(struct pdx_error *err, const char *path, const char *ve
 {
 	char cause[128];
 
-	pdx_error_set(err, PDX_IO, PDX_NO_OFFSET, "cannot %s: %s", verb,
-		      strerror_r(errno, cause, sizeof(cause)));
+	if (errno == ENOMEM)
+		pdx_error_set(err, PDX_NO_MEMORY, PDX_NO_OFFSET, "cannot %s: out of memory", verb);
+	else
+		pdx_error_set(err, PDX_IO, PDX_NO_OFFSET, "cannot %s: %s", verb,
+			      strerror_r(errno, cause, sizeof(cause)));
 	pdx_error_set_file(err, path);
 }
 

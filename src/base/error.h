@@ -30,8 +30,10 @@ void pdx_error_set(struct pdx_error *err, enum pdx_status status, uint64_t offse
 #define pdx_fail(err, status, ...) pdx_fail_at(err, status, PDX_NO_OFFSET, __VA_ARGS__)
 #define pdx_fail_memory(err) pdx_fail(err, PDX_NO_MEMORY, "out of memory")
 
-/* "cannot VERB: " and the text of errno, about the file at path. */
-#define pdx_fail_errno(err, path, verb) (pdx_error_set_errno(err, path, verb), PDX_IO)
+/* "cannot VERB: " and the text of errno, about the file at path: PDX_IO, or PDX_NO_MEMORY. */
+#define pdx_fail_errno(err, path, verb) \
+	(pdx_error_set_errno(err, path, verb), \
+	 (enum pdx_status)((err)->status == PDX_NO_MEMORY ? PDX_NO_MEMORY : PDX_IO))
 void pdx_error_set_errno(struct pdx_error *err, const char *path, const char *verb);
 
 /* Names the file of a failure that names none yet. */

@@ -26,11 +26,10 @@ static enum pdx_status refuse_irregular(const char *path, mode_t mode, struct pd
 
 static enum pdx_status fail_to_open(const char *path, struct pdx_error *err)
 {
-	enum pdx_status status = errno == ENOENT || errno == ENOTDIR ? PDX_NOT_FOUND : PDX_IO;
+	bool absent = errno == ENOENT || errno == ENOTDIR;
+	enum pdx_status status = pdx_fail_errno(err, path, "open");
 
-	pdx_error_set_errno(err, path, "open");
-	err->status = status;
-	return status;
+	return err->status = absent ? PDX_NOT_FOUND : status;
 }
 
 enum pdx_status pdx_open_regular(const char *path, int *fd, struct stat *status,

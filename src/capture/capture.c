@@ -2,8 +2,8 @@
 #include <dirent.h>
 
 #include "base/number.h"
-#include "capture/internal.h"
-#include "capture/unpack.h"
+#include "capture/compressed.h"
+#include "capture/sniff.h"
 
 static const char WANTED[] = "a perf capture";
 
@@ -18,7 +18,6 @@ static struct pdx_capture *capture_new(const char *path, struct pdx_diagnostics 
 	capture->build_ids = PDX_MAP(struct pdx_named_build_id);
 	capture->origins = PDX_MAP(struct pdx_id_origin);
 	capture->pmus = PDX_MAP(struct pdx_pmu);
-	capture->rare_type_counts = PDX_MAP(struct pdx_type_count);
 	capture->info.first_sample_time = capture->info.last_sample_time = PDX_NO_TIME;
 	capture->info.path = pdx_arena_string(&capture->arena, path);
 	pdx_tally_reset(capture);
@@ -40,7 +39,6 @@ void pdx_capture_close(struct pdx_capture *capture)
 	pdx_map_fini(&capture->build_ids);
 	pdx_map_fini(&capture->origins);
 	pdx_map_fini(&capture->pmus);
-	pdx_map_fini(&capture->rare_type_counts);
 	pdx_arena_fini(&capture->arena);
 	free(capture);
 }
@@ -98,11 +96,11 @@ static enum pdx_status add_thread_files(struct pdx_capture *capture, struct pdx_
 		free(entries[i]);
 	}
 	free(entries);
-	if (count && last >= (uint64_t)count)
-		pdx_note(
-			capture->diags, PDX_SEVERITY_LOSS,
-			"%s: some of the files data.0 to data.%llu are missing, and their samples too",
-			capture->info.directory, (unsigned long long)last);
+	if (status == PDX_OK && count && last >= (uint64_t)count)
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, THREAD_FILES_MISSING,
+			     .input = capture->info.directory,
+			     .subject = pdx_base_name(pdx_vec_last(&capture->files)->name),
+			     .amount = last + 1 - (uint64_t)count, .total = last + 1);
 	return status;
 }
 
@@ -120,28 +118,17 @@ static enum pdx_status find_directory(struct pdx_capture *capture, struct pdx_er
 	return capture->info.directory ? PDX_OK : pdx_fail_memory(err);
 }
 
-static enum pdx_status unpack(struct pdx_data_file *data, struct pdx_diagnostics *diags,
-			      struct pdx_error *err)
-{
-	struct pdx_file contents;
-
-	PDX_TRY(pdx_unpack(&contents, data->bytes, data->size, data->name, diags, err));
-	pdx_file_unmap(&data->mapping);
-	data->mapping = contents;
-	data->bytes = contents.bytes;
-	data->size = contents.size;
-	return PDX_OK;
-}
-
 static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 {
 	struct pdx_data_file *first = &capture->files.items[0];
-	enum pdx_file_kind kind = pdx_sniff_inside(first->bytes, first->size);
+	enum pdx_file_kind kind;
+	enum pdx_codec codec;
 
+	PDX_TRY(pdx_identify(first->bytes, first->size, &kind, err));
 	if (kind != PDX_KIND_CAPTURE)
 		return pdx_fail_kind(err, first->name, kind, WANTED);
-	if (pdx_kind_is_packed(pdx_sniff(first->bytes, first->size)))
-		PDX_TRY(unpack(first, capture->diags, err));
+	if (pdx_kind_codec(pdx_sniff(first->bytes, first->size), &codec))
+		PDX_TRY(pdx_data_file_decompress(first, codec, capture->diags, err));
 	PDX_TRY(pdx_header_read(capture, err));
 	PDX_TRY(pdx_header_records_read(capture, err));
 	PDX_TRY(pdx_features_parse(capture, err));
@@ -150,10 +137,8 @@ static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 	if (capture->info.directory)
 		PDX_TRY(add_thread_files(capture, err));
 	if (capture->features[PDX_FEATURE_DIR_FORMAT].left && capture->files.count == 1)
-		pdx_note(
-			capture->diags, PDX_SEVERITY_LOSS,
-			"%s: `perf record --threads` put the samples in files data.N beside this header; give pdx the whole directory",
-			capture->files.items[0].name);
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, THREAD_FILES_NOT_GIVEN,
+			     .input = capture->files.items[0].name);
 	pdx_vec_each (data, &capture->files)
 		capture->info.size += data->size;
 	return PDX_OK;
@@ -188,8 +173,12 @@ static enum pdx_status add_first_file(struct pdx_capture *capture, const char *p
 		capture->info.directory = pdx_arena_string(&capture->arena, path);
 		if (!header || !capture->info.directory)
 			return pdx_fail_memory(err);
-		if (stat(header, &status) || S_ISDIR(status.st_mode))
-			return pdx_fail_kind(err, name, pdx_sniff_path(path), WANTED);
+		if (stat(header, &status) || S_ISDIR(status.st_mode)) {
+			enum pdx_file_kind kind;
+
+			PDX_TRY(pdx_identify_path(path, &kind, err));
+			return pdx_fail_kind(err, name, kind, WANTED);
+		}
 		path = header;
 	}
 	PDX_TRY(pdx_file_map_input(&file, path, err));

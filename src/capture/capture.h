@@ -2,7 +2,7 @@
  * perf.data, from bytes to records in time order.
  *
  * A capture can be read any number of times. The heap holds a round or two, however large the
- * file is. Damage that leaves something to report becomes a note, not an error.
+ * file is. Damage that leaves something to report becomes a diagnostic, not an error.
  */
 #ifndef PDX_CAPTURE_CAPTURE_H
 #define PDX_CAPTURE_CAPTURE_H
@@ -72,7 +72,7 @@ enum pdx_feature {
 };
 
 /*
- * path is a file, perhaps compressed as a whole, a perf directory, or "-". notes must outlive the
+ * path is a file, perhaps compressed as a whole, a perf directory, or "-". diags must outlive the
  * capture. Of a file that is no capture, the error says what it looks like.
  */
 enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
@@ -86,6 +86,9 @@ enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8
 				       size_t size, const char *name, struct pdx_diagnostics *diags,
 				       struct pdx_error *err);
 void pdx_capture_close(struct pdx_capture *capture); /* accepts NULL */
+
+/* Whether `perf stat record` wrote these uncompressed bytes. Far cheaper than opening them. */
+bool pdx_capture_is_stat(const uint8_t *bytes, size_t size);
 
 /* Opening reads the header records of a pipe-mode stream, so these are ready at once. */
 const struct pdx_capture_info *pdx_capture_info(const struct pdx_capture *capture);
@@ -118,7 +121,7 @@ void pdx_reader_close(struct pdx_reader *reader); /* accepts NULL */
 enum pdx_status pdx_reader_next(struct pdx_reader *reader, const struct pdx_record **record,
 				struct pdx_error *err);
 
-/* Its time is also its moment. */
+/* The fields in which alike samples differ. `time` serves as the record's `moment` too. */
 struct pdx_brief_sample {
 	uint64_t ip, time, period;
 };

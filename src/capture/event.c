@@ -42,8 +42,8 @@ static void swap_attr(struct perf_event_attr *attr)
 	attr->precise_ip = (attr->precise_ip >> 1 | attr->precise_ip << 1) & 3;
 }
 
-/* Claims the next word if the event has this field, and returns its place. */
-static uint8_t place(uint64_t sample_type, uint64_t field, uint8_t *size)
+/* If the event has this field, adds its word to *size and returns the new size; else 0. */
+static uint8_t add_field(uint64_t sample_type, uint64_t field, uint8_t *size)
 {
 	if (!(sample_type & field))
 		return 0;
@@ -51,39 +51,39 @@ static uint8_t place(uint64_t sample_type, uint64_t field, uint8_t *size)
 	return *size;
 }
 
-static struct pdx_field_places sample_places(uint64_t type)
+static struct pdx_field_offsets sample_offsets(uint64_t type)
 {
-	/* Each place is that of the word before, until the header's word is added to the size. */
-	struct pdx_field_places places = { 0 };
-	uint8_t identifier = place(type, PERF_SAMPLE_IDENTIFIER, &places.size);
+	/* The header is one word too, so the size after adding a field is that field's offset. */
+	struct pdx_field_offsets offsets = { 0 };
+	uint8_t identifier = add_field(type, PERF_SAMPLE_IDENTIFIER, &offsets.size);
 
-	places.ip = place(type, PERF_SAMPLE_IP, &places.size);
-	places.tid = place(type, PERF_SAMPLE_TID, &places.size);
-	places.time = place(type, PERF_SAMPLE_TIME, &places.size);
-	places.address = place(type, PERF_SAMPLE_ADDR, &places.size);
-	places.id = place(type, PERF_SAMPLE_ID, &places.size);
-	place(type, PERF_SAMPLE_STREAM_ID, &places.size);
-	places.cpu = place(type, PERF_SAMPLE_CPU, &places.size);
-	places.period = place(type, PERF_SAMPLE_PERIOD, &places.size);
-	places.size += PDX_RECORD_HEADER_SIZE;
+	offsets.ip = add_field(type, PERF_SAMPLE_IP, &offsets.size);
+	offsets.tid = add_field(type, PERF_SAMPLE_TID, &offsets.size);
+	offsets.time = add_field(type, PERF_SAMPLE_TIME, &offsets.size);
+	offsets.address = add_field(type, PERF_SAMPLE_ADDR, &offsets.size);
+	offsets.id = add_field(type, PERF_SAMPLE_ID, &offsets.size);
+	add_field(type, PERF_SAMPLE_STREAM_ID, &offsets.size);
+	offsets.cpu = add_field(type, PERF_SAMPLE_CPU, &offsets.size);
+	offsets.period = add_field(type, PERF_SAMPLE_PERIOD, &offsets.size);
+	offsets.size += PDX_RECORD_HEADER_SIZE;
 	if (identifier)
-		places.id = identifier;
-	return places;
+		offsets.id = identifier;
+	return offsets;
 }
 
-static struct pdx_field_places trailer_places(uint64_t type)
+static struct pdx_field_offsets trailer_offsets(uint64_t type)
 {
-	struct pdx_field_places places = { 0 };
-	uint8_t identifier = place(type, PERF_SAMPLE_IDENTIFIER, &places.size);
+	struct pdx_field_offsets offsets = { 0 };
+	uint8_t identifier = add_field(type, PERF_SAMPLE_IDENTIFIER, &offsets.size);
 
-	places.cpu = place(type, PERF_SAMPLE_CPU, &places.size);
-	place(type, PERF_SAMPLE_STREAM_ID, &places.size);
-	places.id = place(type, PERF_SAMPLE_ID, &places.size);
-	places.time = place(type, PERF_SAMPLE_TIME, &places.size);
-	places.tid = place(type, PERF_SAMPLE_TID, &places.size);
+	offsets.cpu = add_field(type, PERF_SAMPLE_CPU, &offsets.size);
+	add_field(type, PERF_SAMPLE_STREAM_ID, &offsets.size);
+	offsets.id = add_field(type, PERF_SAMPLE_ID, &offsets.size);
+	offsets.time = add_field(type, PERF_SAMPLE_TIME, &offsets.size);
+	offsets.tid = add_field(type, PERF_SAMPLE_TID, &offsets.size);
 	if (identifier)
-		places.id = identifier;
-	return places;
+		offsets.id = identifier;
+	return offsets;
 }
 
 enum pdx_status pdx_event_add_id(struct pdx_capture *capture, struct pdx_event_layout *layout,
@@ -122,8 +122,8 @@ enum pdx_status pdx_event_add(struct pdx_capture *capture, struct pdx_cursor att
 
 	uint64_t type = event->attr.sample_type;
 
-	layout->sample = sample_places(type);
-	layout->trailer = trailer_places(event->attr.sample_id_all ? type : 0);
+	layout->sample = sample_offsets(type);
+	layout->trailer = trailer_offsets(event->attr.sample_id_all ? type : 0);
 	layout->has_parts = type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
 				    PERF_SAMPLE_AUX);
 	while (ids.left >= sizeof(uint64_t))
@@ -159,10 +159,8 @@ static enum pdx_status check_ids_agree(const struct pdx_capture *capture, struct
 				"the samples of events 1 and %zu keep their ids in different places, so none can be told apart; the header is damaged",
 				i + 1);
 		if (!first->sample.id)
-			pdx_note(
-				capture->diags, PDX_SEVERITY_WARNING,
-				"%s: the samples do not say which event they belong to; all count as the first",
-				capture->files.items[0].name);
+			pdx_diagnose(capture->diags, PDX_SEVERITY_WARNING, SAMPLES_WITHOUT_ID,
+				     .input = capture->files.items[0].name);
 	}
 	return PDX_OK;
 }

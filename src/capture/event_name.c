@@ -25,6 +25,13 @@ static const char *const software[] = {
 	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
 };
 
+const char *pdx_capture_pmu_name(const struct pdx_capture *capture, uint32_t type)
+{
+	const struct pdx_pmu *pmu = pdx_map_find(&capture->pmus, &type);
+
+	return pmu ? pmu->name : NULL;
+}
+
 static void name_cache(uint32_t config, char name[NAME_SIZE])
 {
 	static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",

@@ -1,6 +1,5 @@
 /* The feature sections that pdx uses. */
-#include <inttypes.h>
-
+#include "base/number.h"
 #include "capture/internal.h"
 
 static const char KERNEL[] = "[kernel.kallsyms]";
@@ -30,10 +29,8 @@ static enum pdx_status name_build_id(struct pdx_capture *capture, const char *pa
 	/* Two builds ran under this path, and the list does not say which mapping was which. */
 	if (named->path && !pdx_build_id_equal(&named->id, id)) {
 		named->ambiguous = true;
-		pdx_note(
-			capture->diags, PDX_SEVERITY_DETAIL,
-			"the header lists several builds of %s; perf record --buildid-mmap tells them apart",
-			path);
+		pdx_diagnose(capture->diags, PDX_SEVERITY_DETAIL, BUILD_ID_AMBIGUOUS,
+			     .subject = path);
 	}
 	named->path = path;
 	named->id = *id;
@@ -148,13 +145,6 @@ static enum pdx_status parse_pmus(struct pdx_capture *capture, struct pdx_cursor
 	return PDX_OK;
 }
 
-const char *pdx_capture_pmu_name(const struct pdx_capture *capture, uint32_t type)
-{
-	const struct pdx_pmu *pmu = pdx_map_find(&capture->pmus, &type);
-
-	return pmu ? pmu->name : NULL;
-}
-
 static void parse_sample_times(struct pdx_capture_info *info, struct pdx_cursor *cur)
 {
 	uint64_t first = pdx_cursor_u64(cur);
@@ -240,11 +230,10 @@ enum pdx_status pdx_features_parse(struct pdx_capture *capture, struct pdx_error
 			continue;
 		PDX_TRY(parse_feature(capture, feature, &cur, err));
 		if (cur.failed)
-			pdx_note(capture->diags, PDX_SEVERITY_WARNING,
-				 "%s: offset 0x%" PRIx64
-				 ": feature section %u is damaged, so some %s are missing",
-				 capture->files.items[0].name, cur.offset, feature,
-				 feature_name(feature));
+			pdx_diagnose(capture->diags, PDX_SEVERITY_WARNING, FEATURE_DAMAGED,
+				     .input = capture->files.items[0].name, .offset = cur.offset,
+				     .subject = feature_name(feature),
+				     .detail = PDX_GROUPED(feature));
 	}
 	return PDX_OK;
 }

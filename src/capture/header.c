@@ -1,12 +1,13 @@
 /* The file header, the table of attrs, and the table of feature sections. */
 #include <inttypes.h>
 
-#include "base/number.h"
-#include "capture/internal.h"
+#include "capture/record_header.h"
 
 enum {
 	MAGIC_SIZE = 8,
 	PIPE_HEADER_SIZE = 16,
+	RECORDS_OFFSET_AT = 40,
+	FEATURE_BITS_AT = 72,
 	HEADER_SIZE = 104,
 	SECTION_SIZE = 16,
 	FEATURE_WORDS = PDX_FEATURE_LIMIT / 64,
@@ -123,11 +124,9 @@ static void read_feature_table(struct pdx_capture *capture, const struct header 
 			capture->features[feature] = section;
 	}
 	if (lost)
-		pdx_note(
-			capture->diags, PDX_SEVERITY_LOSS,
-			"%s: offset 0x%" PRIx64
-			": %u feature section%s (build ids, event names and the like) should follow the records, but the file is cut short or damaged there",
-			capture->files.items[0].name, offset, lost, pdx_plural(lost));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, FEATURES_MISSING,
+			     .input = capture->files.items[0].name, .offset = offset,
+			     .amount = lost);
 }
 
 /* Tells a finished capture without records from one whose recorder never wrote their size. */
@@ -154,17 +153,13 @@ static enum pdx_status locate_records(struct pdx_capture *capture, const struct 
 				   records.offset);
 	data->start = records.offset;
 	if (!records.size && !features_start_at(capture, records.offset)) {
-		pdx_note(
-			capture->diags, PDX_SEVERITY_LOSS,
-			"%s: the recording was never finished (perf was killed, or still runs): its whole records were read, but build ids and the last records are missing",
-			data->name);
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, CAPTURE_UNFINISHED,
+			     .input = data->name);
 	} else if (records.size > data->size - records.offset) {
-		pdx_note(
-			capture->diags, PDX_SEVERITY_LOSS,
-			"%s: offset 0x%zx: the file is cut short: %s of %s bytes of records are missing, and so are the build ids",
-			data->name, data->size,
-			PDX_GROUPED(records.size - (data->size - records.offset)),
-			PDX_GROUPED(records.size));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, CAPTURE_TRUNCATED,
+			     .input = data->name, .offset = data->size,
+			     .amount = records.size - (data->size - records.offset),
+			     .total = records.size);
 	} else {
 		data->end = records.offset + records.size;
 		read_feature_table(capture, header, data->end);
@@ -204,4 +199,26 @@ enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *e
 	capture->info.stat = has_feature(&header, PDX_FEATURE_STAT);
 	PDX_TRY(read_attrs(capture, &header, err));
 	return locate_records(capture, &header, err);
+}
+
+bool pdx_capture_is_stat(const uint8_t *bytes, size_t size)
+{
+	if (size < HEADER_SIZE)
+		return false;
+
+	bool swap = pdx_load64(bytes + MAGIC_SIZE) > pdx_get64(bytes + MAGIC_SIZE, true);
+	uint64_t header_size = pdx_get64(bytes + MAGIC_SIZE, swap);
+	uint64_t at = header_size == PIPE_HEADER_SIZE ? PIPE_HEADER_SIZE
+						      : pdx_get64(bytes + RECORDS_OFFSET_AT, swap);
+	struct pdx_record_header header;
+
+	if (header_size >= HEADER_SIZE &&
+	    pdx_get64(bytes + FEATURE_BITS_AT, swap) >> PDX_FEATURE_STAT & 1)
+		return true;
+	for (; at < size && pdx_record_header_read(bytes + at, size - at, swap, &header) &&
+	       !pdx_holds_events(header.type);
+	     at += header.extent)
+		if (header.type == PDX_RECORD_STAT_CONFIG)
+			return true;
+	return false;
 }

@@ -1,8 +1,8 @@
-/* Records that say what a header would: all of a pipe's, and the few that lead a file's. */
+/* Records that do a header's job. A pipe has them anywhere, a file before its first sample. */
 #include "base/out.h"
-#include "capture/frame.h"
+#include "capture/record_header.h"
 
-struct walk {
+struct scan {
 	struct pdx_capture *capture;
 	struct pdx_out pieces; /* of a record that simpleperf split up */
 };
@@ -101,33 +101,33 @@ static void read_tracing_data(struct pdx_capture *capture, struct pdx_cursor *bo
 		capture->features[PDX_FEATURE_TRACING_DATA] = data;
 }
 
-static enum pdx_status join_pieces(struct walk *walk, uint64_t offset, struct pdx_error *err)
+static enum pdx_status join_pieces(struct scan *scan, uint64_t offset, struct pdx_error *err)
 {
-	struct pdx_cursor joined = pdx_cursor(walk->pieces.bytes, walk->pieces.used, offset);
+	struct pdx_cursor joined = pdx_cursor(scan->pieces.bytes, scan->pieces.used, offset);
 
-	PDX_TRY(pdx_out_flush(&walk->pieces, err));
-	walk->pieces.used = 0;
+	PDX_TRY(pdx_out_flush(&scan->pieces, err));
+	scan->pieces.used = 0;
 	if (pdx_cursor_u32(&joined) != PDX_RECORD_SIMPLEPERF_TRACING_DATA)
 		return PDX_OK;
 	pdx_cursor_u32(&joined);
-	joined.next = pdx_arena_copy(&walk->capture->arena, joined.next, joined.left);
+	joined.next = pdx_arena_copy(&scan->capture->arena, joined.next, joined.left);
 	if (!joined.next)
 		return pdx_fail_memory(err);
-	read_tracing_data(walk->capture, &joined, (struct pdx_cursor){ 0 });
+	read_tracing_data(scan->capture, &joined, (struct pdx_cursor){ 0 });
 	return PDX_OK;
 }
 
-static enum pdx_status read_record(struct walk *walk, struct pdx_cursor record,
-				   const struct pdx_frame *frame, struct pdx_error *err)
+static enum pdx_status read_record(struct scan *scan, struct pdx_cursor record,
+				   const struct pdx_record_header *header, struct pdx_error *err)
 {
-	struct pdx_capture *capture = walk->capture;
+	struct pdx_capture *capture = scan->capture;
 	uint16_t misc = pdx_get16(record.next + PDX_RECORD_MISC_AT, record.swap);
 
 	pdx_cursor_take(&record, 1, PDX_RECORD_HEADER_SIZE);
 
-	struct pdx_cursor body = pdx_cursor_part(&record, frame->size - PDX_RECORD_HEADER_SIZE);
+	struct pdx_cursor body = pdx_cursor_part(&record, header->size - PDX_RECORD_HEADER_SIZE);
 
-	switch (frame->type) {
+	switch (header->type) {
 	case PDX_RECORD_ATTR:
 		return capture->info.pipe_mode ? read_attr(capture, &body, err) : PDX_OK;
 	case PDX_RECORD_BUILD_ID:
@@ -137,9 +137,9 @@ static enum pdx_status read_record(struct walk *walk, struct pdx_cursor record,
 	case PDX_RECORD_SIMPLEPERF_EVENT_ID:
 		return read_event_ids(capture, &body, err);
 	case PDX_RECORD_SIMPLEPERF_SPLIT_END:
-		return join_pieces(walk, body.offset, err);
+		return join_pieces(scan, body.offset, err);
 	case PDX_RECORD_SIMPLEPERF_SPLIT:
-		pdx_out_bytes(&walk->pieces, body.next, body.left);
+		pdx_out_bytes(&scan->pieces, body.next, body.left);
 		break;
 	case PDX_RECORD_FEATURE:
 		read_feature(capture, &body);
@@ -169,31 +169,26 @@ static enum pdx_status read_record(struct walk *walk, struct pdx_cursor record,
 	return PDX_OK;
 }
 
-static bool ends_the_lead(uint32_t type)
-{
-	return type == PERF_RECORD_SAMPLE || type == PDX_RECORD_AUXTRACE ||
-	       type == PDX_RECORD_COMPRESSED || type == PDX_RECORD_COMPRESSED2;
-}
-
 enum pdx_status pdx_header_records_read(struct pdx_capture *capture, struct pdx_error *err)
 {
 	const struct pdx_data_file *data = &capture->files.items[0];
-	struct walk walk = { capture, pdx_out_to_memory() };
+	struct scan scan = { capture, pdx_out_to_memory() };
 	enum pdx_status status = PDX_OK;
-	struct pdx_frame frame;
+	struct pdx_record_header header;
 
-	for (uint64_t at = data->start; status == PDX_OK; at += frame.extent) {
-		if (!pdx_frame(data->bytes + at, data->end - at, capture->swap, &frame))
+	for (uint64_t at = data->start; status == PDX_OK; at += header.extent) {
+		if (!pdx_record_header_read(data->bytes + at, data->end - at, capture->swap,
+					    &header))
 			break;
-		if (frame.type != PERF_RECORD_SAMPLE) {
-			struct pdx_cursor record = pdx_cursor(data->bytes + at, frame.extent, at);
+		if (header.type != PERF_RECORD_SAMPLE) {
+			struct pdx_cursor record = pdx_cursor(data->bytes + at, header.extent, at);
 
 			record.swap = capture->swap;
-			status = read_record(&walk, record, &frame, err);
+			status = read_record(&scan, record, &header, err);
 		}
-		if (!capture->info.pipe_mode && ends_the_lead(frame.type))
+		if (!capture->info.pipe_mode && pdx_holds_events(header.type))
 			break;
 	}
-	pdx_out_fini(&walk.pieces);
+	pdx_out_fini(&scan.pieces);
 	return status;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 /* Where the fixed fields are: from a sample's start, or back from another record's end. */
-struct pdx_field_places {
+struct pdx_field_offsets {
 	uint8_t ip, tid, time, address, id, cpu, period; /* 0 if absent */
 	uint8_t size;
 };
@@ -21,7 +21,7 @@ struct pdx_field_places {
 /* An event, with what it takes to decode its records. */
 struct pdx_event_layout {
 	struct pdx_event event;
-	struct pdx_field_places sample, trailer;
+	struct pdx_field_offsets sample, trailer;
 	bool has_parts; /* counters, or any of struct pdx_sample_parts */
 	struct {
 		const struct pdx_trace_field *previous, *state, *next;
@@ -61,11 +61,6 @@ struct pdx_pmu {
 	const char *name;
 };
 
-struct pdx_type_count {
-	uint32_t key;
-	uint64_t count;
-};
-
 struct pdx_capture {
 	struct pdx_capture_info info;
 	struct pdx_diagnostics *diags;
@@ -84,8 +79,9 @@ struct pdx_capture {
 
 	struct pdx_capture_tally tally;
 	uint64_t type_counts[PDX_RECORD_TYPE_LIMIT];
-	struct pdx_map rare_type_counts; /* of struct pdx_type_count */
-	uint64_t restated_losses;
+	struct pdx_record_count rare_types[PDX_COUNTED_TYPES_MAX - PDX_RECORD_TYPE_LIMIT];
+	size_t rare_type_count;
+	uint64_t restated_losses; /* what perf sums up at its end, in LOST_SAMPLES records */
 	const char *first_damage; /* what was wrong with the first damaged record */
 	uint64_t first_damage_offset;
 };
@@ -117,7 +113,7 @@ enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *e
 /* header_records.c: takes in the records that do a header's job. */
 enum pdx_status pdx_header_records_read(struct pdx_capture *capture, struct pdx_error *err);
 
-/* feature.c: a damaged section is a note, so these fail only for want of memory. */
+/* feature.c: a damaged section is a diagnostic, so these fail only for want of memory. */
 enum pdx_status pdx_features_parse(struct pdx_capture *capture, struct pdx_error *err);
 enum pdx_status pdx_build_id_add(struct pdx_capture *capture, uint16_t misc,
 				 struct pdx_cursor *body, struct pdx_error *err);
@@ -143,6 +139,6 @@ size_t pdx_counter_size(uint64_t read_format);
 void pdx_tally_reset(struct pdx_capture *capture);
 void pdx_tally_count_type(struct pdx_capture *capture, uint32_t type);
 void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record *record);
-void pdx_tally_write_notes(struct pdx_capture *capture);
+void pdx_tally_diagnose(struct pdx_capture *capture);
 
 #endif

@@ -15,37 +15,38 @@
 /* Past either limit, the oldest records are given out without waiting for the horizon. */
 enum { PDX_ORDER_RUNS_MAX = 1 << 20, PDX_ORDER_HELD_MAX = 128 << 20 };
 
-struct pdx_run {
+struct pdx_sorted_run {
 	uint64_t time;	 /* of the next record */
 	uint64_t number; /* settles ties in the order of the file */
-	struct pdx_stretch records;
+	struct pdx_record_range records;
 	const uint8_t *file; /* the start of the mapped file, for offsets */
 };
 
-struct pdx_source {
+/* One file of the capture, and how far it has been scanned. */
+struct pdx_merge_input {
 	struct pdx_stream stream;
-	uint64_t latest;	  /* time seen */
-	uint64_t round_latest;	  /* the same, at the last FINISHED_ROUND */
-	uint64_t horizon;	  /* nothing still to be scanned is older */
-	const uint8_t *forgotten; /* pages before this have been given back */
+	uint64_t latest;	 /* the latest time scanned */
+	uint64_t round_latest;	 /* the same, at the last FINISHED_ROUND */
+	uint64_t horizon;	 /* nothing still to be scanned is older */
+	const uint8_t *resident; /* the pages before this have been released */
 	bool ended;
 };
 
 struct pdx_order {
-	struct pdx_run current; /* not in the heap */
-	uint64_t limit;		/* current may go on while its times do not exceed this */
+	struct pdx_sorted_run current; /* not in the heap */
+	uint64_t limit;		       /* current may go on while its times do not exceed this */
 
 	struct pdx_capture *capture;
 	bool swap, timed;
-	uint8_t id_place;   /* in samples; 0 if they need no id to find their event */
-	uint8_t time_place; /* in samples, if all events agree on one; else 0 */
+	uint8_t id_offset;   /* in samples; 0 if they need no id to find their event */
+	uint8_t time_offset; /* in samples, if all events agree on one; else 0 */
 	struct pdx_event_layout *first;
 	struct pdx_event_id recent[64]; /* by the low bits of the id */
 
-	PDX_VEC(struct pdx_source) sources;
-	PDX_VEC(struct pdx_run) heap;
+	PDX_VEC(struct pdx_merge_input) inputs;
+	PDX_VEC(struct pdx_sorted_run) heap;
 	uint64_t run_count, horizon;
-	size_t held;
+	size_t held;		 /* bytes in decompressed chunks */
 	struct pdx_map deferred; /* call chains that have been scanned but not given out */
 };
 
@@ -56,13 +57,13 @@ void pdx_order_fini(struct pdx_order *order);
 /* Makes the run with the oldest record the current one. That is empty only at the end. */
 enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err);
 
-/* The same, if that takes only a change to another run. */
+/* The fast path of that. False, with nothing changed, unless the heap has a run that is due. */
 bool pdx_order_switch(struct pdx_order *order);
 
 /* Looks ahead for the CALLCHAIN_DEFERRED record with this cookie. *record is NULL if none came. */
 enum pdx_status pdx_order_find_deferred(struct pdx_order *order, uint64_t cookie,
 					const uint8_t **record, struct pdx_error *err);
-/* Call this when such a record is given out. */
+/* Call this when a CALLCHAIN_DEFERRED record is yielded, since its bytes may then be freed. */
 void pdx_order_forget_deferred(struct pdx_order *order, const uint8_t *record);
 
 uint64_t pdx_order_position(const struct pdx_order *order);
@@ -77,27 +78,27 @@ struct pdx_event_layout *pdx_order_trailer_layout(struct pdx_order *order, const
 static inline struct pdx_event_layout *
 pdx_order_sample_layout(struct pdx_order *order, const uint8_t *sample, uint32_t size, bool swap)
 {
-	if (!order->id_place || size < order->id_place + sizeof(uint64_t))
+	if (!order->id_offset || size < order->id_offset + sizeof(uint64_t))
 		return order->first;
 
-	uint64_t id = pdx_get64(sample + order->id_place, swap);
+	uint64_t id = pdx_get64(sample + order->id_offset, swap);
 	const struct pdx_event_id *recent = &order->recent[id % PDX_COUNT(order->recent)];
 
 	return PDX_LIKELY(recent->key == id && recent->layout) ? recent->layout
 							       : pdx_order_look_up_id(order, id);
 }
 
-uint64_t pdx_order_rare_key(struct pdx_order *order, const uint8_t *record, uint64_t previous);
+uint64_t pdx_order_key_slow_path(struct pdx_order *order, const uint8_t *record, uint64_t previous);
 
 /* The time by which a whole record sorts, given that of the one before it in the file. */
 static inline uint64_t pdx_order_key(struct pdx_order *order, const uint8_t *record,
 				     uint64_t previous, bool swap)
 {
-	if (PDX_LIKELY(order->time_place && pdx_get32(record, swap) == PERF_RECORD_SAMPLE &&
+	if (PDX_LIKELY(order->time_offset && pdx_get32(record, swap) == PERF_RECORD_SAMPLE &&
 		       pdx_get16(record + PDX_RECORD_SIZE_AT, swap) >=
-			       order->time_place + sizeof(uint64_t)))
-		return pdx_get64(record + order->time_place, swap);
-	return order->timed ? pdx_order_rare_key(order, record, previous) : 0;
+			       order->time_offset + sizeof(uint64_t)))
+		return pdx_get64(record + order->time_offset, swap);
+	return order->timed ? pdx_order_key_slow_path(order, record, previous) : 0;
 }
 
 #endif

@@ -16,9 +16,9 @@ struct pdx_reader {
 	struct pdx_record record;
 	struct pdx_order order;
 	struct pdx_capture *capture;
-	uint64_t clock; /* the latest moment */
-	bool cluttered; /* the record has rare fields, which the next must not inherit */
-	bool plain;	/* no sample needs its bytes swapped, or has parts */
+	uint64_t clock;	      /* the latest moment */
+	bool has_rare_fields; /* parts, a payload or a guest: clear them for the next record */
+	bool plain;	      /* no sample needs its bytes swapped, or has parts */
 	bool ended;
 
 	struct pdx_cursor
@@ -68,8 +68,8 @@ uint64_t pdx_reader_position(const struct pdx_reader *reader)
 	return pdx_order_position(&reader->order);
 }
 
-/* Counts the record as damaged. Returns false, for there is nothing to yield. */
-static bool reject(struct pdx_reader *reader, const char *cause)
+/* Counts the current record as damaged. Returns false, which means that nothing was taken. */
+static bool skip_damaged(struct pdx_reader *reader, const char *cause)
 {
 	struct pdx_capture *capture = reader->capture;
 
@@ -84,24 +84,24 @@ static bool reject(struct pdx_reader *reader, const char *cause)
 static inline __attribute__((always_inline)) void
 take_record(struct pdx_reader *reader, uint32_t size, uint64_t extent, bool swap)
 {
-	struct pdx_run *run = &reader->order.current;
+	struct pdx_sorted_run *run = &reader->order.current;
 	struct pdx_record *record = &reader->record;
 	const uint8_t *start = run->records.next;
-	const struct pdx_block *block = run->records.block;
+	const struct pdx_chunk *chunk = run->records.chunk;
 
 	record->type = pdx_get32(start, swap);
 	record->misc = pdx_get16(start + PDX_RECORD_MISC_AT, swap);
 	record->body.next = start + PDX_RECORD_HEADER_SIZE;
 	record->body.left = size - PDX_RECORD_HEADER_SIZE;
 	record->body.offset =
-		(block ? block->offset : (uint64_t)(start - run->file)) + PDX_RECORD_HEADER_SIZE;
-	record->lasting = !block;
+		(chunk ? chunk->offset : (uint64_t)(start - run->file)) + PDX_RECORD_HEADER_SIZE;
+	record->lasting = !chunk;
 	run->records.next = start + extent;
 	if (PDX_LIKELY(run->records.next != run->records.end))
 		run->time = pdx_order_key(&reader->order, run->records.next, run->time, swap);
 }
 
-/* PDX_NO_TIME is the largest time, and the one before 0. */
+/* Extends [*first, *last] to a time. Adding 1 wraps PDX_NO_TIME to 0, so it is never the last. */
 static inline void widen(uint64_t *first, uint64_t *last, uint64_t time)
 {
 	if (PDX_UNLIKELY(time < *first))
@@ -143,13 +143,13 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 	tally->records++;
 	tally->samples++;
 	if (PDX_UNLIKELY(!layout))
-		return reject(reader, "a sample has the id of no event");
+		return skip_damaged(reader, "a sample has the id of no event");
 	layout->event.samples++;
 
-	struct pdx_field_places at = layout->sample;
+	struct pdx_field_offsets at = layout->sample;
 
 	if (PDX_UNLIKELY(size < at.size))
-		return reject(reader, "a sample is too short for its fields");
+		return skip_damaged(reader, "a sample is too short for its fields");
 	record->event = record->recorder = &layout->event;
 	record->ip = at.ip ? pdx_get64(start + at.ip, swap) : 0;
 	record->pid = at.tid ? (int32_t)pdx_get32(start + at.tid, swap) : PDX_NO_ID;
@@ -171,7 +171,7 @@ static void find_guest(struct pdx_reader *reader, uint64_t id)
 	if (guest && guest->machine_pid) {
 		reader->record.machine_pid = guest->machine_pid;
 		reader->record.vcpu = guest->vcpu;
-		reader->cluttered = true;
+		reader->has_rare_fields = true;
 	}
 }
 
@@ -180,18 +180,18 @@ static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32
 {
 	const struct pdx_event_layout *layout =
 		pdx_order_trailer_layout(&reader->order, start, size);
-	struct pdx_field_places back = layout->trailer;
+	struct pdx_field_offsets back = layout->trailer;
 	struct pdx_record *record = &reader->record;
 	const uint8_t *end = start + size;
 	bool swap = reader->order.swap;
 
 	if (record->body.left < back.size)
-		return reject(reader, "a record is too short for its sample_id");
+		return skip_damaged(reader, "a record is too short for its sample_id");
 	record->body.left -= back.size;
 	record->event = &layout->event;
 	if (back.time) {
 		record->time = pdx_get64(end - back.time, swap);
-		if (!record->time) /* perf made the record up */
+		if (!record->time) /* perf synthesized the record */
 			record->time = PDX_NO_TIME;
 	}
 	if (back.tid) {
@@ -208,34 +208,34 @@ static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32
 /* Takes any record but a sample. False if it is unknown or damaged. */
 static bool take_other(struct pdx_reader *reader)
 {
-	const struct pdx_stretch *records = &reader->order.current.records;
+	const struct pdx_record_range *records = &reader->order.current.records;
 	struct pdx_record *record = &reader->record;
 	const uint8_t *start = records->next;
-	struct pdx_frame frame;
+	struct pdx_record_header header;
 
-	pdx_frame(start, (size_t)(records->end - start), reader->order.swap, &frame);
-	take_record(reader, frame.size, frame.extent, reader->order.swap);
-	pdx_tally_count_type(reader->capture, frame.type);
+	pdx_record_header_read(start, (size_t)(records->end - start), reader->order.swap, &header);
+	take_record(reader, header.size, header.extent, reader->order.swap);
+	pdx_tally_count_type(reader->capture, header.type);
 	record->event = record->recorder = NULL;
 	record->time = PDX_NO_TIME;
 	record->pid = record->tid = record->cpu = PDX_NO_ID;
 	record->ip = record->period = 0;
-	if (frame.type == PDX_RECORD_CALLCHAIN_DEFERRED)
+	if (header.type == PDX_RECORD_CALLCHAIN_DEFERRED)
 		pdx_order_forget_deferred(&reader->order, start);
-	if (frame.extent > frame.size) {
-		record->payload = pdx_cursor(start + frame.size, frame.extent - frame.size,
+	if (header.extent > header.size) {
+		record->payload = pdx_cursor(start + header.size, header.extent - header.size,
 					     record->body.offset + record->body.left);
-		reader->cluttered = true;
+		reader->has_rare_fields = true;
 	}
-	if (!pdx_record_name(frame.type) ||
-	    (frame.type < PDX_RECORD_ATTR && !take_trailer(reader, start, frame.size)))
+	if (!pdx_record_name(header.type) ||
+	    (header.type < PDX_RECORD_ATTR && !take_trailer(reader, start, header.size)))
 		return false;
 	set_moment(reader);
 	pdx_tally_count_losses(reader->capture, record);
 	return true;
 }
 
-/* Completes a call chain whose user part the kernel wrote later, on its way out. */
+/* The kernel may write a chain's user part later, on returning to user space. This appends it. */
 static enum pdx_status join_deferred_chain(struct pdx_reader *reader, struct pdx_error *err)
 {
 	struct pdx_cursor *chain = &reader->record.parts.callchain;
@@ -249,9 +249,9 @@ static enum pdx_status join_deferred_chain(struct pdx_reader *reader, struct pdx
 					pdx_get64(chain->next + chain->left + WORD, chain->swap),
 					&later, err));
 	if (!later) {
-		pdx_note(reader->capture->diags, PDX_SEVERITY_WARNING,
-			 "%s: some call chains lack their user part, which the kernel had deferred",
-			 reader->capture->files.items[0].name);
+		pdx_diagnose(reader->capture->diags, PDX_SEVERITY_WARNING,
+			     DEFERRED_CALLCHAIN_MISSING,
+			     .input = reader->capture->files.items[0].name);
 		return PDX_OK;
 	}
 	if (!reader->joined_chain)
@@ -278,20 +278,20 @@ static enum pdx_status take_reading(struct pdx_reader *reader, bool *taken, stru
 {
 	const struct perf_event_attr *attr = &reader->record.recorder->attr;
 	size_t size = pdx_counter_size(attr->read_format);
-	size_t id_place = size - (attr->read_format & PERF_FORMAT_LOST ? 2 * WORD : WORD);
+	size_t id_offset = size - (attr->read_format & PERF_FORMAT_LOST ? 2 * WORD : WORD);
 	bool swap = reader->order.swap;
 
 	for (*taken = false; reader->readings.left && !*taken;) {
 		const uint8_t *reading = pdx_cursor_take(&reader->readings, 1, size);
 		struct counter now = {
-			{ pdx_get64(reading + id_place, swap),
+			{ pdx_get64(reading + id_offset, swap),
 			  attr->inherit ? reader->record.tid : 0 },
 			pdx_get64(reading, swap),
 		};
 		struct pdx_event_layout *member = pdx_layout_of_id(reader->capture, now.key.id);
 
 		if (!member) {
-			reject(reader, "a sample has a counter with the id of no event");
+			skip_damaged(reader, "a sample has a counter with the id of no event");
 			continue;
 		}
 
@@ -314,13 +314,13 @@ static enum pdx_status take_reading(struct pdx_reader *reader, bool *taken, stru
 static int32_t buffer_cpu_of(const struct pdx_reader *reader)
 {
 	const struct pdx_record *sample = &reader->record;
-	size_t id_place = pdx_layout_at(reader->capture, sample->event->index)->sample.id;
+	size_t id_offset = pdx_layout_at(reader->capture, sample->event->index)->sample.id;
 
-	if (sample->cpu != PDX_NO_ID || !id_place)
+	if (sample->cpu != PDX_NO_ID || !id_offset)
 		return sample->cpu;
 
-	uint64_t id =
-		pdx_get64(sample->body.next + id_place - PDX_RECORD_HEADER_SIZE, sample->body.swap);
+	uint64_t id = pdx_get64(sample->body.next + id_offset - PDX_RECORD_HEADER_SIZE,
+				sample->body.swap);
 	const struct pdx_id_origin *origin = pdx_map_find(&reader->capture->origins, &id);
 
 	return origin ? origin->cpu : PDX_NO_ID;
@@ -331,10 +331,10 @@ static enum pdx_status take_parts(struct pdx_reader *reader, bool *taken, struct
 	struct pdx_event *event = reader->capture->events.items[reader->record.event->index];
 	struct pdx_cursor readings = { 0 };
 
-	reader->cluttered = true;
+	reader->has_rare_fields = true;
 	if (!pdx_sample_split(&reader->record, &readings)) {
 		event->yielded--;
-		*taken = reject(reader, "a sample is too short for its fields");
+		*taken = skip_damaged(reader, "a sample is too short for its fields");
 		return PDX_OK;
 	}
 	if (reader->record.parts.aux.left)
@@ -352,7 +352,7 @@ static bool has_parts(const struct pdx_record *sample)
 	return ((const struct pdx_event_layout *)sample->recorder)->has_parts;
 }
 
-static bool may_go_on(const struct pdx_order *order)
+static bool can_continue_run(const struct pdx_order *order)
 {
 	return order->current.records.next != order->current.records.end &&
 	       order->current.time <= order->limit;
@@ -367,18 +367,18 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 		reader->record.parts.aux = (struct pdx_cursor){ 0 };
 		return take_reading(reader, taken, err);
 	}
-	if (reader->cluttered) {
+	if (reader->has_rare_fields) {
 		reader->record.parts = (struct pdx_sample_parts){ 0 };
 		reader->record.payload = (struct pdx_cursor){ 0 };
 		reader->record.machine_pid = 0;
 		reader->record.vcpu = PDX_NO_ID;
-		reader->cluttered = false;
+		reader->has_rare_fields = false;
 	}
-	if (!may_go_on(order))
+	if (!can_continue_run(order))
 		PDX_TRY(pdx_order_refill(order, err));
 	if (!order->current.records.next) {
 		reader->ended = true;
-		pdx_tally_write_notes(reader->capture);
+		pdx_tally_diagnose(reader->capture);
 		return PDX_OK;
 	}
 	if (pdx_get32(order->current.records.next, order->swap) != PERF_RECORD_SAMPLE) {
@@ -390,7 +390,7 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 }
 
 static __attribute__((noinline)) enum pdx_status
-next_slowly(struct pdx_reader *reader, const struct pdx_record **record, struct pdx_error *err)
+next_slow_path(struct pdx_reader *reader, const struct pdx_record **record, struct pdx_error *err)
 {
 	bool taken = false;
 
@@ -405,18 +405,18 @@ next_slowly(struct pdx_reader *reader, const struct pdx_record **record, struct 
 enum pdx_status pdx_reader_next(struct pdx_reader *reader, const struct pdx_record **record,
 				struct pdx_error *err)
 {
-	if (PDX_LIKELY(reader->plain && !reader->cluttered &&
-		       (may_go_on(&reader->order) || pdx_order_switch(&reader->order)) &&
+	if (PDX_LIKELY(reader->plain && !reader->has_rare_fields &&
+		       (can_continue_run(&reader->order) || pdx_order_switch(&reader->order)) &&
 		       pdx_load32(reader->order.current.records.next) == PERF_RECORD_SAMPLE &&
 		       take_sample(reader, false))) {
 		*record = &reader->record;
 		return PDX_OK;
 	}
-	return next_slowly(reader, record, err);
+	return next_slow_path(reader, record, err);
 }
 
 /* Whether two samples agree in their header, and in the thread, CPU and id that they may have. */
-static inline bool are_alike(const uint8_t *a, const uint8_t *b, struct pdx_field_places at)
+static inline bool are_alike(const uint8_t *a, const uint8_t *b, struct pdx_field_offsets at)
 {
 	return pdx_load64(a) == pdx_load64(b) &&
 	       !((pdx_load64(a + at.tid) ^ pdx_load64(b + at.tid)) |
@@ -441,14 +441,14 @@ size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample 
 {
 	const struct pdx_record *model = &reader->record;
 	struct pdx_order *order = &reader->order;
-	struct pdx_run *run = &order->current;
+	struct pdx_sorted_run *run = &order->current;
 
-	if (!reader->plain || !order->time_place || !may_go_on(order) || model->event->tracepoint ||
-	    model->time != reader->clock)
+	if (!reader->plain || !order->time_offset || !can_continue_run(order) ||
+	    model->event->tracepoint || model->time != reader->clock)
 		return 0;
 
 	struct pdx_event_layout *layout = pdx_layout_at(reader->capture, model->event->index);
-	const struct pdx_field_places at = layout->sample;
+	const struct pdx_field_offsets at = layout->sample;
 	const uint8_t *first = model->body.next - PDX_RECORD_HEADER_SIZE, *next = run->records.next;
 	const size_t size = model->body.left + PDX_RECORD_HEADER_SIZE;
 	const uint64_t limit = PDX_MIN(order->limit, PDX_NO_TIME - 1);

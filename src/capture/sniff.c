@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/vec.h"
-#include "capture/unpack.h"
 
 enum { LOOK_SIZE = 4096 };
 
@@ -121,29 +120,46 @@ enum pdx_file_kind pdx_sniff(const uint8_t *bytes, size_t size)
 	return PDX_KIND_TEXT;
 }
 
-enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size)
+bool pdx_kind_codec(enum pdx_file_kind kind, enum pdx_codec *codec)
 {
-	enum pdx_file_kind kind = pdx_sniff(bytes, size);
-	uint8_t start[LOOK_SIZE];
-
-	if (!pdx_kind_is_packed(kind))
-		return kind;
-	size = pdx_unpack_start(kind, bytes, size, start, sizeof(start));
-	return size ? pdx_sniff(start, size) : kind;
+	*codec = kind == PDX_KIND_GZIP ? PDX_CODEC_GZIP
+		 : kind == PDX_KIND_XZ ? PDX_CODEC_XZ
+				       : PDX_CODEC_ZSTD;
+	return kind == PDX_KIND_GZIP || kind == PDX_KIND_XZ || kind == PDX_KIND_ZSTD;
 }
 
-static enum pdx_file_kind sniff_file(const char *path)
+enum pdx_status pdx_identify(const uint8_t *bytes, size_t size, enum pdx_file_kind *kind,
+			     struct pdx_error *err)
 {
-	struct pdx_file file;
-	struct pdx_error ignored;
+	struct pdx_decompressor *decompressor;
+	enum pdx_codec codec;
+	uint8_t start[LOOK_SIZE];
 
-	if (pdx_file_map(&file, path, &ignored) != PDX_OK)
-		return PDX_KIND_UNKNOWN;
+	*kind = pdx_sniff(bytes, size);
+	if (!pdx_kind_codec(*kind, &codec))
+		return PDX_OK;
+	PDX_TRY(pdx_decompressor_new(&decompressor, codec, err));
+	pdx_decompressor_feed(decompressor, bytes, size);
 
-	enum pdx_file_kind kind = pdx_sniff_inside(file.bytes, file.size);
+	enum pdx_status status =
+		pdx_decompressor_read(decompressor, start, sizeof(start), &size, err);
 
-	pdx_file_unmap(&file);
-	return kind;
+	pdx_decompressor_free(decompressor);
+	if (size)
+		*kind = pdx_sniff(start, size);
+	return status == PDX_NO_MEMORY ? status : PDX_OK;
+}
+
+static enum pdx_status identify_file(const char *path, enum pdx_file_kind *kind,
+				     struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_file_unmap) struct pdx_file file;
+	struct pdx_error cause;
+	enum pdx_status status = pdx_file_map(&file, path, &cause);
+
+	if (status == PDX_OK)
+		status = pdx_identify(file.bytes, file.size, kind, &cause);
+	return status == PDX_NO_MEMORY ? pdx_fail_memory(err) : PDX_OK;
 }
 
 static bool has_entry(const char *directory, const char *name)
@@ -154,22 +170,38 @@ static bool has_entry(const char *directory, const char *name)
 	return access(path, F_OK) == 0;
 }
 
-enum pdx_file_kind pdx_sniff_path(const char *path)
+enum pdx_status pdx_identify_path(const char *path, enum pdx_file_kind *kind, struct pdx_error *err)
 {
 	char header[PATH_MAX];
 	struct stat status;
 
+	*kind = PDX_KIND_UNKNOWN;
 	if (pdx_equal(path, "-") || stat(path, &status))
-		return PDX_KIND_UNKNOWN;
+		return PDX_OK;
 	if (!S_ISDIR(status.st_mode))
-		return sniff_file(path);
+		return identify_file(path, kind, err);
 	snprintf(header, sizeof(header), "%s/data", path);
-	if (sniff_file(header) == PDX_KIND_CAPTURE)
-		return PDX_KIND_CAPTURE;
-	if (has_entry(path, "meta.txt") &&
-	    (has_entry(path, "samples.bin") || has_entry(path, "ornek.bin")))
-		return PDX_KIND_PERFLOG;
-	return PDX_KIND_DIRECTORY;
+	PDX_TRY(identify_file(header, kind, err));
+	if (*kind != PDX_KIND_CAPTURE)
+		*kind = has_entry(path, "meta.txt") && (has_entry(path, "samples.bin") ||
+							has_entry(path, "ornek.bin"))
+				? PDX_KIND_PERFLOG
+				: PDX_KIND_DIRECTORY;
+	return PDX_OK;
+}
+
+enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size)
+{
+	enum pdx_file_kind kind;
+
+	return pdx_identify(bytes, size, &kind, &(struct pdx_error){ 0 }) ? PDX_KIND_UNKNOWN : kind;
+}
+
+enum pdx_file_kind pdx_sniff_path(const char *path)
+{
+	enum pdx_file_kind kind;
+
+	return pdx_identify_path(path, &kind, &(struct pdx_error){ 0 }) ? PDX_KIND_UNKNOWN : kind;
 }
 
 enum pdx_status pdx_fail_kind(struct pdx_error *err, const char *path, enum pdx_file_kind kind,

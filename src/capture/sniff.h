@@ -2,6 +2,7 @@
 #ifndef PDX_CAPTURE_SNIFF_H
 #define PDX_CAPTURE_SNIFF_H
 
+#include "base/decompress.h"
 #include "base/file.h"
 
 enum pdx_file_kind {
@@ -28,13 +29,25 @@ enum pdx_file_kind {
 
 enum pdx_file_kind pdx_sniff(const uint8_t *bytes, size_t size);
 
-/* Looks inside gzip, zstd and xz too, so those three mean data that does not decompress. */
-enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size);
+/* False unless the kind is gzip, zstd or xz. */
+bool pdx_kind_codec(enum pdx_file_kind kind, enum pdx_codec *codec);
+
+/*
+ * Looks inside gzip, zstd and xz too, so those three mean data that does not decompress.
+ * Fails only with PDX_NO_MEMORY.
+ */
+enum pdx_status pdx_identify(const uint8_t *bytes, size_t size, enum pdx_file_kind *kind,
+			     struct pdx_error *err);
 
 /*
  * The same for a file or a directory. What cannot be read twice (standard input, a FIFO) or at
- * all is PDX_KIND_UNKNOWN.
+ * all is PDX_KIND_UNKNOWN. err is changed only on failure.
  */
+enum pdx_status pdx_identify_path(const char *path, enum pdx_file_kind *kind,
+				  struct pdx_error *err);
+
+/* Short forms of those two, in which a lack of memory gives PDX_KIND_UNKNOWN. */
+enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size);
 enum pdx_file_kind pdx_sniff_path(const char *path);
 
 /* PDX_UNSUPPORTED: the file is not what was `wanted` ("a perf capture"), and what reads it. */

@@ -1,17 +1,14 @@
 #include "capture/stream.h"
 
-#include <inttypes.h>
-
-#include "base/number.h"
-#include "capture/unpack.h"
+#include "capture/compressed.h"
 
 enum { BUFFER_SIZE = 256 << 10, INNER_RECORD_MAX = 4 << 20 };
 
-void pdx_block_release(struct pdx_block *block)
+void pdx_chunk_release(struct pdx_chunk *chunk)
 {
-	if (block && !--block->users) {
-		*block->held -= sizeof(*block) + block->size;
-		free(block);
+	if (chunk && !--chunk->users) {
+		*chunk->held -= sizeof(*chunk) + chunk->size;
+		free(chunk);
 	}
 }
 
@@ -28,14 +25,14 @@ void pdx_stream_init(struct pdx_stream *stream, struct pdx_capture *capture,
 
 void pdx_stream_fini(struct pdx_stream *stream)
 {
-	pdx_block_release(stream->inner.block);
-	ZSTD_freeDStream(stream->zstd);
+	pdx_chunk_release(stream->inner.chunk);
+	pdx_decompressor_free(stream->decompressor);
 	free(stream->buffer);
 }
 
-static size_t stretch_size(const struct pdx_stretch *stretch)
+static size_t range_size(const struct pdx_record_range *range)
 {
-	return stretch->next ? (size_t)(stretch->end - stretch->next) : 0;
+	return range->next ? (size_t)(range->end - range->next) : 0;
 }
 
 static uint64_t outer_offset(const struct pdx_stream *stream)
@@ -44,138 +41,142 @@ static uint64_t outer_offset(const struct pdx_stream *stream)
 }
 
 /* One zstd stream runs through all compressed records, so none after a fault can be read. */
-static void give_up_unpacking(struct pdx_stream *stream, const char *cause)
+static void stop_decompressing(struct pdx_stream *stream, const char *cause)
 {
-	pdx_note(stream->capture->diags, PDX_SEVERITY_LOSS,
-		 "%s: offset 0x%" PRIx64 ": the compressed records from here on are unreadable: %s",
-		 stream->data->name, stream->packed_offset, cause);
+	pdx_diagnose(stream->capture->diags, PDX_SEVERITY_LOSS, COMPRESSED_RECORDS_DAMAGED,
+		     .input = stream->data->name, .offset = stream->compressed_offset,
+		     .detail = cause);
 	stream->broken = true;
 	stream->draining = false;
 	stream->inner.next = stream->inner.end;
 }
 
-/* Makes a block of the record that the last one left unfinished, and of what came since. */
-static enum pdx_status add_block(struct pdx_stream *stream, size_t fresh, struct pdx_error *err)
+/* A record can straddle chunks, so the new chunk starts with the unread rest of the old one. */
+static enum pdx_status add_chunk(struct pdx_stream *stream, size_t fresh, struct pdx_error *err)
 {
-	size_t carried = stretch_size(&stream->inner);
-	struct pdx_block *block = malloc(sizeof(*block) + carried + fresh);
+	size_t carried = range_size(&stream->inner);
+	struct pdx_chunk *chunk = malloc(sizeof(*chunk) + carried + fresh);
 
-	if (!block)
+	if (!chunk)
 		return pdx_fail_memory(err);
-	*block = (struct pdx_block){ 1, carried + fresh, stream->held, stream->packed_offset };
-	*stream->held += sizeof(*block) + block->size;
+	*chunk = (struct pdx_chunk){ 1, carried + fresh, stream->held, stream->compressed_offset };
+	*stream->held += sizeof(*chunk) + chunk->size;
 	if (carried)
-		memcpy(block->bytes, stream->inner.next, carried);
-	memcpy(block->bytes + carried, stream->buffer, fresh);
-	pdx_block_release(stream->inner.block);
-	stream->inner = (struct pdx_stretch){ block->bytes, block->bytes + block->size, block };
+		memcpy(chunk->bytes, stream->inner.next, carried);
+	memcpy(chunk->bytes + carried, stream->buffer, fresh);
+	pdx_chunk_release(stream->inner.chunk);
+	stream->inner =
+		(struct pdx_record_range){ chunk->bytes, chunk->bytes + chunk->size, chunk };
 	return PDX_OK;
 }
 
-static enum pdx_status unpack_more(struct pdx_stream *stream, struct pdx_error *err)
+static enum pdx_status decompress_more(struct pdx_stream *stream, struct pdx_error *err)
 {
-	if (!stream->zstd) {
-		stream->zstd = ZSTD_createDStream();
-		stream->buffer = malloc(BUFFER_SIZE);
-	}
-	if (!stream->zstd || !stream->buffer)
-		return pdx_fail_memory(err);
+	size_t size;
+	enum pdx_status status = pdx_decompressor_read(stream->decompressor, stream->buffer,
+						       BUFFER_SIZE, &size, err);
 
-	ZSTD_outBuffer out = { stream->buffer, BUFFER_SIZE, 0 };
-	size_t result = ZSTD_decompressStream(stream->zstd, &out, &stream->packed);
-
-	if (ZSTD_isError(result)) {
-		give_up_unpacking(stream, ZSTD_getErrorName(result));
+	if (status == PDX_NO_MEMORY)
+		return status;
+	if (status != PDX_OK || (!size && pdx_decompressor_unused(stream->decompressor))) {
+		stop_decompressing(stream, status ? err->message : "one holds no zstd data");
 		return PDX_OK;
 	}
-	stream->draining = stream->packed.pos < stream->packed.size || out.pos == out.size;
-	stream->unpacked_size += out.pos;
-	if (pdx_expands_too_far(outer_offset(stream), stream->unpacked_size))
-		return pdx_fail_at(err, PDX_TOO_LARGE, stream->packed_offset,
+	stream->draining = size == BUFFER_SIZE || pdx_decompressor_unused(stream->decompressor);
+	stream->decompressed_size += size;
+	if (pdx_expands_too_far(outer_offset(stream), stream->decompressed_size))
+		return pdx_fail_at(err, PDX_TOO_LARGE, stream->compressed_offset,
 				   "the compressed records grow more than %d times",
 				   PDX_EXPANSION_MAX);
-	return out.pos ? add_block(stream, out.pos, err) : PDX_OK;
+	return size ? add_chunk(stream, size, err) : PDX_OK;
 }
 
-static void take_compressed(struct pdx_stream *stream, const struct pdx_frame *frame)
+static enum pdx_status take_compressed(struct pdx_stream *stream,
+				       const struct pdx_record_header *header,
+				       struct pdx_error *err)
 {
 	struct pdx_cursor body = pdx_cursor(stream->outer.next + PDX_RECORD_HEADER_SIZE,
-					    frame->size - PDX_RECORD_HEADER_SIZE, 0);
+					    header->size - PDX_RECORD_HEADER_SIZE, 0);
 
 	body.swap = stream->capture->swap;
-	if (frame->type == PDX_RECORD_COMPRESSED2)
+	if (header->type == PDX_RECORD_COMPRESSED2)
 		body = pdx_cursor_part(&body, pdx_cursor_u64(&body));
-	pdx_tally_count_type(stream->capture, frame->type);
-	stream->packed_offset = outer_offset(stream);
-	stream->outer.next += frame->size;
+	pdx_tally_count_type(stream->capture, header->type);
+	stream->compressed_offset = outer_offset(stream);
+	stream->outer.next += header->size;
 	if (body.failed && !stream->broken)
-		give_up_unpacking(stream, "one holds less than it says");
+		stop_decompressing(stream, "one holds less than it says");
 	if (stream->broken) {
-		stream->capture->tally.unread_bytes += frame->size;
-		return;
+		stream->capture->tally.unread_bytes += header->size;
+		return PDX_OK;
 	}
-	stream->packed = (ZSTD_inBuffer){ body.next, body.left, 0 };
+	if (!stream->decompressor)
+		PDX_TRY(pdx_decompressor_new(&stream->decompressor, PDX_CODEC_ZSTD, err));
+	if (!stream->buffer && !(stream->buffer = malloc(BUFFER_SIZE)))
+		return pdx_fail_memory(err);
+	pdx_decompressor_feed(stream->decompressor, body.next, body.left);
 	stream->draining = body.left != 0;
+	return PDX_OK;
 }
 
 /* With `perf record -o - >FILE 2>&1`, perf's last words follow the records. */
-static bool is_perf_message(const struct pdx_stretch *rest)
+static bool is_perf_message(const struct pdx_record_range *rest)
 {
 	static const char message[] = "[ perf record:";
 
-	return stretch_size(rest) >= strlen(message) &&
+	return range_size(rest) >= strlen(message) &&
 	       memcmp(rest->next, message, strlen(message)) == 0;
 }
 
-static void finish(struct pdx_stream *stream, const struct pdx_frame *frame)
+static void finish(struct pdx_stream *stream, const struct pdx_record_header *header)
 {
 	struct pdx_capture *capture = stream->capture;
-	size_t rest = stretch_size(&stream->outer);
+	size_t rest = range_size(&stream->outer);
 
-	if (stretch_size(&stream->inner))
-		give_up_unpacking(stream, "they end in the middle of a record");
+	if (range_size(&stream->inner))
+		stop_decompressing(stream, "they end in the middle of a record");
 	if (is_perf_message(&stream->outer)) {
-		pdx_note(capture->diags, PDX_SEVERITY_WARNING,
-			 "%s: offset 0x%" PRIx64 ": skipped perf's own messages after the records",
-			 stream->data->name, outer_offset(stream));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_WARNING, PERF_MESSAGES_SKIPPED,
+			     .input = stream->data->name, .offset = outer_offset(stream));
 	} else if (rest) {
 		capture->tally.unread_bytes += rest;
-		pdx_note(capture->diags, PDX_SEVERITY_LOSS,
-			 "%s: offset 0x%" PRIx64
-			 ": a record %s; the last %s byte%s could not be read",
-			 stream->data->name, outer_offset(stream),
-			 frame->size < PDX_RECORD_HEADER_SIZE ? "is smaller than its own header"
-							      : "is cut short",
-			 PDX_GROUPED(rest), pdx_plural(rest));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, RECORDS_UNREADABLE,
+			     .input = stream->data->name, .offset = outer_offset(stream),
+			     .amount = rest,
+			     .detail = header->size < PDX_RECORD_HEADER_SIZE
+					       ? "is smaller than its own header"
+					       : "is cut short");
 	}
 	stream->outer.next = stream->outer.end;
 }
 
-enum pdx_status pdx_stream_next(struct pdx_stream *stream, struct pdx_stretch **stretch,
+enum pdx_status pdx_stream_next(struct pdx_stream *stream, struct pdx_record_range **range,
 				struct pdx_error *err)
 {
 	bool swap = stream->capture->swap;
-	struct pdx_frame frame;
+	struct pdx_record_header header;
 
 	for (;;) {
-		*stretch = &stream->inner;
-		if (pdx_frame(stream->inner.next, stretch_size(&stream->inner), swap, &frame))
+		*range = &stream->inner;
+		if (pdx_record_header_read(stream->inner.next, range_size(&stream->inner), swap,
+					   &header))
 			return PDX_OK;
-		if (frame.size < PDX_RECORD_HEADER_SIZE || frame.extent > INNER_RECORD_MAX)
-			give_up_unpacking(stream, "they hold a record of an impossible size");
+		if (header.size < PDX_RECORD_HEADER_SIZE || header.extent > INNER_RECORD_MAX)
+			stop_decompressing(stream, "they hold a record of an impossible size");
 		if (stream->draining) {
-			PDX_TRY(pdx_error_in_file(unpack_more(stream, err), stream->data->name,
+			PDX_TRY(pdx_error_in_file(decompress_more(stream, err), stream->data->name,
 						  err));
 			continue;
 		}
-		*stretch = &stream->outer;
-		if (!pdx_frame(stream->outer.next, stretch_size(&stream->outer), swap, &frame))
+		*range = &stream->outer;
+		if (!pdx_record_header_read(stream->outer.next, range_size(&stream->outer), swap,
+					    &header))
 			break;
-		if (!pdx_is_compressed(frame.type))
+		if (!pdx_is_compressed(header.type))
 			return PDX_OK;
-		take_compressed(stream, &frame);
+		PDX_TRY(take_compressed(stream, &header, err));
 	}
-	finish(stream, &frame);
-	*stretch = NULL;
+	finish(stream, &header);
+	*range = NULL;
 	return PDX_OK;
 }

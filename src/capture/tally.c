@@ -1,5 +1,4 @@
 /* Counting what a reader meets, and telling the user what of it matters. */
-#include "base/number.h"
 #include "capture/internal.h"
 
 enum {
@@ -68,7 +67,7 @@ void pdx_tally_reset(struct pdx_capture *capture)
 		.last_sample_time = PDX_NO_TIME,
 	};
 	memset(capture->type_counts, 0, sizeof(capture->type_counts));
-	pdx_map_clear(&capture->rare_type_counts);
+	capture->rare_type_count = 0;
 	capture->restated_losses = 0;
 	pdx_vec_each (event, &capture->events)
 		(*event)->samples = (*event)->yielded = 0;
@@ -77,8 +76,6 @@ void pdx_tally_reset(struct pdx_capture *capture)
 /* The reader counts samples itself. */
 void pdx_tally_count_type(struct pdx_capture *capture, uint32_t type)
 {
-	struct pdx_map *rare = &capture->rare_type_counts;
-
 	capture->tally.records++;
 	capture->tally.unknown_records += !pdx_record_name(type);
 	if (type < PDX_RECORD_TYPE_LIMIT) {
@@ -86,12 +83,15 @@ void pdx_tally_count_type(struct pdx_capture *capture, uint32_t type)
 		return;
 	}
 
-	struct pdx_type_count *entry = rare->count < PDX_COUNTED_TYPES_MAX - PDX_RECORD_TYPE_LIMIT
-					       ? pdx_map_insert(rare, &type, NULL)
-					       : pdx_map_find(rare, &type);
+	size_t i = 0;
 
-	if (entry)
-		entry->count++;
+	while (i < capture->rare_type_count && capture->rare_types[i].type != type)
+		i++;
+	if (i < capture->rare_type_count)
+		capture->rare_types[i].count++;
+	else if (i < PDX_COUNT(capture->rare_types))
+		capture->rare_types[capture->rare_type_count++] =
+			(struct pdx_record_count){ type, 1 };
 }
 
 void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record *record)
@@ -116,7 +116,7 @@ void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record
 	}
 }
 
-void pdx_tally_write_notes(struct pdx_capture *capture)
+void pdx_tally_diagnose(struct pdx_capture *capture)
 {
 	struct pdx_capture_tally *tally = &capture->tally;
 	const char *name = capture->files.items[0].name;
@@ -125,31 +125,25 @@ void pdx_tally_write_notes(struct pdx_capture *capture)
 	if (capture->restated_losses > tally->lost_records)
 		tally->lost_samples += capture->restated_losses - tally->lost_records;
 	if (tally->lost_records)
-		pdx_note(
-			capture->diags, PDX_SEVERITY_LOSS,
-			"%s: the kernel dropped %s record%s because perf fell behind; record with a larger buffer (-m) or a lower rate",
-			name, PDX_GROUPED(tally->lost_records), pdx_plural(tally->lost_records));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, RECORDS_LOST, .input = name,
+			     .amount = tally->lost_records);
 	if (tally->lost_samples)
-		pdx_note(capture->diags, PDX_SEVERITY_LOSS,
-			 "%s: %s sample%s got lost while recording", name,
-			 PDX_GROUPED(tally->lost_samples), pdx_plural(tally->lost_samples));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, SAMPLES_LOST, .input = name,
+			     .amount = tally->lost_samples);
 	if (tally->unknown_records)
-		pdx_note(capture->diags, PDX_SEVERITY_WARNING,
-			 "%s: skipped %s record%s of an unknown type; `pdx info` lists the types",
-			 name, PDX_GROUPED(tally->unknown_records),
-			 pdx_plural(tally->unknown_records));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_WARNING, RECORDS_UNKNOWN, .input = name,
+			     .amount = tally->unknown_records);
 	if (tally->damaged_records)
-		pdx_note(capture->diags, PDX_SEVERITY_LOSS,
-			 "%s: offset 0x%llx: %s; skipped %s damaged record%s in all", name,
-			 (unsigned long long)capture->first_damage_offset, capture->first_damage,
-			 PDX_GROUPED(tally->damaged_records), pdx_plural(tally->damaged_records));
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, RECORDS_DAMAGED, .input = name,
+			     .offset = capture->first_damage_offset,
+			     .detail = capture->first_damage, .amount = tally->damaged_records);
 	if (tally->late_records)
-		pdx_note(capture->diags,
-			 tally->late_records > tally->records / USUAL_LATENESS
-				 ? PDX_SEVERITY_WARNING
-				 : PDX_SEVERITY_DETAIL,
-			 "%s: %s record%s came out of time order", name,
-			 PDX_GROUPED(tally->late_records), pdx_plural(tally->late_records));
+		pdx_diagnose(capture->diags,
+			     tally->late_records > tally->records / USUAL_LATENESS
+				     ? PDX_SEVERITY_WARNING
+				     : PDX_SEVERITY_DETAIL,
+			     RECORDS_OUT_OF_ORDER, .input = name, .amount = tally->late_records,
+			     .total = tally->records);
 }
 
 const struct pdx_capture_tally *pdx_capture_tally(const struct pdx_capture *capture)
@@ -175,8 +169,8 @@ size_t pdx_capture_record_counts(const struct pdx_capture *capture,
 		if (count)
 			counts[size++] = (struct pdx_record_count){ type, count };
 	}
-	pdx_map_each (const struct pdx_type_count, entry, &capture->rare_type_counts)
-		counts[size++] = (struct pdx_record_count){ entry->key, entry->count };
+	for (size_t i = 0; i < capture->rare_type_count; i++)
+		counts[size++] = capture->rare_types[i];
 	qsort(counts, size, sizeof(*counts), compare_types);
 	return size;
 }

@@ -7,7 +7,7 @@
 enum { PDX_CPUS_MAX = 1 << 16 };
 
 /* What a thread was, or what a CPU ran, from some time on. */
-struct pdx_era {
+struct pdx_history_entry {
 	uint64_t since;
 	union {
 		const struct pdx_task *task; /* of a thread */
@@ -17,7 +17,7 @@ struct pdx_era {
 
 struct pdx_history {
 	int32_t key; /* the thread or the CPU */
-	PDX_VEC(struct pdx_era) eras;
+	PDX_VEC(struct pdx_history_entry) entries;
 };
 
 struct pdx_process {
@@ -25,7 +25,7 @@ struct pdx_process {
 	struct pdx_space *space;
 };
 
-/* The latest answer for some thread. */
+/* A cached result of pdx_machine_sample_task(), valid in [since, since + length). */
 struct pdx_recent_task {
 	int32_t tid, pid; /* not in a record's order: comparing both in one load would stall */
 	uint64_t since, length;
@@ -40,17 +40,17 @@ struct pdx_machine {
 	uint64_t generation;
 	uint64_t malformed; /* records */
 
-	struct pdx_map threads, cpus; /* of struct pdx_history */
-	struct pdx_map processes;     /* of struct pdx_process */
-	struct pdx_map strays;	      /* tasks that belong in no thread's history */
+	struct pdx_map threads, cpus;	/* of struct pdx_history */
+	struct pdx_map processes;	/* of struct pdx_process */
+	struct pdx_map synthetic_tasks; /* for samples that contradict their thread's history */
 	uint32_t task_count;
 	PDX_VEC(struct pdx_space *) spaces;
-	const struct pdx_task *nobody;
+	const struct pdx_task *unknown_task;
 	bool keep_switches;
 
 	struct pdx_map dsos_by_identity;
 	PDX_VEC(struct pdx_dso *) dsos;
-	struct pdx_space kernel, modules; /* the latter with all else that the kernel loads */
+	struct pdx_space kernel, modules; /* modules has BPF programs and trampolines too */
 	struct pdx_space guest;		  /* always empty */
 	const struct pdx_dso *kernel_dso;
 	uint64_t kernel_start;
@@ -67,12 +67,12 @@ bool pdx_threads_init(struct pdx_machine *machine);
 void pdx_threads_fini(struct pdx_machine *machine);
 struct pdx_space *pdx_process_space(struct pdx_machine *machine, int32_t pid);
 /* Makes sure that the thread has a task. pid may be PDX_NO_ID. */
-bool pdx_thread_meet(struct pdx_machine *machine, int32_t pid, int32_t tid, uint64_t time);
+bool pdx_thread_ensure(struct pdx_machine *machine, int32_t pid, int32_t tid, uint64_t time);
 bool pdx_thread_rename(struct pdx_machine *machine, const struct pdx_comm *comm, bool exec,
 		       uint64_t time);
-bool pdx_thread_fork(struct pdx_machine *machine, const struct pdx_fork *fork, bool made_up,
+bool pdx_thread_fork(struct pdx_machine *machine, const struct pdx_fork *fork, bool synthesized,
 		     uint64_t time);
-bool pdx_cpu_run(struct pdx_machine *machine, int32_t cpu, int32_t tid, uint64_t time);
+bool pdx_cpu_switch_to(struct pdx_machine *machine, int32_t cpu, int32_t tid, uint64_t time);
 
 /* mapping.c */
 bool pdx_mappings_init(struct pdx_machine *machine);

@@ -1,10 +1,11 @@
 /* Applying records to the machine. */
-#include <inttypes.h>
+#include <stdio.h>
 
+#include "base/number.h"
 #include "capture/layout.h"
 #include "machine/internal.h"
 
-enum { MALFORMED_NOTES_MAX = 3 };
+enum { MALFORMED_NAMED_MAX = 3 };
 
 enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_capture *capture,
 				bool keep_switches, struct pdx_diagnostics *diags,
@@ -38,19 +39,18 @@ void pdx_machine_free(struct pdx_machine *machine)
 	free(machine);
 }
 
-/* Like the functions below, this yields false only if memory ran out. */
+/* Returns true for its callers to pass on: in this file, false means that memory ran out. */
 static bool skip_malformed(struct pdx_machine *machine, const struct pdx_record *record)
 {
 	const char *path = pdx_capture_info(machine->capture)->path;
 
-	if (machine->malformed++ < MALFORMED_NOTES_MAX)
-		pdx_note(machine->diags, PDX_SEVERITY_LOSS,
-			 "%s: offset 0x%" PRIx64
-			 ": skipped a %s record that is too short for its fields",
-			 path, record->body.offset - PDX_RECORD_HEADER_SIZE,
-			 pdx_record_name(record->type));
+	if (machine->malformed++ < MALFORMED_NAMED_MAX)
+		pdx_diagnose(machine->diags, PDX_SEVERITY_LOSS, SIDEBAND_MALFORMED, .input = path,
+			     .offset = record->body.offset - PDX_RECORD_HEADER_SIZE,
+			     .subject = pdx_record_name(record->type));
 	else
-		pdx_note(machine->diags, PDX_SEVERITY_LOSS, "%s: skipped more such records", path);
+		pdx_diagnose(machine->diags, PDX_SEVERITY_LOSS, MORE_SIDEBAND_MALFORMED,
+			     .input = path);
 	return true;
 }
 
@@ -63,11 +63,13 @@ static bool apply_mmap(struct pdx_machine *machine, const struct pdx_record *rec
 
 	if (pdx_is_in_kernel(record))
 		return pdx_map_kernel(machine, &mmap, record->moment);
-	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT)
-		pdx_note(
-			machine->diags, PDX_SEVERITY_WARNING,
-			"perf gave up listing the mappings of process %d, so some of its code may be unknown; record with a larger --proc-map-timeout",
-			mmap.pid);
+	if (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT) {
+		char pid[PDX_NUMBER_SIZE];
+
+		snprintf(pid, sizeof(pid), "%d", mmap.pid);
+		pdx_diagnose(machine->diags, PDX_SEVERITY_WARNING, PROC_MAP_TIMEOUT,
+			     .subject = pid);
+	}
 
 	/* No code runs in a data mapping, and making it executable brings another record. */
 	return record->misc & PERF_RECORD_MISC_MMAP_DATA ||
@@ -81,30 +83,29 @@ static bool apply_comm(struct pdx_machine *machine, const struct pdx_record *rec
 	if (!pdx_comm_parse(record, &comm))
 		return skip_malformed(machine, record);
 	if (!comm.pid && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		pdx_note(
-			machine->diags, PDX_SEVERITY_WARNING,
-			"processes outside the recorder's pid namespace all have the number 0, so their names and binaries may be mixed up; record outside the container");
+		pdx_diagnose(machine->diags, PDX_SEVERITY_WARNING, PIDS_OUTSIDE_NAMESPACE);
 	return pdx_thread_rename(machine, &comm, record->misc & PERF_RECORD_MISC_COMM_EXEC,
 				 record->moment);
 }
 
 static bool apply_fork(struct pdx_machine *machine, const struct pdx_record *record)
 {
-	/* Before perf marked the forks that it makes up, only their lack of a time did. */
-	bool made_up = record->misc & PERF_RECORD_MISC_FORK_EXEC ||
-		       (record->time == PDX_NO_TIME && pdx_capture_info(machine->capture)->timed);
+	/* New versions of perf flag the forks that they synthesize; old ones leave out the time. */
+	bool synthesized =
+		record->misc & PERF_RECORD_MISC_FORK_EXEC ||
+		(record->time == PDX_NO_TIME && pdx_capture_info(machine->capture)->timed);
 	struct pdx_fork fork;
 
 	if (!pdx_fork_parse(record, &fork))
 		return skip_malformed(machine, record);
-	return pdx_thread_fork(machine, &fork, made_up, record->moment);
+	return pdx_thread_fork(machine, &fork, synthesized, record->moment);
 }
 
 static bool run_on_cpu(struct pdx_machine *machine, const struct pdx_record *record, int32_t pid,
 		       int32_t tid)
 {
-	return pdx_thread_meet(machine, pid, tid, record->moment) &&
-	       pdx_cpu_run(machine, record->cpu, tid, record->moment);
+	return pdx_thread_ensure(machine, pid, tid, record->moment) &&
+	       pdx_cpu_switch_to(machine, record->cpu, tid, record->moment);
 }
 
 static bool apply_switch(struct pdx_machine *machine, const struct pdx_record *record)
@@ -116,9 +117,8 @@ static bool apply_switch(struct pdx_machine *machine, const struct pdx_record *r
 	if (!change.out)
 		return run_on_cpu(machine, record, record->pid, record->tid);
 
-	/* With no successor named, what little is traced until the next switch is still this one's.
-	 */
-	return pdx_thread_meet(machine, record->pid, record->tid, record->moment) &&
+	/* If the record does not name the next thread, the CPU keeps this one until a switch in. */
+	return pdx_thread_ensure(machine, record->pid, record->tid, record->moment) &&
 	       (!change.has_other ||
 		run_on_cpu(machine, record, change.other_pid, change.other_tid));
 }
@@ -189,9 +189,8 @@ static bool apply(struct pdx_machine *machine, const struct pdx_record *record)
 		return apply_text_poke(machine, record);
 	case PDX_RECORD_TIME_CONV:
 		return apply_time_conversion(machine, record);
-	default: /* EXIT too: a thread is still sampled on its way out, and a fork renews its
-		  * number.
-		  */
+	default:
+		/* EXIT is ignored: a thread is still sampled after it, and FORK resets a tid. */
 		return true;
 	}
 }

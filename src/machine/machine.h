@@ -61,7 +61,7 @@ enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_c
 				struct pdx_error *err);
 void pdx_machine_free(struct pdx_machine *machine); /* accepts NULL */
 
-/* Takes any record. Only samples of tracepoints matter. A malformed record becomes a note. */
+/* Takes any record. Only samples of tracepoints matter. A malformed record is a diagnostic. */
 enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
 				  struct pdx_error *err);
 

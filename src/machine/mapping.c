@@ -143,7 +143,7 @@ bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint
 	entry.dso = intern_dso(machine, dso);
 	machine->generation++;
 	return space && entry.dso && pdx_space_add(space, entry) &&
-	       pdx_thread_meet(machine, mmap->pid, mmap->tid, time);
+	       pdx_thread_ensure(machine, mmap->pid, mmap->tid, time);
 }
 
 /*

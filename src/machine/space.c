@@ -133,25 +133,25 @@ static bool copy_log(struct pdx_space *to, const struct pdx_space *from, size_t 
  */
 static bool flatten_ancestors(struct pdx_space *space)
 {
-	const struct pdx_space *heirs[2 * DEPTH_MAX], *heir = space;
+	const struct pdx_space *children[2 * DEPTH_MAX], *child = space;
 	size_t count = 0, entries = 0;
 
-	for (; heir->parent && count < PDX_COUNT(heirs) &&
-	       (count < DEPTH_MAX / 2 || heir->inherited <= entries);
-	     heir = heir->parent) {
-		heirs[count++] = heir;
-		entries += heir->inherited;
+	for (; child->parent && count < PDX_COUNT(children) &&
+	       (count < DEPTH_MAX / 2 || child->inherited <= entries);
+	     child = child->parent) {
+		children[count++] = child;
+		entries += child->inherited;
 	}
 
 	struct pdx_space *flat = space->flattened = calloc(1, sizeof(*flat));
 
 	if (!flat)
 		return false;
-	flat->parent = heir->parent;
-	flat->inherited = heir->inherited;
-	flat->depth = heir->depth;
+	flat->parent = child->parent;
+	flat->inherited = child->inherited;
+	flat->depth = child->depth;
 	while (count--)
-		if (!copy_log(flat, heirs[count]->parent, heirs[count]->inherited))
+		if (!copy_log(flat, children[count]->parent, children[count]->inherited))
 			return false;
 	space->parent = flat;
 	space->inherited = flat->log.count;
@@ -246,8 +246,8 @@ void pdx_space_find(const struct pdx_space *space, uint64_t address, uint64_t ti
 	size_t count = entries_until(space, time);
 	const struct pdx_space_entry *entry = search_back(space, count, address, found);
 
-	for (const struct pdx_space *heir = space; !entry && heir->parent; heir = heir->parent)
-		entry = search_back(heir->parent, heir->inherited, address, found);
+	for (const struct pdx_space *child = space; !entry && child->parent; child = child->parent)
+		entry = search_back(child->parent, child->inherited, address, found);
 
 	uint64_t until = search_forward(space, count, found);
 

@@ -24,7 +24,7 @@ struct pdx_space {
 	const struct pdx_space *before_exec; /* the one that this replaced, or NULL */
 	size_t inherited;		     /* entries of the parent's log */
 	unsigned depth;			     /* parents above this space */
-	struct pdx_space *flattened;	     /* the same as all of those, for when there are many */
+	struct pdx_space *flattened; /* a copy of the parents' logs in one, if they are many */
 };
 
 /* These yield false if memory ran out. */

@@ -28,7 +28,7 @@ struct item {
 /* What the child leaves for its parent. An empty text asks for the plain form. */
 struct results {
 	volatile size_t count;
-	volatile bool finished;
+	volatile bool finished, out_of_memory;
 	char texts[TEXTS_SIZE];
 };
 
@@ -103,7 +103,7 @@ static struct pdx_cursor raw_of(const struct pdx_trace_batch *batch, const struc
 	return raw;
 }
 
-static bool suits_library(const struct pdx_trace_batch *batch, const struct item *item)
+static bool library_may_format(const struct pdx_trace_batch *batch, const struct item *item)
 {
 	for (size_t i = 0; i < batch->failures; i++)
 		if (batch->failed[i] == item->tracepoint)
@@ -141,6 +141,7 @@ static struct tep_handle *start_library(struct pdx_trace_batch *batch)
 		tep_set_function_resolver(tep, resolve, batch);
 	if (tep && text)
 		tep_parse_printk_formats(tep, text);
+	batch->results->out_of_memory = !tep || (!text && pdx_span_length(strings));
 	free(text);
 	return tep;
 }
@@ -175,7 +176,7 @@ static void confine(void)
 }
 
 /* The child's whole life: formats the items from `first` on, as many as there is room for. */
-static __attribute__((noreturn)) void serve(struct pdx_trace_batch *batch, size_t first)
+static __attribute__((noreturn)) void format_in_child(struct pdx_trace_batch *batch, size_t first)
 {
 	confine();
 
@@ -185,15 +186,20 @@ static __attribute__((noreturn)) void serve(struct pdx_trace_batch *batch, size_
 	struct trace_seq text;
 
 	trace_seq_init(&text);
+	results->out_of_memory |= !data || !text.buffer;
 	for (size_t i = first, used = 0;
-	     tep && data && i < batch->items.count && used < TEXTS_SIZE - TEXT_MAX; i++) {
+	     !results->out_of_memory && i < batch->items.count && used < TEXTS_SIZE - TEXT_MAX;
+	     i++) {
 		const struct item *item = &batch->items.items[i];
 		struct tep_record record = { .data = data, .size = (int)item->raw_size };
 
 		trace_seq_reset(&text);
 		memcpy(data, batch->raw.bytes + item->raw_at, item->raw_size + 1);
-		if (suits_library(batch, item))
+		errno = 0;
+		if (library_may_format(batch, item))
 			print_item(tep, item->tracepoint, &record, &text);
+		results->out_of_memory =
+			errno == ENOMEM && (!text.len || text.state != TRACE_SEQ__GOOD);
 
 		size_t length =
 			strnlen(text.buffer, PDX_MIN((size_t)text.len, (size_t)TEXT_MAX - 1));
@@ -209,7 +215,7 @@ static __attribute__((noreturn)) void serve(struct pdx_trace_batch *batch, size_
 	_exit(0);
 }
 
-/* Returns how many texts the child left. */
+/* Returns how many texts the child left. They are void if results->out_of_memory is set. */
 static size_t run_child(struct pdx_trace_batch *batch, size_t first)
 {
 	struct results *results = batch->results;
@@ -220,21 +226,24 @@ static size_t run_child(struct pdx_trace_batch *batch, size_t first)
 	pid_t child = fork();
 
 	if (!child)
-		serve(batch, first);
+		format_in_child(batch, first);
+	if (child < 0 && errno == ENOMEM)
+		results->out_of_memory = true;
 	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
 		continue;
 
 	size_t count = PDX_MIN(results->count, batch->items.count - first);
 
-	if (!results->finished && first + count < batch->items.count) {
+	if (!results->finished && !results->out_of_memory && first + count < batch->items.count) {
 		const struct pdx_tracepoint *culprit = batch->items.items[first + count].tracepoint;
 
 		batch->failed[batch->failures++] = culprit;
-		pdx_note(batch->diags, PDX_SEVERITY_WARNING,
-			 "libtraceevent failed on %s; from there on, %s are shown as they are",
-			 culprit->name,
-			 batch->failures < FAILURES_MAX ? "its fields"
-							: "the fields of all tracepoints");
+		if (batch->failures < FAILURES_MAX)
+			pdx_diagnose(batch->diags, PDX_SEVERITY_WARNING, TRACEPOINT_UNFORMATTED,
+				     .subject = culprit->name);
+		else
+			pdx_diagnose(batch->diags, PDX_SEVERITY_WARNING,
+				     ALL_TRACEPOINTS_UNFORMATTED, .subject = culprit->name);
 	}
 	return count;
 }
@@ -291,6 +300,8 @@ enum pdx_status pdx_trace_batch_run(struct pdx_trace_batch *batch, pdx_trace_tex
 		while (!ready && batch->failures < FAILURES_MAX) {
 			ready = run_child(batch, i);
 			next = batch->results->texts;
+			if (batch->results->out_of_memory)
+				return pdx_fail_memory(err);
 		}
 		if (ready) {
 			ready--;
