@@ -6,6 +6,7 @@
 #include "bundle/manifest.h"
 #include "bundle/scratch.h"
 #include "bundle/unpack.h"
+#include "image/no_memory.h"
 
 /* What perf archive --all puts beside the capture. */
 #define INNER_ARCHIVE "perf.symbols.tar.bz2"
@@ -89,12 +90,16 @@ static enum pdx_status unpack(struct pdx_bundle *bundle, const struct pdx_file *
 enum pdx_status pdx_bundle_open(struct pdx_bundle **bundle, const struct pdx_file *file,
 				const char *path, struct pdx_error *err)
 {
+	enum pdx_content content;
+
 	*bundle = NULL;
-	if (pdx_content_of(file) < PDX_CONTENT_TARBALL)
+	PDX_TRY(pdx_content_read(file, &content, err));
+	if (content < PDX_CONTENT_TARBALL)
 		return PDX_OK;
 
 	struct pdx_bundle *opened = calloc(1, sizeof(*opened));
-	enum pdx_status status = opened ? unpack(opened, file, path, err) : pdx_fail_memory(err);
+	enum pdx_status status = opened ? PDX_OR_NO_MEMORY(unpack(opened, file, path, err), err)
+					: pdx_fail_memory(err);
 
 	if (status == PDX_OK)
 		*bundle = opened;

@@ -18,8 +18,7 @@ struct pdx_bundle_capture {
 	bool inside;	  /* else it lies beside a tarball that holds only binaries */
 };
 
-/* file is the mapping of path, and is needed only during the call. *bundle is NULL if no tarball.
- */
+/* file maps path, and is needed only during the call. *bundle is NULL if it is no tarball. */
 enum pdx_status pdx_bundle_open(struct pdx_bundle **bundle, const struct pdx_file *file,
 				const char *path, struct pdx_error *err);
 void pdx_bundle_close(struct pdx_bundle *bundle); /* accepts NULL */

@@ -1,5 +1,7 @@
 #include "bundle/content.h"
 
+#include <errno.h>
+
 #include "bundle/libarchive.h"
 #include "bundle/manifest.h"
 #include "capture/sniff.h"
@@ -33,9 +35,12 @@ static enum pdx_content first_entry(const struct pdx_libarchive *lib, struct arc
 static enum pdx_content look_inside(const struct pdx_file *file)
 {
 	struct pdx_libarchive lib;
-	struct pdx_error ignored;
-	struct archive *archive =
-		pdx_libarchive_load(&lib, &ignored) == PDX_OK ? pdx_libarchive_reader(&lib) : NULL;
+	struct pdx_error err;
+
+	if (pdx_libarchive_load(&lib, &err) != PDX_OK)
+		return PDX_CONTENT_TARBALL; /* unpacking it will say what is wrong */
+
+	struct archive *archive = pdx_libarchive_reader(&lib);
 
 	if (!archive)
 		return PDX_CONTENT_TARBALL;
@@ -46,12 +51,28 @@ static enum pdx_content look_inside(const struct pdx_file *file)
 	return content;
 }
 
-enum pdx_content pdx_content_of(const struct pdx_file *file)
+enum pdx_status pdx_content_read(const struct pdx_file *file, enum pdx_content *content,
+				 struct pdx_error *err)
 {
+	errno = 0;
+
 	enum pdx_file_kind kind = pdx_sniff_inside(file->bytes, file->size);
 
 	/* No capture comes as bzip2, so unpacking may as well say what is wrong with it. */
 	if (kind == PDX_KIND_TAR || kind == PDX_KIND_BZIP2)
-		return look_inside(file);
-	return kind == PDX_KIND_CAPTURE ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
+		*content = look_inside(file);
+	else
+		*content = kind == PDX_KIND_CAPTURE ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
+
+	bool recognised = *content != PDX_CONTENT_OTHER && *content != PDX_CONTENT_TARBALL;
+
+	return !recognised && errno == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
+}
+
+enum pdx_content pdx_content_of(const struct pdx_file *file)
+{
+	enum pdx_content content;
+	struct pdx_error err;
+
+	return pdx_content_read(file, &content, &err) == PDX_OK ? content : PDX_CONTENT_CAPTURE;
 }

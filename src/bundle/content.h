@@ -13,7 +13,11 @@ enum pdx_content {
 	PDX_CONTENT_BUNDLE,    /* from pdx pack or perf archive --all */
 };
 
-/* Loads libarchive only for a file that looks like a tar file. */
+/* Loads libarchive only for a file that looks like a tar file. Fails only with PDX_NO_MEMORY. */
+enum pdx_status pdx_content_read(const struct pdx_file *file, enum pdx_content *content,
+				 struct pdx_error *err);
+
+/* The same. Without memory it answers PDX_CONTENT_CAPTURE, so that the file is not passed over. */
 enum pdx_content pdx_content_of(const struct pdx_file *file);
 
 #endif

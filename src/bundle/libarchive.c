@@ -1,7 +1,8 @@
 #include "bundle/libarchive.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
+
+#include "image/no_memory.h"
 
 /* The name of every 3.x release. */
 #define LIBRARY "libarchive.so.13"
@@ -20,11 +21,16 @@ static bool find_functions(struct pdx_libarchive *lib, void *library)
 
 enum pdx_status pdx_libarchive_load(struct pdx_libarchive *lib, struct pdx_error *err)
 {
-	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+	errno = 0;
 
+	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+	const char *cause = library ? NULL : dlerror();
+
+	if (!library && pdx_dlopen_lacked_memory(cause))
+		return pdx_fail_memory(err);
 	if (!library)
 		return pdx_fail(err, PDX_NOT_FOUND, "bundles need libarchive; install it (%s)",
-				dlerror());
+				cause);
 	if (!find_functions(lib, library))
 		return pdx_fail(err, PDX_UNSUPPORTED, "bundles need libarchive 3.3.3 or later");
 	return PDX_OK;
@@ -34,12 +40,14 @@ struct archive *pdx_libarchive_reader(const struct pdx_libarchive *lib)
 {
 	struct archive *archive = lib->read_new();
 
-	if (archive) {
-		lib->read_support_format_tar(archive);
-		lib->read_support_filter_bzip2(archive);
-		lib->read_support_filter_gzip(archive);
-		lib->read_support_filter_xz(archive);
-		lib->read_support_filter_zstd(archive);
+	/* A warning says that a filter will run a program. */
+	if (archive && (lib->read_support_format_tar(archive) < ARCHIVE_WARN ||
+			lib->read_support_filter_bzip2(archive) < ARCHIVE_WARN ||
+			lib->read_support_filter_gzip(archive) < ARCHIVE_WARN ||
+			lib->read_support_filter_xz(archive) < ARCHIVE_WARN ||
+			lib->read_support_filter_zstd(archive) < ARCHIVE_WARN)) {
+		lib->read_free(archive);
+		return NULL;
 	}
 	return archive;
 }

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "image/no_memory.h"
 #include "output/json.h"
 
 #define SCHEMA_PREFIX "pdx.bundle/"
@@ -144,10 +145,18 @@ enum pdx_status pdx_manifest_parse(struct pdx_manifest *manifest, const char *te
 	if (size > MOST_MANIFEST_BYTES)
 		return pdx_fail(err, PDX_TOO_LARGE, PDX_MANIFEST_NAME " is larger than %d MiB",
 				MOST_MANIFEST_BYTES >> 20);
+	errno = 0;
 
 	json_t *top = json_loadb(text, size, 0, &cause);
-	enum pdx_status status =
-		top ? parse_top(manifest, top, err) : fail_to_parse(cause.text, err);
+
+	/* Jansson may go on after a failed allocation, and leave bytes out of a string. */
+	if (errno == ENOMEM) {
+		json_decref(top);
+		return pdx_fail_memory(err);
+	}
+
+	enum pdx_status status = top ? PDX_OR_NO_MEMORY(parse_top(manifest, top, err), err)
+				     : fail_to_parse(cause.text, err);
 
 	json_decref(top);
 	return status;

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,7 +45,7 @@ static void start_sweeper(struct pdx_scratch_dir *dir)
 {
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return;
 	dir->lifeline = ends[1];
 	if (!spawn_sweeper(dir, ends[0])) {
@@ -83,10 +84,14 @@ static int remove_one(const char *path, const struct stat *status, int kind, str
 
 void pdx_scratch_dir_remove(struct pdx_scratch_dir *dir)
 {
-	if (dir->path)
-		nftw(dir->path, remove_one, MOST_OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+	bool removed = !dir->path || nftw(dir->path, remove_one, MOST_OPEN_DIRECTORIES,
+					  FTW_DEPTH | FTW_PHYS) == 0;
+
 	if (dir->sweeper) {
-		kill(dir->sweeper, SIGKILL);
+		/* nftw() needs memory. If it fails, a line on its input sets the sweeper to work.
+		 */
+		if (removed || send(dir->lifeline, "\n", 1, MSG_NOSIGNAL) != 1)
+			kill(dir->sweeper, SIGKILL);
 		while (waitpid(dir->sweeper, NULL, 0) < 0 && errno == EINTR)
 			continue;
 		close(dir->lifeline);

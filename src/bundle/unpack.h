@@ -43,8 +43,7 @@ struct pdx_unpacked {
 	uint64_t most_bytes, bytes, entries;
 };
 
-/* root is an empty directory, by its absolute path. packed_size sets the limit on what comes out.
- */
+/* root is the absolute path of an empty directory. packed_size sets the limit on the output. */
 struct pdx_unpacked pdx_unpacked(const char *root, uint64_t packed_size);
 
 /* Adds the regular files of one archive. The limits hold for all archives together. */

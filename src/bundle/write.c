@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "bundle/libarchive.h"
 #include "bundle/unpack.h"
+#include "image/no_memory.h"
 
 enum { STEP_SIZE = 1 << 20 };
 
@@ -229,14 +230,15 @@ enum pdx_status pdx_bundle_write(struct pdx_manifest *manifest, enum pdx_compres
 	PDX_TRY(pdx_libarchive_load(&writer.lib, err));
 	put_in_order(manifest);
 	pdx_vec_each (file, &manifest->files) {
-		PDX_TRY(measure(file, err));
+		PDX_TRY(PDX_OR_NO_MEMORY(measure(file, err), err));
 		writer.total += file->size;
 	}
 	writer.archive = writer.lib.write_new();
 	if (!writer.archive)
 		return pdx_fail_memory(err);
 
-	enum pdx_status status = write_all(&writer, manifest, compression, err);
+	enum pdx_status status =
+		PDX_OR_NO_MEMORY(write_all(&writer, manifest, compression, err), err);
 
 	/* Otherwise freeing would pad and end the archive, and make it look whole. */
 	if (status != PDX_OK)

@@ -1,5 +1,6 @@
 #include "image/demangle.h"
 
+#include <errno.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -42,12 +43,13 @@ const char *pdx_demangle(struct pdx_arena *arena, const char *name)
 	if (!pdx_starts_with(name, "_Z") && !pdx_starts_with(name, "_R") &&
 	    !pdx_starts_with(name, "_GLOBAL_"))
 		return name;
+	errno = 0;
 	/* Rust goes first, because its legacy names are valid C++ names too. */
-	if (!run(rust_demangle_callback, name, &sink) &&
-	    !run(cplus_demangle_v3_callback, name, &sink))
-		return name;
-
-	const char *copy = pdx_arena_copy(arena, sink.text, sink.length);
-
-	return copy ? copy : name;
+	if (run(rust_demangle_callback, name, &sink))
+		return pdx_arena_copy(arena, sink.text, sink.length);
+	if (errno == ENOMEM) /* it allocates to decode Punycode */
+		return NULL;
+	if (run(cplus_demangle_v3_callback, name, &sink))
+		return pdx_arena_copy(arena, sink.text, sink.length);
+	return name;
 }

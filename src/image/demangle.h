@@ -7,7 +7,7 @@
 /* A longer result is given up: a short mangled name can stand for an enormous one. */
 enum { PDX_DEMANGLED_LIMIT = 32768 };
 
-/* A string in the arena; name itself if it is not mangled, is too long or memory ran out. */
+/* A string in the arena; name itself if it is not mangled or too long; NULL without memory. */
 const char *pdx_demangle(struct pdx_arena *arena, const char *name);
 
 #endif

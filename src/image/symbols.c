@@ -12,7 +12,7 @@ static uint64_t start_of(const void *entry, unsigned level)
 	return ((const struct pdx_symbol_entry *)entry)->start;
 }
 
-/* Aliases keep the order that decides between them. */
+/* A stable sort, because the first of two equally good aliases wins. */
 static bool sort_by_start(struct pdx_symbols *symbols)
 {
 	struct pdx_symbol_entry *entries = symbols->entries.items;
@@ -66,17 +66,18 @@ bool pdx_symbols_sort(struct pdx_symbols *symbols)
 	return true;
 }
 
-static const char *spell(struct pdx_symbols *symbols, struct pdx_symbol_entry *entry)
+static const char *final_name(struct pdx_symbols *symbols, struct pdx_symbol_entry *entry)
 {
-	if (entry->spelt)
+	if (entry->demangled)
 		return entry->name;
-	entry->spelt = true;
-	entry->name = pdx_demangle(&symbols->names, entry->name);
-	if (entry->stub) {
-		const char *name = pdx_arena_printf(&symbols->names, "%s@plt", entry->name);
 
-		entry->name = name ? name : "@plt";
-	}
+	const char *name = pdx_demangle(&symbols->names, entry->name);
+
+	if (name && entry->stub)
+		name = pdx_arena_printf(&symbols->names, "%s@plt", name);
+	symbols->out_of_memory |= !name;
+	entry->demangled = true;
+	entry->name = name ? name : entry->name;
 	return entry->name;
 }
 
@@ -91,7 +92,7 @@ static bool is_better(struct pdx_symbols *symbols, struct pdx_symbol_entry *a,
 	if (a->binding != b->binding)
 		return a->binding > b->binding;
 
-	const char *a_name = spell(symbols, a), *b_name = spell(symbols, b);
+	const char *a_name = final_name(symbols, a), *b_name = final_name(symbols, b);
 	size_t a_underscores = strspn(a_name, "_"), b_underscores = strspn(b_name, "_");
 
 	if (a_underscores != b_underscores)
@@ -99,7 +100,7 @@ static bool is_better(struct pdx_symbols *symbols, struct pdx_symbol_entry *a,
 	return strlen(a_name) > strlen(b_name);
 }
 
-static void settle(struct pdx_symbols *symbols, struct pdx_symbol_entry *last)
+static void choose_alias(struct pdx_symbols *symbols, struct pdx_symbol_entry *last)
 {
 	struct pdx_symbol_entry *first = last;
 	uint32_t outer = last->outer;
@@ -112,10 +113,10 @@ static void settle(struct pdx_symbols *symbols, struct pdx_symbol_entry *last)
 	for (struct pdx_symbol_entry *alias = first + 1; alias <= last; alias++)
 		if (is_better(symbols, alias, best))
 			best = alias;
-	spell(symbols, best);
+	final_name(symbols, best);
 	*last = *best;
 	last->outer = outer;
-	last->settled = true;
+	last->chosen = true;
 }
 
 bool pdx_symbols_find(struct pdx_symbols *symbols, uint64_t address, struct pdx_symbol *symbol)
@@ -126,8 +127,8 @@ bool pdx_symbols_find(struct pdx_symbols *symbols, uint64_t address, struct pdx_
 	while (number) {
 		struct pdx_symbol_entry *entry = &symbols->entries.items[number - 1];
 
-		if (!entry->settled)
-			settle(symbols, entry);
+		if (!entry->chosen)
+			choose_alias(symbols, entry);
 		if (address < entry->end) {
 			*symbol = (struct pdx_symbol){ entry->name, entry->start,
 						       entry->end - entry->start };

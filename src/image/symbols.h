@@ -24,14 +24,15 @@ struct pdx_symbol_entry {
 	bool stub : 1;	  /* "@plt" follows the name */
 
 	/* The table's own. */
-	bool spelt : 1;	  /* name is final */
-	bool settled : 1; /* the last of some aliases, now replaced by the best of them */
-	uint32_t outer;	  /* 1 + the index of an earlier symbol that reaches this one, or 0 */
+	bool demangled : 1;
+	bool chosen : 1; /* the last of some aliases, now replaced by the best of them */
+	uint32_t outer;	 /* 1 + the index of an earlier symbol that reaches this one, or 0 */
 };
 
 struct pdx_symbols {
 	PDX_VEC(struct pdx_symbol_entry) entries;
 	struct pdx_arena names;
+	bool out_of_memory; /* a lookup could not demangle a name */
 };
 
 /* Both return false if memory ran out. */

@@ -1,6 +1,7 @@
 #include "locate/boot.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -16,24 +17,26 @@ struct search {
 };
 
 /* perf buildid-cache --kcore files kallsyms and kcore under the build id, then under the date. */
-static void list_cached_kcores(struct pdx_places *places, const char *cache, const char *id)
+static void list_cached_kcores(struct pdx_candidates *candidates, const char *cache, const char *id)
 {
-	const char *home =
-		cache && *id ? pdx_arena_printf(&places->arena, "%s/[kernel.kcore]/%s", cache, id)
-			     : NULL;
+	if (!cache || !*id)
+		return;
+
+	const char *home = pdx_arena_printf(&candidates->arena, "%s/[kernel.kcore]/%s", cache, id);
 	struct dirent **dates = NULL;
 	int count = home ? scandir(home, &dates, NULL, alphasort) : 0;
 
+	candidates->out_of_memory |= !home || (count < 0 && errno == ENOMEM);
 	while (count-- > 0) {
 		if (dates[count]->d_name[0] != '.')
-			pdx_places_add(places, PDX_FROM_CACHE, true, "%s/%s/kallsyms", home,
-				       dates[count]->d_name);
+			pdx_candidates_add(candidates, PDX_FROM_CACHE, true, "%s/%s/kallsyms", home,
+					   dates[count]->d_name);
 		free(dates[count]);
 	}
 	free(dates);
 }
 
-static void list_places(const struct search *search, struct pdx_places *places)
+static void list_candidates(const struct search *search, struct pdx_candidates *candidates)
 {
 	const struct pdx_resolver *resolver = search->resolver;
 	char id[PDX_BUILD_ID_TEXT_SIZE];
@@ -42,40 +45,42 @@ static void list_places(const struct search *search, struct pdx_places *places)
 
 	/* Falling back from a file that the user named would hide that it is wrong. */
 	if (resolver->roots.search->kallsyms) {
-		pdx_places_add(places, PDX_FROM_USER, false, "%s",
-			       resolver->roots.search->kallsyms);
+		pdx_candidates_add(candidates, PDX_FROM_USER, false, "%s",
+				   resolver->roots.search->kallsyms);
 		return;
 	}
 	if (resolver->capture->directory)
-		pdx_places_add(places, PDX_FROM_USER, true, "%s/kcore_dir/kallsyms",
-			       resolver->capture->directory);
+		pdx_candidates_add(candidates, PDX_FROM_USER, true, "%s/kcore_dir/kallsyms",
+				   resolver->capture->directory);
 	if (resolver->roots.bundle)
-		pdx_places_add(places, PDX_FROM_BUNDLE, false, "%s/" PDX_PACKED_KALLSYMS,
-			       resolver->roots.bundle);
+		pdx_candidates_add(candidates, PDX_FROM_BUNDLE, false, "%s/" PDX_PACKED_KALLSYMS,
+				   resolver->roots.bundle);
 	if (!pdx_roots_use_host(&resolver->roots))
-		pdx_places_add_rooted(places, HOST_KALLSYMS);
-	list_cached_kcores(places, resolver->roots.search->buildid_dir, id);
+		pdx_candidates_add_rooted(candidates, HOST_KALLSYMS);
+	list_cached_kcores(candidates, resolver->roots.search->buildid_dir, id);
 	if (pdx_roots_use_host(&resolver->roots))
-		list_cached_kcores(places, resolver->roots.home_cache, id);
-	pdx_places_add_cached(places, &wanted, "kallsyms");
+		list_cached_kcores(candidates, resolver->roots.home_cache, id);
+	pdx_candidates_add_cached(candidates, &wanted, "kallsyms");
 	if (pdx_roots_use_host(&resolver->roots))
-		pdx_places_add_rooted(places, HOST_KALLSYMS);
+		pdx_candidates_add_rooted(candidates, HOST_KALLSYMS);
 }
 
 /*
  * Returns why the file is refused, or NULL. KASLR moves the whole kernel by one amount, so a file
  * that is filed under the kernel's build id can serve another boot too.
  */
-static const char *judge(const struct search *search, const struct pdx_place *place,
+static const char *judge(const struct search *search, const struct pdx_candidate *candidate,
 			 uint64_t listed)
 {
 	uint64_t recorded = search->kernel->reference_address;
-	bool same_build = place->origin == PDX_FROM_CACHE || place->origin == PDX_FROM_BUNDLE;
+	bool same_build =
+		candidate->origin == PDX_FROM_CACHE || candidate->origin == PDX_FROM_BUNDLE;
 
 	if (!listed)
 		return "its addresses are all zero, because kernel.kptr_restrict hid them from "
 		       "whoever read it";
-	if (!recorded && (place->origin == PDX_FROM_HOST || place->origin == PDX_FROM_CACHE))
+	if (!recorded &&
+	    (candidate->origin == PDX_FROM_HOST || candidate->origin == PDX_FROM_CACHE))
 		return "the capture does not say where the kernel was, because kernel.kptr_restrict "
 		       "hid that from perf";
 	if (recorded && listed != recorded && !same_build)
@@ -88,7 +93,7 @@ static const char *judge(const struct search *search, const struct pdx_place *pl
 
 /* NULL, with a line in the trail, unless the file can serve. */
 static struct pdx_kallsyms *open_candidate(const struct search *search,
-					   const struct pdx_place *place)
+					   const struct pdx_candidate *candidate)
 {
 	struct pdx_resolver *resolver = search->resolver;
 	struct pdx_kallsyms *kallsyms = NULL;
@@ -96,27 +101,27 @@ static struct pdx_kallsyms *open_candidate(const struct search *search,
 	struct pdx_error err;
 
 	/* Without KASLR, every kernel has the same address; --symfs / must not slip past this. */
-	if (place->origin == PDX_FROM_HOST ||
-	    (pdx_equal(place->path, HOST_KALLSYMS) && search->kernel->build_id.size))
+	if (candidate->origin == PDX_FROM_HOST ||
+	    (pdx_equal(candidate->path, HOST_KALLSYMS) && search->kernel->build_id.size))
 		wrong = pdx_host_kernel_mismatch(resolver->capture, resolver->machine);
-	if (!wrong && pdx_kallsyms_open(&kallsyms, place->path, search->kernel->reference_symbol,
-					&err) != PDX_OK) {
-		pdx_trail_fail(resolver, &search->boot->trail, place, &err);
+	if (!wrong && pdx_kallsyms_open(&kallsyms, candidate->path,
+					search->kernel->reference_symbol, &err) != PDX_OK) {
+		pdx_trail_fail(resolver, &search->boot->trail, candidate, &err);
 		return NULL;
 	}
 	if (!wrong)
-		wrong = judge(search, place, pdx_kallsyms_reference(kallsyms));
+		wrong = judge(search, candidate, pdx_kallsyms_reference(kallsyms));
 	if (!wrong)
 		return kallsyms;
-	pdx_trail_refuse(resolver, &search->boot->trail, place->path, wrong);
+	pdx_trail_refuse(resolver, &search->boot->trail, candidate->path, wrong);
 	pdx_kallsyms_close(kallsyms);
 	return NULL;
 }
 
-static void consider(const struct search *search, const struct pdx_place *place)
+static void consider(const struct search *search, const struct pdx_candidate *candidate)
 {
 	struct pdx_boot *boot = search->boot;
-	struct pdx_kallsyms *kallsyms = open_candidate(search, place);
+	struct pdx_kallsyms *kallsyms = open_candidate(search, candidate);
 	uint64_t recorded = search->kernel->reference_address;
 	uint64_t shift = kallsyms && recorded ? recorded - pdx_kallsyms_reference(kallsyms) : 0;
 
@@ -127,12 +132,12 @@ static void consider(const struct search *search, const struct pdx_place *place)
 	pdx_kallsyms_close(boot->kallsyms);
 	boot->kallsyms = kallsyms;
 	boot->shift = shift;
-	boot->path = pdx_resolver_text(search->resolver, "%s", place->path);
+	boot->path = pdx_resolver_text(search->resolver, "%s", candidate->path);
 	boot->doubt = recorded ? NULL : "the capture does not say where the kernel was";
 	if (!shift)
 		boot->kcore_path = pdx_resolver_text(
 			search->resolver, "%.*skcore",
-			(int)(pdx_base_name(place->path) - place->path), place->path);
+			(int)(pdx_base_name(candidate->path) - candidate->path), candidate->path);
 }
 
 static bool host_is_on_this_boot(const struct search *search)
@@ -140,8 +145,8 @@ static bool host_is_on_this_boot(const struct search *search)
 	struct pdx_boot scratch = { 0 };
 	struct search quiet = { search->resolver, &scratch, search->kernel };
 
-	scratch.kallsyms =
-		open_candidate(&quiet, &(struct pdx_place){ HOST_KALLSYMS, PDX_FROM_HOST, false });
+	scratch.kallsyms = open_candidate(
+		&quiet, &(struct pdx_candidate){ HOST_KALLSYMS, PDX_FROM_HOST, false });
 
 	bool same = scratch.kallsyms;
 
@@ -176,16 +181,16 @@ struct pdx_boot *pdx_resolver_boot(struct pdx_resolver *resolver)
 	resolver->boot = pdx_resolver_allocate(resolver, sizeof(struct pdx_boot));
 
 	struct search search = { resolver, resolver->boot, pdx_recorded_kernel(resolver->machine) };
-	struct pdx_places places = { .roots = &resolver->roots };
+	struct pdx_candidates candidates = { .roots = &resolver->roots };
 
 	if (!search.boot || !search.kernel)
 		return search.boot;
-	list_places(&search, &places);
-	resolver->out_of_memory |= places.out_of_memory;
-	pdx_vec_each (place, &places.list)
+	list_candidates(&search, &candidates);
+	resolver->out_of_memory |= candidates.out_of_memory;
+	pdx_vec_each (candidate, &candidates.list)
 		if (!search.boot->kallsyms || search.boot->shift)
-			consider(&search, place);
-	pdx_places_fini(&places);
+			consider(&search, candidate);
+	pdx_candidates_fini(&candidates);
 	find_kcore(&search);
 	return search.boot;
 }

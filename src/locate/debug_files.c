@@ -4,39 +4,40 @@
 
 #include "locate/debuginfod.h"
 
-const char *pdx_place_failure(const struct pdx_place *place, const struct pdx_error *err)
+const char *pdx_candidate_failure(const struct pdx_candidate *candidate,
+				  const struct pdx_error *err)
 {
 	struct stat status;
-	bool present = err->status != PDX_NOT_FOUND && stat(place->path, &status) == 0;
+	bool present = err->status != PDX_NOT_FOUND && stat(candidate->path, &status) == 0;
 
-	if (place->alternative && (!present || S_ISDIR(status.st_mode)))
+	if (candidate->alternative && (!present || S_ISDIR(status.st_mode)))
 		return NULL;
 	return err->status == PDX_NOT_FOUND ? "no such file" : err->message;
 }
 
-static void note_tried(struct pdx_debug_files *files, const char *place, const char *outcome)
+static void note_tried(struct pdx_debug_files *files, const char *path, const char *outcome)
 {
-	const char *line =
-		outcome ? pdx_arena_printf(&files->arena, "%s: %s", place, outcome) : NULL;
+	if (!outcome)
+		return;
 
-	if (line)
-		(void)pdx_vec_push(&files->tried, line);
+	const char *line = pdx_arena_printf(&files->arena, "%s: %s", path, outcome);
+
+	files->out_of_memory |= !line || !pdx_vec_push(&files->tried, line);
 }
 
 /* NULL if the candidate belongs to the binary. */
-static const char *mismatch(struct pdx_debug_files *files, const struct pdx_place *place,
-			    const struct pdx_elf *candidate)
+static const char *mismatch(struct pdx_debug_files *files, const struct pdx_candidate *candidate,
+			    const struct pdx_elf *elf)
 {
 	const struct pdx_elf *binary = files->binary;
 
-	if (binary->build_id.size && candidate->build_id.size)
-		return pdx_equal(binary->id_text, candidate->id_text) ? NULL
-								      : "it is of another build";
-	if (place->origin == PDX_FROM_BUNDLE)
+	if (binary->build_id.size && elf->build_id.size)
+		return pdx_equal(binary->id_text, elf->id_text) ? NULL : "it is of another build";
+	if (candidate->origin == PDX_FROM_BUNDLE)
 		return NULL;
 	if (!binary->debug_link)
 		return "nothing ties it to the binary";
-	if (crc32_z(0, candidate->bytes, candidate->size) != binary->debug_link_crc)
+	if (crc32_z(0, elf->bytes, elf->size) != binary->debug_link_crc)
 		return "its checksum is not the one in the debug link";
 	return NULL;
 }
@@ -46,25 +47,27 @@ static bool lacks_symbols(const struct pdx_debug_files *files)
 	return !files->binary->symtab && !files->symbols;
 }
 
-static void consider(struct pdx_debug_files *files, const struct pdx_place *place)
+static void consider(struct pdx_debug_files *files, const struct pdx_candidate *candidate)
 {
 	struct pdx_elf *elf;
 	struct pdx_error err;
 
-	if (files->source.found_at && pdx_equal(place->path, files->source.found_at))
+	if (files->source.found_at && pdx_equal(candidate->path, files->source.found_at))
 		return;
-	if (pdx_elf_open(&elf, place->path, &err) != PDX_OK) {
-		note_tried(files, place->path, pdx_place_failure(place, &err));
+	if (pdx_elf_open(&elf, candidate->path, &err) != PDX_OK) {
+		files->out_of_memory |= err.status == PDX_NO_MEMORY;
+		note_tried(files, candidate->path, pdx_candidate_failure(candidate, &err));
 		return;
 	}
 
-	const char *wrong = mismatch(files, place, elf);
-	const char *path = wrong ? NULL : pdx_arena_string(&files->arena, place->path);
+	const char *wrong = mismatch(files, candidate, elf);
+	const char *path = wrong ? NULL : pdx_arena_string(&files->arena, candidate->path);
 
+	files->out_of_memory |= !wrong && !path;
 	if (wrong)
-		note_tried(files, place->path, wrong);
+		note_tried(files, candidate->path, wrong);
 	else if (!elf->symtab && !elf->has_dwarf)
-		note_tried(files, place->path,
+		note_tried(files, candidate->path,
 			   elf->cut_short ? "it is cut short" : "it is stripped");
 	if (path && elf->has_dwarf && !files->dwarf_path)
 		files->dwarf_path = path;
@@ -91,6 +94,7 @@ static const char *fetch(struct pdx_debug_files *files, const char *build_id)
 	if (pdx_debuginfod_fetch(PDX_FETCH_DEBUG_FILE, build_id, &files->arena, &path, &err) ==
 	    PDX_OK)
 		return path;
+	files->out_of_memory |= err.status == PDX_NO_MEMORY;
 	if (!files->searched)
 		note_tried(files, "debuginfod", err.message);
 	return NULL;
@@ -99,7 +103,7 @@ static const char *fetch(struct pdx_debug_files *files, const char *build_id)
 void pdx_debug_files_search(struct pdx_debug_files *files)
 {
 	const struct pdx_elf *binary = files->binary;
-	struct pdx_places places = { .roots = files->source.roots };
+	struct pdx_candidates candidates = { .roots = files->source.roots };
 	struct pdx_wanted wanted = { files->source.recorded_path, binary->id_text,
 				     files->source.packed, binary->debug_link };
 
@@ -108,42 +112,47 @@ void pdx_debug_files_search(struct pdx_debug_files *files)
 	if (binary->has_dwarf)
 		files->dwarf_path = files->source.found_at;
 	if (!is_complete(files))
-		pdx_places_add_elf(&places, &wanted);
-	pdx_vec_each (place, &places.list)
+		pdx_candidates_add_elf(&candidates, &wanted);
+	pdx_vec_each (candidate, &candidates.list)
 		if (!is_complete(files))
-			consider(files, place);
-	pdx_places_fini(&places);
+			consider(files, candidate);
+	files->out_of_memory |= candidates.out_of_memory;
+	pdx_candidates_fini(&candidates);
 
 	const char *fetched = is_complete(files) ? NULL : fetch(files, binary->id_text);
 
 	if (fetched)
-		consider(files, &(struct pdx_place){ fetched, PDX_FROM_CACHE, false });
+		consider(files, &(struct pdx_candidate){ fetched, PDX_FROM_CACHE, false });
 	files->searched = true;
 }
 
-/* The place that the link accepts, or NULL. */
+/* The candidate that the link accepts, or NULL. */
 static const char *search_linked(struct pdx_debug_files *files, const char *name, const char *path,
 				 const struct pdx_dwarf_link *link)
 {
-	struct pdx_places places = { .roots = files->source.roots };
+	struct pdx_candidates candidates = { .roots = files->source.roots };
 	struct pdx_wanted wanted = { .path = path, .build_id = link->build_id };
 	const char *beside = files->dwarf_path, *found = NULL;
 	int length = (int)(pdx_base_name(beside) - beside);
 
-	wanted.packed = pdx_arena_printf(&places.arena, "%s/%s", files->source.packed, name);
-	pdx_places_add_linked(&places, &wanted, files->source.recorded_path);
+	wanted.packed = pdx_arena_printf(&candidates.arena, "%s/%s", files->source.packed, name);
+	files->out_of_memory |= !wanted.packed;
+	pdx_candidates_add_linked(&candidates, &wanted, files->source.recorded_path);
 	/* Beside the debug sections, wherever those were found. The link checks what is there. */
 	if (path[0] != '/')
-		pdx_places_add(&places, PDX_FROM_CACHE, true, "%.*s%s", length, beside, path);
-	pdx_places_add(&places, PDX_FROM_CACHE, true, "%.*s%s", length, beside,
-		       pdx_base_name(path));
-	pdx_vec_each (place, &places.list) {
-		if (link->accept(link->context, place->path)) {
-			found = pdx_arena_string(&files->arena, place->path);
+		pdx_candidates_add(&candidates, PDX_FROM_CACHE, true, "%.*s%s", length, beside,
+				   path);
+	pdx_candidates_add(&candidates, PDX_FROM_CACHE, true, "%.*s%s", length, beside,
+			   pdx_base_name(path));
+	pdx_vec_each (candidate, &candidates.list) {
+		if (link->accept(link->context, candidate->path)) {
+			found = pdx_arena_string(&files->arena, candidate->path);
+			files->out_of_memory |= !found;
 			break;
 		}
 	}
-	pdx_places_fini(&places);
+	files->out_of_memory |= candidates.out_of_memory;
+	pdx_candidates_fini(&candidates);
 	if (found)
 		return found;
 	found = fetch(files, link->build_id);
@@ -163,6 +172,7 @@ bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *lin
 	struct pdx_linked_file *linked = key ? pdx_map_insert(&files->linked, &key, NULL) : NULL;
 	const char *found = linked ? search_linked(files, key, path, link) : NULL;
 
+	files->out_of_memory |= !linked;
 	if (found)
 		linked->path = found;
 	return found;

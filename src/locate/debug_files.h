@@ -25,6 +25,7 @@ struct pdx_debug_files {
 
 	struct pdx_strings linked_names;
 	struct pdx_map linked;
+	bool out_of_memory; /* so some file may have been missed */
 };
 
 /* Searches, once, for what the binary lacks. */
@@ -35,7 +36,8 @@ bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *lin
 
 void pdx_debug_files_fini(struct pdx_debug_files *files);
 
-/* Why a file could not be opened, in words that follow "PLACE: ". NULL if not worth saying. */
-const char *pdx_place_failure(const struct pdx_place *place, const struct pdx_error *err);
+/* Why a file could not be opened, in words that follow "PATH: ". NULL if not worth saying. */
+const char *pdx_candidate_failure(const struct pdx_candidate *candidate,
+				  const struct pdx_error *err);
 
 #endif

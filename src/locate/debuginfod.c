@@ -1,29 +1,24 @@
 #include "locate/debuginfod.h"
 
 #include <dlfcn.h>
-#include <errno.h>
+#include <elfutils/debuginfod.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-/*
- * The library is loaded only when it is asked for: with libcurl and a TLS stack behind it, loading
- * it takes longer than analysing most captures. These are the types of <elfutils/debuginfod.h>.
- */
+#include "image/no_memory.h"
+
+/* Loaded on demand: linking it, with libcurl and TLS, takes start-up from 1.9 to 8.9 ms. */
 #define LIBRARY "libdebuginfod.so.1"
-typedef void *begin_fn(void);
-typedef int find_fn(void *client, const unsigned char *id, int id_size, char **path);
-typedef void end_fn(void *client);
+#define FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
 static enum pdx_status ask(void *library, enum pdx_fetch what, const char *build_id, char **path,
 			   struct pdx_error *err)
 {
-	begin_fn *begin = (begin_fn *)dlsym(library, "debuginfod_begin");
-	end_fn *end = (end_fn *)dlsym(library, "debuginfod_end");
-	find_fn *find =
-		(find_fn *)dlsym(library, what == PDX_FETCH_BINARY ? "debuginfod_find_executable"
-								   : "debuginfod_find_debuginfo");
-	void *client = begin && end && find ? begin() : NULL;
+	__auto_type begin = FUNCTION(library, debuginfod_begin);
+	__auto_type end = FUNCTION(library, debuginfod_end);
+	__auto_type find = what == PDX_FETCH_BINARY ? FUNCTION(library, debuginfod_find_executable)
+						    : FUNCTION(library, debuginfod_find_debuginfo);
+	debuginfod_client *client = begin && end && find ? begin() : NULL;
 
 	if (!client)
 		return pdx_fail(err, PDX_UNSUPPORTED, "cannot start " LIBRARY);
@@ -35,6 +30,8 @@ static enum pdx_status ask(void *library, enum pdx_fetch what, const char *build
 	end(client);
 	if (fd == -ENOENT)
 		return pdx_fail(err, PDX_NOT_FOUND, "no server has it");
+	if (fd == -ENOMEM)
+		return pdx_fail_memory(err);
 	if (fd < 0)
 		return pdx_fail(err, PDX_IO, "%s", strerror_r(-fd, text, sizeof(text)));
 	close(fd);
@@ -49,15 +46,18 @@ enum pdx_status pdx_debuginfod_fetch(enum pdx_fetch what, const char *build_id,
 
 	if (!servers || !*servers)
 		return pdx_fail(err, PDX_USAGE, "DEBUGINFOD_URLS names no server");
+	errno = 0;
 
 	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
 	char *fetched = NULL;
 
+	if (!library && pdx_dlopen_lacked_memory(dlerror()))
+		return pdx_fail_memory(err);
 	if (!library)
 		return pdx_fail(err, PDX_UNSUPPORTED,
 				"cannot load " LIBRARY "; install the package libdebuginfod1");
 
-	enum pdx_status status = ask(library, what, build_id, &fetched, err);
+	enum pdx_status status = PDX_OR_NO_MEMORY(ask(library, what, build_id, &fetched, err), err);
 
 	dlclose(library);
 	if (status == PDX_OK) {

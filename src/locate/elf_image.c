@@ -1,8 +1,8 @@
 #include "locate/elf_image.h"
 
-#include <lzma.h>
 #include <pthread.h>
 
+#include "base/decompress.h"
 #include "image/dwarf/dwarf.h"
 #include "image/elf/symbols.h"
 #include "locate/debug_files.h"
@@ -18,7 +18,7 @@ struct elf_image {
 	struct pdx_debug_files files;
 	bool symbols_read, stubs_read, dwarf_opened;
 	struct pdx_symbols symbols, ifuncs, stubs;
-	PDX_VEC(uint8_t) mini_bytes;
+	uint8_t *mini_bytes;
 	struct pdx_elf *mini;
 	struct pdx_dwarf *dwarf;
 	const char *dwarf_problem;
@@ -32,8 +32,13 @@ static struct elf_image *lock(struct pdx_image *image)
 	return self;
 }
 
+/* Marks the image first, so that no thread has an incomplete answer while it looks sound. */
 static void unlock(struct elf_image *self)
 {
+	if (self->files.out_of_memory || self->symbols.out_of_memory ||
+	    self->ifuncs.out_of_memory || self->stubs.out_of_memory ||
+	    (self->dwarf && pdx_dwarf_out_of_memory(self->dwarf)))
+		self->image.out_of_memory = true;
 	pthread_mutex_unlock(&self->lock);
 }
 
@@ -45,28 +50,22 @@ static const uint8_t *find_code(struct pdx_image *image, uint64_t address, size_
 /* MiniDebugInfo is an ELF file, compressed with xz, of the symbols that .dynsym lacks. */
 static void open_mini_debug_info(struct elf_image *self)
 {
-	lzma_stream stream = LZMA_STREAM_INIT;
 	GElf_Shdr header;
 	struct pdx_error err;
+	size_t size;
 
 	if (!pdx_elf_section(self->elf, self->elf->mini_debug_info, &header) ||
 	    !pdx_elf_section_bytes(self->elf, &header))
 		return;
 
-	lzma_ret result = lzma_stream_decoder(&stream, MINI_DEBUG_INFO_LIMIT, 0);
+	enum pdx_status status = pdx_decompress(
+		PDX_CODEC_XZ, pdx_elf_section_bytes(self->elf, &header), header.sh_size,
+		MINI_DEBUG_INFO_LIMIT, &self->mini_bytes, &size, &err);
 
-	stream.next_in = pdx_elf_section_bytes(self->elf, &header);
-	stream.avail_in = header.sh_size;
-	while (result == LZMA_OK && stream.total_out < MINI_DEBUG_INFO_LIMIT &&
-	       pdx_vec_reserve(&self->mini_bytes, stream.total_out + 65536)) {
-		stream.next_out = self->mini_bytes.items + stream.total_out;
-		stream.avail_out = self->mini_bytes.capacity - stream.total_out;
-		result = lzma_code(&stream, LZMA_FINISH);
-	}
-	if (result == LZMA_STREAM_END)
-		(void)pdx_elf_from_memory(&self->mini, self->mini_bytes.items, stream.total_out,
-					  &err);
-	lzma_end(&stream);
+	if (status == PDX_OK)
+		status = pdx_elf_from_memory(&self->mini, self->mini_bytes, size, &err);
+	if (status == PDX_NO_MEMORY)
+		self->image.out_of_memory = true;
 }
 
 /* The file with the full symbol table, or NULL. */
@@ -100,6 +99,7 @@ static void read_symbols(struct elf_image *self)
 	    !set_ifuncs_aside(self) || !pdx_symbols_sort(&self->symbols)) {
 		pdx_symbols_fini(&self->symbols);
 		pdx_symbols_fini(&self->ifuncs);
+		self->image.out_of_memory = true;
 	}
 	self->symbols_read = true;
 }
@@ -107,8 +107,10 @@ static void read_symbols(struct elf_image *self)
 static bool find_stub(struct elf_image *self, uint64_t address, struct pdx_symbol *symbol)
 {
 	if (!self->stubs_read && (!pdx_elf_add_stubs(self->elf, &self->ifuncs, &self->stubs) ||
-				  !pdx_symbols_sort(&self->stubs)))
+				  !pdx_symbols_sort(&self->stubs))) {
 		pdx_symbols_fini(&self->stubs);
+		self->image.out_of_memory = true;
+	}
 	self->stubs_read = true;
 	return pdx_symbols_find(&self->stubs, address, symbol);
 }
@@ -142,9 +144,7 @@ static void open_dwarf(struct elf_image *self)
 		self->dwarf_problem = "it has no debug information: build it with -g, install its "
 				      "debug package, or use --debuginfod";
 	} else if (pdx_dwarf_open(&self->dwarf, self->files.dwarf_path, &finder, &err) != PDX_OK) {
-		self->dwarf = NULL;
-		self->dwarf_problem = pdx_arena_printf(&self->files.arena, "%s: %s",
-						       self->files.dwarf_path, err.message);
+		self->image.out_of_memory = true;
 	}
 }
 
@@ -185,7 +185,7 @@ static void free_image(struct pdx_image *image)
 	pdx_symbols_fini(&self->ifuncs);
 	pdx_symbols_fini(&self->symbols);
 	pdx_elf_close(self->mini);
-	pdx_vec_fini(&self->mini_bytes);
+	free(self->mini_bytes);
 	pdx_debug_files_fini(&self->files);
 	pdx_elf_close(self->elf);
 	pthread_mutex_destroy(&self->lock);
@@ -253,6 +253,8 @@ bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_
 		full ? pdx_elf_table(full, full->symtab) : (struct pdx_elf_table){ 0 };
 	bool found = false;
 
+	if (table.out_of_memory)
+		image->out_of_memory = true;
 	for (size_t i = 0; i < table.count && !found; i++) {
 		GElf_Sym symbol;
 		const char *candidate = pdx_elf_table_entry(&table, i, &symbol);

@@ -4,7 +4,7 @@
 
 #include "image/elf/file.h"
 #include "image/image_kind.h"
-#include "locate/places.h"
+#include "locate/candidates.h"
 #include "locate/resolver.h"
 
 /* Where an image came from. found_at is NULL if the file is only in memory. */

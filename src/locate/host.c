@@ -23,11 +23,11 @@ const struct pdx_dso *pdx_recorded_kernel(const struct pdx_machine *machine)
 
 static struct pdx_build_id running_build_id(void)
 {
-	uint8_t diags[4096];
+	uint8_t notes[4096];
 	const uint8_t *id = NULL;
 	int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, diags, sizeof(diags));
-	size_t id_size = size > 0 ? pdx_notes_build_id(diags, (size_t)size, false, &id) : 0;
+	ssize_t size = fd < 0 ? 0 : read(fd, notes, sizeof(notes));
+	size_t id_size = size > 0 ? pdx_notes_build_id(notes, (size_t)size, false, &id) : 0;
 
 	if (fd >= 0)
 		close(fd);

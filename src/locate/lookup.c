@@ -73,28 +73,28 @@ void pdx_trail_append(struct pdx_resolver *resolver, struct pdx_trail *trail,
 		trail->refusal = pdx_resolver_shown(resolver, refusal);
 }
 
-void pdx_trail_add(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *place,
+void pdx_trail_add(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *path,
 		   const char *outcome)
 {
-	const char *line = pdx_resolver_text(resolver, "%s: %s", place, outcome);
+	const char *line = pdx_resolver_text(resolver, "%s: %s", path, outcome);
 
 	pdx_trail_append(resolver, trail, (struct pdx_names){ &line, 1 }, NULL);
 }
 
 void pdx_trail_fail(struct pdx_resolver *resolver, struct pdx_trail *trail,
-		    const struct pdx_place *place, const struct pdx_error *err)
+		    const struct pdx_candidate *candidate, const struct pdx_error *err)
 {
-	const char *outcome = pdx_place_failure(place, err);
+	const char *outcome = pdx_candidate_failure(candidate, err);
 
 	resolver->out_of_memory |= err->status == PDX_NO_MEMORY;
 	if (outcome)
-		pdx_trail_add(resolver, trail, place->path, outcome);
+		pdx_trail_add(resolver, trail, candidate->path, outcome);
 }
 
-void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *place,
+void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *path,
 		      const char *why)
 {
-	const char *line = pdx_resolver_text(resolver, "%s: %s", place, why);
+	const char *line = pdx_resolver_text(resolver, "%s: %s", path, why);
 
 	pdx_trail_append(resolver, trail, (struct pdx_names){ &line, 1 }, line);
 }

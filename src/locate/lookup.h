@@ -8,7 +8,7 @@
 #include "image/kernel/kcore.h"
 #include "locate/images.h"
 
-/* The places that a search tried in vain. A zeroed trail is empty. */
+/* The candidates that a search tried in vain. A zeroed trail is empty. */
 struct pdx_trail {
 	PDX_VEC(const char *) lines;
 	const char *refusal; /* the first line that names another version */
@@ -67,18 +67,18 @@ void *pdx_resolver_allocate(struct pdx_resolver *resolver, size_t size);
 /* Makes the resolver free an image. NULL, with nothing to free, if that or the image failed. */
 struct pdx_image *pdx_resolver_own(struct pdx_resolver *resolver, struct pdx_image *image);
 
-/* A path as users see it: where a bundle was unpacked means nothing to them. */
+/* A path for messages, with "bundle:" in place of the directory that a bundle was unpacked in. */
 const char *pdx_resolver_shown(struct pdx_resolver *resolver, const char *path);
 
 /* Whether the bundle has a file of this name. */
 bool pdx_resolver_has_packed(struct pdx_resolver *resolver, const char *name);
 
-/* A place that did not help, one that could not be opened, and one with another version. */
-void pdx_trail_add(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *place,
+/* Record a candidate that was of no use, that could not be opened, or that is another version. */
+void pdx_trail_add(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *path,
 		   const char *outcome);
 void pdx_trail_fail(struct pdx_resolver *resolver, struct pdx_trail *trail,
-		    const struct pdx_place *place, const struct pdx_error *err);
-void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *place,
+		    const struct pdx_candidate *candidate, const struct pdx_error *err);
+void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *path,
 		      const char *why);
 
 /* Adds the lines that the trail lacks. refusal may be NULL. */
@@ -100,16 +100,19 @@ struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pd
 struct pdx_lookup *pdx_lookup_variant(struct pdx_lookup *parent, uint64_t first, uint64_t second,
 				      bool *added);
 
-/* Marks the binary as refused or missing, by its trail. */
+/* Marks the binary as refused if its trail met another version, and otherwise as missing. */
 void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy);
 
 /* lookup_file.c */
 
-/* Takes the best of the places, or else asks debuginfod, and sets elf_image. Returns any doubt. */
-const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_places *places,
+/*
+ * Sets elf_image to the best of the candidates, or else to a file from debuginfod.
+ * Returns why that file is unverified, or NULL.
+ */
+const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_candidates *candidates,
 			   bool may_fetch);
 
-/* The same, with the usual places for the recorded path. */
+/* The same, with the usual candidates for the recorded path. */
 const char *pdx_lookup_recorded_elf(struct pdx_lookup *lookup);
 
 /* NULL if the file at path, on this host, is the very one that was mapped. */

@@ -76,11 +76,11 @@ static bool is_packed_unverified(struct pdx_lookup *lookup)
 		pdx_resolver_text(lookup->resolver, "%s/" PDX_PACKED_UNVERIFIED, lookup->packed));
 }
 
-/* Returns why the file is refused, or else NULL, perhaps with a doubt. */
-static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *place,
-			 struct choice *candidate)
+/* Returns why the file is refused, or NULL. Sets offer->doubt if it cannot be verified. */
+static const char *judge(struct pdx_lookup *lookup, const struct pdx_candidate *candidate,
+			 struct choice *offer)
 {
-	const struct pdx_elf *elf = candidate->elf;
+	const struct pdx_elf *elf = offer->elf;
 
 	if (lookup->dso->build_id.size) {
 		if (pdx_build_id_equal(&lookup->dso->build_id, &elf->build_id))
@@ -89,16 +89,16 @@ static const char *judge(struct pdx_lookup *lookup, const struct pdx_place *plac
 					 elf->build_id.size ? "build id " : "no build id",
 					 elf->id_text, lookup->binary.build_id);
 	}
-	if (place->origin == PDX_FROM_HOST) {
-		const char *wrong = pdx_inode_mismatch(lookup->resolver, lookup->dso, place->path,
-						       &elf->file.status);
+	if (candidate->origin == PDX_FROM_HOST) {
+		const char *wrong = pdx_inode_mismatch(lookup->resolver, lookup->dso,
+						       candidate->path, &elf->file.status);
 
 		if (!wrong && is_newer_than_capture(lookup, &elf->file.status))
 			return "it has the recorded inode, but was changed after the capture was written";
 		return wrong;
 	}
-	if (place->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
-		candidate->doubt = "the capture has no build id for it";
+	if (candidate->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
+		offer->doubt = "the capture has no build id for it";
 	return NULL;
 }
 
@@ -117,43 +117,45 @@ static bool is_settled(const struct choice *choice)
 	return choice->elf && choice->elf->has_code && !choice->elf->cut_short;
 }
 
-static void consider(struct pdx_lookup *lookup, const struct pdx_place *place,
+static void consider(struct pdx_lookup *lookup, const struct pdx_candidate *candidate,
 		     struct choice *choice)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
-	struct choice candidate = { 0 };
+	struct choice offer = { 0 };
 	struct pdx_error err;
 
-	if (pdx_elf_open(&candidate.elf, place->path, &err) != PDX_OK) {
-		pdx_trail_fail(resolver, &lookup->trail, place, &err);
+	if (pdx_elf_open(&offer.elf, candidate->path, &err) != PDX_OK) {
+		pdx_trail_fail(resolver, &lookup->trail, candidate, &err);
 		return;
 	}
 
-	const char *wrong = judge(lookup, place, &candidate);
+	const char *wrong = judge(lookup, candidate, &offer);
 
 	if (wrong) {
-		pdx_trail_refuse(resolver, &lookup->trail, place->path, wrong);
-	} else if (!candidate.elf->segments.count && lookup->dso->kind != PDX_DSO_MODULE) {
-		pdx_trail_add(resolver, &lookup->trail, place->path, "it has no segment to load");
-	} else if (worth(candidate.elf) > worth(choice->elf)) {
-		candidate.path = pdx_resolver_text(resolver, "%s", place->path);
+		pdx_trail_refuse(resolver, &lookup->trail, candidate->path, wrong);
+	} else if (!offer.elf->segments.count && lookup->dso->kind != PDX_DSO_MODULE) {
+		pdx_trail_add(resolver, &lookup->trail, candidate->path,
+			      "it has no segment to load");
+	} else if (worth(offer.elf) > worth(choice->elf)) {
+		offer.path = pdx_resolver_text(resolver, "%s", candidate->path);
 		pdx_elf_close(choice->elf);
-		*choice = candidate;
+		*choice = offer;
 		return;
 	}
-	pdx_elf_close(candidate.elf);
+	pdx_elf_close(offer.elf);
 }
 
 static void consider_fetched(struct pdx_lookup *lookup, enum pdx_fetch what, struct choice *choice)
 {
-	struct pdx_place place = { .origin = PDX_FROM_CACHE };
+	struct pdx_candidate candidate = { .origin = PDX_FROM_CACHE };
 	struct pdx_error err;
 
 	if (pdx_debuginfod_fetch(what, lookup->binary.build_id, &lookup->resolver->arena,
-				 &place.path, &err) == PDX_OK) {
-		consider(lookup, &place, choice);
+				 &candidate.path, &err) == PDX_OK) {
+		consider(lookup, &candidate, choice);
 		return;
 	}
+	lookup->resolver->out_of_memory |= err.status == PDX_NO_MEMORY;
 	pdx_trail_add(lookup->resolver, &lookup->trail, "debuginfod", err.message);
 	if (err.status != PDX_NOT_FOUND)
 		lookup->fetch_failure = pdx_resolver_text(lookup->resolver, "%s", err.message);
@@ -173,26 +175,30 @@ static const char *vdso_mismatch(struct pdx_lookup *lookup, const struct pdx_elf
 
 static void consider_own_vdso(struct pdx_lookup *lookup, struct choice *choice)
 {
-	struct choice candidate = { 0 };
+	struct choice offer = { 0 };
 	struct pdx_error err;
 	size_t size;
 	const void *bytes = pdx_host_vdso(&size);
 
-	if (!bytes || pdx_elf_from_memory(&candidate.elf, bytes, size, &err) != PDX_OK)
+	if (!bytes)
 		return;
+	if (pdx_elf_from_memory(&offer.elf, bytes, size, &err) != PDX_OK) {
+		lookup->resolver->out_of_memory |= err.status == PDX_NO_MEMORY;
+		return;
+	}
 
-	const char *wrong = vdso_mismatch(lookup, candidate.elf);
+	const char *wrong = vdso_mismatch(lookup, offer.elf);
 
 	if (wrong) {
 		pdx_trail_refuse(lookup->resolver, &lookup->trail, OWN_VDSO, wrong);
-		pdx_elf_close(candidate.elf);
+		pdx_elf_close(offer.elf);
 	} else {
 		pdx_elf_close(choice->elf);
-		*choice = candidate;
+		*choice = offer;
 	}
 }
 
-/* A bundle's files go when its capture does, so their images are not shared. */
+/* A bundle's files are removed when its capture is closed, so their images are not shared. */
 static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choice *choice)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
@@ -211,16 +217,16 @@ static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choi
 	return image;
 }
 
-const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_places *places,
+const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_candidates *candidates,
 			   bool may_fetch)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
 	struct choice choice = { 0 };
 
-	resolver->out_of_memory |= places->out_of_memory;
-	pdx_vec_each (place, &places->list)
+	resolver->out_of_memory |= candidates->out_of_memory;
+	pdx_vec_each (candidate, &candidates->list)
 		if (!is_settled(&choice))
-			consider(lookup, place, &choice);
+			consider(lookup, candidate, &choice);
 	if (lookup->dso->kind == PDX_DSO_VDSO && !is_settled(&choice))
 		consider_own_vdso(lookup, &choice);
 	may_fetch &= resolver->roots.search->debuginfod && lookup->binary.build_id;
@@ -275,15 +281,15 @@ static const char *remedy_for(const struct pdx_lookup *lookup)
 
 const char *pdx_lookup_recorded_elf(struct pdx_lookup *lookup)
 {
-	struct pdx_places places = { .roots = &lookup->resolver->roots };
+	struct pdx_candidates candidates = { .roots = &lookup->resolver->roots };
 	struct pdx_wanted wanted = { lookup->dso->path, lookup->binary.build_id, lookup->packed,
 				     NULL };
 
-	pdx_places_add_elf(&places, &wanted);
+	pdx_candidates_add_elf(&candidates, &wanted);
 
-	const char *doubt = pdx_lookup_elf(lookup, &places, true);
+	const char *doubt = pdx_lookup_elf(lookup, &candidates, true);
 
-	pdx_places_fini(&places);
+	pdx_candidates_fini(&candidates);
 	return doubt;
 }
 

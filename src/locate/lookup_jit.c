@@ -3,17 +3,18 @@
 #include <time.h>
 
 #include "image/jit/jit.h"
+#include "image/no_memory.h"
 #include "locate/lookup.h"
 
 #define NO_LAYER UINT32_MAX
 #define SECOND UINT64_C(1000000000)
 
 /* A jitdump file or a perf map. */
-struct source {
+struct jit_file {
 	const char *path; /* NULL if none was found */
 	const char *packed;
 	bool verified;
-	struct pdx_file file;
+	struct pdx_file mapped;
 	struct pdx_jit jit;
 };
 
@@ -21,15 +22,15 @@ enum clock_fit { CLOCK_SAME, CLOCK_NEAR, CLOCK_UNRELATED };
 
 /* The dump is asked first: it has code and times, which the map lacks. */
 struct pdx_jit_files {
-	struct source dump, map;
+	struct jit_file dump, map;
 	enum clock_fit clock;
 	struct pdx_trail trail;
 };
 
 struct process {
 	int32_t key;
-	const struct pdx_dso
-		*dump; /* a JIT compiler maps its dump, so that perf records the name */
+	/* A JIT compiler maps its dump, so that perf records the name. */
+	const struct pdx_dso *dump;
 	struct pdx_jit_files *files; /* NULL until they are looked for */
 };
 
@@ -65,65 +66,65 @@ static bool index_dumps(struct pdx_jit_index *index, const struct pdx_machine *m
 	return true;
 }
 
-static void close_source(struct source *source)
+static void close_file(struct jit_file *file)
 {
-	pdx_jit_fini(&source->jit);
-	pdx_file_unmap(&source->file);
-	source->jit = (struct pdx_jit){ 0 };
-	source->file = (struct pdx_file){ 0 };
+	pdx_jit_fini(&file->jit);
+	pdx_file_unmap(&file->mapped);
+	file->jit = (struct pdx_jit){ 0 };
+	file->mapped = (struct pdx_file){ 0 };
 }
 
 /* dump is NULL for a perf map. */
 static void consider(struct pdx_resolver *resolver, struct pdx_jit_files *files,
-		     const struct pdx_dso *dump, const struct pdx_place *place)
+		     const struct pdx_dso *dump, const struct pdx_candidate *candidate)
 {
-	struct source *source = dump ? &files->dump : &files->map;
-	bool by_inode = dump && dump->has_inode && place->origin == PDX_FROM_HOST;
+	struct jit_file *file = dump ? &files->dump : &files->map;
+	bool by_inode = dump && dump->has_inode && candidate->origin == PDX_FROM_HOST;
 	const char *wrong = NULL;
 	struct pdx_error err;
-	enum pdx_status status = pdx_file_map(&source->file, place->path, &err);
+	enum pdx_status status =
+		PDX_OR_NO_MEMORY(pdx_file_map(&file->mapped, candidate->path, &err), &err);
 
 	if (status == PDX_OK && by_inode)
-		wrong = pdx_inode_mismatch(resolver, dump, place->path, &source->file.status);
+		wrong = pdx_inode_mismatch(resolver, dump, candidate->path, &file->mapped.status);
 	if (status == PDX_OK && !wrong && dump)
-		status =
-			pdx_jitdump_read(&source->jit, source->file.bytes, source->file.size, &err);
+		status = pdx_jitdump_read(&file->jit, file->mapped.bytes, file->mapped.size, &err);
 	else if (status == PDX_OK && !wrong)
-		status = pdx_perf_map_read(&source->jit, pdx_file_text(&source->file), &err);
+		status = pdx_perf_map_read(&file->jit, pdx_file_text(&file->mapped), &err);
 	if (wrong)
-		pdx_trail_refuse(resolver, &files->trail, place->path, wrong);
+		pdx_trail_refuse(resolver, &files->trail, candidate->path, wrong);
 	else if (status != PDX_OK)
-		pdx_trail_fail(resolver, &files->trail, place, &err);
+		pdx_trail_fail(resolver, &files->trail, candidate, &err);
 	if (wrong || status != PDX_OK) {
-		close_source(source);
+		close_file(file);
 		return;
 	}
-	source->path = pdx_resolver_text(resolver, "%s", place->path);
-	source->verified = by_inode;
-	if (dump && place->origin == PDX_FROM_BUNDLE)
-		source->verified = !pdx_resolver_has_packed(
+	file->path = pdx_resolver_text(resolver, "%s", candidate->path);
+	file->verified = by_inode;
+	if (dump && candidate->origin == PDX_FROM_BUNDLE)
+		file->verified = !pdx_resolver_has_packed(
 			resolver,
-			pdx_resolver_text(resolver, "%s." PDX_PACKED_UNVERIFIED, source->packed));
+			pdx_resolver_text(resolver, "%s." PDX_PACKED_UNVERIFIED, file->packed));
 }
 
-static void find_source(struct pdx_resolver *resolver, struct pdx_jit_files *files,
-			const struct pdx_dso *dump, const char *path)
+static void find_file(struct pdx_resolver *resolver, struct pdx_jit_files *files,
+		      const struct pdx_dso *dump, const char *path)
 {
-	struct source *source = dump ? &files->dump : &files->map;
-	struct pdx_places places = { .roots = &resolver->roots };
-	const char *name = pdx_packed_name(&places.arena, path);
+	struct jit_file *file = dump ? &files->dump : &files->map;
+	struct pdx_candidates candidates = { .roots = &resolver->roots };
+	const char *name = pdx_packed_name(&candidates.arena, path);
 
-	source->packed = pdx_resolver_text(resolver, "jit/%" PRIu64 "/%s", dump ? dump->inode : 0,
-					   name ? name : "");
+	file->packed = pdx_resolver_text(resolver, "jit/%" PRIu64 "/%s", dump ? dump->inode : 0,
+					 name ? name : "");
 	if (resolver->roots.bundle)
-		pdx_places_add(&places, PDX_FROM_BUNDLE, false, "%s/%s", resolver->roots.bundle,
-			       source->packed);
-	pdx_places_add_rooted(&places, path);
-	resolver->out_of_memory |= places.out_of_memory || !name;
-	pdx_vec_each (place, &places.list)
-		if (!source->path)
-			consider(resolver, files, dump, place);
-	pdx_places_fini(&places);
+		pdx_candidates_add(&candidates, PDX_FROM_BUNDLE, false, "%s/%s",
+				   resolver->roots.bundle, file->packed);
+	pdx_candidates_add_rooted(&candidates, path);
+	resolver->out_of_memory |= candidates.out_of_memory || !name;
+	pdx_vec_each (candidate, &candidates.list)
+		if (!file->path)
+			consider(resolver, files, dump, candidate);
+	pdx_candidates_fini(&candidates);
 }
 
 static enum clock_fit convert_tsc_times(const struct pdx_machine *machine, struct pdx_jit *jit)
@@ -138,7 +139,9 @@ static enum clock_fit convert_tsc_times(const struct pdx_machine *machine, struc
 	return CLOCK_SAME;
 }
 
-/* JIT compilers read CLOCK_MONOTONIC. perf's own clock starts at about the same moment, and drifts.
+/*
+ * Whether the dump's times can be compared with the capture's. JIT compilers read CLOCK_MONOTONIC;
+ * perf's default clock starts at about the same moment, and drifts.
  */
 static enum clock_fit fit_clock(const struct pdx_resolver *resolver, struct pdx_jit *jit)
 {
@@ -170,11 +173,11 @@ static struct pdx_jit_files *find_files(struct pdx_resolver *resolver,
 	if (!files || !pdx_vec_push(&resolver->jit_index->all_files, files))
 		return NULL;
 	if (process->dump)
-		find_source(resolver, files, process->dump, process->dump->path);
+		find_file(resolver, files, process->dump, process->dump->path);
 	if (files->dump.path)
 		files->clock = fit_clock(resolver, &files->dump.jit);
-	find_source(resolver, files, NULL,
-		    pdx_resolver_text(resolver, "/tmp/perf-%" PRId32 ".map", process->key));
+	find_file(resolver, files, NULL,
+		  pdx_resolver_text(resolver, "/tmp/perf-%" PRId32 ".map", process->key));
 	return files;
 }
 
@@ -197,16 +200,16 @@ static struct pdx_jit_files *files_of(struct pdx_resolver *resolver, int32_t pid
 	return process ? process->files : NULL;
 }
 
-static void explain(struct pdx_lookup *lookup, const struct source *source, bool timeless)
+static void explain(struct pdx_lookup *lookup, const struct jit_file *file, bool timeless)
 {
 	struct pdx_binary *binary = &lookup->binary;
 	char text[PDX_ERROR_TEXT_SIZE];
 
-	binary->state = source->verified && !timeless ? PDX_BINARY_VERIFIED : PDX_BINARY_UNVERIFIED;
+	binary->state = file->verified && !timeless ? PDX_BINARY_VERIFIED : PDX_BINARY_UNVERIFIED;
 	binary->problem = binary->remedy = NULL;
-	if (source->jit.damaged) {
+	if (file->jit.damaged) {
 		binary->problem = pdx_resolver_text(lookup->resolver, "%s: %s", binary->found_at,
-						    pdx_error_text(&source->jit.damage, text));
+						    pdx_error_text(&file->jit.damage, text));
 		binary->remedy = "let the program end normally, so that it completes the file";
 	} else if (timeless) {
 		binary->problem = "the capture and the jitdump file have different "
@@ -217,28 +220,28 @@ static void explain(struct pdx_lookup *lookup, const struct source *source, bool
 				  "the pid ties it to the capture";
 		binary->remedy =
 			"make the JIT compiler write a jitdump file, as node --perf-prof does";
-	} else if (!source->verified) {
+	} else if (!file->verified) {
 		binary->problem = "nothing but its name ties the jitdump file to the capture";
 		binary->remedy = "run pdx pack on the recording host";
 	}
 }
 
 static void describe(struct pdx_lookup *lookup, struct pdx_jit_files *files,
-		     const struct source *source, uint32_t layer)
+		     const struct jit_file *file, uint32_t layer)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
 	struct pdx_binary *binary = &lookup->binary;
 
 	lookup->jit_files = files;
-	binary->image = pdx_resolver_own(resolver, pdx_jit_image_new(&source->jit, layer));
-	binary->found_at = pdx_resolver_shown(resolver, source->path);
+	binary->image = pdx_resolver_own(resolver, pdx_jit_image_new(&file->jit, layer));
+	binary->found_at = pdx_resolver_shown(resolver, file->path);
 	binary->tried = pdx_trail_lines(&files->trail);
 	binary->has_symbols = true;
-	binary->has_code = source == &files->dump;
-	explain(lookup, source, binary->has_code && files->clock != CLOCK_SAME);
+	binary->has_code = file == &files->dump;
+	explain(lookup, file, binary->has_code && files->clock != CLOCK_SAME);
 }
 
-/* This binary stands for the addresses that no function covers. */
+/* Makes the binary for addresses that no function covers. pdx_jit_region() makes the others. */
 void pdx_lookup_jit(struct pdx_lookup *lookup)
 {
 	struct pdx_jit_files *files = files_of(lookup->resolver, lookup->dso->pid);
@@ -255,15 +258,15 @@ void pdx_lookup_jit(struct pdx_lookup *lookup)
 				   "node --perf-prof, java -XX:+DumpPerfMapAtExit, python -X perf");
 }
 
-/* Narrows the region, and returns the function's range; NULL if the source has none there. */
-static const struct pdx_overlay_range *find_function(const struct source *source,
+/* Narrows the region, and returns the function's range; NULL if the file has none there. */
+static const struct pdx_overlay_range *find_function(const struct jit_file *file,
 						     enum clock_fit clock, uint64_t address,
 						     uint64_t time, struct pdx_region *region)
 {
-	if (!source->path)
+	if (!file->path)
 		return NULL;
 
-	struct pdx_overlay_hit hit = pdx_overlay_at(&source->jit.overlay, address, time);
+	struct pdx_overlay_hit hit = pdx_overlay_at(&file->jit.overlay, address, time);
 
 	if (clock != CLOCK_SAME && !hit.reused) {
 		pdx_region_narrow(region, hit.start, hit.end, 0, UINT64_MAX);
@@ -278,23 +281,23 @@ static const struct pdx_overlay_range *find_function(const struct source *source
 static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, uint64_t address,
 		       uint64_t time, struct pdx_region *region)
 {
-	const struct source *source = &files->dump;
+	const struct jit_file *file = &files->dump;
 	const struct pdx_overlay_range *range =
-		find_function(source, files->clock, address, time, region);
+		find_function(file, files->clock, address, time, region);
 	bool added;
 
 	if (!range) {
-		source = &files->map;
-		range = find_function(source, CLOCK_SAME, address, time, region);
+		file = &files->map;
+		range = find_function(file, CLOCK_SAME, address, time, region);
 	}
 	if (!range)
 		return false;
 
 	struct pdx_lookup *generation =
-		pdx_lookup_variant(lookup, (uintptr_t)source, range->layer, &added);
+		pdx_lookup_variant(lookup, (uintptr_t)file, range->layer, &added);
 
 	if (generation && added)
-		describe(generation, files, source, range->layer);
+		describe(generation, files, file, range->layer);
 	if (generation)
 		region->binary = &generation->binary;
 	return true;
@@ -313,29 +316,29 @@ void pdx_jit_region(struct pdx_lookup *lookup, int32_t pid, uint64_t address, ui
 		resolve_in(lookup, files, address, time, region);
 }
 
-static enum pdx_status source_evidence(const struct source *source,
-				       const struct pdx_evidence_sink *sink, struct pdx_error *err)
+static enum pdx_status file_evidence(const struct jit_file *file,
+				     const struct pdx_evidence_sink *sink, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	/* The bytes, not the path: the program may still be writing to the file. */
-	struct pdx_evidence file = { source->packed, NULL, source->file.bytes, source->file.size,
-				     "jit" };
+	struct pdx_evidence bytes = { file->packed, NULL, file->mapped.bytes, file->mapped.size,
+				      "jit" };
 	struct pdx_evidence mark = { .bytes = "", .role = "mark" };
 
-	if (!source->path)
+	if (!file->path)
 		return PDX_OK;
-	PDX_TRY(sink->take(sink->context, &file, err));
-	if (source->verified)
+	PDX_TRY(sink->take(sink->context, &bytes, err));
+	if (file->verified)
 		return PDX_OK;
-	mark.name = pdx_arena_printf(&arena, "%s." PDX_PACKED_UNVERIFIED, source->packed);
+	mark.name = pdx_arena_printf(&arena, "%s." PDX_PACKED_UNVERIFIED, file->packed);
 	return mark.name ? sink->take(sink->context, &mark, err) : pdx_fail_memory(err);
 }
 
 enum pdx_status pdx_jit_evidence(const struct pdx_jit_files *files,
 				 const struct pdx_evidence_sink *sink, struct pdx_error *err)
 {
-	PDX_TRY(source_evidence(&files->dump, sink, err));
-	return source_evidence(&files->map, sink, err);
+	PDX_TRY(file_evidence(&files->dump, sink, err));
+	return file_evidence(&files->map, sink, err);
 }
 
 void pdx_jit_index_free(struct pdx_jit_index *index)
@@ -343,8 +346,8 @@ void pdx_jit_index_free(struct pdx_jit_index *index)
 	if (!index)
 		return;
 	pdx_vec_each (files, &index->all_files) {
-		close_source(&(*files)->dump);
-		close_source(&(*files)->map);
+		close_file(&(*files)->dump);
+		close_file(&(*files)->map);
 		pdx_vec_fini(&(*files)->trail.lines);
 	}
 	pdx_vec_fini(&index->all_files);

@@ -1,5 +1,4 @@
-/* Finding the kernel and its modules: names from kallsyms or ELF files, code from kcore or vmlinux.
- */
+/* Finding the kernel and its modules: names from kallsyms or ELF, code from kcore or vmlinux. */
 #include <inttypes.h>
 
 #include "image/kernel/image.h"
@@ -20,7 +19,7 @@ static unsigned kernel_bits(const struct pdx_capture_info *capture)
 	return arch[0] == 'i' && pdx_ends_with(arch, "86") ? 32 : 0;
 }
 
-static void list_vmlinux_places(struct pdx_lookup *lookup, struct pdx_places *places)
+static void list_vmlinux_candidates(struct pdx_lookup *lookup, struct pdx_candidates *candidates)
 {
 	static const char *const patterns[][2] = {
 		{ "/usr/lib/debug/boot/vmlinux-", "" },
@@ -34,32 +33,34 @@ static void list_vmlinux_places(struct pdx_lookup *lookup, struct pdx_places *pl
 				     NULL };
 
 	if (resolver->roots.search->vmlinux) {
-		pdx_places_add(places, PDX_FROM_USER, false, "%s", resolver->roots.search->vmlinux);
+		pdx_candidates_add(candidates, PDX_FROM_USER, false, "%s",
+				   resolver->roots.search->vmlinux);
 		return;
 	}
-	pdx_places_add_elf(places, &wanted);
+	pdx_candidates_add_elf(candidates, &wanted);
 	/* Without a build id, nothing ties a file of this host to the capture. */
 	if (!release || (!wanted.build_id && pdx_roots_use_host(&resolver->roots)))
 		return;
 	for (size_t i = 0; i < PDX_COUNT(patterns); i++)
-		pdx_places_add_rooted(places, pdx_resolver_text(resolver, "%s%s%s", patterns[i][0],
-								release, patterns[i][1]));
-	pdx_places_add_rooted(places, "/boot/vmlinux");
+		pdx_candidates_add_rooted(candidates,
+					  pdx_resolver_text(resolver, "%s%s%s", patterns[i][0],
+							    release, patterns[i][1]));
+	pdx_candidates_add_rooted(candidates, "/boot/vmlinux");
 }
 
-/* Returns any doubt. */
+/* Returns why the file found is unverified, or NULL. */
 static const char *find_vmlinux(struct pdx_lookup *lookup)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
-	struct pdx_places places = { .roots = &resolver->roots };
+	struct pdx_candidates candidates = { .roots = &resolver->roots };
 	const struct pdx_dso *dso = lookup->dso;
 	uint64_t linked;
 
-	list_vmlinux_places(lookup, &places);
+	list_vmlinux_candidates(lookup, &candidates);
 
-	const char *doubt = pdx_lookup_elf(lookup, &places, !resolver->roots.search->vmlinux);
+	const char *doubt = pdx_lookup_elf(lookup, &candidates, !resolver->roots.search->vmlinux);
 
-	pdx_places_fini(&places);
+	pdx_candidates_fini(&candidates);
 	if (!lookup->elf_image)
 		return NULL;
 	if (!dso->reference_address)
@@ -68,6 +69,7 @@ static const char *find_vmlinux(struct pdx_lookup *lookup)
 		lookup->bias = dso->reference_address - linked;
 		return doubt;
 	}
+	resolver->out_of_memory |= lookup->elf_image->out_of_memory;
 	pdx_trail_refuse(resolver, &lookup->trail, lookup->binary.found_at,
 			 pdx_resolver_text(resolver,
 					   "it lacks the symbol %s, which tells where it ran",
@@ -81,19 +83,19 @@ static void find_kcore(struct pdx_lookup *lookup, const struct pdx_boot *boot)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
 	const struct pdx_dso *dso = lookup->dso;
-	struct pdx_place places[] = { { NULL, PDX_FROM_BUNDLE, true },
-				      { boot->kcore_path, PDX_FROM_HOST, false } };
+	struct pdx_candidate candidates[] = { { NULL, PDX_FROM_BUNDLE, true },
+					      { boot->kcore_path, PDX_FROM_HOST, false } };
 	struct pdx_error err;
 
 	if (resolver->roots.bundle)
-		places[0].path = pdx_resolver_text(resolver, "%s/%s/" PACKED_KCORE,
-						   resolver->roots.bundle, lookup->packed);
-	for (size_t i = 0; i < PDX_COUNT(places) && !lookup->kcore.size; i++)
-		if (places[i].path &&
-		    pdx_kcore_find(places[i].path, dso->start,
+		candidates[0].path = pdx_resolver_text(resolver, "%s/%s/" PACKED_KCORE,
+						       resolver->roots.bundle, lookup->packed);
+	for (size_t i = 0; i < PDX_COUNT(candidates) && !lookup->kcore.size; i++)
+		if (candidates[i].path &&
+		    pdx_kcore_find(candidates[i].path, dso->start,
 				   dso->start + PDX_MIN(dso->size, UINT64_MAX - dso->start),
 				   &lookup->kcore, &err) != PDX_OK)
-			pdx_trail_fail(resolver, &lookup->trail, &places[i], &err);
+			pdx_trail_fail(resolver, &lookup->trail, &candidates[i], &err);
 }
 
 static void finish(struct pdx_lookup *lookup, struct pdx_kernel_parts parts, const char *doubt)
@@ -144,8 +146,7 @@ static void look_up_kernel(struct pdx_lookup *lookup, const struct pdx_boot *boo
 	const struct pdx_search *search = lookup->resolver->roots.search;
 	const char *doubt = NULL;
 
-	/* If a file that the user named is wrong, they hear of it, and get no names from elsewhere.
-	 */
+	/* Falling back from a file that the user named would hide that it is wrong. */
 	if (search->vmlinux || !search->kallsyms || boot->kallsyms)
 		doubt = find_vmlinux(lookup);
 	if (search->kallsyms ||
@@ -187,6 +188,7 @@ static bool lists_module(struct pdx_lookup *lookup, const struct pdx_boot *boot,
 	if (!boot->kallsyms)
 		return false;
 	if (!pdx_kallsyms_first_function(boot->kallsyms, name, &first)) {
+		lookup->resolver->out_of_memory |= pdx_kallsyms_out_of_memory(boot->kallsyms);
 		pdx_trail_add(lookup->resolver, &lookup->trail, boot->path, "it lacks the module");
 		return false;
 	}
@@ -221,7 +223,7 @@ static void look_up_module(struct pdx_lookup *lookup, const struct pdx_boot *boo
 			"boot's /proc/kallsyms with --kallsyms FILE");
 }
 
-/* kcore is no help here: it may show whatever had the address before or after. */
+/* A BPF program gets no code from kcore, where its address may have been reused. */
 static void look_up_kernel_symbol(struct pdx_lookup *lookup)
 {
 	const struct pdx_dso *dso = lookup->dso;

@@ -28,7 +28,7 @@ struct pdx_binary {
 	enum pdx_binary_state state;
 	struct pdx_image *image; /* NULL if refused or missing */
 	const char *found_at;
-	struct pdx_names tried;	      /* "PLACE: what was wrong with it" */
+	struct pdx_names tried;	      /* "PATH: what was wrong with it" */
 	const char *problem, *remedy; /* NULL if it is verified, and has code and symbols */
 	bool has_code;
 	bool has_symbols; /* false too if it is stripped, and names only what it exports */

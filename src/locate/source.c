@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "base/vec.h"
 #include "image/no_memory.h"
+#include "locate/candidates.h"
 #include "locate/resolver.h"
 
 #define BUNDLE_DIRECTORY "sources"
@@ -63,33 +64,12 @@ void pdx_sources_free(struct pdx_sources *sources)
 	free(sources);
 }
 
-/* Writes "/A/B" for each way to spell A/B. ".." never leaves the top. Needs strlen + 2 bytes. */
-static void normalise(char *to, const char *path)
-{
-	size_t used = 0;
-
-	while (*path) {
-		size_t length = strcspn(path, "/");
-
-		if (length == 2 && path[0] == '.' && path[1] == '.') {
-			while (used && to[--used] != '/')
-				;
-		} else if (length > 1 || (length == 1 && path[0] != '.')) {
-			to[used++] = '/';
-			memcpy(to + used, path, length);
-			used += length;
-		}
-		path += length + (path[length] == '/');
-	}
-	to[used] = 0;
-}
-
 char *pdx_source_bundled(const char *path)
 {
 	char *name = malloc(sizeof(BUNDLE_DIRECTORY) + strlen(path) + 1);
 
 	if (name)
-		normalise(stpcpy(name, BUNDLE_DIRECTORY), path);
+		pdx_path_normalise(stpcpy(name, BUNDLE_DIRECTORY), path);
 	return name;
 }
 
@@ -129,25 +109,26 @@ static bool unify_line_ends(struct pdx_arena *arena, struct pdx_span *text)
 
 /* True if the search is over: the file was found, or memory ran out. */
 PDX_PRINTF(3, 4)
-static bool try_place(struct pdx_sources *sources, struct entry *entry, const char *format, ...)
+static bool try_candidate(struct pdx_sources *sources, struct entry *entry, const char *format, ...)
 {
 	struct pdx_source *source = &entry->source;
-	char place[PATH_MAX], text[PDX_ERROR_TEXT_SIZE];
+	char candidate[PATH_MAX], text[PDX_ERROR_TEXT_SIZE];
 	struct pdx_error err;
 	va_list args;
 
 	va_start(args, format);
-	int length = vsnprintf(place, sizeof(place), format, args);
+	int length = vsnprintf(candidate, sizeof(candidate), format, args);
 	va_end(args);
 	if (length < 0 || length >= PATH_MAX)
 		return false;
 
-	enum pdx_status status = PDX_OR_NO_MEMORY(pdx_file_map(&entry->file, place, &err), &err);
+	enum pdx_status status =
+		PDX_OR_NO_MEMORY(pdx_file_map(&entry->file, candidate, &err), &err);
 
 	if (status == PDX_OK && entry->file.size <= PDX_MOST_SOURCE_SIZE) {
 		source->text = pdx_span_skip_bom(pdx_file_text(&entry->file));
 		if (unify_line_ends(&sources->arena, &source->text))
-			source->found_at = pdx_arena_string(&sources->arena, place);
+			source->found_at = pdx_arena_string(&sources->arena, candidate);
 		entry->unread = source->text;
 		source->modified = entry->file.status.st_mtim;
 		source->newer_than_input = is_later(source, sources->search.input);
@@ -158,7 +139,7 @@ static bool try_place(struct pdx_sources *sources, struct entry *entry, const ch
 		return false;
 	if (status == PDX_OK) {
 		pdx_file_unmap(&entry->file);
-		source->problem = pdx_arena_printf(&sources->arena, "%s is over 1 GiB", place);
+		source->problem = pdx_arena_printf(&sources->arena, "%s is over 1 GiB", candidate);
 	} else if (status == PDX_NO_MEMORY) {
 		source->problem = NULL;
 	} else {
@@ -178,7 +159,7 @@ static bool try_map(struct pdx_sources *sources, struct entry *entry, const char
 		length--;
 	if (strncmp(path, map, length) != 0 || (path[length] != '/' && path[length] != 0))
 		return false;
-	return try_place(sources, entry, "%s%s", equals[1] ? equals + 1 : ".", path + length);
+	return try_candidate(sources, entry, "%s%s", equals[1] ? equals + 1 : ".", path + length);
 }
 
 static bool try_tails(struct pdx_sources *sources, struct entry *entry,
@@ -186,7 +167,7 @@ static bool try_tails(struct pdx_sources *sources, struct entry *entry,
 {
 	for (const char *tail = normal; tail && *tail; tail = strchr(tail + 1, '/'))
 		for (size_t i = 0; i < directories.count; i++)
-			if (try_place(sources, entry, "%s%s", directories.items[i], tail))
+			if (try_candidate(sources, entry, "%s%s", directories.items[i], tail))
 				return true;
 	return false;
 }
@@ -200,7 +181,7 @@ static void look_for(struct pdx_sources *sources, struct entry *entry)
 	entry->source.problem = "not found";
 	if (strlen(path) >= PATH_MAX)
 		return;
-	normalise(normal, path);
+	pdx_path_normalise(normal, path);
 
 	/* A build directory that the path passes through may be gone, so try both spellings. */
 	const char *direct = normal + (path[0] != '/' && normal[0]);
@@ -212,15 +193,16 @@ static void look_for(struct pdx_sources *sources, struct entry *entry)
 	if (try_tails(sources, entry, search->directories, normal))
 		return;
 	entry->source.bundled =
-		search->bundle_root &&
-		try_place(sources, entry, "%s/" BUNDLE_DIRECTORY "%s", search->bundle_root, normal);
+		search->bundle_root && try_candidate(sources, entry, "%s/" BUNDLE_DIRECTORY "%s",
+						     search->bundle_root, normal);
 	if (entry->source.bundled)
 		return;
 	for (size_t i = 0; i < search->symfs.count; i++)
-		if (try_place(sources, entry, "%s%s", search->symfs.items[i], normal))
+		if (try_candidate(sources, entry, "%s%s", search->symfs.items[i], normal))
 			return;
-	if (!search->symfs.count && (try_place(sources, entry, "%s", path) ||
-				     (path[0] == '/' && try_place(sources, entry, "%s", normal))))
+	if (!search->symfs.count &&
+	    (try_candidate(sources, entry, "%s", path) ||
+	     (path[0] == '/' && try_candidate(sources, entry, "%s", normal))))
 		return;
 	if (search->fallback)
 		try_tails(sources, entry, (struct pdx_names){ &search->fallback, 1 }, normal);

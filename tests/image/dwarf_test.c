@@ -1,9 +1,6 @@
 /* What gcc and binutils can make. tests/peers/lines.py has clang, Rust, dwz and .dwp. */
 #include "image/dwarf/dwarf.h"
 
-#include <zlib.h>
-
-#include "image/dwarf/inflate.h"
 #include "support/marks.h"
 #include "support/run.h"
 
@@ -82,25 +79,6 @@ Test(dwarf, packagings)
 
 	for (size_t i = 0; i < PDX_COUNT(commands); i++)
 		check_whole(commands[i]);
-}
-
-/* Both sizes, since large sections can take another way than small ones. */
-Test(dwarf, a_zlib_stream_must_be_whole_and_of_its_stated_size)
-{
-	static uint8_t plain[1 << 20], packed[1 << 20], unpacked[(1 << 20) + 1];
-
-	for (size_t i = 0; i < sizeof(plain); i++)
-		plain[i] = (uint8_t)(i * i >> 7);
-	for (size_t size = 1 << 10; size <= sizeof(plain); size <<= 10) {
-		uLongf length = sizeof(packed);
-
-		cr_assert_eq(compress(packed, &length, plain, size), Z_OK);
-		cr_expect_eq(pdx_inflate(packed, length, unpacked, size), PDX_OK);
-		cr_expect_arr_eq(unpacked, plain, size);
-		cr_expect_eq(pdx_inflate(packed, length, unpacked, size - 1), PDX_MALFORMED);
-		cr_expect_eq(pdx_inflate(packed, length, unpacked, size + 1), PDX_MALFORMED);
-		cr_expect_eq(pdx_inflate(packed, length - 9, unpacked, size), PDX_MALFORMED);
-	}
 }
 
 Test(dwarf, zstd_sections)

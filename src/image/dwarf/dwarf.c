@@ -2,9 +2,11 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/map.h"
+#include "image/dwarf/guard.h"
 #include "image/dwarf/lines.h"
 #include "image/dwarf/scopes.h"
 
@@ -23,6 +25,7 @@ struct pdx_dwarf {
 	struct pdx_dwarf_file file, alternate;
 	struct pdx_arena arena;
 	const char *problem; /* the first one */
+	bool out_of_memory, handles_abandoned;
 
 	/*
 	 * .debug_aranges is quick to read, but clang leaves it out. The ranges of the units
@@ -33,22 +36,40 @@ struct pdx_dwarf {
 	bool has_unit_ranges;
 };
 
+/* Call it after a failure. libelf, libdw and mmap report a lack of memory only through errno. */
+static void check_enomem(struct pdx_dwarf *dwarf)
+{
+	dwarf->out_of_memory |= errno == ENOMEM;
+}
+
+/* To its caller, a libdw lookup that ran out of memory looks like an absent attribute. */
+static void check_libdw(struct pdx_dwarf *dwarf)
+{
+	if (dwarf_errno())
+		check_enomem(dwarf);
+}
+
+static void call_libdw(struct pdx_dwarf *dwarf, void (*work)(void *context), void *context)
+{
+	if (dwarf->out_of_memory)
+		return;
+	errno = 0;
+	if (!pdx_libdw_call(work, context))
+		dwarf->out_of_memory = dwarf->handles_abandoned = true;
+	check_libdw(dwarf);
+}
+
 PDX_PRINTF(2, 3) static void complain(struct pdx_dwarf *dwarf, const char *format, ...)
 {
 	va_list args;
 
+	check_enomem(dwarf);
 	if (dwarf->problem)
 		return;
 	va_start(args, format);
 	dwarf->problem = pdx_arena_vprintf(&dwarf->arena, format, args);
 	va_end(args);
-	if (!dwarf->problem)
-		dwarf->problem = "memory ran out while reading its debug information";
-}
-
-static void complain_of_memory(struct pdx_dwarf *dwarf)
-{
-	complain(dwarf, "memory ran out while reading its debug information");
+	dwarf->out_of_memory |= !dwarf->problem;
 }
 
 static void complain_of_error(struct pdx_dwarf *dwarf, const char *what,
@@ -56,27 +77,26 @@ static void complain_of_error(struct pdx_dwarf *dwarf, const char *what,
 {
 	char text[PDX_ERROR_TEXT_SIZE];
 
-	if (err->status == PDX_NO_MEMORY)
-		complain_of_memory(dwarf);
-	else
-		complain(dwarf, "cannot read %s: %s; rebuild or reinstall it", what,
-			 pdx_error_text(err, text));
+	dwarf->out_of_memory |= err->status == PDX_NO_MEMORY;
+	complain(dwarf, "cannot read %s: %s; rebuild or reinstall it", what,
+		 pdx_error_text(err, text));
 }
 
-static bool find(const struct pdx_dwarf *dwarf, struct pdx_dwarf_link link)
+static bool find(struct pdx_dwarf *dwarf, struct pdx_dwarf_link link)
 {
+	check_libdw(dwarf); /* before the search changes errno */
 	return dwarf->finder.find && dwarf->finder.find(dwarf->finder.context, &link);
 }
 
 struct alternate_search {
-	struct pdx_dwarf_file *file;
+	struct pdx_dwarf *dwarf;
 	struct pdx_cursor id;
 };
 
 static bool accept_alternate(void *context, const char *path)
 {
 	const struct alternate_search *search = context;
-	struct pdx_dwarf_file *file = search->file;
+	struct pdx_dwarf_file *file = &search->dwarf->alternate;
 	struct pdx_error err;
 	const void *id;
 
@@ -91,6 +111,7 @@ static bool accept_alternate(void *context, const char *path)
 		if (pdx_dwarf_file_begin(file, &err) == PDX_OK)
 			return true;
 	}
+	check_enomem(search->dwarf);
 	pdx_dwarf_file_close(file);
 	return false;
 }
@@ -109,7 +130,7 @@ static void open_alternate(struct pdx_dwarf *dwarf)
 	for (size_t i = 0; i < link.left; i++)
 		snprintf(hex + 2 * i, 3, "%02x", link.next[i]);
 
-	struct alternate_search search = { &dwarf->alternate, link };
+	struct alternate_search search = { dwarf, link };
 
 	if (find(dwarf, (struct pdx_dwarf_link){ name, hex, accept_alternate, &search }))
 		dwarf_setalt(dwarf->file.dwarf, dwarf->alternate.dwarf);
@@ -183,12 +204,19 @@ static bool index_unit_ranges(struct pdx_dwarf *dwarf)
 	return pdx_cover_seal(&dwarf->by_unit_ranges);
 }
 
-static void open_sections(struct pdx_dwarf *dwarf, const char *path)
+struct opening {
+	struct pdx_dwarf *dwarf;
+	const char *path;
+};
+
+static void open_sections(void *context)
 {
+	const struct opening *opening = context;
+	struct pdx_dwarf *dwarf = opening->dwarf;
 	struct pdx_dwarf_file *file = &dwarf->file;
 	struct pdx_error err;
 
-	if (pdx_dwarf_file_open(file, path, false, &err) != PDX_OK) {
+	if (pdx_dwarf_file_open(file, opening->path, false, &err) != PDX_OK) {
 		complain_of_error(dwarf, "its debug information", &err);
 		return;
 	}
@@ -214,7 +242,7 @@ static void open_sections(struct pdx_dwarf *dwarf, const char *path)
 	else if (file->sections[PDX_DEBUG_ALTLINK].size)
 		open_alternate(dwarf);
 	if (!index_aranges(dwarf))
-		complain_of_memory(dwarf);
+		dwarf->out_of_memory = true;
 }
 
 enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
@@ -227,9 +255,16 @@ enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
 	made->units = PDX_MAP(struct unit);
 	if (finder)
 		made->finder = *finder;
-	open_sections(made, path);
+	call_libdw(made, open_sections, &(struct opening){ made, path });
 	*dwarf = made;
 	return PDX_OK;
+}
+
+static void close_file(const struct pdx_dwarf *dwarf, struct pdx_dwarf_file *file)
+{
+	if (dwarf->handles_abandoned)
+		file->dwarf = NULL;
+	pdx_dwarf_file_close(file);
 }
 
 void pdx_dwarf_close(struct pdx_dwarf *dwarf)
@@ -239,13 +274,13 @@ void pdx_dwarf_close(struct pdx_dwarf *dwarf)
 	pdx_map_each (struct unit, unit, &dwarf->units) {
 		pdx_line_table_fini(&unit->lines);
 		pdx_scopes_fini(&unit->scopes);
-		pdx_dwarf_file_close(&unit->split);
+		close_file(dwarf, &unit->split);
 	}
 	pdx_map_fini(&dwarf->units);
 	pdx_cover_fini(&dwarf->by_aranges);
 	pdx_cover_fini(&dwarf->by_unit_ranges);
-	pdx_dwarf_file_close(&dwarf->file);
-	pdx_dwarf_file_close(&dwarf->alternate);
+	close_file(dwarf, &dwarf->file);
+	close_file(dwarf, &dwarf->alternate);
 	pdx_arena_fini(&dwarf->arena);
 	free(dwarf);
 }
@@ -271,14 +306,14 @@ static void lend_section(const struct pdx_dwarf *dwarf, struct pdx_dwarf_file *s
 struct split_search {
 	struct pdx_dwarf *dwarf;
 	struct pdx_dwarf_file *file;
-	struct pdx_scope_source source; /* its root is the skeleton until a file is accepted */
+	struct pdx_unit_entries entries; /* its root is the skeleton until a file is accepted */
 	bool refused_one;
 };
 
 static bool link_split(struct split_search *search)
 {
 	struct pdx_dwarf_file *file = search->file;
-	Dwarf_Die *skeleton = &search->source.root, root;
+	Dwarf_Die *skeleton = &search->entries.root, root;
 	uint64_t addresses = pdx_die_number(skeleton, DW_AT_GNU_addr_base, 0);
 	uint64_t wanted_id, id;
 	struct pdx_error err;
@@ -297,10 +332,10 @@ static bool link_split(struct split_search *search)
 		    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0 ||
 		    id != wanted_id)
 			continue;
-		if (dwarf_lowpc(skeleton, &search->source.base) != 0)
-			search->source.base = 0;
-		search->source.root = root;
-		search->source.split = file;
+		if (dwarf_lowpc(skeleton, &search->entries.base) != 0)
+			search->entries.base = 0;
+		search->entries.root = root;
+		search->entries.split = file;
 		return true;
 	}
 	return false;
@@ -310,14 +345,15 @@ static bool accept_split(void *context, const char *path)
 {
 	struct split_search *search = context;
 	struct pdx_error err;
-	enum pdx_status status = search->source.split
+	enum pdx_status status = search->entries.split
 					 ? PDX_NOT_FOUND
 					 : pdx_dwarf_file_open(search->file, path, true, &err);
 
 	if (status == PDX_OK && link_split(search))
 		return true;
+	check_enomem(search->dwarf);
 	search->refused_one |= status != PDX_NOT_FOUND;
-	if (!search->source.split)
+	if (!search->entries.split)
 		pdx_dwarf_file_close(search->file);
 	return false;
 }
@@ -354,7 +390,7 @@ static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool re
  * Where the entries of the unit at root are: in its .dwo, which is then opened as `file`.
  * A unit that lacks its .dwo still has its lines, and any entries that are in its skeleton.
  */
-static struct pdx_scope_source find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *root,
+static struct pdx_unit_entries find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *root,
 					    struct pdx_dwarf_file *file)
 {
 	struct split_search search = { dwarf, file, { *root, &dwarf->file, NULL, 0 }, false };
@@ -363,21 +399,22 @@ static struct pdx_scope_source find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *
 	if (!path)
 		path = die_string(root, DW_AT_GNU_dwo_name);
 	if (!path)
-		return search.source;
+		return search.entries;
 
 	const char *directory = die_string(root, DW_AT_comp_dir);
 
 	if (path[0] != '/' && directory)
 		path = pdx_arena_printf(&dwarf->arena, "%s/%s", directory, path);
 	if (!path)
-		complain_of_memory(dwarf);
+		dwarf->out_of_memory = true;
 	else if (!find(dwarf, (struct pdx_dwarf_link){ path, NULL, accept_split, &search }))
 		complain_of_split(dwarf, path, search.refused_one);
-	return search.source;
+	return search.entries;
 }
 
-void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf)
+static void find_all_splits(void *context)
 {
+	struct pdx_dwarf *dwarf = context;
 	Dwarf_CU *cu = NULL;
 	Dwarf_Die root;
 	uint8_t type;
@@ -389,6 +426,11 @@ void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf)
 			find_entries(dwarf, &root, &file);
 		pdx_dwarf_file_close(&file);
 	}
+}
+
+void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf)
+{
+	call_libdw(dwarf, find_all_splits, dwarf);
 }
 
 static void read_unit(struct pdx_dwarf *dwarf, struct unit *unit)
@@ -407,9 +449,9 @@ static void read_unit(struct pdx_dwarf *dwarf, struct unit *unit)
 				die_string(&root, DW_AT_comp_dir), &err) != PDX_OK)
 		complain_of_error(dwarf, ".debug_line", &err);
 
-	struct pdx_scope_source source = find_entries(dwarf, &root, &unit->split);
+	struct pdx_unit_entries entries = find_entries(dwarf, &root, &unit->split);
 
-	if (pdx_scopes_read(&unit->scopes, &source, &err) != PDX_OK)
+	if (pdx_scopes_read(&unit->scopes, &entries, &err) != PDX_OK)
 		complain_of_error(dwarf, ".debug_info", &err);
 }
 
@@ -418,7 +460,7 @@ static struct unit *find_unit(struct pdx_dwarf *dwarf, uint64_t address)
 	uint32_t rank = pdx_cover_find(&dwarf->by_aranges, address);
 
 	if (!rank && !dwarf->has_unit_ranges && !index_unit_ranges(dwarf))
-		complain_of_memory(dwarf);
+		dwarf->out_of_memory = true;
 	if (!rank)
 		rank = pdx_cover_find(&dwarf->by_unit_ranges, address);
 	if (!rank)
@@ -431,40 +473,64 @@ static struct unit *find_unit(struct pdx_dwarf *dwarf, uint64_t address)
 	return unit;
 }
 
-size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
-			struct pdx_frame frames[PDX_MOST_FRAMES])
+struct query {
+	struct pdx_dwarf *dwarf;
+	uint64_t address;
+	struct pdx_frame *frames;
+	size_t count;
+};
+
+static void find_frames(void *context)
 {
-	struct unit *unit = dwarf->file.dwarf ? find_unit(dwarf, address) : NULL;
+	struct query *query = context;
+	struct pdx_dwarf *dwarf = query->dwarf;
+	struct unit *unit = find_unit(dwarf, query->address);
 
 	if (!unit)
-		return 0;
+		return;
 
-	const struct pdx_line_row *row = pdx_line_table_find(&unit->lines, address);
-	uint32_t number = pdx_cover_find(&unit->scopes.cover, address);
+	const struct pdx_line_row *row = pdx_line_table_find(&unit->lines, query->address);
+	uint32_t number = pdx_cover_find(&unit->scopes.cover, query->address);
 	struct pdx_frame frame = { 0 };
-	size_t count = 0;
 
 	if (row) {
 		frame.file = pdx_line_table_path(&unit->lines, row->file, &dwarf->arena);
 		frame.line = row->line;
 	}
-	if (!number) {
-		frames[0] = frame;
-		return row != NULL;
-	}
+	if (row && !number)
+		query->frames[query->count++] = frame;
 	while (number) {
+		check_libdw(dwarf); /* before the demangler changes errno */
+
 		const struct pdx_scope *scope =
 			pdx_scope_describe(&unit->scopes, number, &dwarf->arena);
 
+		if (!scope)
+			break;
 		/* Too long a chain loses the frames just inside its outermost one. */
-		count = PDX_MIN(count, PDX_MOST_FRAMES - 1);
+		query->count = PDX_MIN(query->count, PDX_MOST_FRAMES - 1);
 		frame.function = scope->name;
-		frames[count++] = frame;
+		query->frames[query->count++] = frame;
 		frame.file = pdx_line_table_path(&unit->lines, scope->call_file, &dwarf->arena);
 		frame.line = scope->call_line;
 		number = scope->caller;
 	}
-	return count;
+	dwarf->out_of_memory |= number || unit->lines.out_of_memory;
+}
+
+size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
+			struct pdx_frame frames[PDX_MOST_FRAMES])
+{
+	struct query query = { dwarf, address, frames, 0 };
+
+	if (dwarf->file.dwarf)
+		call_libdw(dwarf, find_frames, &query);
+	return query.count;
+}
+
+bool pdx_dwarf_out_of_memory(const struct pdx_dwarf *dwarf)
+{
+	return dwarf->out_of_memory;
 }
 
 const char *pdx_dwarf_problem(const struct pdx_dwarf *dwarf)

@@ -15,14 +15,14 @@ struct pdx_dwarf_link {
 };
 
 struct pdx_dwarf_finder {
-	/* Offers the link each place where its file might be. True once it has accepted one. */
+	/* Passes each candidate path to the link's accept(). True once it has accepted one. */
 	bool (*find)(void *context, const struct pdx_dwarf_link *link);
 	void *context;
 };
 
 /*
  * path holds the debug sections: the binary itself, or its separate debug file. Debug information
- * that cannot be read is no failure, but a problem to ask about.
+ * that cannot be read is no failure, but a problem to ask about. Fails only with PDX_NO_MEMORY.
  */
 enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
 			       const struct pdx_dwarf_finder *finder, struct pdx_error *err);
@@ -35,5 +35,8 @@ void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf);
 size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
 			struct pdx_frame frames[PDX_MOST_FRAMES]);
 const char *pdx_dwarf_problem(const struct pdx_dwarf *dwarf);
+
+/* Whether memory has run out since opening began. No answer can be trusted then. */
+bool pdx_dwarf_out_of_memory(const struct pdx_dwarf *dwarf);
 
 #endif

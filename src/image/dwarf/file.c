@@ -1,12 +1,13 @@
 #include "image/dwarf/file.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <gelf.h>
 #include <stdio.h>
-#include <zstd.h>
 
 #include "base/bisect.h"
-#include "image/dwarf/inflate.h"
+#include "base/decompress.h"
+#include "image/dwarf/guard.h"
 
 enum {
 	COMPRESSED_ZSTD = 2,  /* ELFCOMPRESS_ZSTD, which older headers lack */
@@ -47,7 +48,7 @@ static enum pdx_status decompress(struct pdx_debug_bytes *section, const char *n
 {
 	struct pdx_debug_bytes packed = { .bytes = section->bytes + header_size,
 					  .size = section->size - header_size };
-	enum pdx_status status;
+	enum pdx_codec codec = method == COMPRESSED_ZSTD ? PDX_CODEC_ZSTD : PDX_CODEC_ZLIB;
 
 	if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_ZSTD)
 		return pdx_fail(err, PDX_UNSUPPORTED, "%s is compressed by the unknown method %u",
@@ -61,15 +62,13 @@ static enum pdx_status decompress(struct pdx_debug_bytes *section, const char *n
 	section->owned[size] = 0;
 	section->bytes = section->owned;
 	section->size = size;
-	if (method == ELFCOMPRESS_ZLIB)
-		status = pdx_inflate(packed.bytes, packed.size, section->owned, size);
-	else if (ZSTD_decompress(section->owned, size, packed.bytes, packed.size) == size)
-		status = PDX_OK;
-	else
-		status = PDX_MALFORMED;
-	if (status == PDX_MALFORMED)
-		return pdx_fail(err, status, "the compressed section %s is damaged", name);
-	return status == PDX_OK ? PDX_OK : pdx_fail_memory(err);
+
+	enum pdx_status status =
+		pdx_decompress_exact(codec, packed.bytes, packed.size, section->owned, size, err);
+
+	if (status == PDX_OK || status == PDX_NO_MEMORY)
+		return status;
+	return pdx_fail(err, PDX_MALFORMED, "the compressed section %s is damaged", name);
 }
 
 /* libdw trusts that the strings in a section end. */
@@ -155,6 +154,8 @@ static enum pdx_status read_section(struct pdx_dwarf_file *file, Elf_Scn *scn, s
 	const char *name = elf_strptr(file->elf, names, header.sh_name);
 	enum pdx_debug_section which = name ? classify(name, file->split) : PDX_DEBUG_SECTIONS;
 
+	if (!name && errno == ENOMEM)
+		return pdx_fail_memory(err);
 	if (which == PDX_DEBUG_SECTIONS || header.sh_type == SHT_NOBITS || !header.sh_size)
 		return PDX_OK;
 	if (which == PDX_DEBUG_INFO && file->split && holds_type_unit(file)) {
@@ -250,7 +251,10 @@ enum pdx_status pdx_dwarf_file_begin(struct pdx_dwarf_file *file, struct pdx_err
 		data->d_size = raw->d_size = file->sections[i].size;
 	}
 	file->dwarf = dwarf_begin_elf(shell->elf, DWARF_C_READ, NULL);
-	return file->dwarf ? PDX_OK : pdx_fail(err, PDX_MALFORMED, "%s", dwarf_errmsg(-1));
+	if (!file->dwarf)
+		return pdx_fail(err, PDX_MALFORMED, "%s", dwarf_errmsg(-1));
+	pdx_libdw_guard(file->dwarf);
+	return PDX_OK;
 }
 
 void pdx_dwarf_file_close(struct pdx_dwarf_file *file)

@@ -56,7 +56,10 @@ struct pdx_dwarf_file {
 enum pdx_status pdx_dwarf_file_open(struct pdx_dwarf_file *file, const char *path, bool split,
 				    struct pdx_error *err);
 
-/* Sets `dwarf`. Until then, a .dwo may be lent the sections that its binary holds for it. */
+/*
+ * Sets `dwarf`, for use inside pdx_libdw_call(). Before this, a .dwo may be given the sections
+ * that its binary holds for it.
+ */
 enum pdx_status pdx_dwarf_file_begin(struct pdx_dwarf_file *file, struct pdx_error *err);
 
 /* Accepts a zeroed file. */

@@ -371,6 +371,7 @@ const char *pdx_line_table_path(struct pdx_line_table *table, uint64_t file,
 		/* Directory 0, where the table names it, is the build directory itself. */
 		if (entry->directory || !directory)
 			entry->path = join(arena, table->build_directory, entry->path);
+		table->out_of_memory |= entry->name && !entry->path;
 	}
 	return entry->path;
 }

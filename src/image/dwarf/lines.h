@@ -34,6 +34,7 @@ struct pdx_line_table {
 	PDX_VEC(struct pdx_line_row) rows;
 	PDX_VEC(struct pdx_line_sequence) sequences;
 	struct pdx_cover cover;
+	bool out_of_memory; /* a path could not be joined */
 };
 
 /* alternate is the dwz file, or NULL. After a failure the table finds nothing. */

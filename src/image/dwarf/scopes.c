@@ -11,7 +11,7 @@ enum {
 
 struct walk {
 	struct pdx_scopes *scopes;
-	const struct pdx_scope_source *source;
+	const struct pdx_unit_entries *entries;
 	const char *passed; /* the last entry seen: sibling links must not lead back */
 	size_t ranges_left;
 	uint8_t offset_size;
@@ -46,7 +46,7 @@ static ptrdiff_t split_list_offset(const struct walk *walk, Dwarf_Die *die)
 
 	uint64_t header_size = walk->offset_size == 8 ? 20 : 12;
 	struct pdx_cursor cur =
-		pdx_dwarf_file_cursor(walk->source->split, PDX_DEBUG_RNGLISTS, header_size);
+		pdx_dwarf_file_cursor(walk->entries->split, PDX_DEBUG_RNGLISTS, header_size);
 
 	pdx_cursor_take(&cur, value, walk->offset_size);
 	value = walk->offset_size == 8 ? pdx_cursor_u64(&cur) : pdx_cursor_u32(&cur);
@@ -57,15 +57,15 @@ static ptrdiff_t split_list_offset(const struct walk *walk, Dwarf_Die *die)
 static enum pdx_status add_ranges(struct walk *walk, Dwarf_Die *die, uint32_t number, bool *kept,
 				  struct pdx_error *err)
 {
-	const struct pdx_scope_source *source = walk->source;
-	bool split_list = source->split && dwarf_hasattr(die, DW_AT_ranges);
+	const struct pdx_unit_entries *entries = walk->entries;
+	bool split_list = entries->split && dwarf_hasattr(die, DW_AT_ranges);
 	ptrdiff_t next = split_list ? split_list_offset(walk, die) : 0;
 	bool needs_base = split_list && next == 0;
-	Dwarf_Addr base = source->base, start, end;
+	Dwarf_Addr base = entries->base, start, end;
 
 	while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
 		if (needs_base && base == 0) {
-			base = source->base;
+			base = entries->base;
 			start += base;
 			end += base;
 		}
@@ -73,7 +73,7 @@ static enum pdx_status add_ranges(struct walk *walk, Dwarf_Die *die, uint32_t nu
 		if (walk->ranges_left-- == 0)
 			return fail_entry(die, "a unit has more ranges than its size explains",
 					  err);
-		if (!pdx_dwarf_file_has_code(source->binary, start))
+		if (!pdx_dwarf_file_has_code(entries->binary, start))
 			continue;
 		*kept = true;
 		if (!pdx_cover_add(&walk->scopes->cover, start, end, number))
@@ -137,15 +137,15 @@ static enum pdx_status walk_children(struct walk *walk, Dwarf_Die *parent, uint3
 	return result < 0 ? fail_entry(parent, dwarf_errmsg(-1), err) : PDX_OK;
 }
 
-enum pdx_status pdx_scopes_read(struct pdx_scopes *scopes, const struct pdx_scope_source *source,
+enum pdx_status pdx_scopes_read(struct pdx_scopes *scopes, const struct pdx_unit_entries *entries,
 				struct pdx_error *err)
 {
 	const struct pdx_debug_bytes *sections =
-		(source->split ? source->split : source->binary)->sections;
-	Dwarf_Die root = source->root;
+		(entries->split ? entries->split : entries->binary)->sections;
+	Dwarf_Die root = entries->root;
 	struct walk walk = {
 		.scopes = scopes,
-		.source = source,
+		.entries = entries,
 		.passed = root.addr,
 		.ranges_left = MOST_RANGES_PER_BYTE *
 			       (sections[PDX_DEBUG_INFO].size + sections[PDX_DEBUG_RANGES].size +
@@ -186,6 +186,8 @@ const struct pdx_scope *pdx_scope_describe(struct pdx_scopes *scopes, uint32_t n
 		linkage = inherited_string(&scope->die, DW_AT_MIPS_linkage_name);
 	scope->name =
 		linkage ? pdx_demangle(arena, linkage) : inherited_string(&scope->die, DW_AT_name);
+	if (linkage && !scope->name)
+		return NULL;
 	scope->call_file = pdx_die_number(&scope->die, DW_AT_call_file, UINT64_MAX);
 	scope->call_line = (uint32_t)pdx_die_number(&scope->die, DW_AT_call_line, 0);
 	scope->described = true;

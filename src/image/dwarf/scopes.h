@@ -24,7 +24,7 @@ struct pdx_scopes {
 };
 
 /* Where a unit's entries are. */
-struct pdx_scope_source {
+struct pdx_unit_entries {
 	Dwarf_Die root;
 	const struct pdx_dwarf_file *binary;
 	const struct pdx_dwarf_file *split; /* the .dwo that holds root, or NULL */
@@ -32,11 +32,11 @@ struct pdx_scope_source {
 };
 
 /* After a failure the list finds nothing. */
-enum pdx_status pdx_scopes_read(struct pdx_scopes *scopes, const struct pdx_scope_source *source,
+enum pdx_status pdx_scopes_read(struct pdx_scopes *scopes, const struct pdx_unit_entries *entries,
 				struct pdx_error *err);
 void pdx_scopes_fini(struct pdx_scopes *scopes);
 
-/* Reads the scope's name and call site, once. */
+/* Reads the scope's name and call site, once. NULL if memory ran out. */
 const struct pdx_scope *pdx_scope_describe(struct pdx_scopes *scopes, uint32_t number,
 					   struct pdx_arena *arena);
 

@@ -1,6 +1,7 @@
 #include "image/elf/file.h"
 
 #include "base/cursor.h"
+#include "image/no_memory.h"
 
 enum { PAGE = 4096 };
 
@@ -9,9 +10,9 @@ static uint64_t padded(uint64_t size)
 	return (size + 3) & ~(uint64_t)3;
 }
 
-size_t pdx_notes_build_id(const uint8_t *diags, size_t size, bool swap, const uint8_t **id)
+size_t pdx_notes_build_id(const uint8_t *notes, size_t size, bool swap, const uint8_t **id)
 {
-	struct pdx_cursor cur = pdx_cursor(diags, size, 0);
+	struct pdx_cursor cur = pdx_cursor(notes, size, 0);
 
 	cur.swap = swap;
 	for (;;) {
@@ -50,12 +51,12 @@ static const uint8_t *bytes_at(const struct pdx_elf *elf, uint64_t offset, uint6
 
 static void read_build_id(struct pdx_elf *elf, uint64_t offset, uint64_t size)
 {
-	const uint8_t *diags = bytes_at(elf, offset, size), *id;
+	const uint8_t *notes = bytes_at(elf, offset, size), *id;
 
-	if (!diags || elf->build_id.size)
+	if (!notes || elf->build_id.size)
 		return;
 
-	size_t id_size = pdx_notes_build_id(diags, size, is_swapped(elf), &id);
+	size_t id_size = pdx_notes_build_id(notes, size, is_swapped(elf), &id);
 
 	elf->build_id = pdx_build_id_from(id, id_size);
 	for (size_t i = 0; i < id_size && i < PDX_ELF_ID_LIMIT; i++) {
@@ -101,13 +102,21 @@ const char *pdx_elf_section(const struct pdx_elf *elf, Elf_Scn *section, GElf_Sh
 	return text + header->sh_name;
 }
 
+bool pdx_elf_section_data(Elf_Scn *section, Elf_Data **data)
+{
+	errno = 0;
+	*data = elf_getdata(section, NULL);
+	return *data || errno != ENOMEM;
+}
+
 const uint8_t *pdx_elf_section_bytes(const struct pdx_elf *elf, const GElf_Shdr *header)
 {
 	return header->sh_type == SHT_NOBITS ? NULL
 					     : bytes_at(elf, header->sh_offset, header->sh_size);
 }
 
-static void read_sections(struct pdx_elf *elf, GElf_Shdr *text)
+/* False if memory ran out. libelf reads all section headers at once, so later calls cannot. */
+static bool read_sections(struct pdx_elf *elf, GElf_Shdr *text)
 {
 	bool code_present = false, code_removed = false;
 
@@ -115,6 +124,8 @@ static void read_sections(struct pdx_elf *elf, GElf_Shdr *text)
 		GElf_Shdr header;
 		const char *name = pdx_elf_section(elf, section, &header);
 
+		if (!name && errno == ENOMEM)
+			return false;
 		if (!name || !header.sh_size)
 			continue;
 		if (header.sh_flags & SHF_EXECINSTR)
@@ -143,6 +154,7 @@ static void read_sections(struct pdx_elf *elf, GElf_Shdr *text)
 	/* A kernel module's code and debug information are wrong until they are relocated. */
 	if (elf->header.e_type == ET_REL)
 		elf->has_code = elf->has_dwarf = false;
+	return true;
 }
 
 /*
@@ -231,7 +243,8 @@ static enum pdx_status read_headers(struct pdx_elf *elf, struct pdx_error *err)
 				   (uint64_t)elf->header.e_shnum * elf->header.e_shentsize);
 	GElf_Shdr text = { 0 };
 
-	read_sections(elf, &text);
+	if (!read_sections(elf, &text))
+		return pdx_fail_memory(err);
 	PDX_TRY(read_segments(elf, err));
 	return add_stray_code(elf, &text) ? PDX_OK : pdx_fail_memory(err);
 }
@@ -246,7 +259,7 @@ enum pdx_status pdx_elf_from_memory(struct pdx_elf **elf, const void *bytes, siz
 	made->bytes = bytes;
 	made->size = size;
 
-	enum pdx_status status = read_headers(made, err);
+	enum pdx_status status = PDX_OR_NO_MEMORY(read_headers(made, err), err);
 
 	if (status == PDX_OK)
 		*elf = made;
@@ -259,7 +272,7 @@ enum pdx_status pdx_elf_open(struct pdx_elf **elf, const char *path, struct pdx_
 {
 	struct pdx_file file;
 
-	PDX_TRY(pdx_file_map(&file, path, err));
+	PDX_TRY(PDX_OR_NO_MEMORY(pdx_file_map(&file, path, err), err));
 
 	enum pdx_status status = pdx_elf_from_memory(elf, file.bytes, file.size, err);
 

@@ -48,17 +48,20 @@ void pdx_elf_close(struct pdx_elf *elf); /* accepts NULL */
 unsigned pdx_elf_bits(const struct pdx_elf *elf);
 const uint8_t *pdx_elf_code(const struct pdx_elf *elf, uint64_t address, size_t *size);
 
-/* The segment that a mapping shows at a file offset, or else runs beside it. May be NULL. */
+/* The segment at a file offset, preferring code that shares the offset's page. May be NULL. */
 const struct pdx_segment *pdx_elf_segment_at(const struct pdx_elf *elf, uint64_t offset);
 
 /* Reads a section's header, and returns its name: "" if it has none, NULL if it is damaged. */
 const char *pdx_elf_section(const struct pdx_elf *elf, Elf_Scn *section, GElf_Shdr *header);
 
+/* A section's entries in this host's byte order; NULL if it is damaged. False without memory. */
+bool pdx_elf_section_data(Elf_Scn *section, Elf_Data **data);
+
 /* NULL unless all of the section is in the file. */
 const uint8_t *pdx_elf_section_bytes(const struct pdx_elf *elf, const GElf_Shdr *header);
 
 /* Finds the GNU build id among notes in the given byte order. Returns its size, or 0. */
-size_t pdx_notes_build_id(const uint8_t *diags, size_t size, bool swap, const uint8_t **id);
+size_t pdx_notes_build_id(const uint8_t *notes, size_t size, bool swap, const uint8_t **id);
 
 /* Keeps as much of an id as perf does. */
 struct pdx_build_id pdx_build_id_from(const uint8_t *bytes, size_t size);

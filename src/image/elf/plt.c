@@ -4,6 +4,7 @@
  */
 #include <inttypes.h>
 
+#include "arch/plt.h"
 #include "base/cursor.h"
 #include "base/map.h"
 #include "image/elf/symbols.h"
@@ -19,7 +20,7 @@ struct stubs {
 	struct pdx_symbols *ifuncs;
 	struct pdx_map slots;
 	PDX_VEC(uint64_t) lazy_slots; /* in the order of .rela.plt */
-	uint64_t got;		      /* what ebx holds in 32-bit position-independent code */
+	uint64_t got;
 	struct pdx_symbols *found;
 };
 
@@ -59,9 +60,11 @@ static bool read_slots(struct stubs *stubs, Elf_Scn *section, const GElf_Shdr *h
 {
 	const struct pdx_elf *elf = stubs->elf;
 	struct pdx_elf_table table = pdx_elf_table(elf, elf_getscn(elf->handle, header->sh_link));
-	Elf_Data *data = elf_getdata(section, NULL);
+	Elf_Data *data;
 	GElf_Rela relocation;
 
+	if (table.out_of_memory || !pdx_elf_section_data(section, &data))
+		return false;
 	for (size_t i = 0; data && read_relocation(data, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 		struct slot slot = { .key = relocation.r_offset };
@@ -128,51 +131,21 @@ static bool add_stub(struct stubs *stubs, uint64_t address, uint64_t size, uint6
 	return entry.name && pdx_symbols_add(stubs->found, entry);
 }
 
-/* The slot of the x86 stub whose size bytes are at code; 0 if it is no stub. */
-static uint64_t x86_slot(const struct stubs *stubs, const uint8_t *code, size_t size,
-			 uint64_t address)
+static bool add_decoded_stubs(struct stubs *stubs, const GElf_Shdr *header)
 {
-	enum { BND = 0xf2, PUSH = 0x68, JUMP_ABSOLUTE = 0x25, JUMP_FROM_EBX = 0xa3 };
-	bool wide = pdx_elf_bits(stubs->elf) == 64;
-	size_t at = memcmp(code, "\xf3\x0f\x1e", 3) == 0 ? 4 : 0; /* endbr */
+	const struct pdx_plt plt = { .bits = pdx_elf_bits(stubs->elf),
+				     .code = pdx_elf_section_bytes(stubs->elf, header),
+				     .size = header->sh_size,
+				     .address = header->sh_addr,
+				     .got = stubs->got,
+				     .lazy_slots = stubs->lazy_slots.items,
+				     .lazy_slot_count = stubs->lazy_slots.count };
 
-	if (code[at] == 0x41 && code[at + 1] == 0xbb) /* mold: mov r11d, index */
-		at += 6;
-	if (at + 5 <= size && code[at] == PUSH) {
-		/* The lazy half of a stub whose jump is in .plt.sec. */
-		size_t index = pdx_load32(code + at + 1) / (wide ? 1 : sizeof(Elf32_Rel));
-
-		return index < stubs->lazy_slots.count ? stubs->lazy_slots.items[index] : 0;
-	}
-	if (at < size && code[at] == BND)
-		at++;
-	if (at + 6 > size || code[at] != 0xff)
-		return 0;
-
-	uint32_t operand = pdx_load32(code + at + 2);
-
-	if (code[at + 1] == JUMP_ABSOLUTE)
-		return wide ? address + at + 6 + (uint64_t)(int32_t)operand : operand;
-	return code[at + 1] == JUMP_FROM_EBX && !wide ? (uint32_t)(stubs->got + operand) : 0;
-}
-
-static bool add_x86_stubs(struct stubs *stubs, const GElf_Shdr *header)
-{
-	enum { SHORT = 8, LONG = 16 };
-	const uint8_t *code = pdx_elf_section_bytes(stubs->elf, header);
-
-	if (!code || header->sh_size < SHORT)
+	if (!plt.code)
 		return true;
-
-	/* sh_entsize is often wrong. A short stub is a jump and two bytes of padding. */
-	size_t size = code[7] == 0x90 && (code[0] == 0xff || code[0] == 0xf2) ? SHORT : LONG;
-
-	for (size_t at = 0; at + size <= header->sh_size; at += size) {
-		uint64_t address = header->sh_addr + at;
-
-		if (!add_stub(stubs, address, size, x86_slot(stubs, code + at, size, address)))
+	for (size_t at = 0, size = pdx_plt_stub_size(&plt); at + size <= plt.size; at += size)
+		if (!add_stub(stubs, plt.address + at, size, pdx_plt_slot(&plt, at)))
 			return false;
-	}
 	return true;
 }
 
@@ -203,19 +176,20 @@ static bool add_ordered_stubs(struct stubs *stubs, const GElf_Shdr *header)
 
 static bool find_stubs(struct stubs *stubs)
 {
-	static const char *const homes[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt" };
-	bool seen[PDX_COUNT(homes)] = { false };
-	bool x86 = pdx_elf_bits(stubs->elf);
+	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd",
+						".iplt" };
+	bool seen[PDX_COUNT(sections)] = { false };
+	bool decodable = pdx_elf_bits(stubs->elf);
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(stubs->elf->handle, section));) {
 		GElf_Shdr header;
 		const char *name = pdx_elf_section(stubs->elf, section, &header);
 
-		for (size_t i = 0; name && i < (x86 ? PDX_COUNT(homes) : 1); i++) {
-			if (seen[i] || !pdx_equal(name, homes[i]))
+		for (size_t i = 0; name && i < (decodable ? PDX_COUNT(sections) : 1); i++) {
+			if (seen[i] || !pdx_equal(name, sections[i]))
 				continue;
 			seen[i] = true;
-			if (!(x86 ? add_x86_stubs : add_ordered_stubs)(stubs, &header))
+			if (!(decodable ? add_decoded_stubs : add_ordered_stubs)(stubs, &header))
 				return false;
 		}
 	}

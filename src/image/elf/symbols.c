@@ -9,7 +9,7 @@ struct pdx_elf_table pdx_elf_table(const struct pdx_elf *elf, Elf_Scn *section)
 	    !pdx_elf_section(elf, elf_getscn(elf->handle, header.sh_link), &names))
 		return table;
 	table.names = (const char *)pdx_elf_section_bytes(elf, &names);
-	table.entries = elf_getdata(section, NULL);
+	table.out_of_memory = !pdx_elf_section_data(section, &table.entries);
 	if (!table.names || !table.entries || table.entries->d_type != ELF_T_SYM)
 		return table;
 
@@ -103,7 +103,8 @@ bool pdx_elf_add_symbols(const struct pdx_elf *elf, Elf_Scn *section, struct pdx
 	GElf_Shdr home = { 0 };
 	size_t home_index = SHN_UNDEF;
 
-	if (!pdx_vec_reserve(&symbols->entries, symbols->entries.count + table.count))
+	if (table.out_of_memory ||
+	    !pdx_vec_reserve(&symbols->entries, symbols->entries.count + table.count))
 		return false;
 	for (size_t i = 0; i < table.count; i++) {
 		GElf_Sym symbol;

@@ -11,6 +11,7 @@ struct pdx_elf_table {
 	size_t count;
 	const char *names;
 	size_t names_size;
+	bool out_of_memory; /* it is empty for that reason */
 };
 
 /* section may be NULL. */

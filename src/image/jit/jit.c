@@ -2,8 +2,8 @@
 
 #include "base/bisect.h"
 
-enum pdx_status pdx_jit_place(struct pdx_jit *jit, size_t function, uint64_t start, uint64_t size,
-			      uint64_t time, struct pdx_error *err)
+enum pdx_status pdx_jit_add_range(struct pdx_jit *jit, size_t function, uint64_t start,
+				  uint64_t size, uint64_t time, struct pdx_error *err)
 {
 	struct pdx_overlay_range range = {
 		.start = start, .end = start + size, .time = time, .item = (uint32_t)function

@@ -10,8 +10,7 @@ struct pdx_jit_line {
 	uint64_t offset; /* into the function */
 	const char *file;
 	uint32_t line, order;
-	uint32_t garbled; /* while reading: the size of what V8 wrote at `file`, if that is no name
-			   */
+	uint32_t garbled; /* while reading: the size of `file`, if V8 spoilt it */
 };
 
 struct pdx_jit_function {
@@ -42,14 +41,13 @@ enum pdx_status pdx_jitdump_read(struct pdx_jit *jit, const uint8_t *bytes, size
 enum pdx_status pdx_perf_map_read(struct pdx_jit *jit, struct pdx_span text, struct pdx_error *err);
 
 /* For the readers: adds the function that is at [start, start + size) from a time on. */
-enum pdx_status pdx_jit_place(struct pdx_jit *jit, size_t function, uint64_t start, uint64_t size,
-			      uint64_t time, struct pdx_error *err);
+enum pdx_status pdx_jit_add_range(struct pdx_jit *jit, size_t function, uint64_t start,
+				  uint64_t size, uint64_t time, struct pdx_error *err);
 enum pdx_status pdx_jit_finish(struct pdx_jit *jit, struct pdx_error *err);
 
 void pdx_jit_fini(struct pdx_jit *jit);
 
-/* One generation of the code, which is a layer of the overlay. It borrows jit. NULL without memory.
- */
+/* The image of one layer of the overlay. It borrows jit. NULL if memory ran out. */
 struct pdx_image *pdx_jit_image_new(const struct pdx_jit *jit, uint32_t layer);
 
 #endif

@@ -72,8 +72,7 @@ static int compare_lines(const void *left, const void *right)
 				      : PDX_COMPARE(a->order, b->order);
 }
 
-/* A spoilt name may hold NULs, so it runs up to the next thing that looks like an address in the
- * code. */
+/* A spoilt name may hold NULs, so it ends only where an address in the function follows. */
 static const char *take_v8_name(struct pdx_cursor *cur, uint64_t code, bool last, uint32_t *garbled)
 {
 	const size_t left = cur->left;
@@ -108,7 +107,9 @@ static struct pdx_span v8_script(const char *function)
 		    : (struct pdx_span){ function, function };
 }
 
-/* A line may be inlined from another script, so what is left of its name must fit the function's.
+/*
+ * Replaces each spoilt file name with the function's script, if the unspoilt rest matches that.
+ * It need not: the line may be inlined from another script.
  */
 static bool mend_v8_names(struct pdx_jit *jit, const struct pdx_jit_function *function)
 {
@@ -174,15 +175,15 @@ static enum pdx_status read_lines(struct reader *reader, struct pdx_cursor *cur,
 	return PDX_OK;
 }
 
-static enum pdx_status place(struct reader *reader, struct loaded code, uint64_t time,
-			     struct pdx_error *err)
+static enum pdx_status add_code(struct reader *reader, struct loaded code, uint64_t time,
+				struct pdx_error *err)
 {
 	struct loaded *entry = pdx_map_insert(&reader->loaded, &code.key, NULL);
 
 	if (!entry)
 		return pdx_fail_memory(err);
 	*entry = code;
-	return pdx_jit_place(reader->jit, code.function, code.key, code.size, time, err);
+	return pdx_jit_add_range(reader->jit, code.function, code.key, code.size, time, err);
 }
 
 static void skip_thread_and_vma(struct pdx_cursor *cur)
@@ -215,9 +216,11 @@ static enum pdx_status read_load(struct reader *reader, struct pdx_cursor *cur, 
 		function.line_count = pending->count;
 		pdx_map_remove(&reader->pending, &address);
 	}
-	if (!mend_v8_names(jit, &function) || !pdx_vec_push(&jit->functions, function))
+	if (!function.name || !mend_v8_names(jit, &function) ||
+	    !pdx_vec_push(&jit->functions, function))
 		return pdx_fail_memory(err);
-	return place(reader, (struct loaded){ address, jit->functions.count - 1, size }, time, err);
+	return add_code(reader, (struct loaded){ address, jit->functions.count - 1, size }, time,
+			err);
 }
 
 static enum pdx_status read_move(struct reader *reader, struct pdx_cursor *cur, uint64_t time,
@@ -232,8 +235,8 @@ static enum pdx_status read_move(struct reader *reader, struct pdx_cursor *cur, 
 	if (!old)
 		return pdx_fail_at(err, PDX_MALFORMED, cur->offset,
 				   "a move from 0x%" PRIx64 ", where no function is", from);
-	return place(reader, (struct loaded){ to, old->function, PDX_MIN(size, old->size) }, time,
-		     err);
+	return add_code(reader, (struct loaded){ to, old->function, PDX_MIN(size, old->size) },
+			time, err);
 }
 
 static void note_damage(struct pdx_jit *jit, const struct pdx_error *err)

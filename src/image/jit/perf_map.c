@@ -40,7 +40,7 @@ enum pdx_status pdx_perf_map_read(struct pdx_jit *jit, struct pdx_span text, str
 
 		if (!function.name || !pdx_vec_push(&jit->functions, function))
 			return pdx_fail_memory(err);
-		PDX_TRY(pdx_jit_place(jit, jit->functions.count - 1, start, size, 0, err));
+		PDX_TRY(pdx_jit_add_range(jit, jit->functions.count - 1, start, size, 0, err));
 	}
 	if (bad_lines && !jit->functions.count)
 		return pdx_fail(err, PDX_MALFORMED,

@@ -53,10 +53,14 @@ static bool kernel_symbol(struct pdx_image *image, uint64_t address, struct pdx_
 	}
 	if (!parts->kallsyms)
 		return parts->elf && pdx_image_symbol(parts->elf, address, symbol);
-	if (!pdx_kallsyms_find(parts->kallsyms, parts->module, address + to_listed, symbol))
-		return false;
-	symbol->start -= to_listed;
-	return true;
+
+	bool found = pdx_kallsyms_find(parts->kallsyms, parts->module, address + to_listed, symbol);
+
+	if (pdx_kallsyms_out_of_memory(parts->kallsyms))
+		image->out_of_memory = true;
+	if (found)
+		symbol->start -= to_listed;
+	return found;
 }
 
 static size_t kernel_frames(struct pdx_image *image, uint64_t address, struct pdx_frame *frames)

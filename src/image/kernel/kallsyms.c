@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
@@ -23,6 +24,7 @@ struct module {
 struct pdx_kallsyms {
 	const char *path;
 	uint64_t reference;
+	atomic_bool out_of_memory;
 
 	pthread_mutex_t lock;
 	bool parsed;
@@ -215,6 +217,11 @@ uint64_t pdx_kallsyms_reference(const struct pdx_kallsyms *kallsyms)
 	return kallsyms->reference;
 }
 
+bool pdx_kallsyms_out_of_memory(const struct pdx_kallsyms *kallsyms)
+{
+	return kallsyms->out_of_memory;
+}
+
 enum pdx_status pdx_kallsyms_copy(const struct pdx_kallsyms *kallsyms, struct pdx_out *out,
 				  struct pdx_error *err)
 {
@@ -275,8 +282,7 @@ static bool sort_symbols(struct pdx_kallsyms *kallsyms)
 		if (!pdx_symbols_sort(&module->symbols))
 			return false;
 
-		/* Nothing says where the last symbol ends; perf allows it the rest of a page, and
-		 * one more. */
+		/* The last symbol has no known end. perf gives it its page and the next. */
 		struct pdx_symbol_entry *last = pdx_vec_last(&module->symbols.entries);
 
 		last->end = (last->start + 2 * PAGE - 1) / PAGE * PAGE;
@@ -284,17 +290,23 @@ static bool sort_symbols(struct pdx_kallsyms *kallsyms)
 	return true;
 }
 
+static enum pdx_status parse(struct pdx_kallsyms *kallsyms, struct pdx_error *err)
+{
+	kallsyms->parsed = true;
+	PDX_TRY(pdx_kallsyms_copy(kallsyms, &kallsyms->text, err));
+	if (add_symbols(kallsyms) && sort_symbols(kallsyms))
+		return PDX_OK;
+	forget_modules(kallsyms);
+	return pdx_fail_memory(err);
+}
+
 static struct module *find_module(struct pdx_kallsyms *kallsyms, const char *name)
 {
+	const char *key = pdx_intern(&kallsyms->names, name ? name : "");
 	struct pdx_error err;
 
-	if (!kallsyms->parsed && (pdx_kallsyms_copy(kallsyms, &kallsyms->text, &err) != PDX_OK ||
-				  !add_symbols(kallsyms) || !sort_symbols(kallsyms)))
-		forget_modules(kallsyms);
-	kallsyms->parsed = true;
-
-	const char *key = pdx_intern(&kallsyms->names, name ? name : "");
-
+	if (!key || (!kallsyms->parsed && parse(kallsyms, &err) == PDX_NO_MEMORY))
+		kallsyms->out_of_memory = true;
 	return key ? pdx_map_find(&kallsyms->modules, &key) : NULL;
 }
 
@@ -306,6 +318,8 @@ bool pdx_kallsyms_find(struct pdx_kallsyms *kallsyms, const char *module, uint64
 	struct module *home = find_module(kallsyms, module);
 	bool found = home && pdx_symbols_find(&home->symbols, address, symbol);
 
+	if (home && home->symbols.out_of_memory)
+		kallsyms->out_of_memory = true;
 	pthread_mutex_unlock(&kallsyms->lock);
 	return found;
 }

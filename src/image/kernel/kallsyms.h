@@ -23,6 +23,9 @@ bool pdx_kallsyms_find(struct pdx_kallsyms *kallsyms, const char *module, uint64
 bool pdx_kallsyms_first_function(struct pdx_kallsyms *kallsyms, const char *module,
 				 uint64_t *address);
 
+/* Whether one of those two may have given a wrong answer for lack of memory. */
+bool pdx_kallsyms_out_of_memory(const struct pdx_kallsyms *kallsyms);
+
 /* Appends the whole file. Unlike a mapping or a copy by size, this works for /proc. */
 enum pdx_status pdx_kallsyms_copy(const struct pdx_kallsyms *kallsyms, struct pdx_out *out,
 				  struct pdx_error *err);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "image/elf/file.h"
+#include "image/no_memory.h"
 
 static enum pdx_status find_part(Elf *elf, uint64_t file_size, uint64_t start, uint64_t end,
 				 struct pdx_kcore_part *part, struct pdx_error *err)
@@ -41,9 +42,12 @@ enum pdx_status pdx_kcore_find(const char *path, uint64_t start, uint64_t end,
 	*part = (struct pdx_kcore_part){ .path = path };
 	PDX_TRY(pdx_open_regular(path, &fd, &file, err));
 
+	errno = 0;
+
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	enum pdx_status status = find_part(elf, (uint64_t)file.st_size, start, end, part, err);
 
+	status = pdx_enomem_status(status, err);
 	elf_end(elf);
 	close(fd);
 	return status;

@@ -1,6 +1,6 @@
-/* Where a file might be, in the order of the search. Nothing here touches the file system. */
-#ifndef PDX_LOCATE_PLACES_H
-#define PDX_LOCATE_PLACES_H
+/* The paths at which a file might be, in the order of the search. Nothing here opens a file. */
+#ifndef PDX_LOCATE_CANDIDATES_H
+#define PDX_LOCATE_CANDIDATES_H
 
 #include "base/arena.h"
 #include "base/vec.h"
@@ -26,16 +26,16 @@ enum pdx_origin {
 	PDX_FROM_HOST,
 };
 
-struct pdx_place {
+struct pdx_candidate {
 	const char *path;
 	enum pdx_origin origin;
-	bool alternative; /* another layout of the place before: not worth a word if it is empty */
+	bool alternative; /* a variant of the one before: if no file is there, users are not told */
 };
 
 /* Start with { .roots = ... }. Adding never fails, but may set out_of_memory. */
-struct pdx_places {
+struct pdx_candidates {
 	const struct pdx_roots *roots;
-	PDX_VEC(struct pdx_place) list;
+	PDX_VEC(struct pdx_candidate) list;
 	struct pdx_arena arena;
 	bool out_of_memory;
 };
@@ -49,24 +49,27 @@ struct pdx_wanted {
 };
 
 PDX_PRINTF(4, 5)
-void pdx_places_add(struct pdx_places *places, enum pdx_origin origin, bool alternative,
-		    const char *format, ...);
+void pdx_candidates_add(struct pdx_candidates *candidates, enum pdx_origin origin, bool alternative,
+			const char *format, ...);
 
 /* A recorded path under each --symfs root, or else on the host. */
-void pdx_places_add_rooted(struct pdx_places *places, const char *path);
+void pdx_candidates_add_rooted(struct pdx_candidates *candidates, const char *path);
 
 /* The entry `leaf` of each build-id cache. */
-void pdx_places_add_cached(struct pdx_places *places, const struct pdx_wanted *wanted,
-			   const char *leaf);
+void pdx_candidates_add_cached(struct pdx_candidates *candidates, const struct pdx_wanted *wanted,
+			       const char *leaf);
 
 /* Every copy of a binary, and its debug files. */
-void pdx_places_add_elf(struct pdx_places *places, const struct pdx_wanted *wanted);
+void pdx_candidates_add_elf(struct pdx_candidates *candidates, const struct pdx_wanted *wanted);
 
 /* A .dwo, .dwp or dwz file, of the binary recorded at owner. */
-void pdx_places_add_linked(struct pdx_places *places, const struct pdx_wanted *wanted,
-			   const char *owner);
+void pdx_candidates_add_linked(struct pdx_candidates *candidates, const struct pdx_wanted *wanted,
+			       const char *owner);
 
-void pdx_places_fini(struct pdx_places *places);
+void pdx_candidates_fini(struct pdx_candidates *candidates);
+
+/* Writes "/A/B" for any spelling of A/B; ".." stops at the top. Needs strlen(path) + 2 bytes. */
+void pdx_path_normalise(char *to, const char *path);
 
 /* The names of files within a binary's directory in a bundle. */
 #define PDX_PACKED_BINARY "binary"
