@@ -4,9 +4,8 @@
 #include <unistd.h>
 
 #include "analysis/bandwidth/commands.h"
-#include "analysis/bandwidth/plot.h"
 #include "analysis/bandwidth/rounds.h"
-#include "analysis/bandwidth/tables.h"
+#include "analysis/bandwidth/write.h"
 #include "base/number.h"
 #include "cli/cli.h"
 
@@ -29,11 +28,7 @@ struct report {
 	struct pdx_bandwidth_request request;
 	struct pdx_pids pids;
 	bool live; /* input arrives over time */
-	uint64_t intervals;
-	struct pdx_bandwidth_text text;
-	struct pdx_table table;
-	struct pdx_json json;
-	struct pdx_plot plot;
+	struct pdx_bandwidth_writer writer;
 };
 
 static void report_fini(struct report *report)
@@ -41,39 +36,7 @@ static void report_fini(struct report *report)
 	if (report->request.stop_fd >= 0)
 		close(report->request.stop_fd);
 	pdx_vec_fini(&report->pids.list);
-	pdx_table_fini(&report->table);
-	pdx_plot_fini(&report->plot);
-}
-
-static enum pdx_status write_interval(struct report *report, const struct pdx_interval *interval,
-				      struct pdx_error *err)
-{
-	struct cli *cli = report->cli;
-	unsigned hidden = (report->text.dram ? 0 : PDX_DRAM_ROLES) |
-			  (interval->collected && !report->text.pmem ? PDX_PMEM_ROLES : 0);
-
-	if (cli_format_is(cli, "svg"))
-		return pdx_plot_add(&report->plot, interval, ~hidden, err);
-	if (cli_format_is(cli, "text")) {
-		pdx_interval_write_text(interval, &report->text, cli->out);
-	} else if (cli_format_is(cli, "csv")) {
-		report->table.cells.count = 0;
-		PDX_TRY(pdx_interval_add_rows(interval, &report->table, err));
-		pdx_table_write_csv(&report->table,
-				    &(struct pdx_table_style){ .no_header = report->intervals },
-				    cli->out);
-	} else {
-		if (!report->intervals || report->json.one_line) {
-			pdx_json_document(&report->json, "bandwidth");
-			pdx_json_array(&report->json, "intervals");
-		}
-		pdx_interval_write_json(interval, &report->json);
-		if (report->json.one_line) {
-			pdx_json_end_array(&report->json);
-			pdx_json_end_object(&report->json);
-		}
-	}
-	return PDX_OK;
+	pdx_bandwidth_writer_fini(&report->writer);
 }
 
 static enum pdx_status take(void *context, const struct pdx_interval *interval,
@@ -81,8 +44,7 @@ static enum pdx_status take(void *context, const struct pdx_interval *interval,
 {
 	struct report *report = context;
 
-	PDX_TRY(write_interval(report, interval, err));
-	report->intervals++;
+	PDX_TRY(pdx_bandwidth_write(&report->writer, interval, err));
 	if (!report->live && !report->cli->out->failure)
 		return PDX_OK;
 	PDX_TRY(pdx_out_flush(report->cli->out, err));
@@ -141,7 +103,8 @@ static enum pdx_status protect_logs(const struct report *report, struct pdx_erro
 	struct pdx_error unlisted;
 	enum pdx_status status = protect_logs_of(report, PDX_NO_TID, err);
 
-	pdx_rounds_find_pids(report->request.path, &found, &unlisted);
+	if (pdx_rounds_find_pids(report->request.path, &found, &unlisted) == PDX_NO_MEMORY)
+		status = pdx_fail_memory(err);
 	for (size_t i = 0; status == PDX_OK && i < found.list.count; i++)
 		status = protect_logs_of(report, found.list.items[i], err);
 	pdx_vec_fini(&found.list);
@@ -194,8 +157,10 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 			     .diags = &cli->diags,
 			     .take = take,
 			     .context = &report },
-		.text = { .dram = !cli_given(cli, "no-dram"), .pmem = cli_given(cli, "pmem") },
-		.json = { .out = cli->out, .one_line = cli_format_is(cli, "jsonl") },
+		.writer = { .format = cli->format,
+			    .out = cli->out,
+			    .text = { .dram = !cli_given(cli, "no-dram"),
+				      .pmem = cli_given(cli, "pmem") } },
 	};
 	double round_seconds = ROUND_SECONDS, follow_seconds = FOLLOW_SECONDS;
 
@@ -211,12 +176,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	}
 	PDX_TRY(read_input(&report, cli_given(cli, "interval") || cli_given(cli, "time"),
 			   follow_seconds, err));
-	if (cli_format_is(cli, "svg"))
-		pdx_plot_write(&report.plot, cli->out);
-	if (cli_format_is(cli, "json")) {
-		pdx_json_end_array(&report.json);
-		pdx_json_end_object(&report.json);
-	}
+	pdx_bandwidth_write_end(&report.writer, &cli->diags);
 	return PDX_OK;
 }
 

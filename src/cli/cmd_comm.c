@@ -1,6 +1,4 @@
 #include "analysis/comm/write.h"
-#include "base/number.h"
-#include "capture/sniff.h"
 #include "cli/cli.h"
 
 enum { TEXT_ROWS = 20, DRAWABLE_FLOWS = 500 };
@@ -24,17 +22,18 @@ static const char *grouping(const struct cli *cli)
 	return cli_given(cli, "groupby") ? cli_value(cli, "groupby") : "tf";
 }
 
-static void note_if_idle(struct cli *cli, const char *option, bool works, const char *needs)
+static void diagnose_if_unused(struct cli *cli, const char *option, bool works, const char *needs)
 {
-	if (cli_given(cli, option) && !works)
-		pdx_note(&cli->diags, PDX_SEVERITY_INFO, "--%s has an effect only %s", option,
-			 needs);
+	if (cli_given(cli, option + strlen("--")) && !works)
+		pdx_diagnose(&cli->diags, PDX_SEVERITY_INFO, COMM_OPTION_UNUSED, .subject = option,
+			     .detail = needs);
 }
 
 static enum pdx_status read_options(struct cli *cli, struct pdx_comm_options *o,
 				    struct pdx_error *err)
 {
-	static const char *const folding[] = { "minlen", "mincomm", "insidelibs", "ignorelibs" };
+	static const char *const folding[] = { "--minlen", "--mincomm", "--insidelibs",
+					       "--ignorelibs" };
 
 	PDX_TRY(pdx_comm_parse_grouping(o, grouping(cli), err));
 	PDX_TRY(cli_number(cli, "minlen", 0, UINT64_MAX, &o->least_length, err));
@@ -46,10 +45,10 @@ static enum pdx_status read_options(struct cli *cli, struct pdx_comm_options *o,
 	if (o->allocations && cli_format_is(cli, "dot"))
 		return pdx_fail(err, PDX_USAGE, "--allocations takes --format csv, text or json");
 	for (size_t i = 0; i < PDX_COUNT(folding); i++)
-		note_if_idle(cli, folding[i], o->by & PDX_BY_CALL && !o->allocations,
-			     "on the flows of --groupby tf");
-	note_if_idle(cli, "regionmerge", o->by & PDX_BY_REGION, "with --groupby r or tr");
-	note_if_idle(cli, "mallocmerge", o->allocations, "with --allocations");
+		diagnose_if_unused(cli, folding[i], o->by & PDX_BY_CALL && !o->allocations,
+				   "on the flows of --groupby tf");
+	diagnose_if_unused(cli, "--regionmerge", o->by & PDX_BY_REGION, "with --groupby r or tr");
+	diagnose_if_unused(cli, "--mallocmerge", o->allocations, "with --allocations");
 	return PDX_OK;
 }
 
@@ -61,105 +60,9 @@ static enum pdx_status read_expression(const struct cli *cli, const char *option
 	return text ? pdx_expression_parse(expression, option, text, err) : PDX_OK;
 }
 
-static void open_document(const struct cli *cli, const struct pdx_comm_report *comm,
-			  const char *kind, struct pdx_json *json)
-{
-	pdx_json_document(json, kind);
-	pdx_json_string(json, "groupby", grouping(cli));
-	pdx_json_count(json, "records", comm->records);
-	pdx_json_count(json, "threads", comm->threads);
-	pdx_json_bool(json, "partial", cli->diags.partial);
-}
-
-static enum pdx_status write_allocations(struct cli *cli, const struct pdx_comm_report *comm,
-					 struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-	struct pdx_table_style style = cli_table_style(cli, TEXT_ROWS);
-	struct pdx_json json = { .out = cli->out };
-
-	PDX_TRY(pdx_comm_usage_table(comm, &table, err));
-	if (cli_format_is(cli, "json")) {
-		open_document(cli, comm, "comm-allocations", &json);
-		pdx_json_count(&json, "unknown_releases", comm->unknown_releases);
-		pdx_table_write_json(&table, &style, "allocations", &json);
-		pdx_json_end_object(&json);
-	} else if (cli_format_is(cli, "text")) {
-		pdx_table_write_text(&table, &style, cli->out);
-	} else {
-		pdx_table_write_csv(&table, &style, cli->out);
-	}
-	return PDX_OK;
-}
-
-static enum pdx_status write_text(struct cli *cli, const struct pdx_comm_report *comm,
-				  const struct pdx_table_style *style, struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-
-	PDX_TRY(pdx_comm_flow_table(comm, style->top, false, &table, err));
-
-	size_t shown = pdx_table_rows(&table);
-
-	pdx_out_printf(cli->out, "%s of the %s bytes read passed between groups, in %s flow%s\n",
-		       PDX_GROUPED(comm->bytes_between), PDX_GROUPED(comm->bytes_read),
-		       PDX_GROUPED(comm->flows.count), pdx_plural(comm->flows.count));
-	if (shown) {
-		pdx_out_char(cli->out, '\n');
-		pdx_table_write_text(&table, style, cli->out);
-	}
-	if (shown < comm->flows.count)
-		pdx_out_printf(cli->out, "... and %s more (--top 0 shows all)\n",
-			       PDX_GROUPED(comm->flows.count - shown));
-	return PDX_OK;
-}
-
-static enum pdx_status write_flows(struct cli *cli, struct pdx_comm_report *comm,
-				   struct pdx_error *err)
-{
-	struct pdx_table_style style = cli_table_style(cli, TEXT_ROWS);
-	struct pdx_json json = { .out = cli->out };
-
-	if (style.top || !cli_format_is(cli, "csv"))
-		pdx_comm_sort_by_size(comm);
-	if (cli_format_is(cli, "csv"))
-		return pdx_comm_write_csv(comm, style.top, cli->out, err);
-	if (cli_format_is(cli, "text"))
-		return write_text(cli, comm, &style, err);
-	if (cli_format_is(cli, "dot")) {
-		if (!cli->top_given && comm->flows.count > DRAWABLE_FLOWS)
-			pdx_note(&cli->diags, PDX_SEVERITY_INFO,
-				 "the graph has %s edges; --top N or --groupby s makes it smaller",
-				 PDX_GROUPED(comm->flows.count));
-		return pdx_comm_write_dot(comm, style.top, cli->out, err);
-	}
-	open_document(cli, comm, "comm", &json);
-	pdx_json_count(&json, "bytes_read", comm->bytes_read);
-	pdx_json_count(&json, "total", comm->bytes_between);
-	PDX_TRY(pdx_comm_write_json(comm, style.top, &json, err));
-	pdx_json_end_object(&json);
-	return PDX_OK;
-}
-
 static void free_expression(struct pdx_expression **expression)
 {
 	pdx_expression_free(*expression);
-}
-
-/* A file that fails as a trace is better explained by what it is, if that is known. */
-static enum pdx_status read_trace(struct cli *cli, struct pdx_comm_report *comm, const char *path,
-				  const struct pdx_comm_options *chosen, struct pdx_error *err)
-{
-	enum pdx_status status = pdx_comm_read(comm, path, chosen, &cli->diags, err);
-
-	if ((status != PDX_MALFORMED && status != PDX_IO) || comm->records)
-		return status;
-
-	enum pdx_file_kind kind = pdx_sniff_path(path);
-
-	if (kind == PDX_KIND_PINCOMM || kind == PDX_KIND_UNKNOWN)
-		return status;
-	return pdx_fail_kind(err, path, kind, "a PinComm trace");
 }
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
@@ -180,9 +83,19 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	chosen.region_merge = region_merge;
 	chosen.malloc_merge = malloc_merge;
 	PDX_TRY(cli_protect_input(cli, path, err));
-	PDX_TRY(read_trace(cli, &comm, path, &chosen, err));
-	return chosen.allocations ? write_allocations(cli, &comm, err)
-				  : write_flows(cli, &comm, err);
+	PDX_TRY(pdx_comm_read(&comm, path, &chosen, &cli->diags, err));
+	if (cli_format_is(cli, "dot") && !cli->top_given && comm.flows.count > DRAWABLE_FLOWS)
+		pdx_diagnose(&cli->diags, PDX_SEVERITY_INFO, COMM_GRAPH_LARGE,
+			     .amount = comm.flows.count);
+
+	struct pdx_comm_output output = { .format = cli->format,
+					  .style = cli_table_style(cli, TEXT_ROWS),
+					  .groupby = grouping(cli),
+					  .diags = &cli->diags,
+					  .out = cli->out };
+
+	return chosen.allocations ? pdx_comm_write_allocations(&comm, &output, err)
+				  : pdx_comm_write_flows(&comm, &output, err);
 }
 
 const struct cli_command cli_comm = {

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,4 +61,15 @@ Test(file, only_a_regular_file_is_mapped)
 		cr_expect_str_eq(err.file, cases[i].path);
 		expect_contains(err.message, cases[i].cause);
 	}
+}
+
+Test(file, a_system_call_without_memory_is_no_io_error)
+{
+	struct pdx_error err;
+
+	errno = ENOMEM;
+	cr_expect_eq(pdx_fail_errno(&err, "f", "map"), PDX_NO_MEMORY);
+	cr_expect_eq(err.status, PDX_NO_MEMORY);
+	errno = EACCES;
+	cr_expect_eq(pdx_fail_errno(&err, "f", "map"), PDX_IO);
 }

@@ -1,25 +1,21 @@
 #include "analysis/comm/write.h"
 #include "fuzz/input.h"
 
-static void write_all(struct pdx_comm_report *comm)
+static void write_all(struct pdx_comm_report *comm, const struct pdx_diagnostics *diags)
 {
+	static const char *const formats[] = { "csv", "text", "json", "dot" };
 	struct pdx_out out = pdx_out_to_memory();
-	struct pdx_json json = { .out = &out };
-	struct pdx_table flows = { 0 }, usages = { 0 };
+	struct pdx_comm_output output = { .style.top = 20, .diags = diags, .out = &out };
 	struct pdx_error err;
 
 	pdx_vec_each (flow, &comm->flows)
 		if (flow->writer == flow->reader || flow->bytes > comm->bytes_read)
 			abort();
-	pdx_comm_write_csv(comm, 20, &out, &err);
-	pdx_comm_sort_by_size(comm);
-	pdx_comm_write_dot(comm, 20, &out, &err);
-	pdx_json_document(&json, "comm");
-	pdx_comm_write_json(comm, 20, &json, &err);
-	pdx_comm_flow_table(comm, 20, false, &flows, &err);
-	pdx_comm_usage_table(comm, &usages, &err);
-	pdx_table_fini(&flows);
-	pdx_table_fini(&usages);
+	for (size_t i = 0; i < PDX_COUNT(formats); i++) {
+		output.format = formats[i];
+		pdx_comm_write_flows(comm, &output, &err);
+		pdx_comm_write_allocations(comm, &output, &err);
+	}
 	pdx_out_fini(&out);
 }
 
@@ -39,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	pdx_comm_parse_grouping(&options, groupings[size % PDX_COUNT(groupings)], &err);
 	if (pdx_comm_read(&comm, file.path, &options, &diags, &err) == PDX_OK)
-		write_all(&comm);
+		write_all(&comm, &diags);
 	pdx_comm_fini(&comm);
 	pdx_diagnostics_fini(&diags);
 	fuzz_file_close(&file);

@@ -12,11 +12,11 @@ struct pdx_task_bandwidth {
 	struct pdx_task_key task;      /* either part may be unknown */
 	double rates[PDX_TASK_ROLES];  /* MiB/s */
 	double shares[PDX_TASK_ROLES]; /* of the system's rate */
-	size_t place;		       /* in the log */
+	size_t log_order;	       /* breaks ties in sorting */
 };
 
 struct pdx_interval {
-	struct pdx_occasion when;
+	struct pdx_interval_info when;
 	double mib[PDX_SYSTEM_ROLES];
 	unsigned roles; /* a bit for each role that has a row, counted or not */
 	double running; /* below 1 if counters were multiplexed */
@@ -76,10 +76,7 @@ enum pdx_status pdx_bandwidth_report(const struct pdx_bandwidth_request *request
 				     struct pdx_task_key process, struct pdx_error *err);
 
 /* Supplies request->duration if need be, and fails if the counts still have no length. */
-enum pdx_status pdx_bandwidth_settle_time(const struct pdx_bandwidth_request *request,
-					  struct pdx_counts *counts, struct pdx_error *err);
-
-/* The error for a log without memory events, which names the events that it has. */
-enum pdx_status pdx_bandwidth_refuse(const struct pdx_stat_input *input, struct pdx_error *err);
+enum pdx_status pdx_bandwidth_ensure_duration(const struct pdx_bandwidth_request *request,
+					      struct pdx_counts *counts, struct pdx_error *err);
 
 #endif

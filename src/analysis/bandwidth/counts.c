@@ -1,6 +1,8 @@
 #include "analysis/bandwidth/counts.h"
 
-enum { MOST_EVENTS_NAMED = 64 };
+#include "base/out.h"
+
+enum { EVENTS_NAMED = 10 };
 
 struct pdx_counts pdx_counts_empty(void)
 {
@@ -19,10 +21,30 @@ void pdx_counts_fini(struct pdx_counts *counts)
 	*counts = pdx_counts_empty();
 }
 
-void pdx_counts_met(struct pdx_stat_input *input, const char *event)
+bool pdx_stat_remember_event(struct pdx_stat_input *input, const char *event)
 {
-	if (pdx_strings_count(&input->events) < MOST_EVENTS_NAMED)
-		pdx_intern(&input->events, event);
+	return pdx_strings_count(&input->events) > EVENTS_NAMED ||
+	       pdx_intern(&input->events, event);
+}
+
+enum pdx_status pdx_stat_refuse(const struct pdx_stat_input *input, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out found = pdx_out_to_memory();
+	size_t count = pdx_strings_count(&input->events);
+
+	for (size_t i = 0; i < PDX_MIN(count, EVENTS_NAMED); i++)
+		pdx_out_printf(&found, "%s%.50s", i ? ", " : "", pdx_strings_at(&input->events, i));
+	pdx_out_string(&found,
+		       !count ? "no rows of perf stat (which writes to standard error, or to -o)"
+		       : count > EVENTS_NAMED ? " and more"
+					      : "");
+	if (!pdx_out_text(&found))
+		return pdx_fail_memory(err);
+	return pdx_error_in_file(pdx_fail(err, PDX_UNSUPPORTED,
+					  "has no memory events. Found: %s. Wanted: %s. "
+					  "pdx bandwidth --print-command shows how to collect them",
+					  pdx_out_text(&found), PDX_WANTED_EVENTS),
+				 input->name, err);
 }
 
 static void add(double *sum, double amount)
@@ -40,22 +62,21 @@ static enum pdx_status add_to_task(struct pdx_counts *counts, const struct pdx_c
 		return pdx_fail_memory(err);
 	for (size_t i = 0; added && i < PDX_TASK_ROLES; i++)
 		task->amounts[i] = NAN;
-	add(&task->amounts[counter->meaning.role - PDX_SYSTEM_ROLES], amount);
+	add(&task->amounts[counter->event_class.role - PDX_SYSTEM_ROLES], amount);
 	return PDX_OK;
 }
 
 static enum pdx_status add_counter(struct pdx_stat_input *input, struct pdx_counts *counts,
 				   const struct pdx_counter *counter, struct pdx_error *err)
 {
-	enum pdx_role role = counter->meaning.role;
+	enum pdx_role role = counter->event_class.role;
 	double amount = counter->value;
 
 	if (isnan(amount) && (role < PDX_SYSTEM_ROLES || !counter->task.name)) {
 		counts->incomplete |= role < PDX_SYSTEM_ROLES;
-		pdx_note(input->diags,
-			 role < PDX_SYSTEM_ROLES ? PDX_SEVERITY_LOSS : PDX_SEVERITY_WARNING,
-			 "%s: %s is <not counted> or <not supported>, and was left out",
-			 input->name, counter->event);
+		pdx_diagnose(input->diags,
+			     role < PDX_SYSTEM_ROLES ? PDX_SEVERITY_LOSS : PDX_SEVERITY_WARNING,
+			     COUNTER_NOT_COUNTED, .input = input->name, .subject = counter->event);
 		return PDX_OK;
 	}
 	if (isnan(amount))
@@ -78,11 +99,12 @@ static void choose_families(const struct pdx_counter *counters, size_t count,
 			    const struct pdx_counter *best[PDX_MEMORY_ROLES])
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct pdx_counter *next = &counters[i], *old = best[next->meaning.role];
+		const struct pdx_counter *next = &counters[i], *old = best[next->event_class.role];
 
-		if (!old || (!isnan(next->value) &&
-			     (isnan(old->value) || next->meaning.family < old->meaning.family)))
-			best[next->meaning.role] = next;
+		if (!old ||
+		    (!isnan(next->value) &&
+		     (isnan(old->value) || next->event_class.family < old->event_class.family)))
+			best[next->event_class.role] = next;
 	}
 }
 
@@ -94,24 +116,24 @@ static enum pdx_status add_all(struct pdx_stat_input *input, struct pdx_counts *
 
 	choose_families(counters, count, best);
 	for (size_t i = 0; i < count; i++) {
-		const struct pdx_counter *chosen = best[counters[i].meaning.role];
+		const struct pdx_counter *chosen = best[counters[i].event_class.role];
 
-		counts->roles |= 1U << counters[i].meaning.role;
-		if (counters[i].meaning.family == chosen->meaning.family)
+		counts->roles |= 1U << counters[i].event_class.role;
+		if (counters[i].event_class.family == chosen->event_class.family)
 			PDX_TRY(add_counter(input, counts, &counters[i], err));
 		else
-			pdx_note(input->diags, PDX_SEVERITY_INFO,
-				 "%s: %s was not added to %s, which measures the same traffic",
-				 input->name, counters[i].event, chosen->event);
+			pdx_diagnose(input->diags, PDX_SEVERITY_INFO, COUNTER_REDUNDANT,
+				     .input = input->name, .subject = counters[i].event,
+				     .detail = chosen->event);
 	}
 	if (counts->running < 1)
-		pdx_note(input->diags, PDX_SEVERITY_WARNING,
-			 "%s: counters were multiplexed, so their counts are perf's estimates",
-			 input->name);
+		pdx_diagnose(input->diags, PDX_SEVERITY_WARNING, COUNTERS_MULTIPLEXED,
+			     .input = input->name);
 	return PDX_OK;
 }
 
-enum pdx_status pdx_counts_deliver(struct pdx_stat_input *input, const struct pdx_occasion *when,
+enum pdx_status pdx_counts_deliver(struct pdx_stat_input *input,
+				   const struct pdx_interval_info *when,
 				   const struct pdx_counter *counters, size_t count,
 				   struct pdx_error *err)
 {

@@ -22,7 +22,7 @@ struct pdx_task_counts {
 };
 
 /* When and of what a measurement was. */
-struct pdx_occasion {
+struct pdx_interval_info {
 	double seconds;		    /* NaN if the log does not say */
 	double end;		    /* in seconds since the start, with -I; else NaN */
 	char clock[PDX_CLOCK_SIZE]; /* of the start of the run; empty if not known */
@@ -30,7 +30,7 @@ struct pdx_occasion {
 };
 
 struct pdx_counts {
-	struct pdx_occasion when;
+	struct pdx_interval_info when;
 	double amounts[PDX_MEMORY_ROLES]; /* over all rows */
 	unsigned roles;			  /* a bit for each that has a row, counted or not */
 	double running;			  /* the least fraction of the time that a counter ran */
@@ -43,7 +43,7 @@ void pdx_counts_fini(struct pdx_counts *counts);
 
 /* One counter's row, whatever it was read from. */
 struct pdx_counter {
-	struct pdx_meaning meaning;
+	struct pdx_event_class event_class;
 	const char *event, *unit;
 	struct pdx_task_key task;
 	double value; /* NaN if it was not counted */
@@ -54,7 +54,7 @@ struct pdx_counter {
 struct pdx_stat_input {
 	const char *name; /* for messages */
 	int stop_fd;	  /* see struct pdx_lines */
-	bool uncore_log;  /* see pdx_event_meaning() */
+	bool uncore_log;  /* see pdx_event_classify() */
 	struct pdx_diagnostics *diags;
 	struct pdx_strings *texts; /* keeps the names of tasks */
 
@@ -63,17 +63,22 @@ struct pdx_stat_input {
 	enum pdx_status (*take)(void *context, struct pdx_counts *counts, struct pdx_error *err);
 	void *context;
 
-	struct pdx_strings events;	/* every event met; the caller frees them */
-	struct pdx_occasion latest_run; /* of the latest elapsed line, with memory events or not */
+	struct pdx_strings events; /* the first few met; the caller frees them */
+	struct pdx_interval_info
+		latest_run; /* of the latest elapsed line, with memory events or not */
 };
 
 /* Adds up one measurement's counters, and hands the sums to input->take. */
-enum pdx_status pdx_counts_deliver(struct pdx_stat_input *input, const struct pdx_occasion *when,
+enum pdx_status pdx_counts_deliver(struct pdx_stat_input *input,
+				   const struct pdx_interval_info *when,
 				   const struct pdx_counter *counters, size_t count,
 				   struct pdx_error *err);
 
-/* Remembers the name of an event, for the message about input without memory events. */
-void pdx_counts_met(struct pdx_stat_input *input, const char *event);
+/* Keeps an event's name for pdx_stat_refuse(). False if memory ran out. */
+bool pdx_stat_remember_event(struct pdx_stat_input *input, const char *event);
+
+/* The error for input without memory events, which names the events that it has. */
+enum pdx_status pdx_stat_refuse(const struct pdx_stat_input *input, struct pdx_error *err);
 
 /* Reads text, CSV, JSON or a file of perf stat record, whichever fd holds. */
 enum pdx_status pdx_stat_read(struct pdx_stat_input *input, int fd, struct pdx_error *err);

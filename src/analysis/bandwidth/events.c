@@ -29,7 +29,7 @@ enum family {
 
 static const struct {
 	const char *pattern; /* of fnmatch() with FNM_EXTMATCH, in lower case */
-	struct pdx_meaning meaning;
+	struct pdx_event_class event_class;
 } names[] = {
 	{ "cas_count_read", { PDX_DRAM_READ, CAS_ALIAS } },
 	{ "cas_count_write", { PDX_DRAM_WRITE, CAS_ALIAS } },
@@ -69,7 +69,7 @@ static const struct {
 /* Of uncore_imc, as umask << 8 | event. */
 static const struct {
 	uint64_t config;
-	struct pdx_meaning meaning;
+	struct pdx_event_class event_class;
 } encodings[] = {
 	{ 0x0304, { PDX_DRAM_READ, CAS_TERMS } }, { 0x0c04, { PDX_DRAM_WRITE, CAS_TERMS } },
 	{ 0x0f04, { PDX_DRAM_READ, CAS_TERMS } }, { 0x3004, { PDX_DRAM_WRITE, CAS_TERMS } },
@@ -78,13 +78,13 @@ static const struct {
 	{ 0xe3, { PDX_PMEM_READ, QUEUE_TERMS } }, { 0xe7, { PDX_PMEM_WRITE, QUEUE_TERMS } },
 };
 
-static const struct pdx_meaning nothing = { PDX_NO_ROLE, OTHER };
+static const struct pdx_event_class nothing = { PDX_NO_ROLE, OTHER };
 
-static struct pdx_meaning by_name(const char *name)
+static struct pdx_event_class by_name(const char *name)
 {
 	for (size_t i = 0; i < PDX_COUNT(names); i++)
 		if (*name == *names[i].pattern && !fnmatch(names[i].pattern, name, FNM_EXTMATCH))
-			return names[i].meaning;
+			return names[i].event_class;
 	return nothing;
 }
 
@@ -103,28 +103,28 @@ static bool add_term(const char *term, uint64_t *config)
 	return true;
 }
 
-static struct pdx_meaning by_terms(const char *pmu, char *terms)
+static struct pdx_event_class by_terms(const char *pmu, char *terms)
 {
 	bool intel = pdx_starts_with(pmu, "uncore_imc") || pdx_starts_with(pmu, "imc");
 	bool raw = intel && !strstr(pmu, "free_running");
 	uint64_t config = 0;
 
 	for (const char *term; (term = strsep(&terms, ","));) {
-		struct pdx_meaning meaning =
+		struct pdx_event_class event_class =
 			by_name(term + (pdx_starts_with(term, "name=") ? 5 : 0));
 
 		/* Other PMUs have a data_read too, which counts something else. */
-		if (meaning.role != PDX_NO_ROLE && (intel || !pdx_starts_with(term, "data_")))
-			return meaning;
+		if (event_class.role != PDX_NO_ROLE && (intel || !pdx_starts_with(term, "data_")))
+			return event_class;
 		raw &= add_term(term, &config);
 	}
 	for (size_t i = 0; raw && i < PDX_COUNT(encodings); i++)
 		if (config == encodings[i].config)
-			return encodings[i].meaning;
+			return encodings[i].event_class;
 	return nothing;
 }
 
-static struct pdx_meaning by_queue(const char *event)
+static struct pdx_event_class by_queue(const char *event)
 {
 	static const struct {
 		const char *part;
@@ -136,11 +136,11 @@ static struct pdx_meaning by_queue(const char *event)
 
 	for (size_t i = 0; i < PDX_COUNT(queues); i++)
 		if (strstr(event, queues[i].part))
-			return (struct pdx_meaning){ queues[i].role, QUEUE_ANY };
+			return (struct pdx_event_class){ queues[i].role, QUEUE_ANY };
 	return nothing;
 }
 
-struct pdx_meaning pdx_event_meaning(const char *event, bool in_uncore_log)
+struct pdx_event_class pdx_event_classify(const char *event, bool in_uncore_log)
 {
 	char name[PDX_EVENT_NAME_SIZE] = "";
 	size_t length = strcspn(event, " \t:"); /* without " [pmu]" and ":modifiers" */
@@ -152,11 +152,11 @@ struct pdx_meaning pdx_event_meaning(const char *event, bool in_uncore_log)
 
 	char *rest = name;
 	const char *first = strsep(&rest, "/");
-	struct pdx_meaning meaning = by_name(first);
+	struct pdx_event_class event_class = by_name(first);
 
-	if (meaning.role == PDX_NO_ROLE && rest)
-		meaning = by_terms(first, strsep(&rest, "/"));
-	return meaning.role == PDX_NO_ROLE && in_uncore_log ? by_queue(event) : meaning;
+	if (event_class.role == PDX_NO_ROLE && rest)
+		event_class = by_terms(first, strsep(&rest, "/"));
+	return event_class.role == PDX_NO_ROLE && in_uncore_log ? by_queue(event) : event_class;
 }
 
 bool pdx_find_memory_event(const char *line, char name[PDX_EVENT_NAME_SIZE])
@@ -166,7 +166,7 @@ bool pdx_find_memory_event(const char *line, char name[PDX_EVENT_NAME_SIZE])
 
 		if (length < PDX_EVENT_NAME_SIZE && memchr(line, '_', length)) {
 			*(char *)mempcpy(name, line, length) = '\0';
-			if (pdx_event_meaning(name, false).role < PDX_MEMORY_ROLES)
+			if (pdx_event_classify(name, false).role < PDX_MEMORY_ROLES)
 				return true;
 		}
 		line += length + (line[length] != '\0');

@@ -28,13 +28,13 @@ enum pdx_role {
 };
 
 /* Events of one role add up within a family. Two families measure the same traffic. */
-struct pdx_meaning {
+struct pdx_event_class {
 	enum pdx_role role;
 	unsigned family; /* the lower, the better */
 };
 
 /* In a collector's unc.log, any name with RPQ or WPQ in it counts too. */
-struct pdx_meaning pdx_event_meaning(const char *event, bool in_uncore_log);
+struct pdx_event_class pdx_event_classify(const char *event, bool in_uncore_log);
 
 /* The first word of a line that is a memory event's name, copied to `name`. False if none is. */
 enum { PDX_EVENT_NAME_SIZE = 256 };

@@ -10,10 +10,10 @@
 
 #include "analysis/bandwidth/rounds.h"
 
-enum { LOOK_EVERY_MS = 50 }; /* where inotify is blind, as on NFS */
+enum { POLL_EVERY_MS = 50 }; /* where inotify is blind, as on NFS */
 
-struct watched {
-	struct stat seen;   /* as the file was at the last look */
+struct watched_log {
+	struct stat seen;   /* as the file was at the last poll */
 	bool finished;	    /* `counts` is from a finished log, and not yet reported */
 	bool replaced;	    /* the file has changed since */
 	double finish_time; /* of the file that `counts` is from */
@@ -25,10 +25,10 @@ struct watched {
 
 struct process {
 	int64_t pid;
-	struct watched logs[PDX_LOG_KINDS];
+	struct watched_log logs[PDX_LOG_KINDS];
 };
 
-struct following {
+struct follower {
 	const struct pdx_bandwidth_request *request;
 	int inotify;
 	uint64_t rounds;
@@ -48,7 +48,7 @@ static double now(void)
 	return seconds_of(time);
 }
 
-static void forget(struct watched *log)
+static void forget(struct watched_log *log)
 {
 	pdx_counts_fini(&log->counts);
 	pdx_strings_fini(&log->texts);
@@ -62,30 +62,33 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-/* A log that cannot be read is taken to be unfinished. */
-static void look_at(struct following *f, struct watched *log, const char *path,
-		    enum pdx_log_kind kind)
+/* A log that cannot be read is taken to be unfinished: it is read again, diagnostics and all. */
+static enum pdx_status poll_log(struct follower *f, struct watched_log *log, const char *path,
+				enum pdx_log_kind kind, struct pdx_error *err)
 {
-	struct watched fresh = { .reported = log->reported, .counts = pdx_counts_empty() };
+	struct watched_log fresh = { .reported = log->reported, .counts = pdx_counts_empty() };
 	PDX_CLEANUP(pdx_log_fini) struct pdx_log read = { 0 };
 
 	if (stat(path, &fresh.seen))
 		fresh.seen = (struct stat){ 0 };
 	if (same_file(&fresh.seen, &log->seen))
-		return;
+		return PDX_OK;
 	log->seen = fresh.seen;
 	log->replaced = true;
-	if (pdx_log_read(&read, path, kind, &fresh.texts, &fresh.diags, &f->latest_failure) !=
-		    PDX_OK ||
-	    !(pdx_vec_last(&read.list)->when.seconds > 0)) {
+
+	enum pdx_status status =
+		pdx_log_read(&read, path, kind, &fresh.texts, &fresh.diags, &f->latest_failure);
+
+	if (status != PDX_OK || !(pdx_vec_last(&read.list)->when.seconds > 0)) {
 		forget(&fresh);
-		return;
+		return status == PDX_NO_MEMORY ? pdx_fail_memory(err) : PDX_OK;
 	}
 	fresh.counts = read.list.items[--read.list.count];
 	fresh.finished = true;
 	fresh.finish_time = seconds_of(fresh.seen.st_mtim);
 	forget(log);
 	*log = fresh;
+	return PDX_OK;
 }
 
 static uint64_t fingerprint(const struct pdx_counts *counts)
@@ -96,7 +99,7 @@ static uint64_t fingerprint(const struct pdx_counts *counts)
 	return pdx_hash_add(hash, pdx_hash_bytes(counts->amounts, sizeof(counts->amounts)));
 }
 
-/* A log kept from before the others even started is of a round that was missed. */
+/* Whether all three logs are in. One that ended long before the others is of a missed round. */
 static bool round_is_whole(struct process *process)
 {
 	double latest = 0;
@@ -106,7 +109,7 @@ static bool round_is_whole(struct process *process)
 		if (process->logs[kind].finished)
 			latest = fmax(latest, process->logs[kind].finish_time);
 	for (size_t kind = 0; kind < PDX_LOG_KINDS; kind++) {
-		struct watched *log = &process->logs[kind];
+		struct watched_log *log = &process->logs[kind];
 
 		if (log->replaced && latest - log->finish_time > log->counts.when.seconds / 2)
 			forget(log);
@@ -115,14 +118,14 @@ static bool round_is_whole(struct process *process)
 	return whole;
 }
 
-static enum pdx_status report_round(struct following *f, struct process *process,
+static enum pdx_status report_round(struct follower *f, struct process *process,
 				    struct pdx_error *err)
 {
 	const struct pdx_counts *counts[PDX_LOG_KINDS];
 	bool is_new = false;
 
 	for (size_t kind = 0; kind < PDX_LOG_KINDS; kind++) {
-		struct watched *log = &process->logs[kind];
+		struct watched_log *log = &process->logs[kind];
 
 		counts[kind] = &log->counts;
 		is_new |= log->reported != fingerprint(&log->counts);
@@ -137,33 +140,34 @@ static enum pdx_status report_round(struct following *f, struct process *process
 	return PDX_OK;
 }
 
-static enum pdx_status look(struct following *f, struct process *process, struct pdx_error *err)
+static enum pdx_status poll_process(struct follower *f, struct process *process,
+				    struct pdx_error *err)
 {
 	const char *directory = f->request->path;
 	char path[PATH_MAX];
 
-	/* Again each time, since the directory may be new. Without a watch, looking still works. */
+	/* Again each time, since the directory may be new. Without a watch, polling still works. */
 	inotify_add_watch(f->inotify, pdx_log_path(directory, process->pid, PDX_LOG_KINDS, path),
 			  IN_CLOSE_WRITE | IN_MOVED_TO);
 	for (enum pdx_log_kind kind = 0; kind < PDX_LOG_KINDS; kind++)
-		look_at(f, &process->logs[kind], pdx_log_path(directory, process->pid, kind, path),
-			kind);
+		PDX_TRY(poll_log(f, &process->logs[kind],
+				 pdx_log_path(directory, process->pid, kind, path), kind, err));
 	return round_is_whole(process) ? report_round(f, process, err) : PDX_OK;
 }
 
 /* False once it is time to stop. */
-static bool wait_for_change(const struct following *f, double deadline)
+static bool wait_for_change(const struct follower *f, double deadline)
 {
 	struct pollfd fds[] = { { f->inotify, POLLIN, 0 }, { f->request->stop_fd, POLLIN, 0 } };
 	char events[4096];
 
-	poll(fds, PDX_COUNT(fds), LOOK_EVERY_MS);
+	poll(fds, PDX_COUNT(fds), POLL_EVERY_MS);
 	while (fds[0].revents && read(f->inotify, events, sizeof(events)) > 0)
 		continue;
 	return !fds[1].revents && now() < deadline;
 }
 
-static enum pdx_status watch(struct following *f, struct process *processes, size_t count,
+static enum pdx_status watch(struct follower *f, struct process *processes, size_t count,
 			     double seconds, struct pdx_error *err)
 {
 	double deadline = seconds > 0 ? now() + seconds : INFINITY;
@@ -172,7 +176,7 @@ static enum pdx_status watch(struct following *f, struct process *processes, siz
 	for (bool more = true, last = false; !last; more = more && wait_for_change(f, deadline)) {
 		last = !more;
 		for (size_t i = 0; i < count; i++)
-			PDX_TRY(look(f, &processes[i], err));
+			PDX_TRY(poll_process(f, &processes[i], err));
 	}
 	if (f->rounds)
 		return PDX_OK;
@@ -196,8 +200,8 @@ enum pdx_status pdx_bandwidth_follow(const struct pdx_bandwidth_request *request
 	for (size_t i = 0; i < count; i++)
 		processes[i].pid = request->pid_count ? request->pids[i] : PDX_NO_TID;
 
-	struct following f = { .request = request,
-			       .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
+	struct follower f = { .request = request,
+			      .inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC) };
 	enum pdx_status status = watch(&f, processes, count, seconds, err);
 
 	for (size_t i = 0; i < count; i++)

@@ -4,7 +4,7 @@
 /* Tasks with no larger share of anything would be rows of zeros. */
 #define LEAST_SHARE 0.0005
 
-struct whole {
+struct joined_counts {
 	const struct pdx_bandwidth_request *request;
 	const struct pdx_counts *tasks;
 	double stores;
@@ -16,7 +16,7 @@ static double share_of(double part, double whole)
 	return whole == 0 && !isnan(part) ? 0 : part / whole;
 }
 
-static struct pdx_task_bandwidth measure(const struct whole *w,
+static struct pdx_task_bandwidth measure(const struct joined_counts *w,
 					 const struct pdx_task_counts *counts)
 {
 	struct pdx_task_bandwidth task = { .task = counts->key };
@@ -39,7 +39,7 @@ static struct pdx_task_bandwidth measure(const struct whole *w,
 	return task;
 }
 
-static bool is_busy(const struct whole *w, const struct pdx_task_bandwidth *task)
+static bool is_busy(const struct joined_counts *w, const struct pdx_task_bandwidth *task)
 {
 	bool collected = w->interval.collected;
 	size_t kinds = collected && !w->request->pmem ? PDX_OF_PMEM_READ : PDX_TASK_ROLES;
@@ -51,7 +51,7 @@ static bool is_busy(const struct whole *w, const struct pdx_task_bandwidth *task
 	return false;
 }
 
-static bool is_chosen(const struct whole *w, const struct pdx_task_bandwidth *task)
+static bool is_chosen(const struct joined_counts *w, const struct pdx_task_bandwidth *task)
 {
 	const struct pdx_bandwidth_request *request = w->request;
 
@@ -67,15 +67,15 @@ static int compare_tasks(const void *left, const void *right)
 	const struct pdx_task_bandwidth *a = left, *b = right;
 	int order = PDX_COMPARE(b->rates[PDX_OF_DRAM_READ], a->rates[PDX_OF_DRAM_READ]);
 
-	return order ? order : PDX_COMPARE(a->place, b->place);
+	return order ? order : PDX_COMPARE(a->log_order, b->log_order);
 }
 
-static bool list_tasks(struct whole *w, struct pdx_task_key process)
+static bool list_tasks(struct joined_counts *w, struct pdx_task_key process)
 {
 	pdx_map_each (struct pdx_task_counts, counts, &w->tasks->tasks) {
 		struct pdx_task_bandwidth task = measure(w, counts);
 
-		task.place = w->interval.tasks.count;
+		task.log_order = w->interval.tasks.count;
 		if (!task.task.name)
 			task.task = process;
 		else if (!*task.task.name)
@@ -94,15 +94,16 @@ enum pdx_status pdx_bandwidth_report(const struct pdx_bandwidth_request *request
 				     const struct pdx_counts *controllers,
 				     struct pdx_task_key process, struct pdx_error *err)
 {
-	struct whole w = { .request = request,
-			   .tasks = tasks,
-			   .stores = stores ? stores->amounts[PDX_TASK_STORES] : NAN,
-			   .interval = { .when = tasks->when,
-					 .roles = tasks->roles | controllers->roles,
-					 .running = fmin(fmin(tasks->running, controllers->running),
+	struct joined_counts w = { .request = request,
+				   .tasks = tasks,
+				   .stores = stores ? stores->amounts[PDX_TASK_STORES] : NAN,
+				   .interval = { .when = tasks->when,
+						 .roles = tasks->roles | controllers->roles,
+						 .running = fmin(
+							 fmin(tasks->running, controllers->running),
 							 stores ? stores->running : 1),
-					 .incomplete = controllers->incomplete,
-					 .collected = stores } };
+						 .incomplete = controllers->incomplete,
+						 .collected = stores } };
 
 	w.interval.when.seconds = controllers->when.seconds;
 	w.interval.when.pid = process.tid;
@@ -116,13 +117,13 @@ enum pdx_status pdx_bandwidth_report(const struct pdx_bandwidth_request *request
 	return status;
 }
 
-enum pdx_status pdx_bandwidth_settle_time(const struct pdx_bandwidth_request *request,
-					  struct pdx_counts *counts, struct pdx_error *err)
+enum pdx_status pdx_bandwidth_ensure_duration(const struct pdx_bandwidth_request *request,
+					      struct pdx_counts *counts, struct pdx_error *err)
 {
 	if (counts->when.seconds > 0) {
 		if (request->duration > 0)
-			pdx_note(request->diags, PDX_SEVERITY_INFO,
-				 "--duration was not used where the log gives the time");
+			pdx_diagnose(request->diags, PDX_SEVERITY_INFO, STAT_DURATION_UNUSED,
+				     .subject = "--duration");
 		return PDX_OK;
 	}
 	if (request->duration > 0) {

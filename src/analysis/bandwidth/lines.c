@@ -4,14 +4,20 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { PEEK_SIZE = 8, REPLACEMENT = 0xfffd };
+enum { PEEK_SIZE = 8 };
 
-/* Adds to the buffer, or sets `ended`, or does neither if the patience ran out. */
-static enum pdx_status fill(struct pdx_lines *lines, int patience_ms, bool *idle,
+void pdx_lines_fini(struct pdx_lines *lines)
+{
+	if (lines->utf16)
+		iconv_close(lines->utf16);
+}
+
+/* Adds to the buffer, or sets `ended`, or does neither if the timeout passed. */
+static enum pdx_status fill(struct pdx_lines *lines, int timeout_ms, bool *idle,
 			    struct pdx_error *err)
 {
 	struct pollfd fds[] = { { lines->fd, POLLIN, 0 }, { lines->stop_fd, POLLIN, 0 } };
-	int ready = poll(fds, PDX_COUNT(fds), patience_ms);
+	int ready = poll(fds, PDX_COUNT(fds), timeout_ms);
 
 	*idle = ready == 0;
 	lines->end -= lines->start;
@@ -38,24 +44,29 @@ static enum pdx_status fill_to(struct pdx_lines *lines, size_t size, struct pdx_
 
 	while (lines->end - lines->start < size && !lines->ended)
 		PDX_TRY(fill(lines, -1, &idle, err));
-	*bytes = (struct pdx_span){ (const char *)lines->buffer + lines->start,
-				    (const char *)lines->buffer + lines->end };
+	*bytes = (struct pdx_span){ lines->buffer + lines->start, lines->buffer + lines->end };
 	return PDX_OK;
+}
+
+/* Without a byte-order mark, UTF-16 shows in the zero halves of the first two characters. */
+static const char *utf16_encoding(const char b[4])
+{
+	if (!memcmp(b, "\xff\xfe", 2) || (b[0] && !b[1] && b[2] && !b[3]))
+		return "UTF-16LE";
+	return !memcmp(b, "\xfe\xff", 2) || (!b[0] && b[1] && !b[2] && b[3]) ? "UTF-16BE" : NULL;
 }
 
 enum pdx_status pdx_lines_peek(struct pdx_lines *lines, struct pdx_span *start,
 			       struct pdx_error *err)
 {
-	const uint8_t *b = lines->buffer;
-
 	PDX_TRY(fill_to(lines, PEEK_SIZE, start, err));
-	lines->encoding = PDX_UTF8;
-	if (lines->end < 4)
-		return PDX_OK;
-	if ((b[0] == 0xff && b[1] == 0xfe) || (b[0] && !b[1] && b[2] && !b[3]))
-		lines->encoding = PDX_UTF16_LITTLE;
-	if ((b[0] == 0xfe && b[1] == 0xff) || (!b[0] && b[1] && !b[2] && b[3]))
-		lines->encoding = PDX_UTF16_BIG;
+
+	const char *encoding = lines->end >= 4 ? utf16_encoding(lines->buffer) : NULL;
+	iconv_t converter = encoding ? iconv_open("UTF-8", encoding) : NULL;
+
+	if ((intptr_t)converter == -1)
+		return pdx_fail_errno(err, lines->name, "convert UTF-16");
+	lines->utf16 = converter;
 	return PDX_OK;
 }
 
@@ -66,51 +77,44 @@ enum pdx_status pdx_lines_raw(struct pdx_lines *lines, struct pdx_span *bytes,
 	return fill_to(lines, 1, bytes, err);
 }
 
-static void put_byte(struct pdx_lines *lines, uint32_t byte)
+/*
+ * Turns the buffered bytes into text, but for a character whose rest is still to come. Only UTF-16
+ * is converted: a thread's name may hold any bytes, so other logs need not be valid UTF-8.
+ */
+static void decode(struct pdx_lines *lines)
 {
-	if (byte && lines->length < PDX_LINE_MOST)
-		lines->line[lines->length++] = (char)byte;
-}
+	char *from = lines->buffer + lines->start, *to = lines->converted;
+	size_t left = lines->end - lines->start, room = sizeof(lines->converted);
 
-static void put_utf16(struct pdx_lines *lines, uint32_t unit)
-{
-	uint32_t high = lines->surrogate, point = unit;
-
-	lines->surrogate = (unit & 0xfc00) == 0xd800 ? unit : 0;
-	if (lines->surrogate)
+	if (!lines->utf16) {
+		lines->text = (struct pdx_span){ from, from + left };
+		lines->start = lines->end;
 		return;
-	if ((unit & 0xfc00) == 0xdc00)
-		point = high ? 0x10000 + ((high & 0x3ff) << 10) + (unit & 0x3ff) : REPLACEMENT;
-
-	unsigned more = (unsigned)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-
-	put_byte(lines, more ? (0xff80U >> more & 0xff) | point >> 6 * more : point);
-	while (more--)
-		put_byte(lines, 0x80 | (point >> 6 * more & 0x3f));
+	}
+	while (iconv(lines->utf16, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ) {
+		to = mempcpy(to, "\ufffd", 3); /* for half a surrogate pair */
+		room -= 3;
+		from += 2;
+		left -= 2;
+	}
+	lines->text = (struct pdx_span){ lines->converted, to };
+	lines->start = lines->end - left;
 }
 
-/* Moves buffered text into the line. True if that reached the line's end. */
+/* Moves text into the line, without NULs. True if that reached the line's end. */
 static bool take_text(struct pdx_lines *lines)
 {
-	size_t size = lines->encoding == PDX_UTF8 ? 1 : 2;
+	if (lines->text.start == lines->text.end)
+		decode(lines);
+	while (lines->text.start != lines->text.end) {
+		char c = *lines->text.start++;
+		bool ends_crlf = c == '\n' && lines->after_return;
 
-	while (lines->end - lines->start >= size) {
-		const uint8_t *b = lines->buffer + lines->start;
-		uint32_t unit = size == 1			   ? b[0]
-				: lines->encoding == PDX_UTF16_BIG ? (uint32_t)b[0] << 8 | b[1]
-								   : (uint32_t)b[1] << 8 | b[0];
-		bool second_half = unit == '\n' && lines->after_return;
-
-		lines->start += size;
-		lines->after_return = unit == '\r';
-		if (second_half)
-			continue;
-		if (unit == '\n' || unit == '\r')
+		lines->after_return = c == '\r';
+		if (c == '\r' || (c == '\n' && !ends_crlf))
 			return true;
-		if (size == 1)
-			put_byte(lines, unit);
-		else
-			put_utf16(lines, unit);
+		if (c && !ends_crlf && lines->length < PDX_LINE_MOST)
+			lines->line[lines->length++] = c;
 	}
 	return false;
 }
@@ -169,7 +173,7 @@ static struct pdx_span finish_line(struct pdx_lines *lines)
 	return line;
 }
 
-enum pdx_status pdx_lines_next(struct pdx_lines *lines, int patience_ms,
+enum pdx_status pdx_lines_next(struct pdx_lines *lines, int timeout_ms,
 			       enum pdx_line_outcome *outcome, struct pdx_span *line,
 			       struct pdx_error *err)
 {
@@ -179,7 +183,7 @@ enum pdx_status pdx_lines_next(struct pdx_lines *lines, int patience_ms,
 		*outcome = lines->ended ? PDX_LINE_END : PDX_LINE_IDLE;
 		if (lines->ended)
 			return PDX_OK;
-		PDX_TRY(fill(lines, lines->length ? -1 : patience_ms, &idle, err));
+		PDX_TRY(fill(lines, lines->length ? -1 : timeout_ms, &idle, err));
 		if (idle)
 			return PDX_OK;
 	}

@@ -5,6 +5,7 @@
 #ifndef PDX_ANALYSIS_BANDWIDTH_LINES_H
 #define PDX_ANALYSIS_BANDWIDTH_LINES_H
 
+#include <iconv.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -12,20 +13,24 @@
 
 enum { PDX_LINE_MOST = 4096, PDX_LINES_BUFFER = 16 << 10 };
 
-/* Start with { .fd = fd, .stop_fd = -1, .name = name }. */
+/* Start with { .fd = fd, .stop_fd = -1, .name = name }, and end with pdx_lines_fini(). */
 struct pdx_lines {
 	int fd;
 	int stop_fd; /* once this is readable, the input counts as ended */
 	const char *name;
 	uint64_t number; /* of the latest line */
 
-	enum { PDX_UNSEEN, PDX_UTF8, PDX_UTF16_LITTLE, PDX_UTF16_BIG } encoding;
+	iconv_t utf16; /* NULL if the bytes are taken as they are */
 	bool ended, after_return;
-	uint32_t surrogate;
-	size_t start, end, length;
-	uint8_t buffer[PDX_LINES_BUFFER];
+	size_t start, end;    /* of what is unread in the buffer */
+	struct pdx_span text; /* UTF-8 that is not yet part of a line */
+	size_t length;	      /* of the line so far */
+	char buffer[PDX_LINES_BUFFER], converted[2 * PDX_LINES_BUFFER];
 	char line[PDX_LINE_MOST + 1];
 };
+
+/* Leaves the descriptor open. */
+void pdx_lines_fini(struct pdx_lines *lines);
 
 enum pdx_line_outcome { PDX_LINE_READ, PDX_LINE_IDLE, PDX_LINE_END };
 
@@ -35,9 +40,9 @@ enum pdx_status pdx_lines_peek(struct pdx_lines *lines, struct pdx_span *start,
 
 /*
  * The line is trimmed, ends in a NUL, and lasts until the next call. An overlong one is cut.
- * The outcome is idle if nothing arrived for patience_ms; with -1 it never is.
+ * The outcome is idle if nothing arrived for timeout_ms; with -1 it never is.
  */
-enum pdx_status pdx_lines_next(struct pdx_lines *lines, int patience_ms,
+enum pdx_status pdx_lines_next(struct pdx_lines *lines, int timeout_ms,
 			       enum pdx_line_outcome *outcome, struct pdx_span *line,
 			       struct pdx_error *err);
 

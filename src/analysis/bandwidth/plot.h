@@ -13,7 +13,7 @@ struct pdx_plot_step {
 
 struct pdx_plot {
 	PDX_VEC(struct pdx_plot_step) steps;
-	struct pdx_occasion latest;
+	struct pdx_interval_info latest;
 	bool of_tasks; /* no memory controller was counted, so the rates are sums over tasks */
 };
 

@@ -60,7 +60,7 @@ enum pdx_status pdx_log_read(struct pdx_log *log, const char *path, enum pdx_log
 		status = kind == PDX_TASK_LOG && !pdx_strings_count(&input.events) &&
 					 idle.when.seconds > 0
 				 ? keep(log, &idle, err)
-				 : pdx_bandwidth_refuse(&input, err);
+				 : pdx_stat_refuse(&input, err);
 	pdx_strings_fini(&input.events);
 	return status;
 }
@@ -85,14 +85,11 @@ enum pdx_status pdx_round_report(const struct pdx_bandwidth_request *request, in
 	if (pid != PDX_NO_TID && pdx_process_name(pid, directory, name))
 		process.name = name;
 	if (request->pmem && !(measured & 1U << PDX_PMEM_READ))
-		pdx_note(request->diags, PDX_SEVERITY_WARNING,
-			 "%s: the logs have no PMEM events, so PMEM was not measured; collect with "
-			 "--pmem",
-			 directory);
+		pdx_diagnose(request->diags, PDX_SEVERITY_WARNING, PMEM_NOT_MEASURED,
+			     .input = directory);
 	if (!(measured & 1U << PDX_DRAM_READ))
-		pdx_note(request->diags, PDX_SEVERITY_WARNING,
-			 "%s: unc.log has no event for DRAM reads, so they were not measured",
-			 directory);
+		pdx_diagnose(request->diags, PDX_SEVERITY_WARNING, DRAM_READS_NOT_MEASURED,
+			     .input = directory);
 	return pdx_bandwidth_report(request, counts[PDX_TASK_LOG], counts[PDX_SYSTEM_LOG],
 				    counts[PDX_UNCORE_LOG], process, err);
 }
@@ -122,20 +119,19 @@ static enum pdx_status read_logs(const struct pdx_bandwidth_request *request, in
 		pdx_log_path(request->path, pid, kind, path);
 		PDX_TRY(pdx_log_read(log, path, kind, &round->texts, request->diags, err));
 		pdx_vec_each (counts, &log->list)
-			PDX_TRY(pdx_error_in_file(pdx_bandwidth_settle_time(request, counts, err),
-						  path, err));
+			PDX_TRY(pdx_error_in_file(
+				pdx_bandwidth_ensure_duration(request, counts, err), path, err));
 		round->least = PDX_MIN(round->least, log->list.count);
 		round->most = PDX_MAX(round->most, log->list.count);
 	}
 	if (round->least < round->most)
-		pdx_note(request->diags, PDX_SEVERITY_LOSS,
-			 "%s: one log has %zu rounds and another only %zu; the rest were left out",
-			 pdx_log_path(request->path, pid, PDX_LOG_KINDS, path), round->most,
-			 round->least);
+		pdx_diagnose(request->diags, PDX_SEVERITY_LOSS, ROUNDS_UNMATCHED,
+			     .input = pdx_log_path(request->path, pid, PDX_LOG_KINDS, path),
+			     .amount = round->most - round->least, .total = round->most);
 	return PDX_OK;
 }
 
-/* Logs that cannot be read set *unread, and err; the status is that of the reporting. */
+/* If the logs cannot be read, this sets *unread and err, and still returns PDX_OK. */
 static enum pdx_status report_process(const struct pdx_bandwidth_request *request, int64_t pid,
 				      bool *unread, struct pdx_error *err)
 {
@@ -155,7 +151,7 @@ static enum pdx_status report_process(const struct pdx_bandwidth_request *reques
 static enum pdx_status report_processes(const struct pdx_bandwidth_request *request,
 					const int64_t *pids, size_t count, struct pdx_error *err)
 {
-	char text[PDX_ERROR_TEXT_SIZE];
+	char text[PDX_ERROR_TEXT_SIZE], pid[PDX_NUMBER_SIZE];
 	size_t failures = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -163,12 +159,12 @@ static enum pdx_status report_processes(const struct pdx_bandwidth_request *requ
 
 		PDX_TRY(report_process(request, pids[i], &unread, err));
 		failures += unread;
-		if (failures == count)
+		if (failures == count || (unread && err->status == PDX_NO_MEMORY))
 			return err->status;
+		snprintf(pid, sizeof(pid), "%" PRId64, pids[i]);
 		if (unread)
-			pdx_note(request->diags, PDX_SEVERITY_LOSS,
-				 "process %" PRId64 " was left out: %s", pids[i],
-				 pdx_error_text(err, text));
+			pdx_diagnose(request->diags, PDX_SEVERITY_LOSS, PROCESS_LOGS_UNREADABLE,
+				     .subject = pid, .detail = pdx_error_text(err, text));
 	}
 	return PDX_OK;
 }

@@ -9,17 +9,18 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/out.h"
+#include "capture/sniff.h"
 
 enum {
-	/* perf writes an interval at once, so silence ends it: soon, if it has all its rows. */
-	SHORT_SILENCE_MS = 100,
+	/* perf writes an interval's rows at once, so a pause in a stream ends the interval. */
+	SHORT_SILENCE_MS = 100, /* if it has as many rows as the one before */
 	LONG_SILENCE_MS = 800,
-	MOST_LINES_NOTED = 5,
+	MOST_LINES_NAMED = 5,
 	NUMBER_SIZE = 72,
 };
 
-/* A count is read only once the elapsed line has shown the decimal mark. */
-struct written {
+/* A count as it was written. It is parsed once the elapsed line has shown the decimal mark. */
+struct raw_count {
 	struct row_key {
 		const char *event; /* interned */
 		uint64_t scope;	   /* a hash */
@@ -31,7 +32,7 @@ struct written {
 
 struct known_event {
 	const char *key;
-	struct pdx_meaning meaning;
+	struct pdx_event_class event_class;
 };
 
 struct log {
@@ -39,14 +40,14 @@ struct log {
 	struct pdx_error *err;
 	struct pdx_lines lines;
 	struct pdx_map events;
-	unsigned lines_noted;
+	uint64_t ambiguous_counts, damaged_rows;
 
 	/* The measurement being read. */
-	struct pdx_occasion when;
+	struct pdx_interval_info when;
 	bool open, summary;
 	size_t fixed_rows; /* those of no thread, which every interval has */
 	PDX_VEC(struct pdx_counter) counters;
-	struct pdx_map written; /* one for each counter */
+	struct pdx_map raw; /* one for each counter */
 	double duration;
 	char decimal_mark;
 
@@ -57,11 +58,16 @@ struct log {
 	size_t previous_rows, previous_fixed_rows;
 };
 
-static enum pdx_status read_count(struct log *log, struct pdx_counter *counter,
-				  const struct written *written)
+static uint64_t rounded(double value)
 {
-	const char *text = written->number;
-	struct pdx_stat_notation notation = { log->decimal_mark, written->ungrouped,
+	return (uint64_t)fmin(fmax(round(value), 0), 0x1p63);
+}
+
+static enum pdx_status read_count(struct log *log, struct pdx_counter *counter,
+				  const struct raw_count *raw)
+{
+	const char *text = raw->number;
+	struct pdx_stat_notation notation = { log->decimal_mark, raw->ungrouped,
 					      pdx_unit_bytes(counter->unit) <= 64 };
 
 	counter->value = NAN;
@@ -72,27 +78,28 @@ static enum pdx_status read_count(struct log *log, struct pdx_counter *counter,
 	case PDX_STAT_CERTAIN:
 		return PDX_OK;
 	case PDX_STAT_GUESSED:
-		if (log->lines_noted++ < MOST_LINES_NOTED)
-			pdx_note(log->input->diags, PDX_SEVERITY_WARNING,
-				 "%s: line %" PRIu64
-				 ": '%s' is ambiguous, since no elapsed line shows "
-				 "the decimal mark; it was read as %.0f",
-				 log->input->name, written->line, text, counter->value);
+		if (log->ambiguous_counts++ < MOST_LINES_NAMED)
+			pdx_diagnose(log->input->diags, PDX_SEVERITY_WARNING, STAT_COUNT_AMBIGUOUS,
+				     .input = log->input->name, .line = raw->line, .subject = text,
+				     .amount = rounded(counter->value));
+		else
+			pdx_diagnose(log->input->diags, PDX_SEVERITY_WARNING,
+				     MORE_STAT_COUNTS_AMBIGUOUS, .input = log->input->name);
 		return PDX_OK;
 	case PDX_STAT_AMBIGUOUS:
 		return pdx_fail(
 			log->err, PDX_MALFORMED,
 			"line %" PRIu64 ": '%s' is ambiguous: its mark may be decimal or may "
 			"group digits, and %s; write it as perf did, or collect with LC_ALL=C",
-			written->line, text,
-			written->ungrouped ? "perf groups no digits in CSV or JSON"
-					   : "the elapsed line follows another locale");
+			raw->line, text,
+			raw->ungrouped ? "perf groups no digits in CSV or JSON"
+				       : "the elapsed line follows another locale");
 	default:
 		return pdx_fail(log->err, PDX_MALFORMED,
 				"line %" PRIu64
 				": '%s' is not a number in any locale, since its digits "
 				"are grouped unevenly; write it as perf did",
-				written->line, text);
+				raw->line, text);
 	}
 }
 
@@ -100,7 +107,7 @@ static void discard(struct log *log)
 {
 	log->open = log->summary = false;
 	log->counters.count = log->fixed_rows = 0;
-	pdx_map_clear(&log->written);
+	pdx_map_clear(&log->raw);
 	log->when.seconds = log->when.end = log->duration = NAN;
 	log->decimal_mark = 0;
 }
@@ -120,23 +127,19 @@ static void count_interval(struct log *log)
 		lengths[log->intervals] = log->when.seconds;
 	if (++log->intervals == PDX_COUNT(log->lengths) && lengths[0] > 1.5 * lengths[1] &&
 	    lengths[0] > 1.5 * lengths[2])
-		pdx_note(
-			log->input->diags, PDX_SEVERITY_WARNING,
-			"%s: the first interval is taken to last %.3f s, and the next %.3f s; if the "
-			"log's beginning was cut off, the first rates are too low",
-			log->input->name, lengths[0], lengths[1]);
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_WARNING, STAT_FIRST_INTERVAL_LONG,
+			     .input = log->input->name, .amount = rounded(lengths[0] * 1e9),
+			     .unit = "nanosecond");
 }
 
 static enum pdx_status finish_measurement(struct log *log)
 {
 	if (log->summary && log->counters.count)
-		pdx_note(log->input->diags, PDX_SEVERITY_INFO,
-			 "%s: the totals after the intervals were not added to them",
-			 log->input->name);
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_INFO, STAT_SUMMARY_IGNORED,
+			     .input = log->input->name);
 	if (log->open && !log->summary && log->counters.count) {
 		for (size_t i = 0; i < log->counters.count; i++)
-			PDX_TRY(read_count(log, &log->counters.items[i],
-					   pdx_map_at(&log->written, i)));
+			PDX_TRY(read_count(log, &log->counters.items[i], pdx_map_at(&log->raw, i)));
 		if (!isnan(log->when.end))
 			count_interval(log);
 		else if (isnan(log->when.seconds))
@@ -162,11 +165,9 @@ static enum pdx_status start_measurement(struct log *log, const struct pdx_stat_
 	if (row->time < log->previous_end)
 		start_run(log);
 	if (log->intervals && row->time == log->previous_end)
-		pdx_note(
-			log->input->diags, PDX_SEVERITY_LOSS,
-			"%s: rows of the interval that ends at %.3f s came late, so it is reported "
-			"in two parts",
-			log->input->name, row->time);
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_LOSS, STAT_ROWS_LATE,
+			     .input = log->input->name, .amount = rounded(row->time * 1e9),
+			     .unit = "nanosecond");
 	else
 		log->start = log->previous_end;
 	log->open = true;
@@ -193,11 +194,10 @@ static const struct known_event *find_event(struct log *log, const struct pdx_st
 	bool added;
 	struct known_event *event = name ? pdx_map_insert(&log->events, &name, &added) : NULL;
 
-	if (event && added) {
-		event->meaning = pdx_event_meaning(name, log->input->uncore_log);
-		pdx_counts_met(log->input, name);
-	}
-	return event;
+	if (!event || !added)
+		return event;
+	event->event_class = pdx_event_classify(name, log->input->uncore_log);
+	return pdx_stat_remember_event(log->input, name) ? event : NULL;
 }
 
 static void take_duration(struct log *log, const struct pdx_stat_row *row)
@@ -215,7 +215,7 @@ static void take_duration(struct log *log, const struct pdx_stat_row *row)
 static enum pdx_status keep_row(struct log *log, const struct pdx_stat_row *row,
 				const struct known_event *event, struct row_key key)
 {
-	struct pdx_counter counter = { .meaning = event->meaning,
+	struct pdx_counter counter = { .event_class = event->event_class,
 				       .event = event->key,
 				       .unit = intern(log, row->unit, false),
 				       .task.tid = row->tid,
@@ -227,23 +227,22 @@ static enum pdx_status keep_row(struct log *log, const struct pdx_stat_row *row,
 				"line %" PRIu64 ": one measurement has more than %d rows",
 				log->lines.number, PDX_MOST_ROWS);
 
-	struct written *written = pdx_map_insert(&log->written, &key, &added);
+	struct raw_count *raw = pdx_map_insert(&log->raw, &key, &added);
 
 	if (threaded)
 		counter.task.name = intern(log, row->thread_name, row->escaped);
-	if (!written || !counter.unit || (threaded && !counter.task.name))
+	if (!raw || !counter.unit || (threaded && !counter.task.name))
 		return pdx_fail_memory(log->err);
 	if (!added) {
-		pdx_note(log->input->diags, PDX_SEVERITY_WARNING,
-			 "%s: %s is listed twice in one measurement; only the first row was used",
-			 log->input->name, event->key);
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_WARNING, STAT_ROW_REPEATED,
+			     .input = log->input->name, .subject = event->key);
 		return PDX_OK;
 	}
 	log->fixed_rows += !threaded;
-	written->line = log->lines.number;
-	written->ungrouped = row->ungrouped;
-	memcpy(written->number, row->value.start,
-	       PDX_MIN(pdx_span_length(row->value), sizeof(written->number) - 1));
+	raw->line = log->lines.number;
+	raw->ungrouped = row->ungrouped;
+	memcpy(raw->number, row->value.start,
+	       PDX_MIN(pdx_span_length(row->value), sizeof(raw->number) - 1));
 	return pdx_vec_push(&log->counters, counter) ? PDX_OK : pdx_fail_memory(log->err);
 }
 
@@ -251,8 +250,8 @@ static enum pdx_status keep_row(struct log *log, const struct pdx_stat_row *row,
 static bool repeats_first_row(const struct log *log, const struct pdx_stat_row *row,
 			      struct row_key key)
 {
-	return row->ungrouped && isnan(row->time) && log->written.count &&
-	       pdx_map_find(&log->written, &key) == pdx_map_at(&log->written, 0);
+	return row->ungrouped && isnan(row->time) && log->raw.count &&
+	       pdx_map_find(&log->raw, &key) == pdx_map_at(&log->raw, 0);
 }
 
 static enum pdx_status take_row(struct log *log, const struct pdx_stat_row *row)
@@ -261,7 +260,7 @@ static enum pdx_status take_row(struct log *log, const struct pdx_stat_row *row)
 
 	if (!event)
 		return pdx_fail_memory(log->err);
-	if (event->meaning.role == PDX_NO_ROLE)
+	if (event->event_class.role == PDX_NO_ROLE)
 		return PDX_OK;
 
 	struct row_key key = { event->key,
@@ -270,7 +269,7 @@ static enum pdx_status take_row(struct log *log, const struct pdx_stat_row *row)
 
 	if (!log->open || !same_time || repeats_first_row(log, row, key))
 		PDX_TRY(start_measurement(log, row));
-	if (event->meaning.role != PDX_DURATION)
+	if (event->event_class.role != PDX_DURATION)
 		return keep_row(log, row, event, key);
 	take_duration(log, row);
 	return PDX_OK;
@@ -345,12 +344,15 @@ static void check_stray_line(struct log *log, const char *line)
 
 	if (strchr("#$-", *line) || strstr(line, "perf ") || !(log->open || looks_like_a_row(line)))
 		return;
-	if (pdx_find_memory_event(line, event) && log->lines_noted++ < MOST_LINES_NOTED)
-		pdx_note(log->input->diags, PDX_SEVERITY_LOSS,
-			 "%s: line %" PRIu64
-			 " names %s but is not laid out as a row of perf stat, so it "
-			 "was left out",
-			 log->input->name, log->lines.number, event);
+	if (!pdx_find_memory_event(line, event))
+		return;
+	if (log->damaged_rows++ < MOST_LINES_NAMED)
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_LOSS, STAT_ROW_DAMAGED,
+			     .input = log->input->name, .line = log->lines.number,
+			     .subject = event);
+	else
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_LOSS, MORE_STAT_ROWS_DAMAGED,
+			     .input = log->input->name);
 }
 
 /* What follows these words in the line, however they are spaced; NULL if they are not there. */
@@ -393,7 +395,7 @@ static bool lacks_rows(const struct log *log)
 	       log->fixed_rows < log->previous_fixed_rows;
 }
 
-static int patience(const struct log *log)
+static int read_timeout(const struct log *log)
 {
 	if (isnan(log->when.end) || !log->counters.count || lacks_rows(log))
 		return -1;
@@ -408,7 +410,7 @@ static enum pdx_status read_lines(struct log *log)
 	start_run(log);
 	discard(log);
 	do {
-		PDX_TRY(pdx_lines_next(&log->lines, patience(log), &outcome, &line, log->err));
+		PDX_TRY(pdx_lines_next(&log->lines, read_timeout(log), &outcome, &line, log->err));
 		if (outcome == PDX_LINE_READ)
 			PDX_TRY(take_line(log, line));
 		else if (outcome == PDX_LINE_IDLE)
@@ -416,9 +418,9 @@ static enum pdx_status read_lines(struct log *log)
 	} while (outcome != PDX_LINE_END);
 	if (!lacks_rows(log))
 		return finish_measurement(log);
-	pdx_note(log->input->diags, PDX_SEVERITY_LOSS,
-		 "%s: the log is cut short in the interval that ends at %.3f s, which was left out",
-		 log->input->name, log->when.end);
+	pdx_diagnose(log->input->diags, PDX_SEVERITY_LOSS, STAT_LOG_TRUNCATED,
+		     .input = log->input->name, .amount = rounded(log->when.end * 1e9),
+		     .unit = "nanosecond");
 	return PDX_OK;
 }
 
@@ -455,22 +457,18 @@ static enum pdx_status read_record_file(struct log *log, struct pdx_span start)
 	return status;
 }
 
-static bool begins(struct pdx_span bytes, const char *magic)
-{
-	return pdx_span_length(bytes) >= strlen(magic) &&
-	       !memcmp(bytes.start, magic, strlen(magic));
-}
-
 static enum pdx_status read_any(struct log *log)
 {
 	struct pdx_span start;
+	enum pdx_codec codec;
 
 	PDX_TRY(pdx_lines_peek(&log->lines, &start, log->err));
-	if (begins(start, "PERFILE2") || begins(start, "2ELIFREP"))
+
+	enum pdx_file_kind kind = pdx_sniff((const uint8_t *)start.start, pdx_span_length(start));
+
+	if (kind == PDX_KIND_CAPTURE)
 		return read_record_file(log, start);
-	if (begins(start, "\x1f\x8b") || begins(start, "\x28\xb5\x2f\xfd") ||
-	    begins(start, "\xfd"
-			  "7zXZ"))
+	if (pdx_kind_codec(kind, &codec))
 		return pdx_fail(
 			log->err, PDX_UNSUPPORTED,
 			"is compressed; unpack it into a pipe: zcat FILE | pdx bandwidth -");
@@ -483,11 +481,12 @@ enum pdx_status pdx_stat_read(struct pdx_stat_input *input, int fd, struct pdx_e
 			   .err = err,
 			   .lines = { .fd = fd, .stop_fd = input->stop_fd, .name = input->name },
 			   .events = PDX_MAP(struct known_event),
-			   .written = PDX_MAP(struct written) };
+			   .raw = PDX_MAP(struct raw_count) };
 	enum pdx_status status = read_any(&log);
 
+	pdx_lines_fini(&log.lines);
 	pdx_map_fini(&log.events);
-	pdx_map_fini(&log.written);
+	pdx_map_fini(&log.raw);
 	pdx_vec_fini(&log.counters);
 	return pdx_error_in_file(status, input->name, err);
 }

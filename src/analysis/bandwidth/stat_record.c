@@ -20,7 +20,7 @@ struct reading {
 	struct pdx_stat_input *input;
 	struct pdx_error *err;
 	struct pdx_capture *capture;
-	PDX_VEC(struct pdx_meaning) meanings; /* by event */
+	PDX_VEC(struct pdx_event_class) event_classes; /* by event */
 	PDX_VEC(struct pdx_task_key) threads;
 	struct pdx_map slots;
 	PDX_VEC(uint32_t) fresh;
@@ -63,13 +63,12 @@ static enum pdx_status take_stat(struct reading *r, struct pdx_cursor body)
 	now.running = pdx_cursor_u64(&body);
 	PDX_TRY(pdx_cursor_check(&body, "STAT", r->err));
 	r->stats++;
-	if (!event || event->index >= r->meanings.count) {
-		pdx_note(r->input->diags, PDX_SEVERITY_LOSS,
-			 "%s: counts of an event that the file does not describe were left out",
-			 r->input->name);
+	if (!event || event->index >= r->event_classes.count) {
+		pdx_diagnose(r->input->diags, PDX_SEVERITY_LOSS, STAT_EVENT_UNDESCRIBED,
+			     .input = r->input->name);
 		return PDX_OK;
 	}
-	if (r->meanings.items[event->index].role >= PDX_MEMORY_ROLES)
+	if (r->event_classes.items[event->index].role >= PDX_MEMORY_ROLES)
 		return PDX_OK;
 	key.event = event->index;
 
@@ -88,7 +87,7 @@ static struct pdx_counter counter_of(const struct reading *r, const struct slot 
 	double value = (double)slot->now.value - (double)slot->before.value;
 	double enabled = (double)slot->now.enabled - (double)slot->before.enabled;
 	double running = (double)slot->now.running - (double)slot->before.running;
-	struct pdx_counter counter = { .meaning = r->meanings.items[slot->key.event],
+	struct pdx_counter counter = { .event_class = r->event_classes.items[slot->key.event],
 				       .event = event->name,
 				       .unit = event->unit ? event->unit : "",
 				       .task.tid = PDX_NO_TID,
@@ -104,7 +103,7 @@ static struct pdx_counter counter_of(const struct reading *r, const struct slot 
 	return counter;
 }
 
-static enum pdx_status deliver(struct reading *r, const struct pdx_occasion *when)
+static enum pdx_status deliver(struct reading *r, const struct pdx_interval_info *when)
 {
 	r->counters.count = 0;
 	pdx_vec_each (index, &r->fresh) {
@@ -123,9 +122,10 @@ static enum pdx_status take_round(struct reading *r, struct pdx_cursor body)
 {
 	bool final = pdx_cursor_u64(&body) == ROUND_FINAL;
 	uint64_t time = pdx_cursor_u64(&body);
-	struct pdx_occasion when = { .seconds = ((double)time - (double)r->previous_time) / 1e9,
-				     .end = final ? NAN : (double)time / 1e9,
-				     .pid = PDX_NO_TID };
+	struct pdx_interval_info when = { .seconds =
+						  ((double)time - (double)r->previous_time) / 1e9,
+					  .end = final ? NAN : (double)time / 1e9,
+					  .pid = PDX_NO_TID };
 
 	PDX_TRY(pdx_cursor_check(&body, "STAT_ROUND", r->err));
 	if (final && r->intervals)
@@ -144,16 +144,14 @@ static enum pdx_status finish(struct reading *r)
 			"holds the samples of perf record, not the counts of perf stat record; "
 			"pdx analyze reads it");
 	if (!r->intervals)
-		return deliver(
-			r, &(struct pdx_occasion){ .seconds = NAN, .end = NAN, .pid = PDX_NO_TID });
+		return deliver(r, &(struct pdx_interval_info){
+					  .seconds = NAN, .end = NAN, .pid = PDX_NO_TID });
 	pdx_vec_each (index, &r->fresh) {
 		const struct slot *slot = pdx_map_at(&r->slots, *index);
 
 		if (slot->now.value != slot->before.value)
-			pdx_note(
-				r->input->diags, PDX_SEVERITY_INFO,
-				"%s: the counts after the last interval have no time, and were left out",
-				r->input->name);
+			pdx_diagnose(r->input->diags, PDX_SEVERITY_INFO, STAT_LAST_COUNTS_UNTIMED,
+				     .input = r->input->name);
 	}
 	return PDX_OK;
 }
@@ -164,8 +162,9 @@ static enum pdx_status read_records(struct reading *r, struct pdx_reader *reader
 	const struct pdx_record *record;
 
 	for (size_t i = 0; i < info->event_count; i++) {
-		pdx_counts_met(r->input, info->events[i]->name);
-		if (!pdx_vec_push(&r->meanings, pdx_event_meaning(info->events[i]->name, false)))
+		if (!pdx_stat_remember_event(r->input, info->events[i]->name) ||
+		    !pdx_vec_push(&r->event_classes,
+				  pdx_event_classify(info->events[i]->name, false)))
 			return pdx_fail_memory(r->err);
 	}
 	for (;;) {
@@ -195,7 +194,7 @@ enum pdx_status pdx_stat_read_record(struct pdx_stat_input *input, const char *p
 		status = read_records(&r, reader);
 	pdx_reader_close(reader);
 	pdx_capture_close(r.capture);
-	pdx_vec_fini(&r.meanings);
+	pdx_vec_fini(&r.event_classes);
 	pdx_vec_fini(&r.threads);
 	pdx_vec_fini(&r.fresh);
 	pdx_vec_fini(&r.counters);

@@ -131,7 +131,7 @@ static void write_task(const struct pdx_task_bandwidth *task, struct pdx_json *j
 
 void pdx_interval_write_json(const struct pdx_interval *interval, struct pdx_json *json)
 {
-	const struct pdx_occasion *when = &interval->when;
+	const struct pdx_interval_info *when = &interval->when;
 
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "started", *when->clock ? when->clock : NULL);

@@ -67,7 +67,7 @@ static void write_number(const struct pdx_interval *interval, double value, cons
 
 static void write_system(const struct pdx_interval *interval, unsigned columns, struct pdx_out *out)
 {
-	const struct pdx_occasion *when = &interval->when;
+	const struct pdx_interval_info *when = &interval->when;
 
 	if (isnan(when->end))
 		pdx_out_printf(out, "%*s", TIME_WIDTH,

@@ -4,7 +4,7 @@
 #include "analysis/comm/heap.h"
 #include "analysis/comm/trace.h"
 #include "analysis/comm/traffic.h"
-#include "base/number.h"
+#include "capture/sniff.h"
 
 enum {
 	MOST_THREADS = 1 << 20,
@@ -16,7 +16,7 @@ enum {
 struct frame {
 	int64_t call, entry_count, end_count, region;
 	uint32_t function;
-	uint32_t party; /* only when grouping by call */
+	uint32_t endpoint; /* only when grouping by call */
 	bool numbered, ended;
 };
 
@@ -109,12 +109,12 @@ static int64_t slice_at(const struct replay *r, int64_t count)
 }
 
 static enum pdx_status find_group(struct replay *r, uint32_t thread, int64_t number,
-				  uint32_t *party)
+				  uint32_t *endpoint)
 {
-	struct pdx_party_key key = { number, r->options->by & PDX_BY_THREAD ? thread : 0,
-				     PDX_PARTY_GROUP };
+	struct pdx_endpoint_key key = { number, r->options->by & PDX_BY_THREAD ? thread : 0,
+					PDX_ENDPOINT_GROUP };
 
-	return pdx_traffic_party(&r->traffic, key, party, r->err);
+	return pdx_traffic_endpoint(&r->traffic, key, endpoint, r->err);
 }
 
 /* Says what function a call is of, and when it began. */
@@ -123,7 +123,7 @@ static enum pdx_status identify(struct replay *r, uint32_t call, uint32_t functi
 	uint32_t group = 0;
 
 	if (r->folds_calls) {
-		pdx_party_at(&r->traffic, call)->function = function & 0x3fffffff;
+		pdx_endpoint_at(&r->traffic, call)->function = function & 0x3fffffff;
 		return PDX_OK;
 	}
 
@@ -131,9 +131,9 @@ static enum pdx_status identify(struct replay *r, uint32_t call, uint32_t functi
 	int64_t number =
 		by_function ? pdx_comm_function(r->comm, function)->key : slice_at(r, count);
 
-	PDX_TRY(find_group(r, pdx_party_at(&r->traffic, call)->key.thread, number, &group));
+	PDX_TRY(find_group(r, pdx_endpoint_at(&r->traffic, call)->key.thread, number, &group));
 	if (by_function)
-		pdx_party_at(&r->traffic, group)->function = function & 0x3fffffff;
+		pdx_endpoint_at(&r->traffic, group)->function = function & 0x3fffffff;
 	return pdx_traffic_fold(&r->traffic, call, group, r->err);
 }
 
@@ -145,7 +145,7 @@ static int64_t *current_region(struct thread *thread)
 static enum pdx_status push(struct replay *r, struct thread *thread, int64_t address,
 			    struct frame frame)
 {
-	struct pdx_party_key key = { frame.call, thread->key, PDX_PARTY_CALL };
+	struct pdx_endpoint_key key = { frame.call, thread->key, PDX_ENDPOINT_CALL };
 
 	if (thread->stack.count == MOST_DEPTH)
 		return pdx_fail_at(r->err, PDX_TOO_LARGE, r->record.offset,
@@ -153,12 +153,12 @@ static enum pdx_status push(struct replay *r, struct thread *thread, int64_t add
 	PDX_TRY(find_function(r, address, &frame.function));
 	frame.region = *current_region(thread);
 	if (!frame.numbered)
-		key = (struct pdx_party_key){ r->unnumbered_frames++, thread->key,
-					      PDX_PARTY_FRAME };
+		key = (struct pdx_endpoint_key){ r->unnumbered_frames++, thread->key,
+						 PDX_ENDPOINT_FRAME };
 	if (r->folds_calls || (r->groups_calls && frame.numbered)) {
-		PDX_TRY(pdx_traffic_party(&r->traffic, key, &frame.party, r->err));
-		pdx_party_at(&r->traffic, frame.party)->entered = frame.numbered;
-		PDX_TRY(identify(r, frame.party, frame.function, frame.entry_count));
+		PDX_TRY(pdx_traffic_endpoint(&r->traffic, key, &frame.endpoint, r->err));
+		pdx_endpoint_at(&r->traffic, frame.endpoint)->entered = frame.numbered;
+		PDX_TRY(identify(r, frame.endpoint, frame.function, frame.entry_count));
 	}
 	return pdx_vec_push(&thread->stack, frame) ? PDX_OK : pdx_fail_memory(r->err);
 }
@@ -175,8 +175,9 @@ static bool should_fold(struct replay *r, const struct frame *frame, const struc
 	if (!options->inside_libraries && pdx_comm_function(r->comm, frame->function)->library &&
 	    pdx_comm_function(r->comm, caller->function)->library)
 		return true;
-	return options->least_bytes && pdx_traffic_reads_less(&r->traffic, frame->party,
-							      caller->party, options->least_bytes);
+	return options->least_bytes &&
+	       pdx_traffic_reads_less(&r->traffic, frame->endpoint, caller->endpoint,
+				      options->least_bytes);
 }
 
 static void set_end(struct thread *thread, int64_t count)
@@ -197,11 +198,12 @@ static enum pdx_status pop(struct replay *r, struct thread *thread)
 		caller->end_count = frame->end_count;
 		caller->ended = frame->ended;
 		if (r->folds_calls && should_fold(r, frame, caller))
-			return pdx_traffic_fold(&r->traffic, frame->party, caller->party, r->err);
+			return pdx_traffic_fold(&r->traffic, frame->endpoint, caller->endpoint,
+						r->err);
 	}
 	/* A call that was open at START may be open at the next START too. */
-	if (r->folds_calls && pdx_party_at(&r->traffic, frame->party)->entered)
-		pdx_traffic_settle(&r->traffic, frame->party);
+	if (r->folds_calls && pdx_endpoint_at(&r->traffic, frame->endpoint)->entered)
+		pdx_traffic_settle(&r->traffic, frame->endpoint);
 	return PDX_OK;
 }
 
@@ -217,8 +219,8 @@ static enum pdx_status take_number(struct replay *r, struct frame *frame, uint32
 {
 	PDX_TRY(identify(r, call, frame->function, 0));
 	if (r->folds_calls)
-		PDX_TRY(pdx_traffic_fold(&r->traffic, frame->party, call, r->err));
-	frame->party = call;
+		PDX_TRY(pdx_traffic_fold(&r->traffic, frame->endpoint, call, r->err));
+	frame->endpoint = call;
 	frame->numbered = true;
 	return PDX_OK;
 }
@@ -229,8 +231,8 @@ static enum pdx_status leave(struct replay *r, struct thread *thread, uint32_t j
 
 	if (!thread->stack.count)
 		return PDX_OK;
-	if (!merged && !pdx_vec_last(&thread->stack)->numbered && just_read != PDX_NO_PARTY &&
-	    !pdx_party_at(&r->traffic, just_read)->entered)
+	if (!merged && !pdx_vec_last(&thread->stack)->numbered && just_read != PDX_NO_ENDPOINT &&
+	    !pdx_endpoint_at(&r->traffic, just_read)->entered)
 		PDX_TRY(take_number(r, pdx_vec_last(&thread->stack), just_read));
 	set_end(thread, r->record.numbers[1]);
 	return pop(r, thread);
@@ -277,33 +279,34 @@ static enum pdx_status jump(struct replay *r, struct thread *thread)
 }
 
 /* place is a thread, a region and a call. */
-static enum pdx_status find_party(struct replay *r, const int64_t *place, uint32_t *party)
+static enum pdx_status find_endpoint(struct replay *r, const int64_t *place, uint32_t *endpoint)
 {
 	uint32_t thread = (uint32_t)place[0];
 	int64_t region = 0;
 
 	PDX_TRY(check_thread(r, place[0]));
 	if (r->folds_calls || r->groups_calls)
-		return pdx_traffic_party(&r->traffic,
-					 (struct pdx_party_key){ place[2], thread, PDX_PARTY_CALL },
-					 party, r->err);
+		return pdx_traffic_endpoint(
+			&r->traffic,
+			(struct pdx_endpoint_key){ place[2], thread, PDX_ENDPOINT_CALL }, endpoint,
+			r->err);
 	if (r->options->by & PDX_BY_REGION)
 		PDX_TRY(pdx_expression_value(r->options->region_merge, place[1], &region, r->err));
-	return find_group(r, thread, region, party);
+	return find_group(r, thread, region, endpoint);
 }
 
 static enum pdx_status communicate(struct replay *r, struct thread *thread)
 {
 	uint32_t reader = 0, writer = 0;
 
-	PDX_TRY(find_party(r, r->record.numbers, &reader));
+	PDX_TRY(find_endpoint(r, r->record.numbers, &reader));
 	if (r->folds_calls || r->groups_calls)
 		thread->just_read = reader;
 	for (size_t i = 0; i < r->record.tuple_count; i++) {
 		const int64_t *source = &r->record.tuples[4 * i];
 
 		PDX_TRY(add_size(r, &r->comm->bytes_read, source[3]));
-		PDX_TRY(find_party(r, source, &writer));
+		PDX_TRY(find_endpoint(r, source, &writer));
 		PDX_TRY(pdx_traffic_add(&r->traffic, writer, reader, (uint64_t)source[3], r->err));
 	}
 	return PDX_OK;
@@ -362,9 +365,9 @@ static enum pdx_status apply_to_thread(struct replay *r)
 	if (!thread)
 		return pdx_fail_memory(r->err);
 
-	uint32_t just_read = added ? PDX_NO_PARTY : thread->just_read;
+	uint32_t just_read = added ? PDX_NO_ENDPOINT : thread->just_read;
 
-	thread->just_read = PDX_NO_PARTY;
+	thread->just_read = PDX_NO_ENDPOINT;
 	switch (r->record.type) {
 	case 'E':
 		return push(r, thread, fields[1],
@@ -419,22 +422,19 @@ static enum pdx_status finish(struct replay *r, struct pdx_diagnostics *diags)
 		PDX_TRY(pop_to(r, thread, 0));
 
 	/* Calls that nothing declared belong to the unknown function, or to slice 0. */
-	for (uint32_t i = 0; r->groups_calls && i < r->traffic.parties.count; i++) {
-		const struct pdx_party *party = pdx_party_at(&r->traffic, i);
+	for (uint32_t i = 0; r->groups_calls && i < r->traffic.endpoints.count; i++) {
+		const struct pdx_endpoint *endpoint = pdx_endpoint_at(&r->traffic, i);
 
-		if (party->key.kind == PDX_PARTY_CALL && party->into == i)
+		if (endpoint->key.kind == PDX_ENDPOINT_CALL && endpoint->into == i)
 			PDX_TRY(identify(r, i, UNKNOWN_FUNCTION, 0));
 	}
 	comm->threads = r->threads.count;
 	if (r->folds_calls && r->options->least_length && comm->threads > 1)
-		pdx_note(
-			diags, PDX_SEVERITY_WARNING,
-			"--minlen folds too many calls in a trace of several threads, because such "
-			"a trace understates the length of a call");
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, COMM_FOLDS_TOO_MUCH,
+			     .subject = "--minlen");
 	if (r->heap.unknown_releases)
-		pdx_note(diags, PDX_SEVERITY_INFO, "%s release%s had no allocation in the trace",
-			 PDX_GROUPED(r->heap.unknown_releases),
-			 pdx_plural(r->heap.unknown_releases));
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, COMM_RELEASES_UNMATCHED,
+			     .amount = r->heap.unknown_releases);
 	PDX_TRY(pdx_heap_finish(&r->heap, comm, r->err));
 	return pdx_traffic_finish(&r->traffic, comm, r->err);
 }
@@ -452,6 +452,17 @@ static enum pdx_status replay_all(struct replay *r, struct pdx_pcs_reader *reade
 	}
 }
 
+/* Replaces the error in err by one that says what kind of file this is, if that is known. */
+static enum pdx_status explain_by_kind(const char *path, struct pdx_error *err)
+{
+	enum pdx_file_kind kind;
+
+	PDX_TRY(pdx_identify_path(path, &kind, err));
+	if (kind == PDX_KIND_PINCOMM || kind == PDX_KIND_UNKNOWN)
+		return err->status;
+	return pdx_fail_kind(err, path, kind, "a PinComm trace");
+}
+
 enum pdx_status pdx_comm_read(struct pdx_comm_report *comm, const char *path,
 			      const struct pdx_comm_options *options, struct pdx_diagnostics *diags,
 			      struct pdx_error *err)
@@ -463,7 +474,6 @@ enum pdx_status pdx_comm_read(struct pdx_comm_report *comm, const char *path,
 
 	*comm = (struct pdx_comm_report){ .by = options->by,
 					  .functions = PDX_MAP(struct pdx_comm_function) };
-	PDX_TRY(pdx_pcs_open(&reader, path, diags, err));
 	if (!options->allocations) {
 		r.folds_calls = options->by & PDX_BY_CALL;
 		r.groups_calls = !r.folds_calls && options->by & (PDX_BY_FUNCTION | PDX_BY_SLICE);
@@ -471,8 +481,10 @@ enum pdx_status pdx_comm_read(struct pdx_comm_report *comm, const char *path,
 	pdx_traffic_init(&r.traffic, r.folds_calls && options->least_bytes);
 	pdx_heap_init(&r.heap);
 
-	enum pdx_status status = replay_all(&r, reader);
+	enum pdx_status status = pdx_pcs_open(&reader, path, diags, err);
 
+	if (status == PDX_OK)
+		status = replay_all(&r, reader);
 	if (status == PDX_OK)
 		status = finish(&r, diags);
 	pdx_map_each (struct thread, thread, &r.threads)
@@ -483,6 +495,8 @@ enum pdx_status pdx_comm_read(struct pdx_comm_report *comm, const char *path,
 	pdx_pcs_close(reader);
 	if (status == PDX_USAGE)
 		return status;
+	if ((status == PDX_MALFORMED || status == PDX_IO) && !comm->records)
+		status = explain_by_kind(path, err);
 	return pdx_error_in_file(status, pdx_equal(path, "-") ? "standard input" : path, err);
 }
 

@@ -3,25 +3,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/cursor.h"
-#include "base/number.h"
-#include "base/text.h"
+#include "capture/sniff.h"
 
 enum {
 	MOST_STRING = 1 << 20,
 	MOST_TUPLES = 1 << 26,
+	MAGIC_SIZE = 8,
 	READ_SIZE = 128 << 10,
 	BUFFER_SIZE = MOST_STRING + READ_SIZE,
 };
 
-struct shape {
+struct layout {
 	const char *fields; /* n for a number, t for a text; NULL if there is no such type */
 	unsigned tuple_size;
 };
 
-static const struct shape shapes[128] = {
+static const struct layout layouts[128] = {
 	[PDX_PCS_START] = { "", 0 }, [PDX_PCS_STOP] = { "", 0 }, [PDX_PCS_END] = { "", 0 },
 	['F'] = { "ntttn", 0 },	     ['A'] = { "nntn", 0 },	 ['E'] = { "nnnnn", 0 },
 	['X'] = { "nnn", 0 },	     ['C'] = { "nnn", 4 },	 ['G'] = { "nnn", 0 },
@@ -30,7 +29,9 @@ static const struct shape shapes[128] = {
 };
 
 struct pdx_pcs_reader {
-	gzFile file;
+	int fd;
+	struct pdx_decompressor *decompressor; /* NULL if the trace is not compressed */
+	const char *codec_name;
 	const char *path;
 	struct pdx_diagnostics *diags;
 	const uint8_t *next, *end;
@@ -39,39 +40,63 @@ struct pdx_pcs_reader {
 	bool measuring;
 	PDX_VEC(char) texts[PDX_PCS_MOST_FIELDS];
 	PDX_VEC(int64_t) tuples;
-	uint8_t buffer[BUFFER_SIZE];
+	uint8_t buffer[BUFFER_SIZE], compressed[READ_SIZE];
 };
+
+/* *size is 0 only at the end of the file. */
+static enum pdx_status read_file(const struct pdx_pcs_reader *r, uint8_t *to, size_t room,
+				 size_t *size, struct pdx_error *err)
+{
+	ssize_t got = TEMP_FAILURE_RETRY(read(r->fd, to, room));
+
+	*size = got > 0 ? (size_t)got : 0;
+	return got < 0 ? pdx_fail_errno(err, r->path, "read") : PDX_OK;
+}
+
+/* Reads the first bytes, which tell whether the trace is compressed. */
+static enum pdx_status start_reading(struct pdx_pcs_reader *r, struct pdx_error *err)
+{
+	static const char *const names[] = {
+		[PDX_CODEC_GZIP] = "gzip", [PDX_CODEC_ZSTD] = "zstd", [PDX_CODEC_XZ] = "xz"
+	};
+	size_t held = 0;
+	enum pdx_codec codec;
+
+	for (size_t got = 1; got && held < MAGIC_SIZE; held += got)
+		PDX_TRY(read_file(r, r->buffer + held, MAGIC_SIZE - held, &got, err));
+	if (!pdx_kind_codec(pdx_sniff(r->buffer, held), &codec)) {
+		r->end += held;
+		r->end_offset = held;
+		return PDX_OK;
+	}
+	r->codec_name = names[codec];
+	PDX_TRY(pdx_decompressor_new(&r->decompressor, codec, err));
+	pdx_decompressor_feed(r->decompressor, memcpy(r->compressed, r->buffer, held), held);
+	return PDX_OK;
+}
 
 enum pdx_status pdx_pcs_open(struct pdx_pcs_reader **reader, const char *path,
 			     struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	bool standard = pdx_equal(path, "-");
-	int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct pdx_pcs_reader *r = *reader = calloc(1, sizeof(*r));
 
-	*reader = NULL;
-	if (fd < 0)
-		return pdx_fail_errno(err, path, "open");
-
-	struct pdx_pcs_reader *r = calloc(1, sizeof(*r));
-
-	if (!r || !(r->file = gzdopen(fd, "rb"))) {
-		close(fd);
-		free(r);
+	if (!r)
 		return pdx_fail_memory(err);
-	}
-	gzbuffer(r->file, READ_SIZE / 2);
 	r->path = standard ? "standard input" : path;
 	r->diags = diags;
 	r->next = r->end = r->buffer;
-	*reader = r;
-	return PDX_OK;
+	r->fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	return r->fd < 0 ? pdx_fail_errno(err, path, "open") : start_reading(r, err);
 }
 
 void pdx_pcs_close(struct pdx_pcs_reader *reader)
 {
 	if (!reader)
 		return;
-	gzclose(reader->file);
+	if (reader->fd >= 0)
+		close(reader->fd);
+	pdx_decompressor_free(reader->decompressor);
 	for (size_t i = 0; i < PDX_PCS_MOST_FIELDS; i++)
 		pdx_vec_fini(&reader->texts[i]);
 	pdx_vec_fini(&reader->tuples);
@@ -83,26 +108,43 @@ static uint64_t position(const struct pdx_pcs_reader *r)
 	return r->end_offset - (uint64_t)(r->end - r->next);
 }
 
-static int zlib_status(const struct pdx_pcs_reader *r)
+/* Reads up to READ_SIZE bytes of the trace. *size is 0 only at its end. */
+static enum pdx_status read_more(struct pdx_pcs_reader *r, uint8_t *to, size_t *size,
+				 struct pdx_error *err)
 {
-	int code;
+	if (!r->decompressor)
+		return read_file(r, to, READ_SIZE, size, err);
+	for (size_t got;;) {
+		enum pdx_status status =
+			pdx_decompressor_read(r->decompressor, to, READ_SIZE, size, err);
 
-	gzerror(r->file, &code);
-	return code;
+		if (status == PDX_MALFORMED)
+			return pdx_fail(
+				err, status,
+				"the %s stream is damaged, so its records cannot be trusted; "
+				"copy or record the trace again",
+				r->codec_name);
+		if (status != PDX_OK || *size)
+			return status;
+		if (pdx_decompressor_unused(r->decompressor)) {
+			pdx_diagnose(r->diags, PDX_SEVERITY_WARNING, COMM_TRAILING_BYTES,
+				     .input = r->path);
+			return PDX_OK;
+		}
+		PDX_TRY(read_file(r, r->compressed, READ_SIZE, &got, err));
+		if (!got)
+			return PDX_OK;
+		pdx_decompressor_feed(r->decompressor, r->compressed, got);
+	}
 }
 
-static enum pdx_status fail_to_read(const struct pdx_pcs_reader *r, struct pdx_error *err)
+static bool stream_is_cut(const struct pdx_pcs_reader *r)
 {
-	if (zlib_status(r) == Z_ERRNO)
-		return pdx_fail_errno(err, r->path, "read");
-	if (zlib_status(r) == Z_MEM_ERROR)
-		return pdx_fail_memory(err);
-	return pdx_fail(err, PDX_MALFORMED,
-			"the gzip stream is damaged, so its records cannot be trusted; "
-			"copy or record the trace again");
+	return r->decompressor &&
+	       pdx_decompressor_check_end(r->decompressor, &(struct pdx_error){ 0 }) != PDX_OK;
 }
 
-/* PDX_TRUNCATED, with err untouched, if the input ends first. */
+/* Buffers at least `size` bytes. PDX_TRUNCATED, with err untouched, if the trace ends first. */
 static enum pdx_status refill(struct pdx_pcs_reader *r, size_t size, struct pdx_error *err)
 {
 	size_t held = (size_t)(r->end - r->next);
@@ -111,13 +153,14 @@ static enum pdx_status refill(struct pdx_pcs_reader *r, size_t size, struct pdx_
 	r->next = r->buffer;
 	r->end = r->buffer + held;
 	while (held < size) {
-		int got = gzread(r->file, r->buffer + held, READ_SIZE);
+		size_t got;
 
-		if (got <= 0)
-			return got ? fail_to_read(r, err) : PDX_TRUNCATED;
-		held += (size_t)got;
+		PDX_TRY(read_more(r, r->buffer + held, &got, err));
+		if (!got)
+			return PDX_TRUNCATED;
+		held += got;
 		r->end += got;
-		r->end_offset += (uint64_t)got;
+		r->end_offset += got;
 	}
 	return PDX_OK;
 }
@@ -202,7 +245,7 @@ static enum pdx_status read_type(struct pdx_pcs_reader *r, struct pdx_pcs_record
 	for (int type = PDX_PCS_START; length > 1 && type <= PDX_PCS_END; type++)
 		if (length == strlen(words[type]) && !memcmp(name.start, words[type], length))
 			record->type = type;
-	if (shapes[record->type].fields)
+	if (layouts[record->type].fields)
 		return PDX_OK;
 	if (record->type == 'R' || record->type == 'W')
 		return pdx_fail_at(err, PDX_UNSUPPORTED, record->offset,
@@ -265,29 +308,26 @@ static enum pdx_status read_record(struct pdx_pcs_reader *r, struct pdx_pcs_reco
 	}
 	PDX_TRY(read_type(r, record, err));
 
-	const struct shape *shape = &shapes[record->type];
+	const struct layout *layout = &layouts[record->type];
 
-	for (size_t i = 0; shape->fields[i]; i++)
-		PDX_TRY(shape->fields[i] == 'n' ? read_number(r, &record->numbers[i], err)
-						: keep_text(r, record, i, err));
-	if (shape->tuple_size)
-		PDX_TRY(read_tuples(r, record, shape->tuple_size, err));
+	for (size_t i = 0; layout->fields[i]; i++)
+		PDX_TRY(layout->fields[i] == 'n' ? read_number(r, &record->numbers[i], err)
+						 : keep_text(r, record, i, err));
+	if (layout->tuple_size)
+		PDX_TRY(read_tuples(r, record, layout->tuple_size, err));
 	return read_mark(r, '\n', "the end of a record", err);
 }
 
-static void note_end_of_input(const struct pdx_pcs_reader *r, uint64_t record_offset)
+static void diagnose_end_of_input(const struct pdx_pcs_reader *r, uint64_t record_offset)
 {
 	if (!r->end_offset)
-		pdx_note(r->diags, PDX_SEVERITY_LOSS, "%s: the trace is empty", r->path);
-	else if (record_offset < r->end_offset || zlib_status(r) == Z_BUF_ERROR || r->measuring)
-		pdx_note(r->diags, PDX_SEVERITY_LOSS,
-			 "%s: the trace is cut short after %s whole record%s (%s bytes more were "
-			 "left out); what the calls still open had read is missing",
-			 r->path, PDX_GROUPED(r->records), pdx_plural(r->records),
-			 PDX_GROUPED(r->end_offset - record_offset));
+		pdx_diagnose(r->diags, PDX_SEVERITY_LOSS, COMM_TRACE_EMPTY, .input = r->path);
+	else if (record_offset < r->end_offset || stream_is_cut(r) || r->measuring)
+		pdx_diagnose(r->diags, PDX_SEVERITY_LOSS, COMM_TRACE_TRUNCATED, .input = r->path,
+			     .offset = record_offset, .amount = r->records);
 }
 
-/* Reads on to the checksum, which comes last and alone shows some damage. */
+/* Reads to the end of the file, since some damage shows only in the checksum there. */
 static enum pdx_status skip_rest(struct pdx_pcs_reader *r, bool after_end, struct pdx_error *err)
 {
 	uint64_t start = position(r);
@@ -299,13 +339,11 @@ static enum pdx_status skip_rest(struct pdx_pcs_reader *r, bool after_end, struc
 	if (status != PDX_TRUNCATED)
 		return status;
 	if (!after_end && start < r->end_offset)
-		pdx_note(r->diags, PDX_SEVERITY_LOSS,
-			 "%s: an empty record ends the trace; the %s bytes after it were left out",
-			 r->path, PDX_GROUPED(r->end_offset - start));
-	else if (zlib_status(r) == Z_BUF_ERROR)
-		pdx_note(r->diags, PDX_SEVERITY_WARNING,
-			 "%s: the file is cut short after its last record, so its checksum is lost",
-			 r->path);
+		pdx_diagnose(r->diags, PDX_SEVERITY_LOSS, COMM_TRACE_ENDS_EARLY, .input = r->path,
+			     .amount = r->end_offset - start);
+	else if (stream_is_cut(r))
+		pdx_diagnose(r->diags, PDX_SEVERITY_WARNING, COMM_CHECKSUM_MISSING,
+			     .input = r->path);
 	return PDX_OK;
 }
 
@@ -318,7 +356,7 @@ enum pdx_status pdx_pcs_next(struct pdx_pcs_reader *reader, struct pdx_pcs_recor
 	enum pdx_status status = read_record(reader, record, err);
 
 	if (status == PDX_TRUNCATED) {
-		note_end_of_input(reader, record->offset);
+		diagnose_end_of_input(reader, record->offset);
 		record->type = PDX_PCS_NONE;
 		return PDX_OK;
 	}

@@ -23,14 +23,14 @@ struct pdx_pcs_record {
 
 struct pdx_pcs_reader;
 
-/* path may be "-". It and notes must outlive the reader. */
+/* path may be "-". It and diags must outlive the reader. Close the reader on failure too. */
 enum pdx_status pdx_pcs_open(struct pdx_pcs_reader **reader, const char *path,
 			     struct pdx_diagnostics *diags, struct pdx_error *err);
 void pdx_pcs_close(struct pdx_pcs_reader *reader); /* accepts NULL */
 
 /*
  * The record lasts until the next call. The last one has the type PDX_PCS_NONE; an END record is
- * never handed out. A cut becomes a note, and damage an error.
+ * never handed out. A cut is a diagnostic, and damage an error.
  */
 enum pdx_status pdx_pcs_next(struct pdx_pcs_reader *reader, struct pdx_pcs_record *record,
 			     struct pdx_error *err);

@@ -9,7 +9,7 @@ struct pair {
 	uint64_t bytes;
 };
 
-/* What one unsettled party has read. */
+/* What one unsettled endpoint has read. */
 struct reader {
 	uint32_t key;
 	struct pdx_map sources;
@@ -22,10 +22,10 @@ struct source {
 
 void pdx_traffic_init(struct pdx_traffic *traffic, bool by_reader)
 {
-	*traffic = (struct pdx_traffic){ .parties = PDX_MAP(struct pdx_party),
+	*traffic = (struct pdx_traffic){ .endpoints = PDX_MAP(struct pdx_endpoint),
 					 .pairs = PDX_MAP(struct pair),
 					 .readers = PDX_MAP(struct reader),
-					 .tidy_at = FIRST_TIDY,
+					 .compact_at = FIRST_TIDY,
 					 .by_reader = by_reader };
 }
 
@@ -35,33 +35,33 @@ void pdx_traffic_fini(struct pdx_traffic *traffic)
 		pdx_map_fini(&reader->sources);
 	pdx_map_fini(&traffic->readers);
 	pdx_map_fini(&traffic->pairs);
-	pdx_map_fini(&traffic->parties);
+	pdx_map_fini(&traffic->endpoints);
 }
 
-enum pdx_status pdx_traffic_party(struct pdx_traffic *traffic, struct pdx_party_key key,
-				  uint32_t *party, struct pdx_error *err)
+enum pdx_status pdx_traffic_endpoint(struct pdx_traffic *traffic, struct pdx_endpoint_key key,
+				     uint32_t *endpoint, struct pdx_error *err)
 {
 	bool added;
-	struct pdx_party *entry = pdx_map_insert(&traffic->parties, &key, &added);
+	struct pdx_endpoint *entry = pdx_map_insert(&traffic->endpoints, &key, &added);
 
 	if (!entry)
 		return pdx_fail_memory(err);
-	*party = (uint32_t)(entry - pdx_party_at(traffic, 0));
+	*endpoint = (uint32_t)(entry - pdx_endpoint_at(traffic, 0));
 	if (added)
-		entry->into = *party;
+		entry->into = *endpoint;
 	return PDX_OK;
 }
 
-/* The party that gets this one's traffic. Halves the path on the way. */
-static uint32_t follow(struct pdx_traffic *traffic, uint32_t party)
+/* The endpoint that gets this one's traffic. Halves the path on the way. */
+static uint32_t follow(struct pdx_traffic *traffic, uint32_t endpoint)
 {
-	struct pdx_party *all = pdx_party_at(traffic, 0);
+	struct pdx_endpoint *all = pdx_endpoint_at(traffic, 0);
 
-	while (all[party].into != party) {
-		all[party].into = all[all[party].into].into;
-		party = all[party].into;
+	while (all[endpoint].into != endpoint) {
+		all[endpoint].into = all[all[endpoint].into].into;
+		endpoint = all[endpoint].into;
 	}
-	return party;
+	return endpoint;
 }
 
 static bool add_pair(struct pdx_map *pairs, struct pair_key key, uint64_t bytes)
@@ -74,7 +74,7 @@ static bool add_pair(struct pdx_map *pairs, struct pair_key key, uint64_t bytes)
 }
 
 /* Joins the pairs that folds have made equal, so that folded calls cost no pairs for long. */
-static bool tidy(struct pdx_traffic *traffic)
+static bool compact(struct pdx_traffic *traffic)
 {
 	struct pdx_map *pairs = &traffic->pairs;
 
@@ -91,14 +91,14 @@ static bool tidy(struct pdx_traffic *traffic)
 			return false;
 	}
 	traffic->folds = 0;
-	traffic->tidy_at = PDX_MAX((size_t)FIRST_TIDY, 2 * pairs->count);
+	traffic->compact_at = PDX_MAX((size_t)FIRST_TIDY, 2 * pairs->count);
 	return true;
 }
 
-static struct pdx_map *sources_of(struct pdx_traffic *traffic, uint32_t party)
+static struct pdx_map *sources_of(struct pdx_traffic *traffic, uint32_t endpoint)
 {
 	bool added;
-	struct reader *reader = pdx_map_insert(&traffic->readers, &party, &added);
+	struct reader *reader = pdx_map_insert(&traffic->readers, &endpoint, &added);
 
 	if (reader && added)
 		reader->sources = PDX_MAP(struct source);
@@ -122,29 +122,29 @@ enum pdx_status pdx_traffic_add(struct pdx_traffic *traffic, uint32_t writer, ui
 	if (key.writer == key.reader)
 		return PDX_OK;
 	if (!add_pair(&traffic->pairs, key, bytes) ||
-	    (traffic->pairs.count >= traffic->tidy_at && !tidy(traffic)))
+	    (traffic->pairs.count >= traffic->compact_at && !compact(traffic)))
 		return pdx_fail_memory(err);
-	if (traffic->by_reader && bytes && !pdx_party_at(traffic, key.reader)->settled &&
+	if (traffic->by_reader && bytes && !pdx_endpoint_at(traffic, key.reader)->settled &&
 	    !add_source(sources_of(traffic, key.reader), key.writer, bytes))
 		return pdx_fail_memory(err);
 	return PDX_OK;
 }
 
 /* The caller frees the result. */
-static struct pdx_map take_sources(struct pdx_traffic *traffic, uint32_t party)
+static struct pdx_map take_sources(struct pdx_traffic *traffic, uint32_t endpoint)
 {
-	const struct reader *reader = pdx_map_find(&traffic->readers, &party);
+	const struct reader *reader = pdx_map_find(&traffic->readers, &endpoint);
 	struct pdx_map sources = reader ? reader->sources : PDX_MAP(struct source);
 
 	if (reader)
-		pdx_map_remove(&traffic->readers, &party);
+		pdx_map_remove(&traffic->readers, &endpoint);
 	return sources;
 }
 
 /* Copies the smaller set into the larger, which keeps deep recursion from being quadratic. */
 static bool pass_sources(struct pdx_traffic *traffic, struct pdx_map *given, uint32_t heir)
 {
-	if (!given->count || pdx_party_at(traffic, heir)->settled)
+	if (!given->count || pdx_endpoint_at(traffic, heir)->settled)
 		return true;
 
 	struct pdx_map *kept = sources_of(traffic, heir);
@@ -163,29 +163,29 @@ static bool pass_sources(struct pdx_traffic *traffic, struct pdx_map *given, uin
 	return true;
 }
 
-enum pdx_status pdx_traffic_fold(struct pdx_traffic *traffic, uint32_t party, uint32_t into,
+enum pdx_status pdx_traffic_fold(struct pdx_traffic *traffic, uint32_t endpoint, uint32_t into,
 				 struct pdx_error *err)
 {
 	uint32_t heir = follow(traffic, into);
 
-	if (pdx_party_at(traffic, party)->into != party || heir == party)
+	if (pdx_endpoint_at(traffic, endpoint)->into != endpoint || heir == endpoint)
 		return PDX_OK;
-	pdx_party_at(traffic, party)->into = heir;
+	pdx_endpoint_at(traffic, endpoint)->into = heir;
 	traffic->folds++;
 	if (!traffic->by_reader)
 		return PDX_OK;
 
-	struct pdx_map sources = take_sources(traffic, party);
+	struct pdx_map sources = take_sources(traffic, endpoint);
 	bool passed = pass_sources(traffic, &sources, heir);
 
 	pdx_map_fini(&sources);
 	return passed ? PDX_OK : pdx_fail_memory(err);
 }
 
-bool pdx_traffic_reads_less(struct pdx_traffic *traffic, uint32_t party, uint32_t caller,
+bool pdx_traffic_reads_less(struct pdx_traffic *traffic, uint32_t endpoint, uint32_t caller,
 			    uint64_t limit)
 {
-	struct reader *reader = pdx_map_find(&traffic->readers, &party);
+	struct reader *reader = pdx_map_find(&traffic->readers, &endpoint);
 	uint64_t bytes = 0;
 
 	caller = follow(traffic, caller);
@@ -193,7 +193,7 @@ bool pdx_traffic_reads_less(struct pdx_traffic *traffic, uint32_t party, uint32_
 		struct source source = *(struct source *)pdx_map_at(&reader->sources, i);
 		uint32_t writer = follow(traffic, source.key);
 
-		if (writer == party)
+		if (writer == endpoint)
 			pdx_map_remove(&reader->sources, &source.key);
 		else if (writer != caller)
 			bytes += source.bytes;
@@ -201,18 +201,18 @@ bool pdx_traffic_reads_less(struct pdx_traffic *traffic, uint32_t party, uint32_
 	return bytes < limit;
 }
 
-void pdx_traffic_settle(struct pdx_traffic *traffic, uint32_t party)
+void pdx_traffic_settle(struct pdx_traffic *traffic, uint32_t endpoint)
 {
-	struct pdx_map sources = take_sources(traffic, party);
+	struct pdx_map sources = take_sources(traffic, endpoint);
 
 	pdx_map_fini(&sources);
-	pdx_party_at(traffic, party)->settled = true;
+	pdx_endpoint_at(traffic, endpoint)->settled = true;
 }
 
-static int compare_parties(const void *left, const void *right, void *context)
+static int compare_endpoints(const void *left, const void *right, void *context)
 {
-	const struct pdx_party_key *a = &pdx_party_at(context, *(const uint32_t *)left)->key;
-	const struct pdx_party_key *b = &pdx_party_at(context, *(const uint32_t *)right)->key;
+	const struct pdx_endpoint_key *a = &pdx_endpoint_at(context, *(const uint32_t *)left)->key;
+	const struct pdx_endpoint_key *b = &pdx_endpoint_at(context, *(const uint32_t *)right)->key;
 
 	if (a->thread != b->thread)
 		return PDX_COMPARE(a->thread, b->thread);
@@ -228,37 +228,38 @@ static int compare_flows(const void *left, const void *right)
 				      : PDX_COMPARE(a->reader, b->reader);
 }
 
-static struct pdx_comm_group group_of(const struct pdx_party *party, unsigned by)
+static struct pdx_comm_group group_of(const struct pdx_endpoint *endpoint, unsigned by)
 {
 	bool numbered = by & (PDX_BY_CALL | PDX_BY_REGION | PDX_BY_SLICE) &&
-			party->key.kind != PDX_PARTY_FRAME;
+			endpoint->key.kind != PDX_ENDPOINT_FRAME;
 
-	return (struct pdx_comm_group){ .number = numbered ? party->key.number : 0,
-					.function = party->function,
-					.thread = party->key.thread & 0xffffff,
+	return (struct pdx_comm_group){ .number = numbered ? endpoint->key.number : 0,
+					.function = endpoint->function,
+					.thread = endpoint->key.thread & 0xffffff,
 					.by = by & 0xff };
 }
 
-/* Makes a group of each party that has a flow, in order, and leaves its index in `into`. */
+/* Makes a group of each endpoint that has a flow, in order, and leaves its index in `into`. */
 static bool list_groups(struct pdx_traffic *traffic, struct pdx_comm_report *comm)
 {
 	PDX_VEC(uint32_t) used = { 0 };
 	bool enough = true;
 
 	pdx_vec_each (flow, &comm->flows) {
-		pdx_party_at(traffic, flow->writer)->into = PDX_NO_PARTY;
-		pdx_party_at(traffic, flow->reader)->into = PDX_NO_PARTY;
+		pdx_endpoint_at(traffic, flow->writer)->into = PDX_NO_ENDPOINT;
+		pdx_endpoint_at(traffic, flow->reader)->into = PDX_NO_ENDPOINT;
 	}
-	for (uint32_t i = 0; enough && i < traffic->parties.count; i++)
-		enough = pdx_party_at(traffic, i)->into != PDX_NO_PARTY || pdx_vec_push(&used, i);
+	for (uint32_t i = 0; enough && i < traffic->endpoints.count; i++)
+		enough = pdx_endpoint_at(traffic, i)->into != PDX_NO_ENDPOINT ||
+			 pdx_vec_push(&used, i);
 	enough = enough && pdx_vec_reserve(&comm->groups, used.count);
 	if (enough && used.count) {
-		qsort_r(used.items, used.count, sizeof(*used.items), compare_parties, traffic);
+		qsort_r(used.items, used.count, sizeof(*used.items), compare_endpoints, traffic);
 		pdx_vec_each (index, &used) {
-			struct pdx_party *party = pdx_party_at(traffic, *index);
+			struct pdx_endpoint *endpoint = pdx_endpoint_at(traffic, *index);
 
-			party->into = (uint32_t)comm->groups.count;
-			comm->groups.items[comm->groups.count++] = group_of(party, comm->by);
+			endpoint->into = (uint32_t)comm->groups.count;
+			comm->groups.items[comm->groups.count++] = group_of(endpoint, comm->by);
 		}
 	}
 	pdx_vec_fini(&used);
@@ -268,7 +269,7 @@ static bool list_groups(struct pdx_traffic *traffic, struct pdx_comm_report *com
 enum pdx_status pdx_traffic_finish(struct pdx_traffic *traffic, struct pdx_comm_report *comm,
 				   struct pdx_error *err)
 {
-	if (!tidy(traffic) || !pdx_vec_reserve(&comm->flows, traffic->pairs.count))
+	if (!compact(traffic) || !pdx_vec_reserve(&comm->flows, traffic->pairs.count))
 		return pdx_fail_memory(err);
 	pdx_map_each (struct pair, pair, &traffic->pairs) {
 		comm->flows.items[comm->flows.count++] =
@@ -279,10 +280,10 @@ enum pdx_status pdx_traffic_finish(struct pdx_traffic *traffic, struct pdx_comm_
 	if (!list_groups(traffic, comm))
 		return pdx_fail_memory(err);
 	pdx_vec_each (flow, &comm->flows) {
-		flow->writer = pdx_party_at(traffic, flow->writer)->into;
-		flow->reader = pdx_party_at(traffic, flow->reader)->into;
+		flow->writer = pdx_endpoint_at(traffic, flow->writer)->into;
+		flow->reader = pdx_endpoint_at(traffic, flow->reader)->into;
 	}
-	pdx_map_fini(&traffic->parties);
+	pdx_map_fini(&traffic->endpoints);
 	pdx_vec_sort(&comm->flows, compare_flows);
 	return PDX_OK;
 }

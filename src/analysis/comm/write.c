@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "output/diagnostics.h"
 #include "output/escape.h"
 
 enum { NUMBERED = PDX_BY_CALL | PDX_BY_REGION | PDX_BY_SLICE | PDX_BY_OBJECT | PDX_BY_MERGED };
@@ -121,8 +122,8 @@ enum pdx_status pdx_comm_flow_table(const struct pdx_comm_report *comm, size_t t
 	return status;
 }
 
-enum pdx_status pdx_comm_usage_table(const struct pdx_comm_report *comm, struct pdx_table *table,
-				     struct pdx_error *err)
+static enum pdx_status usage_table(const struct pdx_comm_report *comm, struct pdx_table *table,
+				   struct pdx_error *err)
 {
 	static const struct pdx_column columns[] = {
 		{ .name = "group" }, { .name = "allocations" }, { .name = "releases" },
@@ -159,9 +160,12 @@ static void write_csv_label(struct labeller *labeller, uint32_t group, struct pd
 	pdx_out_char(out, ',');
 }
 
-/* Row by row, because a table of millions of labels would be several times the flows' size. */
-enum pdx_status pdx_comm_write_csv(const struct pdx_comm_report *comm, size_t top,
-				   struct pdx_out *out, struct pdx_error *err)
+/*
+ * As pinprocess.py writes it, with CR LF and no header. It goes row by row, because a table of
+ * millions of labels would be several times the flows' size.
+ */
+static enum pdx_status write_csv(const struct pdx_comm_report *comm, size_t top,
+				 struct pdx_out *out, struct pdx_error *err)
 {
 	struct labeller labeller = labeller_of(comm);
 
@@ -207,8 +211,8 @@ static void write_json_group(struct labeller *labeller, uint32_t index, struct p
 	pdx_json_end_object(json);
 }
 
-enum pdx_status pdx_comm_write_json(const struct pdx_comm_report *comm, size_t top,
-				    struct pdx_json *json, struct pdx_error *err)
+static enum pdx_status write_json_flows(const struct pdx_comm_report *comm, size_t top,
+					struct pdx_json *json, struct pdx_error *err)
 {
 	struct labeller labeller = labeller_of(comm);
 	bool *shown = groups_shown(comm, top);
@@ -265,8 +269,8 @@ static void write_dot_nodes(struct labeller *labeller, const bool *shown, struct
 		pdx_out_string(out, "\t}\n");
 }
 
-enum pdx_status pdx_comm_write_dot(const struct pdx_comm_report *comm, size_t top,
-				   struct pdx_out *out, struct pdx_error *err)
+static enum pdx_status write_dot(const struct pdx_comm_report *comm, size_t top,
+				 struct pdx_out *out, struct pdx_error *err)
 {
 	struct labeller labeller = labeller_of(comm);
 	bool *shown = groups_shown(comm, top);
@@ -292,4 +296,80 @@ enum pdx_status pdx_comm_write_dot(const struct pdx_comm_report *comm, size_t to
 	}
 	pdx_out_string(out, "}\n");
 	return labeller_fini(&labeller, err);
+}
+
+static enum pdx_status write_text(const struct pdx_comm_report *comm,
+				  const struct pdx_table_style *style, struct pdx_out *out,
+				  struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	size_t shown = flows_shown(comm, style->top);
+
+	PDX_TRY(pdx_comm_flow_table(comm, style->top, false, &table, err));
+	pdx_out_printf(out, "%s of the %s bytes read passed between groups, in %s flow%s\n",
+		       PDX_GROUPED(comm->bytes_between), PDX_GROUPED(comm->bytes_read),
+		       PDX_GROUPED(comm->flows.count), pdx_plural(comm->flows.count));
+	if (shown) {
+		pdx_out_char(out, '\n');
+		pdx_table_write_text(&table, style, out);
+	}
+	if (shown < comm->flows.count)
+		pdx_out_printf(out, "... and %s more (--top 0 shows all)\n",
+			       PDX_GROUPED(comm->flows.count - shown));
+	return PDX_OK;
+}
+
+static void open_document(const struct pdx_comm_report *comm, const struct pdx_comm_output *output,
+			  const char *kind, struct pdx_json *json)
+{
+	pdx_json_document(json, kind);
+	pdx_json_string(json, "groupby", output->groupby);
+	pdx_json_count(json, "records", comm->records);
+	pdx_json_count(json, "threads", comm->threads);
+	pdx_json_bool(json, "partial", output->diags->partial);
+}
+
+enum pdx_status pdx_comm_write_flows(struct pdx_comm_report *comm,
+				     const struct pdx_comm_output *output, struct pdx_error *err)
+{
+	struct pdx_json json = { .out = output->out };
+	size_t top = output->style.top;
+
+	if (top || !pdx_equal(output->format, "csv"))
+		pdx_comm_sort_by_size(comm);
+	if (pdx_equal(output->format, "csv"))
+		return write_csv(comm, top, output->out, err);
+	if (pdx_equal(output->format, "text"))
+		return write_text(comm, &output->style, output->out, err);
+	if (pdx_equal(output->format, "dot"))
+		return write_dot(comm, top, output->out, err);
+	open_document(comm, output, "comm", &json);
+	pdx_json_count(&json, "bytes_read", comm->bytes_read);
+	pdx_json_count(&json, "total", comm->bytes_between);
+	PDX_TRY(write_json_flows(comm, top, &json, err));
+	pdx_json_diagnostics(&json, output->diags);
+	pdx_json_end_object(&json);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_comm_write_allocations(const struct pdx_comm_report *comm,
+					   const struct pdx_comm_output *output,
+					   struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	struct pdx_json json = { .out = output->out };
+
+	PDX_TRY(usage_table(comm, &table, err));
+	if (pdx_equal(output->format, "json")) {
+		open_document(comm, output, "comm-allocations", &json);
+		pdx_json_count(&json, "unknown_releases", comm->unknown_releases);
+		pdx_table_write_json(&table, &output->style, "allocations", &json);
+		pdx_json_diagnostics(&json, output->diags);
+		pdx_json_end_object(&json);
+	} else if (pdx_equal(output->format, "text")) {
+		pdx_table_write_text(&table, &output->style, output->out);
+	} else {
+		pdx_table_write_csv(&table, &output->style, output->out);
+	}
+	return PDX_OK;
 }

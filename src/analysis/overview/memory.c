@@ -34,79 +34,84 @@ struct bandwidth_totals {
 	struct pdx_map tasks;
 };
 
-static bool is_collected(const char *directory)
+static enum pdx_status find_collected_logs(const char *directory, bool *found,
+					   struct pdx_error *err)
 {
 	struct pdx_pids pids = { 0 };
-	struct pdx_error ignored;
 	char path[PATH_MAX];
+	enum pdx_status status = pdx_rounds_find_pids(directory, &pids, err);
 
-	pdx_rounds_find_pids(directory, &pids, &ignored);
-
-	bool found = pids.list.count;
-
+	*found = pids.list.count ||
+		 !access(pdx_log_path(directory, PDX_NO_TID, PDX_TASK_LOG, path), F_OK);
 	pdx_vec_fini(&pids.list);
-	return found || !access(pdx_log_path(directory, PDX_NO_TID, PDX_TASK_LOG, path), F_OK);
+	return status;
 }
 
-static bool is_stat_record(const char *path)
+static enum pdx_status find_stat_record(const char *path, bool *found, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
-	struct pdx_capture *capture = NULL;
-	struct pdx_error ignored;
-	bool found = pdx_capture_open(&capture, path, &diags, &ignored) == PDX_OK &&
-		     pdx_capture_info(capture)->stat;
+	PDX_CLEANUP(pdx_file_unmap) struct pdx_file file;
 
-	pdx_capture_close(capture);
-	return found;
+	PDX_TRY(pdx_file_map(&file, path, err));
+	*found = pdx_sniff(file.bytes, file.size) == PDX_KIND_CAPTURE &&
+		 pdx_capture_is_stat(file.bytes, file.size);
+	return PDX_OK;
 }
 
-static bool names_memory_event(struct pdx_lines *lines)
+static enum pdx_status search_lines(struct pdx_lines *lines, bool is_text, bool *found,
+				    struct pdx_error *err)
 {
-	enum pdx_line_outcome outcome = PDX_LINE_END;
-	struct pdx_error ignored;
+	enum pdx_line_outcome outcome = PDX_LINE_READ;
 	struct pdx_span line;
 	char event[PDX_EVENT_NAME_SIZE];
 
-	while (lines->number < LINES_SEARCHED &&
-	       pdx_lines_next(lines, -1, &outcome, &line, &ignored) == PDX_OK &&
-	       outcome == PDX_LINE_READ)
-		if (pdx_find_memory_event(line.start, event))
-			return true;
-	return false;
+	PDX_TRY(pdx_lines_peek(lines, &line, err));
+	while ((is_text || lines->utf16) && !*found && outcome == PDX_LINE_READ &&
+	       lines->number < LINES_SEARCHED) {
+		PDX_TRY(pdx_lines_next(lines, -1, &outcome, &line, err));
+		*found = outcome == PDX_LINE_READ && pdx_find_memory_event(line.start, event);
+	}
+	return PDX_OK;
 }
 
-/* Looks further than the first bytes, which may be a program's output, or in UTF-16. */
-static bool holds_counts(const char *path, enum pdx_file_kind kind)
+/* A log's first bytes may be the program's own output, or in UTF-16, so its lines are searched. */
+static enum pdx_status find_memory_event(const char *path, bool is_text, bool *found,
+					 struct pdx_error *err)
 {
-	struct pdx_lines lines = { .stop_fd = -1, .name = path };
-	struct pdx_error ignored;
-	struct pdx_span start;
+	PDX_CLEANUP(pdx_lines_fini) struct pdx_lines lines = { .stop_fd = -1, .name = path };
 	struct stat file;
-	bool found = false;
 
-	if (pdx_open_regular(path, &lines.fd, &file, &ignored) != PDX_OK)
-		return false;
-	if (pdx_lines_peek(&lines, &start, &ignored) == PDX_OK) {
-		if (pdx_sniff((const uint8_t *)start.start, pdx_span_length(start)) ==
-		    PDX_KIND_CAPTURE)
-			found = is_stat_record(path);
-		else if (kind == PDX_KIND_TEXT || lines.encoding != PDX_UTF8)
-			found = names_memory_event(&lines);
-	}
+	PDX_TRY(pdx_open_regular(path, &lines.fd, &file, err));
+
+	enum pdx_status status = search_lines(&lines, is_text, found, err);
+
 	close(lines.fd);
-	return found;
+	return status;
+}
+
+enum pdx_status pdx_memory_input_identify(const char *path, enum pdx_memory_input *input,
+					  struct pdx_error *err)
+{
+	enum pdx_file_kind kind;
+	enum pdx_status status = pdx_identify_path(path, &kind, err);
+	bool counts = kind == PDX_KIND_STAT_LOG;
+
+	if (status == PDX_OK && !counts && !pdx_equal(path, "-"))
+		status = kind == PDX_KIND_DIRECTORY ? find_collected_logs(path, &counts, err)
+			 : kind == PDX_KIND_CAPTURE
+				 ? find_stat_record(path, &counts, err)
+				 : find_memory_event(path, kind == PDX_KIND_TEXT, &counts, err);
+	*input = kind == PDX_KIND_PINCOMM ? PDX_INPUT_COMM
+		 : counts		  ? PDX_INPUT_BANDWIDTH
+					  : PDX_INPUT_OTHER;
+	return status == PDX_NO_MEMORY ? status : PDX_OK;
 }
 
 enum pdx_memory_input pdx_memory_input_kind(const char *path)
 {
-	enum pdx_file_kind kind = pdx_sniff_path(path);
+	enum pdx_memory_input input;
 
-	if (kind == PDX_KIND_PINCOMM)
-		return PDX_INPUT_COMM;
-	if (kind == PDX_KIND_STAT_LOG || (kind == PDX_KIND_DIRECTORY && is_collected(path)) ||
-	    (!pdx_equal(path, "-") && holds_counts(path, kind)))
-		return PDX_INPUT_BANDWIDTH;
-	return PDX_INPUT_OTHER;
+	pdx_memory_input_identify(path, &input, &(struct pdx_error){ 0 });
+	return input;
 }
 
 /* Takes the section's table, even after a failure, and keeps its first `top` rows. */
@@ -332,7 +337,7 @@ enum pdx_status pdx_overview_of_memory(struct pdx_overview *overview,
 						   .text = pdx_diagnostic_words(note, PDX_WORD_ALL,
 										&overview->arena) };
 
-		b.out_of_memory |= !pdx_vec_push(&overview->trust, statement);
+		b.out_of_memory |= !statement.text || !pdx_vec_push(&overview->trust, statement);
 	}
 	if (b.out_of_memory || (!overview->trust.count && !pdx_vec_push(&overview->trust, sound)))
 		return pdx_fail_memory(err);

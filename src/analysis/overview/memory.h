@@ -7,16 +7,19 @@
 
 enum pdx_memory_input { PDX_INPUT_OTHER, PDX_INPUT_BANDWIDTH, PDX_INPUT_COMM };
 
-/* What cannot be read twice, such as standard input, is PDX_INPUT_OTHER. */
+/* What cannot be read, or not twice, is PDX_INPUT_OTHER. Fails only with PDX_NO_MEMORY. */
+enum pdx_status pdx_memory_input_identify(const char *path, enum pdx_memory_input *input,
+					  struct pdx_error *err);
+
+/* A short form, in which a lack of memory gives PDX_INPUT_OTHER. */
 enum pdx_memory_input pdx_memory_input_kind(const char *path);
 
 struct pdx_memory_request {
 	const char *input;
 	enum pdx_memory_input kind;
-	size_t top; /* rows in each table; 0 for all */
-	struct pdx_diagnostics
-		*diags;	       /* gets the notes, which the overview repeats as statements */
-	struct pdx_plot *plot; /* an empty one, to get bandwidth over time; or NULL */
+	size_t top;		       /* rows in each table; 0 for all */
+	struct pdx_diagnostics *diags; /* the overview repeats them as statements */
+	struct pdx_plot *plot;	       /* an empty one, to get bandwidth over time; or NULL */
 };
 
 /* Fills an empty overview. */

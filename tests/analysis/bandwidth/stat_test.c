@@ -114,6 +114,8 @@ Test(bandwidth_stat, saving_and_pasting_change_nothing)
 		"sed 's/50.00/\\x1b[31m&\\x1b[m/'",
 		"iconv -t UTF-16",
 		"iconv -t UTF-16BE",
+		"iconv -t UTF-16LE",
+		"iconv -t UTF-32",
 		"(echo '$ perf stat -e unc_m_cas_count.rd ./a'; echo 0.500000000 1 lap; cat)",
 	};
 
@@ -142,7 +144,7 @@ Test(bandwidth_stat, doubts_name_their_cause)
 		{ "1,23,4 " RD ELAPSED, 1, "grouped unevenly" },
 		{ "1.000000000 1.250 MiB " RD, 0, "no elapsed line shows the decimal mark" },
 		{ "16384,," RD ",9,100.00,,", 1, "--duration" },
-		{ "n/a,5,," RD ",9,100.00,,\n1.0,5,,unc_m_cas_count.wr", 0, "line 1 names " RD },
+		{ "n/a,5,," RD ",9,100.00,,\n1.0,5,,unc_m_cas_count.wr", 0, "line 1: names " RD },
 		{ "5 Joules " RD ELAPSED, 1, "'Joules'" },
 		{ "5 cycles\n7 page-faults" ELAPSED, 1,
 		  "Found: cycles, page-faults. Wanted: uncore_imc" },
@@ -151,7 +153,7 @@ Test(bandwidth_stat, doubts_name_their_cause)
 		{ "5 " RD " (25.00%)" ELAPSED, 0, "multiplexed" },
 		{ "5 " RD "\n5 " RD ELAPSED, 0, "listed twice" },
 		{ "5 " RD "\n1e9 unc_m_cas_count.wr" ELAPSED, 0,
-		  "line 2 names unc_m_cas_count.wr" },
+		  "line 2: names unc_m_cas_count.wr" },
 		{ "1.000000000 CPU0 5 " RD "\n1.000000000 CPU1 5 " RD "\n2.000000000 CPU0 5 " RD, 0,
 		  "cut short" },
 		{ "57.000000000 5 " RD "\n58.000000000 5 " RD "\n59.000000000 5 " RD, 0,
@@ -179,6 +181,41 @@ Test(bandwidth_stat, threads_keep_their_names)
 		expect_contains(
 			run_ok("pdx bandwidth --duration 2 %s", write_scratch_text("log", logs[i])),
 			"77         a-1 2, \"b\" #      1.0 MiB/s           -");
+}
+
+Test(bandwidth_stat, names_survive_their_encoding)
+{
+	static const struct {
+		const char *bytes, *name;
+	} cases[] = {
+		{ "printf 'é𝄞' | iconv -f UTF-8 -t UTF-16LE", "<é𝄞>" },
+		{ "printf '\\x34\\xd8'; sleep 0.1; printf '\\x1e'; sleep 0.1; printf '\\xdd'",
+		  "<𝄞>" },
+		{ "printf '\\x1e\\xdd'", "<\ufffd>" },
+		{ "printf '\\x34\\xd8'", "<\ufffd>" },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++)
+		expect_contains(
+			run_ok("(printf '\\xff\\xfea\\0<\\0'; %s; echo '>-7 16384 OCR_READ_DRAM' | "
+			       "iconv -t UTF-16LE) | pdx bandwidth --duration 1 -",
+			       cases[i].bytes),
+			cases[i].name);
+	expect_contains(
+		run_ok("printf 'caf\\xe9-7 16384 OCR_READ_DRAM' | pdx bandwidth --duration 1 -"),
+		"caf\\xe9");
+}
+
+Test(bandwidth_stat, many_doubts_hide_no_loss)
+{
+	const char *document = run_ok("(seq -f '%%g.000000000 1.250 MiB " RD
+				      "' 9; echo '1e9 unc_m_cas_count.wr') | "
+				      "pdx bandwidth --format json -");
+
+	expect_contains(document, "\"code\": \"more_stat_counts_ambiguous\"");
+	expect_contains(document, "\"code\": \"stat_row_damaged\", \"severity\": \"loss\", "
+				  "\"subject\": \"unc_m_cas_count.wr\"");
+	expect_contains(document, "\"line\": 10");
 }
 
 Test(bandwidth_stat, a_stream_is_reported_before_it_ends)

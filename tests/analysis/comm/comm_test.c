@@ -152,6 +152,36 @@ Test(comm, a_cut_gives_the_whole_records)
 	cr_expect_eq(run("head -c -22 $SCRATCH/t.pcs | pdx comm - --strict").status, 1);
 }
 
+Test(comm, compressed_traces)
+{
+	static const char *const tools[] = { "gzip", "zstd", "xz" };
+	static const struct {
+		const char *change, *code;
+	} cases[] = {
+		{ "head -c -2", "comm_checksum_missing" },
+		{ "(cat; echo junk)", "comm_trailing_bytes" },
+	};
+
+	write_trace("C 0 0 1 (1 0 1 5);");
+	for (size_t i = 0; i < PDX_COUNT(tools); i++) {
+		struct run result =
+			run("cd $SCRATCH; (head -c 9 t.pcs | %s; tail -c +10 t.pcs | %s) | "
+			    "pdx comm - --groupby t",
+			    tools[i], tools[i]);
+
+		cr_expect_str_eq(result.out, "1,0,5\r\n", "%s", tools[i]);
+		cr_expect_str_empty(result.err, "%s", tools[i]);
+		for (size_t k = 0; k < PDX_COUNT(cases); k++) {
+			const char *document = run_ok(
+				"%s <$SCRATCH/t.pcs | %s | pdx comm - --groupby t --format json",
+				tools[i], cases[k].change);
+
+			expect_contains(document, "\"total\": 5");
+			expect_contains(document, cases[k].code);
+		}
+	}
+}
+
 Test(comm, bad_input_is_named)
 {
 	static const struct {
