@@ -15,12 +15,8 @@ enum {
 	DEFAULT_REACH = 1000,
 	MOST_REACH = 100000,
 	MOST_STEP = 64,
+	MOST_GROUPS = PDX_PATTERN_GROUPS - 1,
 };
-
-static void release_json(json_t **json)
-{
-	json_decref(*json);
-}
 
 /*
  * Jansson parses on after some failed allocations, and then loses a character or overruns a buffer.
@@ -53,15 +49,6 @@ static enum pdx_status load(json_t **root, struct pdx_span text, struct pdx_erro
 			problem.line, problem.text);
 }
 
-/* Replaces *text, unless it is NULL, by a copy that outlives the JSON tree. */
-static enum pdx_status keep(struct pdx_lifter *lifter, const char **text, struct pdx_error *err)
-{
-	if (!*text)
-		return PDX_OK;
-	*text = pdx_arena_string(&lifter->arena, *text);
-	return *text ? PDX_OK : pdx_fail_memory(err);
-}
-
 static enum pdx_status read_names(struct pdx_lifter *lifter, json_t *array, const char *what,
 				  struct pdx_names *names, struct pdx_error *err)
 {
@@ -74,61 +61,31 @@ static enum pdx_status read_names(struct pdx_lifter *lifter, json_t *array, cons
 	for (size_t i = 0; i < count; i++) {
 		items[i] = json_string_value(json_array_get(array, i));
 		valid &= items[i] != NULL;
-		PDX_TRY(keep(lifter, &items[i], err));
 	}
 	*names = (struct pdx_names){ items, count };
 	return valid ? PDX_OK : pdx_fail(err, PDX_MALFORMED, "%s must be a list of strings", what);
 }
 
-static enum pdx_status read_number(json_int_t number, json_int_t least, json_int_t most,
-				   const char *what, unsigned *value, struct pdx_error *err)
-{
-	if (number < least || number > most)
-		return pdx_fail(err, PDX_MALFORMED, "%s must be from %lld to %lld, not %lld", what,
-				least, most, number);
-	*value = (unsigned)number;
-	return PDX_OK;
-}
-
-static enum pdx_status read_pattern(struct pdx_pattern *pattern, const char *text, const char *what,
-				    struct pdx_error *err)
-{
-	return text ? pdx_pattern_compile(pattern, text, what, err) : PDX_OK;
-}
-
 static enum pdx_status read_shape(struct pdx_line_shape *shape, json_t *object, const char *what,
 				  struct pdx_error *err)
 {
-	unsigned *parts[] = { &shape->name, &shape->address, &shape->bank, &shape->mnemonic,
-			      &shape->operands };
-	json_int_t groups[PDX_COUNT(parts)] = { 0 };
-	const char *pattern = NULL;
-	char subject[64];
+	const struct pdx_member members[] = {
+		{ "pattern", .pattern = &shape->pattern, .required = true },
+		{ "name", .number = &shape->name, .most = MOST_GROUPS },
+		{ "address", .number = &shape->address, .most = MOST_GROUPS },
+		{ "bank", .number = &shape->bank, .most = MOST_GROUPS },
+		{ "mnemonic", .number = &shape->mnemonic, .most = MOST_GROUPS },
+		{ "operands", .number = &shape->operands, .most = MOST_GROUPS },
+	};
 
 	if (!object)
 		return PDX_OK;
-
-	const struct pdx_member members[] = {
-		{ "pattern", .text = &pattern, .required = true },
-		{ "name", .number = &groups[0] },
-		{ "address", .number = &groups[1] },
-		{ "bank", .number = &groups[2] },
-		{ "mnemonic", .number = &groups[3] },
-		{ "operands", .number = &groups[4] },
-	};
-
 	PDX_TRY(pdx_read_members(object, what, members, PDX_COUNT(members), err));
-	snprintf(subject, sizeof(subject), "the pattern of %s", what);
-	PDX_TRY(pdx_pattern_compile(&shape->pattern, pattern, subject, err));
-
-	json_int_t most = shape->pattern.group_count;
-
-	if (most >= PDX_PATTERN_GROUPS)
-		return pdx_fail(err, PDX_MALFORMED, "%s has more than %d groups", subject,
-				PDX_PATTERN_GROUPS - 1);
-	snprintf(subject, sizeof(subject), "the number of a group in %s", what);
-	for (size_t i = 0; i < PDX_COUNT(parts); i++)
-		PDX_TRY(read_number(groups[i], 0, most, subject, parts[i], err));
+	for (size_t i = 1; i < PDX_COUNT(members); i++)
+		if (*members[i].number > shape->pattern.group_count)
+			return pdx_fail(err, PDX_MALFORMED,
+					"the number of a group in %s must be from 0 to %u, not %u",
+					what, shape->pattern.group_count, *members[i].number);
 	return PDX_OK;
 }
 
@@ -146,8 +103,6 @@ static enum pdx_status read_kind_rule(struct pdx_lifter *lifter, json_t *object,
 	if (!json_is_null(kind) && !json_is_string(kind))
 		return pdx_fail(err, PDX_MALFORMED, "\"kind\" must be a string or null");
 	rule->kind = json_string_value(kind);
-	PDX_TRY(keep(lifter, &rule->kind, err));
-	PDX_TRY(keep(lifter, &rule->operands, err));
 	return read_names(lifter, mnemonics, "\"mnemonics\"", &rule->mnemonics, err);
 }
 
@@ -163,7 +118,6 @@ static enum pdx_status read_guest_object(struct pdx_lifter *lifter, json_t *obje
 	};
 
 	PDX_TRY(pdx_read_members(object, "\"guest\"", members, PDX_COUNT(members), err));
-	PDX_TRY(keep(lifter, &guest->name, err));
 	PDX_TRY(read_names(lifter, prefixes, "\"prefixes\"", &guest->prefixes, err));
 	if (kinds && !json_is_array(kinds))
 		return pdx_fail(err, PDX_MALFORMED, "\"kinds\" must be a list");
@@ -191,8 +145,6 @@ static const struct pdx_built_in *find_built_in(const struct pdx_built_in *list,
 
 static enum pdx_status read_guest(struct pdx_lifter *lifter, json_t *value, struct pdx_error *err)
 {
-	PDX_CLEANUP(release_json) json_t *object = NULL;
-
 	if (!json_is_string(value))
 		return read_guest_object(lifter, value, err);
 
@@ -202,32 +154,28 @@ static enum pdx_status read_guest(struct pdx_lifter *lifter, json_t *value, stru
 	if (!guest)
 		return pdx_fail(err, PDX_MALFORMED,
 				"\"guest\" must be x86, mips, powerpc, gameboy, or an object");
-	PDX_TRY(load(&object, guest->json, err));
-	return read_guest_object(lifter, object, err);
+	PDX_TRY(load(&lifter->built_in_guest, guest->json, err));
+	return read_guest_object(lifter, lifter->built_in_guest, err);
 }
 
 static enum pdx_status read_delay_slot(struct pdx_lifter *lifter, json_t *object,
 				       struct pdx_error *err)
 {
-	const char *branch = NULL, *before = NULL, *after = NULL;
-	json_int_t distance = 0;
 	const struct pdx_member members[] = {
-		{ "distance", .number = &distance, .required = true },
-		{ "branch", .text = &branch },
-		{ "ends_before", .text = &before },
-		{ "ends_after", .text = &after },
+		{ "distance", .number = &lifter->slot_distance, .least = 1, .most = MOST_STEP,
+		  .required = true },
+		{ "branch", .pattern = &lifter->branch },
+		{ "ends_before", .pattern = &lifter->slot_ends_before },
+		{ "ends_after", .pattern = &lifter->slot_ends_after },
 	};
 
 	if (!object)
 		return PDX_OK;
 	PDX_TRY(pdx_read_members(object, "\"delay_slot\"", members, PDX_COUNT(members), err));
-	if (!before && !after)
+	if (!lifter->slot_ends_before.compiled && !lifter->slot_ends_after.compiled)
 		return pdx_fail(err, PDX_MALFORMED,
 				"\"delay_slot\" needs \"ends_before\" or \"ends_after\"");
-	PDX_TRY(read_number(distance, 1, MOST_STEP, "\"distance\"", &lifter->slot_distance, err));
-	PDX_TRY(read_pattern(&lifter->branch, branch, "\"branch\"", err));
-	PDX_TRY(read_pattern(&lifter->slot_ends_before, before, "\"ends_before\"", err));
-	return read_pattern(&lifter->slot_ends_after, after, "\"ends_after\"", err);
+	return PDX_OK;
 }
 
 static enum pdx_status check_sense(const struct pdx_lifter *lifter, struct pdx_error *err)
@@ -243,20 +191,22 @@ static enum pdx_status check_sense(const struct pdx_lifter *lifter, struct pdx_e
 	return fault ? pdx_fail(err, PDX_MALFORMED, "%s", fault) : PDX_OK;
 }
 
-static enum pdx_status read_preset(struct pdx_lifter *lifter, json_t *root, struct pdx_error *err)
+static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span json,
+				   struct pdx_error *err)
 {
-	const char *schema = json_string_value(json_object_get(root, "schema"));
+	PDX_TRY(load(&lifter->preset, json, err));
+
+	const char *schema = json_string_value(json_object_get(lifter->preset, "schema"));
 	json_t *guest = NULL, *helpers = NULL, *function = NULL, *wrapper = NULL, *label = NULL;
 	json_t *instruction = NULL, *next_address = NULL, *delay_slot = NULL;
-	const char *description = NULL, *files = NULL;
-	json_int_t reach = DEFAULT_REACH, step = 0;
+	const char *description = NULL;
 	const struct pdx_member members[] = {
 		{ "schema", .text = &schema },
 		{ "name", .text = &lifter->name, .required = true },
 		{ "description", .text = &description },
 		{ "guest", .any = &guest, .required = true },
 		{ "helpers", .any = &helpers },
-		{ "files", .text = &files },
+		{ "files", .pattern = &lifter->files },
 		{ "comments_remedy", .text = &lifter->comments_remedy },
 		{ "overlays", .flag = &lifter->overlays },
 		{ "function", .any = &function },
@@ -264,8 +214,8 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, json_t *root, stru
 		{ "label", .any = &label },
 		{ "instruction", .any = &instruction },
 		{ "operand_suffix", .text = &lifter->operand_suffix },
-		{ "reach", .number = &reach },
-		{ "step", .number = &step },
+		{ "reach", .number = &lifter->reach, .least = 1, .most = MOST_REACH },
+		{ "step", .number = &lifter->step, .most = MOST_STEP },
 		{ "next_address", .any = &next_address },
 		{ "delay_slot", .any = &delay_slot },
 	};
@@ -274,20 +224,15 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, json_t *root, stru
 		return pdx_fail(err, PDX_MALFORMED,
 				"this pdx reads lifter presets that have \"schema\": \"" SCHEMA
 				"\"");
-	PDX_TRY(pdx_read_members(root, "the preset", members, PDX_COUNT(members), err));
-	PDX_TRY(keep(lifter, &lifter->name, err));
-	PDX_TRY(keep(lifter, &lifter->comments_remedy, err));
-	PDX_TRY(keep(lifter, &lifter->operand_suffix, err));
+	lifter->reach = DEFAULT_REACH;
+	PDX_TRY(pdx_read_members(lifter->preset, "the preset", members, PDX_COUNT(members), err));
 	PDX_TRY(read_guest(lifter, guest, err));
 	PDX_TRY(read_names(lifter, helpers, "\"helpers\"", &lifter->helpers, err));
-	PDX_TRY(read_pattern(&lifter->files, files, "\"files\"", err));
 	PDX_TRY(read_shape(&lifter->function, function, "\"function\"", err));
 	PDX_TRY(read_shape(&lifter->wrapper, wrapper, "\"wrapper\"", err));
 	PDX_TRY(read_shape(&lifter->label, label, "\"label\"", err));
 	PDX_TRY(read_shape(&lifter->instruction, instruction, "\"instruction\"", err));
 	PDX_TRY(read_shape(&lifter->next_address, next_address, "\"next_address\"", err));
-	PDX_TRY(read_number(reach, 1, MOST_REACH, "\"reach\"", &lifter->reach, err));
-	PDX_TRY(read_number(step, 0, MOST_STEP, "\"step\"", &lifter->step, err));
 	PDX_TRY(read_delay_slot(lifter, delay_slot, err));
 	return check_sense(lifter, err);
 }
@@ -295,12 +240,8 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, json_t *root, stru
 enum pdx_status pdx_lifter_parse(struct pdx_lifter **lifter, struct pdx_span json,
 				 struct pdx_error *err)
 {
-	PDX_CLEANUP(release_json) json_t *root = NULL;
-
-	PDX_TRY(load(&root, json, err));
-
 	struct pdx_lifter *made = calloc(1, sizeof(*made));
-	enum pdx_status status = made ? read_preset(made, root, err) : pdx_fail_memory(err);
+	enum pdx_status status = made ? read_preset(made, json, err) : pdx_fail_memory(err);
 
 	if (status == PDX_OK)
 		*lifter = made;
@@ -362,6 +303,8 @@ void pdx_lifter_free(struct pdx_lifter *lifter)
 
 	for (size_t i = 0; i < PDX_COUNT(patterns); i++)
 		pdx_pattern_fini(patterns[i]);
+	json_decref(lifter->preset);
+	json_decref(lifter->built_in_guest);
 	pdx_arena_fini(&lifter->arena);
 	free(lifter);
 }

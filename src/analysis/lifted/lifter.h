@@ -46,6 +46,7 @@ struct pdx_lifter {
 	unsigned slot_distance; /* bytes from a branch to its delay slot; 0 if there are none */
 	struct pdx_pattern branch, slot_ends_before, slot_ends_after;
 
+	struct json_t *preset, *built_in_guest; /* these hold the texts */
 	struct pdx_arena arena;
 };
 

@@ -1,26 +1,39 @@
 #include "analysis/lifted/members.h"
 
-#include "base/text.h"
+#include <stdio.h>
 
 #define SEE "; see formats/lifter.md"
 
-/* Returns what the value should have been, or NULL. */
-static const char *take(const struct pdx_member *member, json_t *value)
+static enum pdx_status take(const struct pdx_member *member, json_t *value, const char *what,
+			    struct pdx_error *err)
 {
-	if (member->text) {
-		*member->text = json_string_value(value);
-		return *member->text ? NULL : "a string";
-	}
-	if (member->number) {
-		*member->number = json_integer_value(value);
-		return json_is_integer(value) ? NULL : "a whole number, without quotes or a point";
-	}
-	if (member->flag) {
+	const char *name = member->name, *text = json_string_value(value), *expected = NULL;
+	json_int_t number = json_integer_value(value);
+	char subject[64];
+
+	if ((member->text || member->pattern) && !text)
+		expected = "a string";
+	else if (member->number && !json_is_integer(value))
+		expected = "a whole number, without quotes or a point";
+	else if (member->flag && !json_is_boolean(value))
+		expected = "true or false";
+	if (expected)
+		return pdx_fail(err, PDX_MALFORMED, "\"%s\" in %s must be %s" SEE, name, what,
+				expected);
+	if (member->number && (number < member->least || number > member->most))
+		return pdx_fail(err, PDX_MALFORMED, "\"%s\" must be from %u to %u, not %lld", name,
+				member->least, member->most, number);
+	if (member->text)
+		*member->text = text;
+	else if (member->number)
+		*member->number = (unsigned)number;
+	else if (member->flag)
 		*member->flag = json_is_true(value);
-		return json_is_boolean(value) ? NULL : "true or false";
-	}
-	*member->any = value;
-	return NULL;
+	else if (member->any)
+		*member->any = value;
+	snprintf(subject, sizeof(subject), member->required ? "the %s of %s" : "\"%s\" in %s", name,
+		 what);
+	return member->pattern ? pdx_pattern_compile(member->pattern, text, subject, err) : PDX_OK;
 }
 
 enum pdx_status pdx_read_members(json_t *object, const char *what, const struct pdx_member *members,
@@ -37,12 +50,7 @@ enum pdx_status pdx_read_members(json_t *object, const char *what, const struct 
 		if (i == count)
 			return pdx_fail(err, PDX_MALFORMED,
 					"%s cannot have a member \"%.100s\"" SEE, what, name);
-
-		const char *expected = take(&members[i], json_object_iter_value(at));
-
-		if (expected)
-			return pdx_fail(err, PDX_MALFORMED, "\"%s\" in %s must be %s" SEE, name,
-					what, expected);
+		PDX_TRY(take(&members[i], json_object_iter_value(at), what, err));
 	}
 	for (size_t i = 0; i < count; i++)
 		if (members[i].required && !json_object_get(object, members[i].name))

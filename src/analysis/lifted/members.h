@@ -3,15 +3,15 @@
 #define PDX_ANALYSIS_LIFTED_MEMBERS_H
 
 #include <jansson.h>
-#include <stdbool.h>
 
-#include "base/error.h"
+#include "analysis/lifted/pattern.h"
 
 /* One of the pointers is set: it gives the type, and takes the value if the member is there. */
 struct pdx_member {
 	const char *name;
 	const char **text; /* borrowed from the object, as is `any` */
-	json_int_t *number;
+	unsigned *number, least, most;
+	struct pdx_pattern *pattern;
 	bool *flag;
 	json_t **any;
 	bool required;
