@@ -54,19 +54,16 @@ static enum pdx_content look_inside(const struct pdx_file *file)
 enum pdx_status pdx_content_read(const struct pdx_file *file, enum pdx_content *content,
 				 struct pdx_error *err)
 {
-	errno = 0;
+	enum pdx_file_kind kind;
 
-	enum pdx_file_kind kind = pdx_sniff_inside(file->bytes, file->size);
-
+	PDX_TRY(pdx_identify(file->bytes, file->size, &kind, err));
+	*content = kind == PDX_KIND_CAPTURE ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
 	/* No capture comes as bzip2, so unpacking may as well say what is wrong with it. */
-	if (kind == PDX_KIND_TAR || kind == PDX_KIND_BZIP2)
-		*content = look_inside(file);
-	else
-		*content = kind == PDX_KIND_CAPTURE ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
-
-	bool recognised = *content != PDX_CONTENT_OTHER && *content != PDX_CONTENT_TARBALL;
-
-	return !recognised && errno == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
+	if (kind != PDX_KIND_TAR && kind != PDX_KIND_BZIP2)
+		return PDX_OK;
+	errno = 0;
+	*content = look_inside(file);
+	return *content == PDX_CONTENT_TARBALL && errno == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
 }
 
 enum pdx_content pdx_content_of(const struct pdx_file *file)

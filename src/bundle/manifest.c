@@ -137,6 +137,20 @@ static enum pdx_status parse_top(struct pdx_manifest *manifest, json_t *top, str
 	return PDX_OK;
 }
 
+/*
+ * After a failed allocation Jansson may drop a character and go on, and at the next number it
+ * clears errno. So it gets one byte at a time, and no more once errno says ENOMEM.
+ */
+static size_t next_byte(void *byte, size_t room, void *context)
+{
+	struct pdx_span *unread = context;
+
+	if (errno == ENOMEM || !room || unread->start == unread->end)
+		return 0;
+	*(char *)byte = *unread->start++;
+	return 1;
+}
+
 enum pdx_status pdx_manifest_parse(struct pdx_manifest *manifest, const char *text, size_t size,
 				   struct pdx_error *err)
 {
@@ -147,9 +161,9 @@ enum pdx_status pdx_manifest_parse(struct pdx_manifest *manifest, const char *te
 				MOST_MANIFEST_BYTES >> 20);
 	errno = 0;
 
-	json_t *top = json_loadb(text, size, 0, &cause);
+	json_t *top =
+		json_load_callback(next_byte, &(struct pdx_span){ text, text + size }, 0, &cause);
 
-	/* Jansson may go on after a failed allocation, and leave bytes out of a string. */
 	if (errno == ENOMEM) {
 		json_decref(top);
 		return pdx_fail_memory(err);

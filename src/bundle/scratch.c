@@ -67,9 +67,10 @@ enum pdx_status pdx_scratch_dir_create(struct pdx_scratch_dir *dir, struct pdx_e
 				      "create a scratch directory (TMPDIR chooses the place)");
 	dir->path = realpath(path, NULL);
 	if (!dir->path) {
-		pdx_error_set_errno(err, path, "use a scratch directory");
+		enum pdx_status status = pdx_fail_errno(err, path, "use a scratch directory");
+
 		rmdir(path);
-		return PDX_IO;
+		return status;
 	}
 	start_sweeper(dir);
 	return PDX_OK;

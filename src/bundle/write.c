@@ -16,6 +16,7 @@ struct writer {
 	const struct pdx_progress *progress;
 	uint64_t done, total; /* of the files' bytes */
 	uint64_t written;
+	bool abandoned; /* the archive must not be freed */
 };
 
 enum pdx_compression pdx_compression_for(const char *path)
@@ -203,7 +204,12 @@ static enum pdx_status write_all(struct writer *writer, const struct pdx_manifes
 {
 	const struct pdx_libarchive *lib = &writer->lib;
 
-	if (lib->write_set_format_gnutar(writer->archive) || add_filter(writer, compression) ||
+	if (add_filter(writer, compression)) {
+		/* Without memory, the zstd filter frees its state, and would free it again. */
+		writer->abandoned = errno == ENOMEM;
+		return fail_to_write(writer, err);
+	}
+	if (lib->write_set_format_gnutar(writer->archive) ||
 	    lib->write_set_bytes_in_last_block(writer->archive, 1) ||
 	    lib->write_open(writer->archive, writer, NULL, write_block, NULL))
 		return fail_to_write(writer, err);
@@ -230,7 +236,7 @@ enum pdx_status pdx_bundle_write(struct pdx_manifest *manifest, enum pdx_compres
 	PDX_TRY(pdx_libarchive_load(&writer.lib, err));
 	put_in_order(manifest);
 	pdx_vec_each (file, &manifest->files) {
-		PDX_TRY(PDX_OR_NO_MEMORY(measure(file, err), err));
+		PDX_TRY(measure(file, err));
 		writer.total += file->size;
 	}
 	writer.archive = writer.lib.write_new();
@@ -243,6 +249,7 @@ enum pdx_status pdx_bundle_write(struct pdx_manifest *manifest, enum pdx_compres
 	/* Otherwise freeing would pad and end the archive, and make it look whole. */
 	if (status != PDX_OK)
 		writer.lib.write_fail(writer.archive);
-	writer.lib.write_free(writer.archive);
+	if (!writer.abandoned)
+		writer.lib.write_free(writer.archive);
 	return status;
 }

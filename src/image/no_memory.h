@@ -1,5 +1,5 @@
 /*
- * Recognising a failed allocation inside libelf, libarchive, Jansson or a system call. Their own
+ * Recognising a failed allocation inside libelf, libarchive or the like. Their own
  * errors do not tell it from a damaged file, but malloc and mmap leave ENOMEM in errno. malloc may
  * also do so when it succeeds at a second attempt, so errno counts only after a failure.
  */

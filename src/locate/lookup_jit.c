@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "image/jit/jit.h"
-#include "image/no_memory.h"
 #include "locate/lookup.h"
 
 #define NO_LAYER UINT32_MAX
@@ -82,8 +81,7 @@ static void consider(struct pdx_resolver *resolver, struct pdx_jit_files *files,
 	bool by_inode = dump && dump->has_inode && candidate->origin == PDX_FROM_HOST;
 	const char *wrong = NULL;
 	struct pdx_error err;
-	enum pdx_status status =
-		PDX_OR_NO_MEMORY(pdx_file_map(&file->mapped, candidate->path, &err), &err);
+	enum pdx_status status = pdx_file_map(&file->mapped, candidate->path, &err);
 
 	if (status == PDX_OK && by_inode)
 		wrong = pdx_inode_mismatch(resolver, dump, candidate->path, &file->mapped.status);

@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/strings.h"
 #include "base/vec.h"
-#include "image/no_memory.h"
 #include "locate/candidates.h"
 #include "locate/resolver.h"
 
@@ -122,8 +121,7 @@ static bool try_candidate(struct pdx_sources *sources, struct entry *entry, cons
 	if (length < 0 || length >= PATH_MAX)
 		return false;
 
-	enum pdx_status status =
-		PDX_OR_NO_MEMORY(pdx_file_map(&entry->file, candidate, &err), &err);
+	enum pdx_status status = pdx_file_map(&entry->file, candidate, &err);
 
 	if (status == PDX_OK && entry->file.size <= PDX_MOST_SOURCE_SIZE) {
 		source->text = pdx_span_skip_bom(pdx_file_text(&entry->file));

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "image/image_kind.h"
 #include "image/scene.h"
 #include "locate/host.h"
 
@@ -23,6 +24,38 @@ static uint64_t inode_of(const char *path)
 
 	cr_assert_eq(stat(path, &status), 0);
 	return status.st_ino;
+}
+
+/* make check-allocation shows that real failures set the mark. */
+Test(finding, an_image_that_ran_out_of_memory_fails_its_resolver_and_is_not_shared_again)
+{
+	struct scene scene;
+	struct pdx_error err;
+
+	write_program("root/opt/demo/a", ID_A, "work", 0xc3);
+	map_program(&scene, "/opt/demo/a", ID_A, 0);
+	scene_add_root(&scene, "root");
+
+	struct pdx_image *image = scene_look(&scene, CODE).binary->image;
+	struct pdx_resolver *first = scene.resolver;
+
+	cr_expect_eq(pdx_resolver_status(NULL, &err), PDX_OK);
+	for (int failed = 0; failed <= 1; failed++) {
+		image->out_of_memory = failed;
+		cr_expect_eq(pdx_resolver_status(first, &err), failed ? PDX_NO_MEMORY : PDX_OK);
+		cr_assert_eq(pdx_resolver_new(&scene.resolver, scene.images, scene.capture,
+					      scene.machine, NULL, &err),
+			     PDX_OK);
+
+		struct sight sight = scene_look(&scene, CODE);
+
+		cr_expect_eq(sight.binary->image == image, !failed);
+		cr_expect_str_eq(sight.symbol, "work");
+		cr_expect_eq(pdx_resolver_status(scene.resolver, &err), PDX_OK);
+		pdx_resolver_free(scene.resolver);
+	}
+	scene.resolver = first;
+	scene_end(&scene);
 }
 
 Test(finding, places_are_tried_in_order)

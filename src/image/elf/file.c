@@ -272,7 +272,7 @@ enum pdx_status pdx_elf_open(struct pdx_elf **elf, const char *path, struct pdx_
 {
 	struct pdx_file file;
 
-	PDX_TRY(PDX_OR_NO_MEMORY(pdx_file_map(&file, path, err), err));
+	PDX_TRY(pdx_file_map(&file, path, err));
 
 	enum pdx_status status = pdx_elf_from_memory(elf, file.bytes, file.size, err);
 
