@@ -1,0 +1,100 @@
+"""The commands whose allocations are failed, and the inputs that have to be made for them."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+DATA = Path("test-data").resolve()
+MADE = Path(os.environ["SCRATCH"]) / "inputs"
+
+
+@dataclass
+class Case:
+    words: str
+    program: str = "pdx"
+    # A fork would lose the other threads or processes, or share the files being written.
+    restart: bool = False
+    also_says: bytes = b"(?!)"  # a pattern for the lines that may come with "out of memory"
+
+
+def stored(folder: str, name: str) -> str:
+    return f"--symfs {DATA}/{folder}/symfs {DATA}/{folder}/{name}.data"
+
+
+SAMPLES = stored("samples", "two-events")
+CHAINS = stored("samples", "fractal")
+TRACE = stored("lifted", "game-pt")
+SYSTEM = f"--symfs {MADE}/system/symfs {MADE}/system/system.data"
+SAVED = f"{DATA}/profile/version-1.pdx"
+SEEDS = f"{DATA}/fuzz"
+
+CASES = {
+    "mix-samples": Case(f"mix -j1 --by comm,dso,symbol,mnemonic {SAMPLES}"),
+    "mix-children": Case(f"mix -j1 --children --by symbol --format json {CHAINS}"),
+    "mix-trace": Case(f"mix -j1 --by symbol,isa --format csv {TRACE}"),
+    "mix-libipt": Case(f"mix -j1 --decoder libipt {TRACE}"),
+    "mix-system": Case(f"mix -j1 --by dso,symbol,line {SYSTEM}"),
+    "mix-kcore": Case(f"mix -j1 --by symbol --kallsyms {MADE}/system/kcore_dir/kallsyms {SYSTEM}"),
+    "mix-threads": Case(f"mix -j2 --by tid {SYSTEM}", restart=True),
+    "mix-saved": Case(f"mix -j1 --by symbol {SAVED}"),
+    "mix-bundle": Case(f"mix -j1 --by symbol {MADE}/bundle.tar.zst", restart=True),
+    "mix-mini-debug-info": Case(
+        f"mix -j1 --by symbol --symfs {MADE}/mini {DATA}/samples/two-events.data"),
+    "lines": Case(f"lines -j1 {SAMPLES}"),
+    "lines-debug-file": Case(f"lines -j1 --symfs {MADE}/debug {DATA}/samples/two-events.data"),
+    "lines-split": Case(f"lines -j1 --chains --symfs {MADE}/split {DATA}/samples/two-events.data"),
+    "lines-dwz": Case(f"lines -j1 --chains --symfs {MADE}/dwz {DATA}/samples/two-events.data"),
+    "annotate": Case(f"annotate -j1 checksum {stored('pt', 'ripple')}"),
+    "lifted": Case(f"lifted -j1 {TRACE}"),
+    "analyze-text": Case(f"analyze -j1 {TRACE}"),
+    "analyze-json": Case(f"analyze -j1 --format json {SAMPLES}"),
+    "analyze-html": Case(f"analyze -j1 --format html {SAMPLES}"),
+    "export-folded": Case(f"export -j1 {TRACE}"),
+    "export-threads": Case(f"export -j2 {TRACE}", restart=True),
+    "export-svg": Case(f"export -j1 --inline --format svg {CHAINS}"),
+    "export-pprof": Case(f"export -j1 --format pprof {SAMPLES}"),
+    "export-perfetto": Case(f"export -j1 --format perfetto {TRACE}"),
+    "diff": Case(f"diff -j1 {SAMPLES} {DATA}/samples/fractal.data"),
+    "pt": Case(f"pt -j1 {SYSTEM}"),
+    "events": Case(f"events --callchain {SAMPLES}"),
+    "events-tracepoints": Case(f"events {SEEDS}/capture/tracepoints", restart=True),
+    "info": Case(f"info {SAMPLES}"),
+    "info-gzip": Case(f"info {SEEDS}/capture/gzip"),
+    "info-xz": Case(f"info {SEEDS}/capture/xz"),
+    "info-zstd": Case(f"info {SEEDS}/capture/zstd"),
+    "pack": Case(f"pack -j1 --sources {SAMPLES} -o run.tar.zst", restart=True),
+    "batch": Case(f"batch -j1 {SAMPLES} -o profiles", restart=True,
+                  also_says=rb"pdx: \[1/1\] failed: "),
+    "merge": Case(f"merge {SAVED} {MADE}/saved -o all.pdx", restart=True),
+    "bandwidth": Case(f"bandwidth {SEEDS}/perf_stat/csv"),
+    "comm": Case(f"comm {SEEDS}/pincomm/every-record.gz"),
+    "libpdx": Case(f"{DATA}/lifted/game-pt.data {DATA}/lifted/symfs", "example", restart=True),
+}
+
+# The stored program again: with a compressed debug file, MiniDebugInfo, dwz, and as split C++.
+RECIPE = f"""
+program={DATA}/samples/symfs/opt/demo/fractal
+mkdir -p {{debug,mini,dwz,split}}/opt/demo
+objcopy --only-keep-debug --compress-debug-sections=zlib $program debug/opt/demo/fractal.debug
+objcopy -S --add-gnu-debuglink=debug/opt/demo/fractal.debug $program debug/opt/demo/fractal
+xz -0 <debug/opt/demo/fractal.debug >mini.xz
+objcopy -S --add-section .gnu_debugdata=mini.xz $program mini/opt/demo/fractal
+id=$(readelf -n $program | sed -n 's/.*Build ID: //p')
+build() {{
+    "$@" -O2 -g -nostdlib -static -Wl,--build-id=0x$id,-e0 -o fractal ${{program%/*}}/src/fractal.c
+}}
+(cd dwz/opt/demo && build gcc && cp fractal twin && dwz -m shared fractal twin)
+(cd split/opt/demo && build g++ -gsplit-dwarf)
+$PDX_BUILD/ptsynth --scenario jitdump --instructions 3000 --functions 6 --psb-bytes 256 --kernel --vdso \\
+    --name system -o system
+dump=$(basename system/symfs/opt/demo/jit-*.dump .dump)
+mkdir system/symfs/tmp && echo "1000 20 other" >system/symfs/tmp/perf-${{dump#jit-}}.map
+$PDX pack -q {SAMPLES} -o bundle.tar.zst
+$PDX batch -q {SAMPLES} -o saved
+"""
+
+
+def make_inputs() -> None:
+    MADE.mkdir()
+    subprocess.run(["bash", "-euc", RECIPE], cwd=MADE, stdout=subprocess.DEVNULL, check=True)
