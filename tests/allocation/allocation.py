@@ -44,7 +44,8 @@ def read_log(path: Path) -> list[Allocation]:
     allocations: list[Allocation] = []
     for line in path.read_text().splitlines():
         if line.startswith("+ "):
-            allocations.append(Allocation(*map(int, line.split()[1:3]), [], []))
+            _, number, size = line.split()
+            allocations.append(Allocation(int(number), int(size)))
         elif line.startswith("= "):
             allocations[-1].fork = [int(word) for word in line.split()[1:]]
         else:

@@ -82,12 +82,13 @@ xz -0 <debug/opt/demo/fractal.debug >mini.xz
 objcopy -S --add-section .gnu_debugdata=mini.xz $program mini/opt/demo/fractal
 id=$(readelf -n $program | sed -n 's/.*Build ID: //p')
 build() {{
-    "$@" -O2 -g -nostdlib -static -Wl,--build-id=0x$id,-e0 -o fractal ${{program%/*}}/src/fractal.c
+    "$@" -O2 -g -Wno-psabi -nostdlib -static -Wl,--build-id=0x$id,-e0 -o fractal \\
+        ${{program%/*}}/src/fractal.c
 }}
 (cd dwz/opt/demo && build gcc && cp fractal twin && dwz -m shared fractal twin)
 (cd split/opt/demo && build g++ -gsplit-dwarf)
-$PDX_BUILD/ptsynth --scenario jitdump --instructions 3000 --functions 6 --psb-bytes 256 --kernel --vdso \\
-    --name system -o system
+$PDX_BUILD/ptsynth --scenario jitdump --instructions 3000 --functions 6 --psb-bytes 256 \\
+    --kernel --vdso --name system -o system
 dump=$(basename system/symfs/opt/demo/jit-*.dump .dump)
 mkdir system/symfs/tmp && echo "1000 20 other" >system/symfs/tmp/perf-${{dump#jit-}}.map
 $PDX pack -q {SAMPLES} -o bundle.tar.zst

@@ -144,9 +144,9 @@ __attribute__((noinline)) static bool fails(size_t size)
 
 /* clang-format off */
 FAILING(malloc, __libc_malloc, (size_t size), (size), size)
-FAILING(calloc, __libc_calloc, (size_t count, size_t size), (count, size), count * size)
-FAILING(realloc, __libc_realloc, (void *old, size_t size), (old, size), size)
-FAILING(aligned_alloc, __libc_memalign, (size_t unit, size_t size), (unit, size), size)
+FAILING(calloc, __libc_calloc, (size_t nmemb, size_t size), (nmemb, size), nmemb * size)
+FAILING(realloc, __libc_realloc, (void *ptr, size_t size), (ptr, size), size)
+FAILING(aligned_alloc, __libc_memalign, (size_t alignment, size_t size), (alignment, size), size)
 
 /* An arena seldom calls malloc, but any request may be the one that does. */
 FAILING(__wrap_pdx_arena_alloc, __real_pdx_arena_alloc,
@@ -157,15 +157,15 @@ FAILING(__wrap_pdx_arena_string, __real_pdx_arena_string,
 	(struct pdx_arena *arena, const char *text), (arena, text), strlen(text))
 /* clang-format on */
 
-EXPORTED int posix_memalign(void **memory, size_t unit, size_t size)
+EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	*memory = aligned_alloc(unit, size);
-	return *memory ? 0 : ENOMEM;
+	*memptr = aligned_alloc(alignment, size);
+	return *memptr ? 0 : ENOMEM;
 }
 
-EXPORTED void *mmap(void *at, size_t size, int protection, int flags, int fd, off_t offset)
+EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
-	if (fails(size))
+	if (fails(len))
 		return MAP_FAILED;
-	return (void *)syscall(SYS_mmap, at, size, protection, flags, fd, offset);
+	return (void *)syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
 }

@@ -3,6 +3,7 @@
 #include <setjmp.h>
 
 /* The handler gets no argument, so only its thread can tell it where to go. */
+/* NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables) */
 static _Thread_local jmp_buf *innermost_call;
 
 __attribute__((noreturn)) static void break_off(void)
