@@ -25,45 +25,44 @@ enum family {
 	OTHER,
 };
 
-#define NUMBERED "?(_imc)?(_+([0-9]))?(.pch[01])"
-
 static const struct {
-	const char *pattern; /* of fnmatch() with FNM_EXTMATCH, in lower case */
-	struct pdx_event_class event_class;
+	const char *pattern; /* of fnmatch(), in lower case */
+	struct pdx_event_class is;
+	bool numbered; /* it may end in any of "_imc", "_N" and ".pchN", in that order */
 } names[] = {
-	{ "cas_count_read", { PDX_DRAM_READ, CAS_ALIAS } },
-	{ "cas_count_write", { PDX_DRAM_WRITE, CAS_ALIAS } },
-	{ "cas_count_read_sch[01]", { PDX_DRAM_READ, CAS_HALVES } },
-	{ "cas_count_write_sch[01]", { PDX_DRAM_WRITE, CAS_HALVES } },
-	{ "unc_m_cas_count[._]rd" NUMBERED, { PDX_DRAM_READ, CAS_EVENT } },
-	{ "unc_m_cas_count[._]wr" NUMBERED, { PDX_DRAM_WRITE, CAS_EVENT } },
-	{ "unc_m_cas_count[._]all" NUMBERED, { PDX_DRAM_COMBINED, CAS_EVENT } },
-	{ "unc_m_cas_count_sch[01].rd", { PDX_DRAM_READ, CAS_EVENT_HALVES } },
-	{ "unc_m_cas_count_sch[01].wr", { PDX_DRAM_WRITE, CAS_EVENT_HALVES } },
-	{ "llc_misses.mem_read", { PDX_DRAM_READ, LLC_MISSES } },
-	{ "llc_misses.mem_write", { PDX_DRAM_WRITE, LLC_MISSES } },
-	{ "data_reads", { PDX_DRAM_READ, CLIENT } },
-	{ "data_writes", { PDX_DRAM_WRITE, CLIENT } },
-	{ "data_read", { PDX_DRAM_READ, FREE_RUNNING } },
-	{ "data_write", { PDX_DRAM_WRITE, FREE_RUNNING } },
-	{ "data_total", { PDX_DRAM_COMBINED, FREE_RUNNING } },
-	{ "unc_mc[0-9]_rdcas_count_freerun", { PDX_DRAM_READ, FREE_RUNNING_EVENT } },
-	{ "unc_mc[0-9]_wrcas_count_freerun", { PDX_DRAM_WRITE, FREE_RUNNING_EVENT } },
-	{ "umc_cas_cmd.rd", { PDX_DRAM_READ, UMC } },
-	{ "umc_cas_cmd.wr", { PDX_DRAM_WRITE, UMC } },
-	{ "umc_cas_cmd.all", { PDX_DRAM_COMBINED, UMC } },
-	{ "dram_channel_data_controller_+([0-9])", { PDX_DRAM_COMBINED, FABRIC } },
-	{ "unc_m_rpq_inserts" NUMBERED, { PDX_DRAM_READ, QUEUE } },
-	{ "unc_m_wpq_inserts" NUMBERED, { PDX_DRAM_WRITE, QUEUE } },
-	{ "unc_m_pmm_rpq_inserts" NUMBERED, { PDX_PMEM_READ, QUEUE } },
-	{ "unc_m_pmm_wpq_inserts" NUMBERED, { PDX_PMEM_WRITE, QUEUE } },
-	{ "unc_e_rpq_inserts", { PDX_MCDRAM_READ, QUEUE } },
-	{ "unc_e_wpq_inserts", { PDX_MCDRAM_WRITE, QUEUE } },
-	{ "ocr_read_dram", { PDX_TASK_DRAM_READ, OTHER } },
-	{ "ocr_read_pmem", { PDX_TASK_PMEM_READ, OTHER } },
-	{ "ocr_write_pmem", { PDX_TASK_PMEM_WRITE, OTHER } },
-	{ "mem_inst_retired.all_stores", { PDX_TASK_STORES, OTHER } },
-	{ "duration_time", { PDX_DURATION, OTHER } },
+	{ "cas_count_read", .is = { PDX_DRAM_READ, CAS_ALIAS } },
+	{ "cas_count_write", .is = { PDX_DRAM_WRITE, CAS_ALIAS } },
+	{ "cas_count_read_sch[01]", .is = { PDX_DRAM_READ, CAS_HALVES } },
+	{ "cas_count_write_sch[01]", .is = { PDX_DRAM_WRITE, CAS_HALVES } },
+	{ "unc_m_cas_count[._]rd", .is = { PDX_DRAM_READ, CAS_EVENT }, .numbered = true },
+	{ "unc_m_cas_count[._]wr", .is = { PDX_DRAM_WRITE, CAS_EVENT }, .numbered = true },
+	{ "unc_m_cas_count[._]all", .is = { PDX_DRAM_COMBINED, CAS_EVENT }, .numbered = true },
+	{ "unc_m_cas_count_sch[01].rd", .is = { PDX_DRAM_READ, CAS_EVENT_HALVES } },
+	{ "unc_m_cas_count_sch[01].wr", .is = { PDX_DRAM_WRITE, CAS_EVENT_HALVES } },
+	{ "llc_misses.mem_read", .is = { PDX_DRAM_READ, LLC_MISSES } },
+	{ "llc_misses.mem_write", .is = { PDX_DRAM_WRITE, LLC_MISSES } },
+	{ "data_reads", .is = { PDX_DRAM_READ, CLIENT } },
+	{ "data_writes", .is = { PDX_DRAM_WRITE, CLIENT } },
+	{ "data_read", .is = { PDX_DRAM_READ, FREE_RUNNING } },
+	{ "data_write", .is = { PDX_DRAM_WRITE, FREE_RUNNING } },
+	{ "data_total", .is = { PDX_DRAM_COMBINED, FREE_RUNNING } },
+	{ "unc_mc[0-9]_rdcas_count_freerun", .is = { PDX_DRAM_READ, FREE_RUNNING_EVENT } },
+	{ "unc_mc[0-9]_wrcas_count_freerun", .is = { PDX_DRAM_WRITE, FREE_RUNNING_EVENT } },
+	{ "umc_cas_cmd.rd", .is = { PDX_DRAM_READ, UMC } },
+	{ "umc_cas_cmd.wr", .is = { PDX_DRAM_WRITE, UMC } },
+	{ "umc_cas_cmd.all", .is = { PDX_DRAM_COMBINED, UMC } },
+	{ "dram_channel_data_controller", .is = { PDX_DRAM_COMBINED, FABRIC }, .numbered = true },
+	{ "unc_m_rpq_inserts", .is = { PDX_DRAM_READ, QUEUE }, .numbered = true },
+	{ "unc_m_wpq_inserts", .is = { PDX_DRAM_WRITE, QUEUE }, .numbered = true },
+	{ "unc_m_pmm_rpq_inserts", .is = { PDX_PMEM_READ, QUEUE }, .numbered = true },
+	{ "unc_m_pmm_wpq_inserts", .is = { PDX_PMEM_WRITE, QUEUE }, .numbered = true },
+	{ "unc_e_rpq_inserts", .is = { PDX_MCDRAM_READ, QUEUE } },
+	{ "unc_e_wpq_inserts", .is = { PDX_MCDRAM_WRITE, QUEUE } },
+	{ "ocr_read_dram", .is = { PDX_TASK_DRAM_READ, OTHER } },
+	{ "ocr_read_pmem", .is = { PDX_TASK_PMEM_READ, OTHER } },
+	{ "ocr_write_pmem", .is = { PDX_TASK_PMEM_WRITE, OTHER } },
+	{ "mem_inst_retired.all_stores", .is = { PDX_TASK_STORES, OTHER } },
+	{ "duration_time", .is = { PDX_DURATION, OTHER } },
 };
 
 /* Of uncore_imc, as umask << 8 | event. */
@@ -80,11 +79,30 @@ static const struct {
 
 static const struct pdx_event_class nothing = { PDX_NO_ROLE, OTHER };
 
+/* FNM_EXTMATCH could match these endings too, but it allocates, and so can fail. */
+static void cut_numbering(char *name)
+{
+	if (pdx_ends_with(name, ".pch0") || pdx_ends_with(name, ".pch1"))
+		*strrchr(name, '.') = '\0';
+
+	char *last = strrchr(name, '_');
+
+	if (last && last[1] && !last[1 + strspn(last + 1, "0123456789")])
+		*last = '\0';
+	if (pdx_ends_with(name, "_imc"))
+		*strrchr(name, '_') = '\0';
+}
+
+/* The name is shorter than PDX_EVENT_NAME_SIZE. */
 static struct pdx_event_class by_name(const char *name)
 {
+	char stem[PDX_EVENT_NAME_SIZE];
+
+	cut_numbering(memcpy(stem, name, strlen(name) + 1));
 	for (size_t i = 0; i < PDX_COUNT(names); i++)
-		if (*name == *names[i].pattern && !fnmatch(names[i].pattern, name, FNM_EXTMATCH))
-			return names[i].event_class;
+		if (*name == *names[i].pattern &&
+		    !fnmatch(names[i].pattern, names[i].numbered ? stem : name, 0))
+			return names[i].is;
 	return nothing;
 }
 

@@ -64,8 +64,11 @@ enum pdx_status pdx_lines_peek(struct pdx_lines *lines, struct pdx_span *start,
 	const char *encoding = lines->end >= 4 ? utf16_encoding(lines->buffer) : NULL;
 	iconv_t converter = encoding ? iconv_open("UTF-8", encoding) : NULL;
 
+	/* glibc loads the converter on demand, and gives EINVAL for any failure to do so. */
 	if ((intptr_t)converter == -1)
-		return pdx_fail_errno(err, lines->name, "convert UTF-16");
+		return pdx_fail(
+			err, PDX_NO_MEMORY,
+			"cannot convert UTF-16: out of memory, or iconv is not fully installed");
 	lines->utf16 = converter;
 	return PDX_OK;
 }

@@ -61,6 +61,10 @@ Test(bandwidth_stat, layouts_locales_and_events)
 		{ "halves",
 		  "1.00 MiB uncore_imc_0/cas_count_read_sch0/\n2.00 MiB uncore_imc_0/cas_count_read_sch1/" ELAPSED,
 		  "read_mib", 3, 2 },
+		{ "numbered",
+		  "16384 " RD "_imc_10.pch1\n16384 " RD "_2\n16384 " RD "_imc\n16384 " RD
+		  "_2x" ELAPSED,
+		  "read_mib", 3, 2 },
 		{ "two families", "5.00 MiB uncore_imc/cas_count_read/\n81920 " RD ELAPSED,
 		  "read_mib", 5, 2 },
 		{ "beside combined",
