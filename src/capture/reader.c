@@ -379,7 +379,7 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 	if (!order->current.records.next) {
 		reader->ended = true;
 		pdx_tally_diagnose(reader->capture);
-		return PDX_OK;
+		return pdx_diagnostics_status(reader->capture->diags, err);
 	}
 	if (pdx_get32(order->current.records.next, order->swap) != PERF_RECORD_SAMPLE) {
 		*taken = take_other(reader);

@@ -177,7 +177,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(read_input(&report, cli_given(cli, "interval") || cli_given(cli, "time"),
 			   follow_seconds, err));
 	pdx_bandwidth_write_end(&report.writer, &cli->diags);
-	return PDX_OK;
+	return pdx_diagnostics_status(&cli->diags, err);
 }
 
 const struct cli_command cli_bandwidth = {

@@ -87,6 +87,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	if (cli_format_is(cli, "dot") && !cli->top_given && comm.flows.count > DRAWABLE_FLOWS)
 		pdx_diagnose(&cli->diags, PDX_SEVERITY_INFO, COMM_GRAPH_LARGE,
 			     .amount = comm.flows.count);
+	PDX_TRY(pdx_diagnostics_status(&cli->diags, err));
 
 	struct pdx_comm_output output = { .format = cli->format,
 					  .style = cli_table_style(cli, TEXT_ROWS),

@@ -88,7 +88,7 @@ Test(decompress, joined_streams_in_small_pieces)
 			do {
 				if (pdx_decompressor_read(d, room, sizeof(room), &got, &err) ||
 				    got > s.plain_size - total ||
-				    memcmp(room, s.plain + total, got))
+				    memcmp(room, s.plain + total, got) != 0)
 					cr_assert_fail("codec %zu, byte %zu", i, at);
 				total += got;
 			} while (got == sizeof(room));

@@ -341,5 +341,5 @@ enum pdx_status pdx_overview_of_memory(struct pdx_overview *overview,
 	}
 	if (b.out_of_memory || (!overview->trust.count && !pdx_vec_push(&overview->trust, sound)))
 		return pdx_fail_memory(err);
-	return PDX_OK;
+	return pdx_diagnostics_status(request->diags, err);
 }

@@ -15,7 +15,8 @@ enum {
 	TEXT_MAX = 256 << 10,
 	RAW_ROOM = 2 * (UINT16_MAX + 1), /* as far as a field's offset and size can reach */
 	CHILD_SECONDS = 2,		 /* of CPU time */
-	FAILURES_MAX = 3,		 /* after which the library is left out altogether */
+	EXIT_NO_MEMORY = ENOMEM,
+	FAILURES_MAX = 3, /* after which the library is left out altogether */
 };
 
 struct item {
@@ -28,7 +29,7 @@ struct item {
 /* What the child leaves for its parent. An empty text asks for the plain form. */
 struct results {
 	volatile size_t count;
-	volatile bool finished, out_of_memory;
+	volatile bool finished;
 	char texts[TEXTS_SIZE];
 };
 
@@ -141,7 +142,6 @@ static struct tep_handle *start_library(struct pdx_trace_batch *batch)
 		tep_set_function_resolver(tep, resolve, batch);
 	if (tep && text)
 		tep_parse_printk_formats(tep, text);
-	batch->results->out_of_memory = !tep || (!text && pdx_span_length(strings));
 	free(text);
 	return tep;
 }
@@ -162,13 +162,27 @@ static void print_item(struct tep_handle *tep, const struct pdx_tracepoint *trac
 		tep_print_event(tep, text, record, "%s", TEP_PRINT_INFO);
 }
 
+/* libtraceevent crashes on some failed allocations and ignores others; only errno tells. */
+static void exit_if_out_of_memory(void)
+{
+	if (errno == ENOMEM)
+		_exit(EXIT_NO_MEMORY);
+}
+
+static void exit_on_fault(int number)
+{
+	(void)number;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): POSIX lets a handler read errno. */
+	_exit(errno == ENOMEM ? EXIT_NO_MEMORY : EXIT_FAILURE);
+}
+
 /* A fault must end the child quietly and soon, whatever its parent does about signals. */
 static void confine(void)
 {
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU };
 
 	for (size_t i = 0; i < PDX_COUNT(faults); i++)
-		signal(faults[i], SIG_DFL);
+		signal(faults[i], exit_on_fault);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ CHILD_SECONDS, CHILD_SECONDS });
 	close(STDOUT_FILENO);
@@ -179,6 +193,7 @@ static void confine(void)
 static __attribute__((noreturn)) void format_in_child(struct pdx_trace_batch *batch, size_t first)
 {
 	confine();
+	errno = 0;
 
 	struct results *results = batch->results;
 	struct tep_handle *tep = start_library(batch);
@@ -186,20 +201,17 @@ static __attribute__((noreturn)) void format_in_child(struct pdx_trace_batch *ba
 	struct trace_seq text;
 
 	trace_seq_init(&text);
-	results->out_of_memory |= !data || !text.buffer;
+	exit_if_out_of_memory();
 	for (size_t i = first, used = 0;
-	     !results->out_of_memory && i < batch->items.count && used < TEXTS_SIZE - TEXT_MAX;
-	     i++) {
+	     tep && data && i < batch->items.count && used < TEXTS_SIZE - TEXT_MAX; i++) {
 		const struct item *item = &batch->items.items[i];
 		struct tep_record record = { .data = data, .size = (int)item->raw_size };
 
 		trace_seq_reset(&text);
 		memcpy(data, batch->raw.bytes + item->raw_at, item->raw_size + 1);
-		errno = 0;
 		if (library_may_format(batch, item))
 			print_item(tep, item->tracepoint, &record, &text);
-		results->out_of_memory =
-			errno == ENOMEM && (!text.len || text.state != TRACE_SEQ__GOOD);
+		exit_if_out_of_memory();
 
 		size_t length =
 			strnlen(text.buffer, PDX_MIN((size_t)text.len, (size_t)TEXT_MAX - 1));
@@ -215,10 +227,12 @@ static __attribute__((noreturn)) void format_in_child(struct pdx_trace_batch *ba
 	_exit(0);
 }
 
-/* Returns how many texts the child left. They are void if results->out_of_memory is set. */
-static size_t run_child(struct pdx_trace_batch *batch, size_t first)
+/* *count is how many texts the child left. */
+static enum pdx_status run_child(struct pdx_trace_batch *batch, size_t first, size_t *count,
+				 struct pdx_error *err)
 {
 	struct results *results = batch->results;
+	int ending = 0;
 
 	results->count = 0;
 	results->finished = false;
@@ -227,15 +241,15 @@ static size_t run_child(struct pdx_trace_batch *batch, size_t first)
 
 	if (!child)
 		format_in_child(batch, first);
-	if (child < 0 && errno == ENOMEM)
-		results->out_of_memory = true;
-	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+	while (child > 0 && waitpid(child, &ending, 0) < 0 && errno == EINTR)
 		continue;
-
-	size_t count = PDX_MIN(results->count, batch->items.count - first);
-
-	if (!results->finished && !results->out_of_memory && first + count < batch->items.count) {
-		const struct pdx_tracepoint *culprit = batch->items.items[first + count].tracepoint;
+	if (child < 0 ? errno == ENOMEM
+		      : WIFEXITED(ending) && WEXITSTATUS(ending) == EXIT_NO_MEMORY)
+		return pdx_fail_memory(err);
+	*count = PDX_MIN(results->count, batch->items.count - first);
+	if (!results->finished && first + *count < batch->items.count) {
+		const struct pdx_tracepoint *culprit =
+			batch->items.items[first + *count].tracepoint;
 
 		batch->failed[batch->failures++] = culprit;
 		if (batch->failures < FAILURES_MAX)
@@ -245,7 +259,7 @@ static size_t run_child(struct pdx_trace_batch *batch, size_t first)
 			pdx_diagnose(batch->diags, PDX_SEVERITY_WARNING,
 				     ALL_TRACEPOINTS_UNFORMATTED, .subject = culprit->name);
 	}
-	return count;
+	return PDX_OK;
 }
 
 static void write_value(struct pdx_out *out, const struct pdx_trace_field *field,
@@ -298,10 +312,8 @@ enum pdx_status pdx_trace_batch_run(struct pdx_trace_batch *batch, pdx_trace_tex
 		const char *text = "";
 
 		while (!ready && batch->failures < FAILURES_MAX) {
-			ready = run_child(batch, i);
+			PDX_TRY(run_child(batch, i, &ready, err));
 			next = batch->results->texts;
-			if (batch->results->out_of_memory)
-				return pdx_fail_memory(err);
 		}
 		if (ready) {
 			ready--;
