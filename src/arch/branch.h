@@ -1,4 +1,4 @@
-/* What an instruction means to a PT decoder: its length, and how it changes the flow. */
+/* What an instruction means for the control flow: its length, and how it changes the flow. */
 #ifndef PDX_ARCH_BRANCH_H
 #define PDX_ARCH_BRANCH_H
 
@@ -8,11 +8,11 @@
 
 enum pdx_branch_kind {
 	PDX_INSN_NO_BRANCH,
-	PDX_INSN_JUMP, /* direct: needs no packet */
+	/* These three are direct: the instruction holds its target. */
+	PDX_INSN_JUMP,
 	PDX_INSN_CALL,
-	PDX_INSN_CONDITIONAL, /* needs a TNT bit */
-	PDX_INSN_RETURN,      /* needs a TNT bit or a TIP */
-	/* The rest need a TIP. */
+	PDX_INSN_CONDITIONAL,
+	PDX_INSN_RETURN,
 	PDX_INSN_INDIRECT_JUMP,
 	PDX_INSN_INDIRECT_CALL,
 	PDX_INSN_FAR_JUMP,
@@ -25,11 +25,16 @@ enum pdx_branch_kind {
 	PDX_INSN_VMENTRY,
 };
 
+static inline bool pdx_branch_is_direct(unsigned kind)
+{
+	return kind != PDX_INSN_NO_BRANCH && kind <= PDX_INSN_CONDITIONAL;
+}
+
 struct pdx_branch_insn {
 	enum pdx_branch_kind branch;
 	uint8_t length;
 	uint8_t head;	      /* as in insn_memo.h; 0 if it is not known */
-	int64_t displacement; /* of a direct or conditional branch, from its end */
+	int64_t displacement; /* of a direct branch, from its end */
 };
 
 /* bits is 16, 32 or 64. False if the bytes are no instruction whose length can be told. */

@@ -1,4 +1,4 @@
-/* x86 instructions, through Zydis. bits is 64 or 32. Nothing here allocates or keeps state. */
+/* Naming and printing instructions. bits is 64 or 32. Nothing here allocates or keeps state. */
 #ifndef PDX_ARCH_INSN_H
 #define PDX_ARCH_INSN_H
 
@@ -21,7 +21,7 @@ struct pdx_insn {
 
 enum pdx_syntax { PDX_SYNTAX_INTEL, PDX_SYNTAX_ATT };
 
-/* Both return false if the bytes are no instruction that Zydis knows. */
+/* Both return false if the bytes are no instruction that the decoder knows. */
 bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn);
 bool pdx_insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
 		     enum pdx_syntax syntax, char text[PDX_INSN_TEXT_SIZE]);

@@ -5,8 +5,6 @@
 #ifndef PDX_ARCH_INSN_MEMO_H
 #define PDX_ARCH_INSN_MEMO_H
 
-#include <Zydis/Zydis.h>
-
 #include "arch/insn.h"
 #include "base/cursor.h"
 #include "base/map.h"
@@ -18,16 +16,6 @@ struct pdx_insn_memo {
 	uint64_t keys[PDX_MEMO_SLOTS];
 	uint32_t values[PDX_MEMO_SLOTS];
 };
-
-static inline uint8_t pdx_head_size(const ZydisDecodedInstruction *insn)
-{
-	/* These have their opcode at the end. */
-	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
-		return insn->length;
-	return insn->raw.disp.size     ? insn->raw.disp.offset
-	       : insn->raw.imm[0].size ? insn->raw.imm[0].offset
-				       : insn->length;
-}
 
 static inline uint64_t pdx_memo_key(const uint8_t *bytes, unsigned head, unsigned bits)
 {

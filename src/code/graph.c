@@ -43,7 +43,7 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 	}
 	if (!block->insn_count)
 		block->fault = PDX_BLOCK_FAULT_UNDECODABLE;
-	if (block->branch != PDX_INSN_NO_BRANCH && block->branch <= PDX_INSN_CONDITIONAL)
+	if (pdx_branch_is_direct(block->branch))
 		block->target = block->address + block->size + (uint64_t)insn.displacement;
 }
 

@@ -276,8 +276,7 @@ static void expect_agreement(const char *name, struct synth_options options, uns
 
 	cr_expect(edges.count || options.no_branch, "%s has edges", name);
 	expect_same(&subject, &edges, true_edges(&subject), "the truth");
-	if (!(options.system_wide && options.kernel))
-		expect_same(&subject, &counted, ordered_rows(&subject), "the ordered walker");
+	expect_same(&subject, &counted, ordered_rows(&subject), "the ordered walker");
 	/* As in count_test.c, libipt cannot follow these. */
 	if (!options.guest && !options.guest_sideband && !options.exact_returns)
 		expect_same(&subject, &counted,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch/insn_memo.h"
+#include "arch/x86/decode.h"
 
 enum { VEX3 = 0xc4, EVEX = 0x62, MAP_WITH_IMMEDIATE = 3 };
 
@@ -161,7 +162,7 @@ bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t 
 	*insn = (struct pdx_branch_insn){ .branch = (enum pdx_branch_kind)(*known >> 16),
 					  .head = (uint8_t)(*known >> 8),
 					  .length = (uint8_t)*known };
-	if (insn->branch != PDX_INSN_NO_BRANCH && insn->branch <= PDX_INSN_CONDITIONAL) {
+	if (pdx_branch_is_direct(insn->branch)) {
 		unsigned unused = 64 - 8U * (unsigned)(insn->length - insn->head);
 
 		insn->displacement = (int64_t)(pdx_load64(bytes + insn->head) << unused) >> unused;

@@ -1,6 +1,5 @@
 #include <string.h>
 
-#include "arch/insn_memo.h"
 #include "arch/x86/decode.h"
 #include "base/error.h"
 

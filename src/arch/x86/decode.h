@@ -13,6 +13,17 @@ struct pdx_decoded {
 
 bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded);
 
+/* The size of the head, as in arch/insn_memo.h. */
+static inline uint8_t pdx_head_size(const ZydisDecodedInstruction *insn)
+{
+	/* These have their opcode at the end. */
+	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
+		return insn->length;
+	return insn->raw.disp.size     ? insn->raw.disp.offset
+	       : insn->raw.imm[0].size ? insn->raw.imm[0].offset
+				       : insn->length;
+}
+
 /* Static strings: the mnemonic alone, and "lock ", "rep ", "repe ", "repne " or "". */
 const char *pdx_nasm_name(const ZydisDecodedInstruction *insn);
 const char *pdx_kept_prefix(const ZydisDecodedInstruction *insn);

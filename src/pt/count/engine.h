@@ -17,24 +17,6 @@ struct pdx_pt_engine_ops {
 
 extern const struct pdx_pt_engine_ops pdx_pt_graph_engine, pdx_pt_libipt_engine;
 
-/* Whether the packet has a FUP of its own after it, which then marks no interruption. */
-static inline bool pdx_pt_packet_owns_fup(const struct pdx_pt_packet *packet)
-{
-	switch (packet->kind) {
-	case PDX_PT_PTW:
-	case PDX_PT_EXSTOP:
-	case PDX_PT_BEP:
-	case PDX_PT_CFE:
-	case PDX_PT_TRIG:
-		return packet->flag;
-	case PDX_PT_MODE_TSX:
-		return !(packet->payload & PDX_PT_TSX_ABORT);
-	default:
-		/* With event trace, MODE.Exec has one where an instruction changes IF. */
-		return packet->kind == PDX_PT_MODE_EXEC || packet->kind == PDX_PT_OVF;
-	}
-}
-
 #define PDX_PT_BAD_PACKET "a byte starts no packet"
 
 #endif

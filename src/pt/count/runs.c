@@ -1,5 +1,7 @@
 #include "pt/count/runs.h"
 
+#include "pt/packet/rules.h"
+
 _Static_assert((uint32_t)(PDX_PT_HASH *PDX_PT_UNHASH) == 1, "the constants are inverses");
 _Static_assert(sizeof(struct pdx_pt_run) == 32, "a run lies within one cache line");
 
@@ -36,6 +38,7 @@ static uint8_t token_of(struct outcomes outcomes)
 /* A run being followed through the graph. */
 struct path {
 	struct pdx_graph *graph;
+	const struct pdx_pt_config *config;
 	struct pdx_block *block; /* the next to run; NULL after a return from the run's depth */
 	struct outcomes outcomes;
 	struct pdx_block *pushes[PDX_PT_RUN_PUSHES];
@@ -43,10 +46,11 @@ struct path {
 	bool taken; /* the block just passed ended in a taken branch */
 };
 
-static struct path path_of(struct pdx_graph *graph, uint32_t key)
+static struct path path_of(const struct pdx_pt_runs *runs, uint32_t key)
 {
-	return (struct path){ .graph = graph,
-			      .block = pdx_graph_at(graph, pdx_pt_block_index(key)),
+	return (struct path){ .graph = runs->graph,
+			      .config = &runs->sums->sink->request->trace->config,
+			      .block = pdx_graph_at(runs->graph, pdx_pt_block_index(key)),
 			      .outcomes = outcomes_of(key * PDX_PT_UNHASH & 0xff) };
 }
 
@@ -69,6 +73,9 @@ static bool pass_block(struct path *path)
 
 	if (block->fault || (pushes && (!pushed || path->depth == PDX_PT_RUN_PUSHES)))
 		return false;
+	if (has_outcome && block->branch > PDX_INSN_CALL &&
+	    !pdx_pt_takes_outcome(path->config, block->branch))
+		return false;
 	if (block->branch <= PDX_INSN_CONDITIONAL) {
 		bool conditional = block->branch == PDX_INSN_CONDITIONAL;
 
@@ -85,8 +92,6 @@ static bool pass_block(struct path *path)
 			return false;
 		path->outcomes.count -= has_outcome;
 		next = --path->depth >= 0 ? path->pushes[path->depth] : NULL;
-	} else if (has_outcome) {
-		return false;
 	}
 	if (pushes)
 		path->pushes[path->depth++] = pushed;
@@ -96,9 +101,9 @@ static bool pass_block(struct path *path)
 }
 
 /* A TNT run may stop early and leave outcomes over; a TIP's must reach the branch that needs it. */
-static bool work_out(struct pdx_graph *graph, bool tip, struct pdx_pt_run *run)
+static bool work_out(const struct pdx_pt_runs *runs, bool tip, struct pdx_pt_run *run)
 {
-	struct path path = path_of(graph, run->key), kept = path;
+	struct path path = path_of(runs, run->key), kept = path;
 	unsigned blocks = 0;
 
 	for (bool done = false; !done && blocks < MOST_RUN_BLOCKS;) {
@@ -123,7 +128,7 @@ static bool work_out(struct pdx_graph *graph, bool tip, struct pdx_pt_run *run)
 
 static void drain_run(struct pdx_pt_runs *runs, struct pdx_pt_run *run)
 {
-	struct path path = path_of(runs->graph, run->key);
+	struct path path = path_of(runs, run->key);
 	struct pdx_pt_sums *sums = runs->sums;
 	bool tip = !path.outcomes.count;
 
@@ -212,7 +217,7 @@ bool pdx_pt_runs_learn(struct pdx_pt_runs *runs, pdx_pt_place place, unsigned to
 {
 	struct pdx_pt_run run = { .key = pdx_pt_run_key(place, token) };
 
-	return pdx_pt_is_block(place) && work_out(runs->graph, token == PDX_PT_TIP_TOKEN, &run) &&
+	return pdx_pt_is_block(place) && work_out(runs, token == PDX_PT_TIP_TOKEN, &run) &&
 	       (runs->count < slot_count(runs) / SLOTS_PER_RUN || make_room(runs)) &&
 	       insert(runs, &run);
 }

@@ -56,23 +56,24 @@ bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, struct pdx_pt_segment
 	return true;
 }
 
-bool pdx_pt_segment_next(struct pdx_pt_segment_reader *reader, struct pdx_pt_packet *packet)
+bool pdx_pt_segment_next(struct pdx_pt_segment_reader *reader, struct pdx_pt_packet *packet,
+			 struct pdx_pt_meaning *meaning)
 {
-	if (!reader->in_psb && pdx_pt_scanner_position(&reader->scanner) > reader->end)
+	if (reader->done)
 		return false;
-	if (!reader->synced)
+	if (!reader->synced && !reader->rules.in_psb)
 		reader->skipped += pdx_pt_skip_to_psb(&reader->scanner);
 	pdx_pt_scan(&reader->scanner, packet);
+	if (packet->position > reader->end && !reader->rules.in_psb)
+		return false;
+	pdx_pt_rules_take(&reader->rules, packet, &reader->scanner, meaning);
 	reader->synced = packet->kind < PDX_PT_BAD;
-	if (packet->kind == PDX_PT_PSB) {
-		reader->in_psb = true;
-		return packet->position <= reader->end;
+	reader->done = packet->kind == PDX_PT_END;
+	/* If another packet ends the next segment's PSB+, that one is the next segment's too. */
+	if (meaning->ends_psb && packet->position > reader->end) {
+		*packet = (struct pdx_pt_packet){ .kind = PDX_PT_PSBEND };
+		*meaning = (struct pdx_pt_meaning){ .ends_psb = true, .psb_ip = meaning->psb_ip };
+		reader->done = true;
 	}
-	/* An overflow can swallow the PSBEND. */
-	if (packet->kind == PDX_PT_PSBEND || packet->kind == PDX_PT_OVF || !reader->synced) {
-		reader->in_psb = false;
-		if (packet->kind != PDX_PT_PSBEND && packet->position > reader->end)
-			return false;
-	}
-	return packet->kind != PDX_PT_END;
+	return true;
 }

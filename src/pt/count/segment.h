@@ -8,7 +8,7 @@
 #ifndef PDX_PT_COUNT_SEGMENT_H
 #define PDX_PT_COUNT_SEGMENT_H
 
-#include "pt/packet/scanner.h"
+#include "pt/packet/rules.h"
 
 struct pdx_pt_segment {
 	const struct pdx_pt_stream *stream;
@@ -26,20 +26,24 @@ bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, struct pdx_pt_segment
 /* Reads a segment's packets for either engine, and deals with what is no part of the flow. */
 struct pdx_pt_segment_reader {
 	struct pdx_pt_scanner scanner;
+	struct pdx_pt_rules rules;
 	uint64_t end;
-	bool synced;	  /* the scanner is at the start of a packet */
-	bool in_psb;	  /* between a PSB and its PSBEND */
+	bool synced; /* the scanner is at the start of a packet */
+	bool done;
 	uint64_t skipped; /* bytes before a PSB */
 };
 
 static inline struct pdx_pt_segment_reader
-pdx_pt_segment_reader(const struct pdx_pt_segment *segment)
+pdx_pt_segment_reader(const struct pdx_pt_segment *segment, const struct pdx_pt_config *config)
 {
-	return (struct pdx_pt_segment_reader){ .scanner = segment->start, .end = segment->end };
+	return (struct pdx_pt_segment_reader){ .scanner = segment->start,
+					       .rules = pdx_pt_rules(config),
+					       .end = segment->end };
 }
 
 /* False at the segment's end. After a gap or a bad packet, the next packet is a PSB. */
-bool pdx_pt_segment_next(struct pdx_pt_segment_reader *reader, struct pdx_pt_packet *packet);
+bool pdx_pt_segment_next(struct pdx_pt_segment_reader *reader, struct pdx_pt_packet *packet,
+			 struct pdx_pt_meaning *meaning);
 
 /* Where the reader is in the capture, for messages. */
 static inline uint64_t pdx_pt_segment_offset(const struct pdx_pt_segment_reader *reader)

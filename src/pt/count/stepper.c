@@ -204,10 +204,9 @@ static void settle_thread(struct pdx_pt_stepper *stepper, uint64_t ip)
 		stepper->status = change_thread(stepper);
 }
 
-void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool settle)
+void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_thread)
 {
-	if (stepper->status == PDX_OK &&
-	    (settle || stepper->attribution.overdue || !stepper->attribution.task))
+	if (stepper->status == PDX_OK && (new_thread || !stepper->attribution.task))
 		settle_thread(stepper, ip);
 	stepper->state.place = locate(stepper, ip);
 	stepper->placed = stepper->status == PDX_OK;
@@ -298,21 +297,23 @@ static void pass_direct(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
 }
 
-static bool leads_to(const struct pdx_pt_stepper *stepper, const struct pdx_block *block,
-		     bool taken, const uint64_t *ip)
+static bool leaves_filter(const struct pdx_pt_stepper *stepper, const struct pdx_block *block,
+			  uint64_t exit)
 {
-	return ip && pdx_block_successor(block, taken) + bias_of(stepper, block) == *ip;
+	uint64_t bias = exit ? bias_of(stepper, block) : 0;
+
+	return pdx_pt_leaves_filter(block->branch, block->target + bias,
+				    pdx_block_successor(block, false) + bias, exit);
 }
 
-/* Goes up to the next block whose branch needs a packet, or leads to `exit`. NULL if lost. */
-static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper, const uint64_t *exit)
+/* Goes up to the next block whose branch needs a packet, or leaves for `exit`. NULL if lost. */
+static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper, uint64_t exit)
 {
 	struct loop_guard guard = { 0 };
 	struct pdx_block *block;
 
 	while ((block = current_block(stepper)) && can_run(stepper, block, &guard)) {
-		if (needs_packet(block) ||
-		    leads_to(stepper, block, block->branch != PDX_INSN_NO_BRANCH, exit))
+		if (needs_packet(block) || leaves_filter(stepper, block, exit))
 			return block;
 		pass_direct(stepper, block);
 	}
@@ -321,11 +322,11 @@ static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper, const uint
 
 bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 {
-	struct pdx_block *block = reach_branch(stepper, NULL);
+	struct pdx_block *block = reach_branch(stepper, 0);
 
 	if (!block)
 		return true;
-	if (block->branch > PDX_INSN_RETURN)
+	if (!pdx_pt_takes_outcome(stepper->attribution.clock.config, block->branch))
 		return false;
 	run_block(stepper, block);
 	if (block->branch == PDX_INSN_CONDITIONAL)
@@ -339,7 +340,7 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 
 const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
 {
-	struct pdx_block *block = reach_branch(stepper, NULL);
+	struct pdx_block *block = reach_branch(stepper, 0);
 
 	if (!block)
 		return NULL;
@@ -349,7 +350,7 @@ const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
 	return stepper->placed ? block : NULL;
 }
 
-void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target)
+void pdx_pt_step_out(struct pdx_pt_stepper *stepper, uint64_t target)
 {
 	struct pdx_block *block = reach_branch(stepper, target);
 
@@ -357,12 +358,11 @@ void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target)
 		return;
 	run_block(stepper, block);
 	stepper->placed = false;
-	if (block->branch == PDX_INSN_CONDITIONAL && !leads_to(stepper, block, true, target)) {
-		if (!leads_to(stepper, block, false, target))
-			pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
-	} else if (block->branch != PDX_INSN_NO_BRANCH) {
+	if (block->branch != PDX_INSN_CONDITIONAL ||
+	    target == block->target + bias_of(stepper, block))
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
-	}
+	else if (!leaves_filter(stepper, block, target))
+		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
 }
 
 uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past)

@@ -41,8 +41,8 @@ bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sin
 			 struct pdx_pt_damage *damage);
 void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper);
 
-/* Goes on at an address. settle also looks the thread up again. */
-void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool settle);
+/* Goes on at an address, with the thread looked up again if it may have changed. */
+void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_thread);
 
 /* Takes effect at the next placing. */
 void pdx_pt_stepper_set_mode(struct pdx_pt_stepper *stepper, unsigned bits, bool guest);
@@ -66,8 +66,8 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken);
 /* Passes the next branch, which must need a TIP. Returns its block; NULL if it is lost. */
 const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper);
 
-/* Passes the branch at which tracing stops; target is NULL if the packet names none. */
-void pdx_pt_step_out(struct pdx_pt_stepper *stepper, const uint64_t *target);
+/* Passes the branch at which tracing stops; target is 0 if the packet names none. */
+void pdx_pt_step_out(struct pdx_pt_stepper *stepper, uint64_t target);
 
 /* Goes up to the instruction at ip. Returns its address, or with `past` that of the next one. */
 uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past);

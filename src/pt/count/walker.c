@@ -1,4 +1,4 @@
-/* The counting walker: what each packet means for the flow. */
+/* The counting walker: it acts on the meaning of each packet, between fast paths. */
 #include "pt/count/engine.h"
 #include "pt/count/stepper.h"
 
@@ -6,44 +6,28 @@ enum { TOKEN_OUTCOMES = 6 };
 /* A byte counts a run at most six times, so no run's count can wrap within these. */
 enum { LONGEST_SPRINT = 1 << 20, BYTES_BETWEEN_DRAINS = 1 << 28 };
 
-/* What the packets so far have left open. */
-struct pending {
-	uint64_t outcomes; /* that wait for a deferred TIP */
-	unsigned outcome_count;
-	unsigned bits; /* the mode that the next address is in */
-	bool guest;
-	bool disabled;	  /* tracing is known to be off, and the stepper not merely lost */
-	bool interrupted; /* a FUP has stopped the flow, and a TIP says where it goes on */
-	bool owned_fup;	  /* the next FUP belongs to an earlier packet */
-	bool ptwrite_fup; /* which is a PTW */
-	bool has_psb_ip;
-	uint64_t psb_ip;
-	uint64_t last_ip;
-};
-
 struct walker {
 	struct pdx_pt_segment_reader reader;
-	struct pending pending;
+	uint64_t outcomes; /* not yet used, since they wait for a deferred TIP */
+	unsigned outcome_count;
+	uint64_t last_ip; /* at which the stepper was last placed */
 	uint64_t undrained_bytes;
 	struct pdx_pt_stepper stepper;
 };
 
-static void place(struct walker *walker, uint64_t ip, bool settle)
+/* Goes on at an address that a packet gave, or at none if that is 0. */
+static void place(struct walker *walker, uint64_t ip, bool new_thread)
 {
-	struct pending *pending = &walker->pending;
+	struct pdx_pt_stepper *stepper = &walker->stepper;
+	const struct pdx_pt_mode *mode = &walker->reader.rules.mode;
 
-	pdx_pt_stepper_set_mode(&walker->stepper, pending->bits, pending->guest);
-	pdx_pt_stepper_place(&walker->stepper, ip,
-			     settle || pdx_pt_in_kernel(ip) != pdx_pt_in_kernel(pending->last_ip));
-	pending->disabled = false;
-}
-
-static void stop(struct walker *walker, bool disabled)
-{
-	walker->stepper.placed = false;
-	walker->pending = (struct pending){ .bits = walker->pending.bits,
-					    .guest = walker->pending.guest,
-					    .disabled = disabled };
+	stepper->placed = false;
+	if (!ip)
+		return;
+	new_thread |= pdx_pt_thread_may_change(stepper->attribution.overdue, walker->last_ip, ip);
+	walker->last_ip = ip;
+	pdx_pt_stepper_set_mode(stepper, mode->bits, mode->guest);
+	pdx_pt_stepper_place(stepper, ip, new_thread);
 }
 
 /* Runs the hot loop on a token, and on the scanner's bytes up to limit. */
@@ -81,36 +65,34 @@ static unsigned outcomes_in(unsigned token)
 /* Follows the pending outcomes until they are used up, or one has to wait for a deferred TIP. */
 static void follow_outcomes(struct walker *walker)
 {
-	struct pending *pending = &walker->pending;
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 
-	while (pending->outcome_count && stepper->placed) {
-		unsigned count = PDX_MIN(pending->outcome_count, TOKEN_OUTCOMES);
-		unsigned bits = (unsigned)(pending->outcomes >> (pending->outcome_count - count));
+	while (walker->outcome_count && stepper->placed) {
+		unsigned count = PDX_MIN(walker->outcome_count, TOKEN_OUTCOMES);
+		unsigned bits = (unsigned)(walker->outcomes >> (walker->outcome_count - count));
 		unsigned token = (1U << count | (bits & ((1U << count) - 1))) << 1;
 		unsigned left = outcomes_in(sprint(walker, token, walker->reader.scanner.next));
 
-		pending->outcome_count -= count - left;
+		walker->outcome_count -= count - left;
 		if (!left)
 			continue;
 		if (!pdx_pt_step_outcome(stepper,
-					 pending->outcomes >> (pending->outcome_count - 1) & 1))
+					 walker->outcomes >> (walker->outcome_count - 1) & 1))
 			return;
-		pending->outcome_count--;
+		walker->outcome_count--;
 	}
-	pending->outcome_count = 0;
+	walker->outcome_count = 0;
 }
 
 static bool can_sprint(const struct walker *walker)
 {
-	const struct pending *pending = &walker->pending;
+	const struct pdx_pt_rules *rules = &walker->reader.rules;
 	const struct pdx_pt_stepper *stepper = &walker->stepper;
 	const struct pdx_pt_scanner *scanner = &walker->reader.scanner;
 
-	return stepper->placed && !walker->reader.in_psb && !scanner->item_size &&
-	       !pending->outcome_count && !pending->interrupted && !pending->owned_fup &&
-	       pending->bits == stepper->bits && pending->guest == stepper->guest &&
-	       !stepper->attribution.overdue &&
+	return stepper->placed && pdx_pt_rules_are_idle(rules) && !scanner->item_size &&
+	       !walker->outcome_count && rules->mode.bits == stepper->bits &&
+	       rules->mode.guest == stepper->guest && !stepper->attribution.overdue &&
 	       scanner->end - scanner->next > PDX_PT_SPRINT_SLACK &&
 	       pdx_pt_scanner_position(scanner) < walker->reader.end;
 }
@@ -122,108 +104,65 @@ static void sprint_on(struct walker *walker)
 	unsigned token =
 		sprint(walker, PDX_PT_NO_TOKEN, scanner->next + PDX_MIN(size, LONGEST_SPRINT));
 
-	walker->pending.last_ip = scanner->last_ip;
-	walker->pending.outcomes = token >> 1;
-	walker->pending.outcome_count = outcomes_in(token);
+	walker->outcomes = token >> 1;
+	walker->outcome_count = outcomes_in(token);
 	follow_outcomes(walker);
 }
 
-/* Only a TIP can come between outcomes and the branches that they belong to. */
-static void refuse_waiting_outcomes(struct walker *walker)
+/* Outcomes are left over, so a branch waits for its TIP. It ran, even if that never comes. */
+static void await_deferred_tip(struct walker *walker, const struct pdx_pt_packet *packet)
 {
-	if (!walker->pending.outcome_count)
+	enum pdx_pt_deferral deferral = pdx_pt_deferral(packet);
+
+	if (deferral == PDX_PT_TIP_LATER || deferral == PDX_PT_TIP_HERE)
 		return;
 	pdx_pt_step_indirect(&walker->stepper);
-	pdx_pt_stepper_fail(&walker->stepper, "an indirect branch meets no TIP packet");
-	stop(walker, false);
+	if (deferral == PDX_PT_TIP_MISSING)
+		pdx_pt_stepper_fail(&walker->stepper, "an indirect branch meets no TIP packet");
+	walker->stepper.placed = false;
+	walker->outcome_count = 0;
 }
 
-static void take_tnt(struct walker *walker, const struct pdx_pt_packet *packet)
+static void take_outcomes(struct walker *walker, const struct pdx_pt_packet *packet)
 {
-	struct pending *pending = &walker->pending;
-
-	refuse_waiting_outcomes(walker);
-	if (pending->disabled || pending->interrupted) {
-		pdx_pt_stepper_fail(&walker->stepper, "a TNT packet comes while no code runs");
-		stop(walker, false);
-	}
 	if (!walker->stepper.placed)
 		walker->stepper.damage->tally.skipped_bytes += packet->size;
-	pending->owned_fup = false;
-	pending->outcomes = packet->payload;
-	pending->outcome_count = packet->detail;
+	walker->outcomes = packet->payload;
+	walker->outcome_count = packet->detail;
 	follow_outcomes(walker);
 }
 
-static void take_tip(struct walker *walker, const struct pdx_pt_packet *packet)
+static void take_branch(struct walker *walker, const struct pdx_pt_meaning *meaning)
 {
-	struct pending *pending = &walker->pending;
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 	const struct pdx_block *branch =
-		stepper->placed && !pending->interrupted ? pdx_pt_step_indirect(stepper) : NULL;
+		stepper->placed && !meaning->async ? pdx_pt_step_indirect(stepper) : NULL;
 	uint32_t owner = stepper->sums.owner;
 
-	pending->interrupted = pending->owned_fup = false;
-	if (packet->flag)
-		place(walker, packet->ip, false);
-	else
-		stop(walker, false);
+	place(walker, meaning->ip, false);
 	if (branch)
 		pdx_pt_stepper_count_edge(stepper, branch, owner);
 	follow_outcomes(walker);
 }
 
-static void take_enable(struct walker *walker, const struct pdx_pt_packet *packet)
+static void take_fup(struct walker *walker, const struct pdx_pt_meaning *meaning)
 {
-	refuse_waiting_outcomes(walker);
-	stop(walker, false);
-	if (packet->flag)
-		place(walker, packet->ip, true);
-}
+	/* A PTWRITE has run by the time of its packet, though the trace may end there. */
+	bool has_run = meaning->owners & PDX_PT_KIND_BIT(PDX_PT_PTW);
+	uint64_t ip = meaning->ip;
 
-static void take_disable(struct walker *walker, const struct pdx_pt_packet *packet)
-{
-	refuse_waiting_outcomes(walker);
-	if (walker->stepper.placed && !walker->pending.interrupted)
-		pdx_pt_step_out(&walker->stepper, packet->flag ? &packet->ip : NULL);
-	stop(walker, true);
-}
-
-static void take_fup(struct walker *walker, const struct pdx_pt_packet *packet)
-{
-	struct pending *pending = &walker->pending;
-	bool owned = pending->owned_fup, ptwrite = owned && pending->ptwrite_fup;
-	uint64_t ip = packet->ip;
-
-	if (walker->reader.in_psb) {
-		pending->has_psb_ip = packet->flag;
-		pending->psb_ip = ip;
-		return;
-	}
-	refuse_waiting_outcomes(walker);
-	pending->owned_fup = false;
-	if (!packet->flag || pending->disabled)
-		return;
 	if (walker->stepper.placed)
-		ip = pdx_pt_step_to(&walker->stepper, ip, ptwrite);
-	place(walker, ip, false);
-	pending->interrupted = !owned;
+		ip = pdx_pt_step_to(&walker->stepper, ip, has_run);
+	if (walker->reader.rules.tracing != PDX_PT_TRACING_OFF)
+		place(walker, ip, false);
 }
 
-/* Calls made on the way to the PSB's address are forgotten too, so the stack is cleared last. */
-static void take_psb_end(struct walker *walker)
+static void end_psb(struct walker *walker, uint64_t ip)
 {
-	struct pending *pending = &walker->pending;
-
-	if (!pending->has_psb_ip) {
-		stop(walker, true);
-	} else if (walker->stepper.placed && !pending->interrupted) {
-		pdx_pt_step_to(&walker->stepper, pending->psb_ip, false);
-	}
+	if (ip && walker->stepper.placed)
+		pdx_pt_step_to(&walker->stepper, ip, false);
 	pdx_pt_stepper_clear_stack(&walker->stepper);
-	if (pending->has_psb_ip)
-		place(walker, pending->psb_ip, true);
-	pending->has_psb_ip = false;
+	place(walker, ip, true);
 }
 
 static void take_break(struct walker *walker, enum pdx_pt_packet_kind kind)
@@ -234,56 +173,51 @@ static void take_break(struct walker *walker, enum pdx_pt_packet_kind kind)
 		pdx_pt_stepper_fail(stepper, PDX_PT_BAD_PACKET);
 	stepper->damage->tally.overflows += kind == PDX_PT_OVF;
 	stepper->attribution.overdue = true;
+	stepper->placed = false;
 	pdx_pt_stepper_clear_stack(stepper);
-	stop(walker, false);
 }
 
-static void take_packet(struct walker *walker, const struct pdx_pt_packet *packet)
+static void take_packet(struct walker *walker, const struct pdx_pt_packet *packet,
+			const struct pdx_pt_meaning *meaning)
 {
-	struct pending *pending = &walker->pending;
+	struct pdx_pt_stepper *stepper = &walker->stepper;
 
-	switch (packet->kind) {
-	case PDX_PT_TNT:
-		take_tnt(walker, packet);
+	if (walker->outcome_count)
+		await_deferred_tip(walker, packet);
+	if (meaning->ends_psb)
+		end_psb(walker, meaning->psb_ip);
+	if (meaning->misplaced)
+		pdx_pt_stepper_fail(stepper, "a packet comes while no code runs");
+	switch (meaning->action) {
+	case PDX_PT_DO_OUTCOMES:
+		take_outcomes(walker, packet);
 		break;
-	case PDX_PT_TIP:
-		take_tip(walker, packet);
+	case PDX_PT_DO_BRANCH:
+		take_branch(walker, meaning);
 		break;
-	case PDX_PT_TIP_PGE:
-		take_enable(walker, packet);
+	case PDX_PT_DO_ENABLE:
+		place(walker, meaning->ip, true);
 		break;
-	case PDX_PT_TIP_PGD:
-		take_disable(walker, packet);
+	case PDX_PT_DO_DISABLE:
+		if (stepper->placed && !meaning->async)
+			pdx_pt_step_out(stepper, meaning->ip);
+		stepper->placed = false;
 		break;
-	case PDX_PT_FUP:
-		take_fup(walker, packet);
+	case PDX_PT_DO_INTERRUPT:
+	case PDX_PT_DO_EVENT:
+	case PDX_PT_DO_RESUME:
+		take_fup(walker, meaning);
 		break;
-	case PDX_PT_PSB:
-		refuse_waiting_outcomes(walker);
-		pending->has_psb_ip = false;
+	case PDX_PT_DO_STOP:
+		stepper->placed = false;
 		break;
-	case PDX_PT_PSBEND:
-		take_psb_end(walker);
-		break;
-	case PDX_PT_MODE_EXEC:
-		pending->bits = packet->detail;
-		break;
-	case PDX_PT_PIP:
-		pending->guest = packet->flag;
-		break;
-	case PDX_PT_OVF:
-	case PDX_PT_GAP:
-	case PDX_PT_BAD:
+	case PDX_PT_DO_OVERFLOW:
+	case PDX_PT_DO_RESYNC:
 		take_break(walker, packet->kind);
 		break;
-	default:
+	case PDX_PT_DO_NOTHING:
+	case PDX_PT_DO_PSB:
 		break;
-	}
-	if (packet->kind >= PDX_PT_TIP && packet->kind <= PDX_PT_FUP && packet->flag)
-		pending->last_ip = packet->ip;
-	if (!walker->reader.in_psb && pdx_pt_packet_owns_fup(packet)) {
-		pending->owned_fup = true;
-		pending->ptwrite_fup = packet->kind == PDX_PT_PTW;
 	}
 }
 
@@ -294,17 +228,19 @@ static enum pdx_status count_segment(void *worker, const struct pdx_pt_segment *
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 	const struct pdx_pt_count_request *request = stepper->sums.sink->request;
 	struct pdx_pt_packet packet;
+	struct pdx_pt_meaning meaning;
 
-	walker->reader = pdx_pt_segment_reader(segment);
-	walker->pending = (struct pending){ .bits = 64 };
+	walker->reader = pdx_pt_segment_reader(segment, &request->trace->config);
+	walker->outcome_count = 0;
 	stepper->attribution =
 		pdx_pt_attribution(request->machine, &request->trace->config, segment->stream);
 	stepper->err = err;
 	stepper->placed = false;
 	pdx_pt_stepper_clear_stack(stepper);
-	while (stepper->status == PDX_OK && pdx_pt_segment_next(&walker->reader, &packet)) {
+	while (stepper->status == PDX_OK &&
+	       pdx_pt_segment_next(&walker->reader, &packet, &meaning)) {
 		pdx_pt_attribution_take(&stepper->attribution, &packet, &walker->reader.scanner);
-		take_packet(walker, &packet);
+		take_packet(walker, &packet, &meaning);
 		if (can_sprint(walker))
 			sprint_on(walker);
 	}

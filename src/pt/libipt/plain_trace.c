@@ -2,19 +2,15 @@
 
 #include "pt/packet/attribution.h"
 
-enum { FULL_IP = 6 << 5, MODE_64_BIT = 1 };
+enum { TIP = 0x0d, TIP_PGE = 0x11, TIP_PGD = 0x01, FUP = 0x1d, FULL_IP = 6 << 5 };
 
 struct rewriter {
 	struct pdx_pt_segment_reader reader;
 	struct pdx_pt_attribution attribution;
 	struct pdx_pt_plain_trace piece;
 	bool exhausted;
-	bool guest, disabled, interrupted;
-	enum { FUP_INTERRUPTS, FUP_KEPT, FUP_DROPPED, FUP_OF_OVERFLOW } next_fup;
-	bool has_psb_ip;
-	uint8_t mode;	/* the payload of the last MODE.Exec */
-	bool mode_told; /* since the last PSB, at which libipt may start */
-	uint64_t last_ip;
+	uint8_t told_bits; /* the mode that libipt knows */
+	uint64_t last_ip;  /* of the last mark */
 };
 
 static void put(struct rewriter *rewriter, const char *opcode, uint64_t payload, size_t size)
@@ -25,21 +21,19 @@ static void put(struct rewriter *rewriter, const char *opcode, uint64_t payload,
 }
 
 /* Whole addresses, since a dropped FUP would otherwise change what later ones mean. */
-static void put_ip(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
+static void put_ip(struct rewriter *rewriter, unsigned opcode, uint64_t ip)
 {
-	static const uint8_t opcodes[] = { [PDX_PT_TIP] = 0x0d,
-					   [PDX_PT_TIP_PGE] = 0x11,
-					   [PDX_PT_TIP_PGD] = 0x01,
-					   [PDX_PT_FUP] = 0x1d };
-
-	put(rewriter, "", opcodes[packet->kind] | (packet->flag ? FULL_IP : 0), 1);
-	put(rewriter, "", packet->ip, packet->flag ? 8 : 0);
+	put(rewriter, "", opcode | (ip ? FULL_IP : 0), 1);
+	put(rewriter, "", ip, ip ? 8 : 0);
 }
 
-static void put_mode(struct rewriter *rewriter)
+static void put_new_mode(struct rewriter *rewriter)
 {
-	put(rewriter, "\x99", rewriter->mode, 1);
-	rewriter->mode_told = true;
+	uint8_t bits = rewriter->reader.rules.mode.bits;
+
+	if (bits != rewriter->told_bits)
+		put(rewriter, "\x99", bits == 64 ? 1 : bits == 32 ? 2 : 0, 1);
+	rewriter->told_bits = bits;
 }
 
 static void put_tnt(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
@@ -48,7 +42,7 @@ static void put_tnt(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 
 	if (packet->size == 1)
 		put(rewriter, "", with_stop_bit << 1, 1);
-	else if (packet->detail)
+	else
 		put(rewriter, "\x02\xa3", with_stop_bit, 6);
 }
 
@@ -58,12 +52,14 @@ static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
 	struct pdx_pt_attribution *attribution = &rewriter->attribution;
 	struct pdx_pt_plain_trace *piece = &rewriter->piece;
 
-	if (settle || attribution->overdue || !attribution->task ||
-	    pdx_pt_in_kernel(ip) != pdx_pt_in_kernel(rewriter->last_ip))
+	if (settle || !attribution->task ||
+	    pdx_pt_thread_may_change(attribution->overdue, rewriter->last_ip, ip))
 		pdx_pt_attribution_settle(attribution, rewriter->reader.scanner.chunk, ip);
+	rewriter->last_ip = ip;
 
 	struct pdx_pt_mark mark = { attribution->task, pdx_pt_attribution_time(attribution),
-				    pdx_pt_segment_offset(&rewriter->reader), rewriter->guest };
+				    pdx_pt_segment_offset(&rewriter->reader),
+				    rewriter->reader.rules.mode.guest };
 	const struct pdx_pt_mark *last = piece->marks.count ? pdx_vec_last(&piece->marks) : NULL;
 
 	if (!settle && last && last->task == mark.task && last->time == mark.time &&
@@ -75,110 +71,81 @@ static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
 
 static void put_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
 {
-	size_t number = add_mark(rewriter, ip, settle);
+	size_t number = ip ? add_mark(rewriter, ip, settle) : 0;
 
 	if (number)
 		put(rewriter, "\x02\xc3\x88", number, 8);
 }
 
-static void rewrite_fup(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
+static void put_tip(struct rewriter *rewriter, const struct pdx_pt_meaning *meaning)
 {
-	if (rewriter->reader.in_psb) {
-		rewriter->has_psb_ip = packet->flag;
-		put_ip(rewriter, packet);
-		return;
-	}
-	if (rewriter->next_fup != FUP_DROPPED && !rewriter->disabled)
-		put_ip(rewriter, packet);
-	rewriter->interrupted = rewriter->next_fup == FUP_INTERRUPTS;
-	if (rewriter->next_fup == FUP_OF_OVERFLOW && packet->flag)
-		put_mark(rewriter, packet->ip, true);
-	rewriter->next_fup = FUP_INTERRUPTS;
-}
+	size_t number = meaning->ip && !meaning->async ? add_mark(rewriter, meaning->ip, false) : 0;
 
-static void rewrite_flow(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
-{
-	bool of_branch = packet->kind == PDX_PT_TIP && !rewriter->interrupted;
-	size_t number = of_branch && packet->flag ? add_mark(rewriter, packet->ip, false) : 0;
-
-	rewriter->next_fup = FUP_INTERRUPTS;
-	rewriter->interrupted = false;
-	rewriter->disabled = packet->kind == PDX_PT_TIP_PGD;
+	put_new_mode(rewriter);
 	if (number)
 		put(rewriter, "\x19", number, 7);
-	if (packet->kind == PDX_PT_TNT)
-		put_tnt(rewriter, packet);
-	else
-		put_ip(rewriter, packet);
-	if (packet->flag && !of_branch && !rewriter->disabled)
-		put_mark(rewriter, packet->ip, packet->kind == PDX_PT_TIP_PGE);
+	put_ip(rewriter, TIP, meaning->ip);
+	if (meaning->async)
+		put_mark(rewriter, meaning->ip, false);
+}
+
+/* libipt may start at any PSB, so each tells the mode. */
+static void end_psb(struct rewriter *rewriter, uint64_t ip)
+{
+	rewriter->told_bits = 0;
+	put_new_mode(rewriter);
+	if (ip)
+		put_ip(rewriter, FUP, ip);
+	put(rewriter, "\x02\x23", 0, 0);
+	put_mark(rewriter, ip, true);
 }
 
 /* Transactions and ptwrite stay, because their FUPs show that the flow got so far. */
-static void rewrite_event(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
+static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packet,
+		    const struct pdx_pt_meaning *meaning)
 {
-	if (packet->kind == PDX_PT_MODE_TSX) {
-		put(rewriter, "\x99", 0x20 | packet->payload, 1);
-		if (pdx_pt_packet_owns_fup(packet) && !rewriter->reader.in_psb)
-			rewriter->next_fup = FUP_KEPT;
-	} else if (packet->kind == PDX_PT_PTW && packet->flag && !rewriter->disabled) {
-		put(rewriter, "\x02\x92", 0, 4);
-		rewriter->next_fup = FUP_KEPT;
-	} else if (packet->kind == PDX_PT_MODE_EXEC) {
-		struct pdx_pt_scanner ahead = rewriter->reader.scanner;
-		struct pdx_pt_packet next;
+	const uint64_t kept = PDX_PT_KIND_BIT(PDX_PT_MODE_TSX) | PDX_PT_KIND_BIT(PDX_PT_PTW);
+	bool on = rewriter->reader.rules.tracing != PDX_PT_TRACING_OFF;
 
-		do
-			pdx_pt_scan(&ahead, &next);
-		while (next.kind > PDX_PT_MODE_EXEC ? next.kind < PDX_PT_BAD
-						    : next.kind == PDX_PT_PAD);
-		rewriter->mode = packet->payload & 3;
-		if (next.kind == PDX_PT_FUP && !rewriter->reader.in_psb)
-			rewriter->next_fup = FUP_DROPPED;
-		else
-			put_mode(rewriter);
-	} else if (pdx_pt_packet_owns_fup(packet) && !rewriter->reader.in_psb) {
-		rewriter->next_fup = FUP_DROPPED;
-	}
-}
-
-static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packet)
-{
-	switch (packet->kind) {
-	case PDX_PT_TNT:
-	case PDX_PT_TIP:
-	case PDX_PT_TIP_PGE:
-	case PDX_PT_TIP_PGD:
-		rewrite_flow(rewriter, packet);
+	if (meaning->ends_psb)
+		end_psb(rewriter, meaning->psb_ip);
+	switch (meaning->action) {
+	case PDX_PT_DO_OUTCOMES:
+		put_tnt(rewriter, packet);
 		break;
-	case PDX_PT_FUP:
-		rewrite_fup(rewriter, packet);
+	case PDX_PT_DO_BRANCH:
+		put_tip(rewriter, meaning);
 		break;
-	case PDX_PT_PSB:
+	case PDX_PT_DO_ENABLE:
+	case PDX_PT_DO_RESUME: /* libipt takes no mode between an OVF and its FUP */
+		put_new_mode(rewriter);
+		put_ip(rewriter, TIP_PGE, meaning->ip);
+		put_mark(rewriter, meaning->ip, true);
+		break;
+	case PDX_PT_DO_DISABLE:
+		put_ip(rewriter, TIP_PGD, meaning->ip);
+		break;
+	case PDX_PT_DO_INTERRUPT:
+	case PDX_PT_DO_EVENT:
+		if (on && (!meaning->owners || meaning->owners & kept))
+			put_ip(rewriter, FUP, meaning->ip);
+		break;
+	case PDX_PT_DO_PSB:
 		put(rewriter, "\x02\x82\x02\x82\x02\x82\x02\x82", 0x8202820282028202, 8);
-		rewriter->has_psb_ip = rewriter->mode_told = false;
 		break;
-	case PDX_PT_PSBEND:
-		if (!rewriter->mode_told)
-			put_mode(rewriter);
-		put(rewriter, "\x02\x23", 0, 0);
-		rewriter->disabled = !rewriter->has_psb_ip;
-		if (rewriter->has_psb_ip)
-			put_mark(rewriter, rewriter->last_ip, true);
-		break;
-	case PDX_PT_OVF:
+	case PDX_PT_DO_OVERFLOW:
 		put(rewriter, "\x02\xf3", 0, 0);
-		rewriter->disabled = false;
-		rewriter->next_fup = FUP_OF_OVERFLOW;
 		break;
-	case PDX_PT_PIP:
-		rewriter->guest = packet->flag;
+	case PDX_PT_DO_NOTHING:
+		if (packet->kind == PDX_PT_MODE_TSX)
+			put(rewriter, "\x99", 0x20 | packet->payload, 1);
+		else if (packet->kind == PDX_PT_PTW && packet->flag && on)
+			put(rewriter, "\x02\x92", 0, 4);
 		break;
-	default:
-		rewrite_event(rewriter, packet);
+	case PDX_PT_DO_STOP:
+	case PDX_PT_DO_RESYNC:
+		break;
 	}
-	if (packet->kind >= PDX_PT_TIP && packet->kind <= PDX_PT_FUP && packet->flag)
-		rewriter->last_ip = packet->ip;
 }
 
 static enum pdx_status end_piece(struct rewriter *rewriter, pdx_pt_piece_fn *decode, void *context,
@@ -200,24 +167,23 @@ enum pdx_status pdx_pt_each_plain_piece(const struct pdx_pt_count_request *reque
 					void *context, struct pdx_error *err)
 {
 	struct rewriter rewriter = {
-		.reader = pdx_pt_segment_reader(segment),
+		.reader = pdx_pt_segment_reader(segment, &request->trace->config),
 		.attribution = pdx_pt_attribution(request->machine, &request->trace->config,
 						  segment->stream),
-		.mode = MODE_64_BIT,
 		.piece.bytes = pdx_out_to_memory(),
 	};
 	enum pdx_status status = PDX_OK;
 	struct pdx_pt_packet packet;
+	struct pdx_pt_meaning meaning;
 
-	while (status == PDX_OK && pdx_pt_segment_next(&rewriter.reader, &packet)) {
+	while (status == PDX_OK && pdx_pt_segment_next(&rewriter.reader, &packet, &meaning)) {
 		pdx_pt_attribution_take(&rewriter.attribution, &packet, &rewriter.reader.scanner);
 		damage->tally.overflows += packet.kind == PDX_PT_OVF;
 		if (packet.kind == PDX_PT_BAD)
 			pdx_pt_damage_error(damage, PDX_PT_BAD_PACKET,
 					    pdx_pt_segment_offset(&rewriter.reader));
-		if (packet.kind < PDX_PT_BAD)
-			rewrite(&rewriter, &packet);
-		else
+		rewrite(&rewriter, &packet, &meaning);
+		if (meaning.action == PDX_PT_DO_RESYNC)
 			status = end_piece(&rewriter, decode, context, err);
 	}
 	if (status == PDX_OK)

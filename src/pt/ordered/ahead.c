@@ -1,45 +1,6 @@
 /* Where the ordered walker looks ahead in the packets, without walking the code. */
 #include "pt/ordered/state.h"
 
-/* How far after a PSB+ a TIP.PGE can show that its FUP was false. */
-enum { MOST_PACKETS_BEFORE_PGE = 6 };
-
-static bool moves_flow(enum pdx_pt_packet_kind kind)
-{
-	return (kind >= PDX_PT_TNT && kind <= PDX_PT_FUP) || kind == PDX_PT_PSB ||
-	       kind == PDX_PT_OVF || kind == PDX_PT_TRACE_STOP || kind >= PDX_PT_BAD;
-}
-
-/* Some processors put a FUP in a PSB+ just before tracing starts. */
-static bool starts_soon(struct pdx_pt_scanner *ahead)
-{
-	struct pdx_pt_packet packet;
-
-	for (unsigned count = 0; count < MOST_PACKETS_BEFORE_PGE;) {
-		pdx_pt_scan(ahead, &packet);
-		if (moves_flow(packet.kind))
-			return packet.kind == PDX_PT_TIP_PGE;
-		count += packet.kind != PDX_PT_PAD;
-	}
-	return false;
-}
-
-uint64_t pdx_pt_flow_psb_ip(const struct pdx_pt_flow *flow)
-{
-	struct pdx_pt_scanner ahead = flow->scanner;
-	struct pdx_pt_packet packet;
-
-	for (uint64_t ip = 0;;) {
-		pdx_pt_scan(&ahead, &packet);
-		if (packet.kind == PDX_PT_FUP)
-			ip = packet.flag ? packet.ip : 0;
-		else if (packet.kind == PDX_PT_PSBEND)
-			return ip && !starts_soon(&ahead) ? ip : 0;
-		else if (moves_flow(packet.kind))
-			return ip;
-	}
-}
-
 bool pdx_pt_flow_next_outcomes(const struct pdx_pt_flow *flow, uint64_t *outcomes)
 {
 	struct pdx_pt_scanner ahead = flow->scanner;
@@ -54,7 +15,7 @@ bool pdx_pt_flow_next_outcomes(const struct pdx_pt_flow *flow, uint64_t *outcome
 
 			*outcomes = *outcomes << count | packet.payload >> (packet.detail - count);
 			missing -= count;
-		} else if (moves_flow(packet.kind) && packet.kind != PDX_PT_FUP &&
+		} else if (pdx_pt_moves_flow(packet.kind) && packet.kind != PDX_PT_FUP &&
 			   packet.kind != PDX_PT_PSB) {
 			return false;
 		}
@@ -77,7 +38,7 @@ static uint64_t psb_tsc(const struct pdx_pt_config *config, struct pdx_pt_scanne
 			return clock.tsc;
 		}
 		if (packet.kind == PDX_PT_PSBEND ||
-		    (moves_flow(packet.kind) && packet.kind != PDX_PT_FUP)) {
+		    (pdx_pt_moves_flow(packet.kind) && packet.kind != PDX_PT_FUP)) {
 			*ahead = before;
 			return 0;
 		}

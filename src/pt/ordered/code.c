@@ -1,109 +1,8 @@
 /* The ordered walker's way through the code, towards the goal that a packet has set. */
-#include "pt/ordered/state.h"
-
-#define EACH_INSTRUCTION (PDX_PT_WANT(PDX_PT_EVENT_RUN) | PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION))
+#include "pt/ordered/insns.h"
 
 static const char emulated_ptwrite[FLOW_EMULATED_PTWRITE_SIZE] = "\x0f\x0b"
 								 "perf,ptwrite  ";
-
-void pdx_pt_flow_forget_code(struct pdx_pt_flow *flow)
-{
-	if (flow->region.end)
-		memset(flow->cache, 0, flow->cache_size * sizeof(*flow->cache));
-	flow->region = (struct pdx_region){ 0 };
-	flow->code_until = UINT64_MAX;
-	flow->block = NULL;
-}
-
-struct pdx_block *pdx_pt_flow_look_up(struct pdx_pt_flow *flow, uint64_t ip)
-{
-	const struct pdx_pt_event *now = &flow->now;
-	struct pdx_error err;
-
-	if (!pdx_region_holds(&flow->region, ip, now->time) &&
-	    pdx_resolver_region(flow->request.resolver, now->task, ip, now->time, &flow->region,
-				&err) != PDX_OK)
-		return NULL;
-	flow->code_until = PDX_MIN(flow->code_until, flow->region.until);
-	return pdx_graph_block(flow->request.graph, &flow->region, ip, now->bits);
-}
-
-static void show_run(struct pdx_pt_flow *flow, const struct pdx_block *block, unsigned first,
-		     unsigned count)
-{
-	if (first && flow->next_event != flow->events) {
-		struct pdx_pt_event *run = flow->next_event - 1;
-
-		if (run->kind == PDX_PT_EVENT_RUN && run->tsc == flow->now.tsc) {
-			run->count++;
-			return;
-		}
-	}
-
-	struct pdx_pt_event *run = flow_emit(flow, PDX_PT_EVENT_RUN, 0);
-
-	run->block = block;
-	run->first = (uint8_t)first;
-	run->count = (uint8_t)count;
-}
-
-static inline void show_instruction(struct pdx_pt_flow *flow, unsigned flags)
-{
-	struct flow_period *period = &flow->period;
-
-	if (flow->now.instructions != period->due)
-		return;
-	flow_emit(flow, PDX_PT_EVENT_INSTRUCTION, flags)->value = period->due - period->previous;
-	if (period->timed)
-		pdx_pt_flow_end_period(flow);
-	else
-		period->due = (period->previous = period->due) + period->length;
-}
-
-void pdx_pt_flow_show_branch_insn(struct pdx_pt_flow *flow, const struct pdx_block *block,
-				  unsigned flags)
-{
-	if (flow_wants(flow, PDX_PT_EVENT_RUN))
-		show_run(flow, block, block->insn_count - 1U, 1);
-	show_instruction(flow, flags);
-}
-
-/* Runs the first instructions of a block, none of them a branch. They fill `size` bytes. */
-static inline void run_plain(struct pdx_pt_flow *flow, const struct pdx_block *block,
-			     unsigned count, uint64_t size)
-{
-	struct pdx_pt_event *now = &flow->now;
-
-	if (flow->wanted & EACH_INSTRUCTION) {
-		now->branch = PDX_INSN_NO_BRANCH;
-		if (flow->period.timed && !flow->period.planned)
-			pdx_pt_flow_plan_period(flow);
-		flow->period.planned = count == block->insn_count;
-		if (count && flow_wants(flow, PDX_PT_EVENT_RUN))
-			show_run(flow, block, 0, count);
-	}
-	if (flow->period.due - now->instructions > count) {
-		now->instructions += count;
-		now->ip += size;
-		return;
-	}
-	for (unsigned i = 0; i < count; now->ip += block->lengths[i++]) {
-		now->instructions++;
-		show_instruction(flow, 0);
-	}
-}
-
-void pdx_pt_flow_pass_ptwrite(struct pdx_pt_flow *flow)
-{
-	if (flow->place != FLOW_KNOWN || flow->ptwrite_at != flow->now.instructions + 1 ||
-	    flow->now.flags & PDX_PT_GUEST)
-		return;
-
-	const struct pdx_block *block = flow_find_block(flow, flow->now.ip);
-
-	if (block && block->insn_count > (block->branch != PDX_INSN_NO_BRANCH))
-		run_plain(flow, block, 1, block->lengths[0]);
-}
 
 /* Gives up the goal, and takes the flow up again at its address, if it has one. */
 static void fail(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
@@ -120,7 +19,7 @@ static inline void show_jump(struct pdx_pt_flow *flow, const struct pdx_block *b
 			     uint64_t after, unsigned flags)
 {
 	if (flow->wanted & EACH_INSTRUCTION)
-		pdx_pt_flow_show_branch_insn(flow, block, flags);
+		show_branch_insn(flow, block, flags);
 	if (flow_wants(flow, PDX_PT_EVENT_BRANCH)) {
 		struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_BRANCH, flags);
 
@@ -167,7 +66,7 @@ static inline void take_conditional(struct pdx_pt_flow *flow, const struct pdx_b
 		unsigned flags = flow_catch_up(flow);
 
 		if (flow->wanted & EACH_INSTRUCTION)
-			pdx_pt_flow_show_branch_insn(flow, block, flags);
+			show_branch_insn(flow, block, flags);
 		flow->now.ip = after;
 	}
 	follow(flow, taken);
@@ -207,7 +106,23 @@ static inline void take_direct(struct pdx_pt_flow *flow, const struct pdx_block 
 		fail(flow, PDX_PT_TROUBLE_ENDLESS_LOOP, block);
 }
 
-/* Takes a branch that needs a packet, where that is not a plain conditional one. */
+/* False if the packets do not match the code. */
+static bool take_deferred_tip(struct pdx_pt_flow *flow, const struct pdx_block *block)
+{
+	uint64_t to;
+	enum pdx_pt_deferral deferral = pdx_pt_flow_deferred_tip(flow, &to);
+
+	if (deferral == PDX_PT_TIP_HERE) {
+		take_tip(flow, block, to);
+	} else if (deferral == PDX_PT_TIP_LOST) {
+		show_branch_insn(flow, block, 0);
+		pdx_pt_flow_lose_place(flow);
+	}
+	return deferral != PDX_PT_TIP_MISSING;
+}
+
+/* Takes a branch that needs a packet, but for a conditional one with its outcome. False on a
+ * mismatch. */
 static bool take_other(struct pdx_pt_flow *flow, const struct pdx_block *block, uint64_t after)
 {
 	bool returns = block->branch == PDX_INSN_RETURN;
@@ -215,7 +130,7 @@ static bool take_other(struct pdx_pt_flow *flow, const struct pdx_block *block, 
 
 	switch (flow->goal) {
 	case GOAL_TNT:
-		if (returns && flow->clock.config->return_compression) {
+		if (pdx_pt_takes_outcome(flow->clock.config, block->branch)) {
 			if (!to || !(flow->outcomes >> (flow->outcome_count - 1) & 1))
 				return false;
 			take_outcome(flow);
@@ -223,10 +138,7 @@ static bool take_other(struct pdx_pt_flow *flow, const struct pdx_block *block, 
 			flow->block = NULL;
 			return true;
 		}
-		if (!pdx_pt_flow_deferred_tip(flow, &to))
-			return false;
-		take_tip(flow, block, to);
-		return true;
+		return take_deferred_tip(flow, block);
 	case GOAL_TIP:
 	case GOAL_TRACE_END:
 		if (block->branch == PDX_INSN_CONDITIONAL)
@@ -236,15 +148,6 @@ static bool take_other(struct pdx_pt_flow *flow, const struct pdx_block *block, 
 	default:
 		return false;
 	}
-}
-
-/* Under an address filter, tracing also ends at a direct branch that leaves the range. */
-static bool leaves_filter(const struct pdx_pt_flow *flow, const struct pdx_block *block,
-			  uint64_t target, uint64_t after)
-{
-	return flow->goal_ip && block->branch <= PDX_INSN_CONDITIONAL &&
-	       (flow->goal_ip == target ||
-		(flow->goal_ip == after && block->branch == PDX_INSN_CONDITIONAL));
 }
 
 static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_block *block)
@@ -267,7 +170,8 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_block *
 	}
 	if (pdx_block_pushes(block))
 		flow_push_return(flow, after);
-	if (flow->goal == GOAL_TRACE_END && leaves_filter(flow, block, target, after)) {
+	if (flow->goal == GOAL_TRACE_END &&
+	    pdx_pt_leaves_filter(block->branch, target, after, flow->goal_ip)) {
 		take_tip(flow, block, flow->goal_ip);
 	} else if (block->branch <= PDX_INSN_CALL) {
 		take_direct(flow, block, target, after);
@@ -275,7 +179,7 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_block *
 		bool excused = flow->returns_forgotten && block->branch == PDX_INSN_RETURN &&
 			       flow->goal == GOAL_TNT;
 
-		pdx_pt_flow_show_branch_insn(flow, block, 0);
+		show_branch_insn(flow, block, 0);
 		fail(flow, excused ? PDX_PT_TROUBLE_NO_CALL : PDX_PT_TROUBLE_MISMATCH, block);
 	}
 }

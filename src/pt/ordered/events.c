@@ -1,5 +1,5 @@
 /* The ordered walker's events at one moment, in the order in which perf gives them. */
-#include "pt/ordered/state.h"
+#include "pt/ordered/insns.h"
 
 static bool take_waiting(struct pdx_pt_flow *flow, enum pdx_pt_event_kind kind)
 {
@@ -29,7 +29,7 @@ static void show_iflag(struct pdx_pt_flow *flow, unsigned flags, bool by_branch)
 {
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_IFLAG, flags);
 
-	event->value = flow->next_mode.interrupts;
+	event->value = flow->rules.mode.interrupts;
 	event->detail = by_branch;
 }
 
@@ -43,12 +43,12 @@ static void show_ratio(struct pdx_pt_flow *flow, unsigned flags)
 
 void pdx_pt_flow_take_mode(struct pdx_pt_flow *flow)
 {
-	if (flow->now.bits != flow->next_mode.bits)
+	if (flow->now.bits != flow->rules.mode.bits)
 		pdx_pt_flow_forget_code(flow);
-	flow->now.bits = flow->next_mode.bits;
-	flow_set_flag(flow, PDX_PT_GUEST, flow->next_mode.guest);
+	flow->now.bits = flow->rules.mode.bits;
+	flow_set_flag(flow, PDX_PT_GUEST, flow->rules.mode.guest);
 	flow_set_flag(flow, PDX_PT_INTERRUPTS_OFF,
-		      flow->clock.config->event_trace && !flow->next_mode.interrupts);
+		      flow->clock.config->event_trace && !flow->rules.mode.interrupts);
 }
 
 void pdx_pt_flow_release(struct pdx_pt_flow *flow, unsigned flags)
@@ -77,14 +77,13 @@ void pdx_pt_flow_release(struct pdx_pt_flow *flow, unsigned flags)
 		flow_emit(flow, PDX_PT_EVENT_PTWRITE, flags)->value = waiting->ptwrite;
 	if (mode)
 		pdx_pt_flow_take_mode(flow);
-	waiting->own_fup = false;
 	flow_tick(flow);
 }
 
 /* The two ends of a branch into or out of a guest are in different machines: each is an event. */
 static void show_transfer(struct pdx_pt_flow *flow, uint64_t to, uint64_t return_ip, unsigned flags)
 {
-	bool crosses = flow->next_mode.guest != !!(flow->now.flags & PDX_PT_GUEST);
+	bool crosses = flow->rules.mode.guest != !!(flow->now.flags & PDX_PT_GUEST);
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_BRANCH, flags);
 
 	event->return_ip = return_ip;
@@ -105,7 +104,7 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *bloc
 	/* A deferred TIP is no moment of its own: it is dated with the outcomes around it. */
 	if (flow->goal != GOAL_TNT)
 		flags |= to_user ? flow_catch_up_generously(flow) : flow_catch_up(flow);
-	if (to_user)
+	if (to_user && !block)
 		pdx_pt_flow_find_task(flow, to);
 	if (flow_interrupts_toggle(flow))
 		flags |= PDX_PT_INTERRUPTS_TOGGLE;
@@ -115,7 +114,10 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *bloc
 		show_iflag(flow, flags, true);
 	show_ratio(flow, flags);
 	if (block)
-		pdx_pt_flow_show_branch_insn(flow, block, flags);
+		show_branch_insn(flow, block, flags);
+	/* The branch's event names its target, for which it needs the thread that runs there. */
+	if (to_user && block)
+		pdx_pt_flow_find_task(flow, to);
 	if (flags & PDX_PT_ABORT)
 		flow_emit(flow, PDX_PT_EVENT_TRANSACTION, flags);
 	show_transfer(flow, to, from + (block ? block->lengths[block->insn_count - 1] : 0), flags);
@@ -127,14 +129,17 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *bloc
 	flow->place = flags & PDX_PT_TRACE_END ? FLOW_OFF : to ? FLOW_KNOWN : FLOW_LOST;
 	if (flow->place == FLOW_OFF)
 		flow->cycles.counting = flow->period.running = false;
+	if (flow->place != FLOW_KNOWN)
+		flow_update_task(flow, 0);
+	else if (pdx_pt_thread_may_change(flow->task_overdue, from, to))
+		flow_update_task(flow, to);
 }
 
 void pdx_pt_flow_begin(struct pdx_pt_flow *flow, uint64_t ip)
 {
-	flow->overflowed = false;
 	flow->cycles.counting = true;
 	flow->now.ip = 0;
-	flow_set_flag(flow, PDX_PT_GUEST, flow->next_mode.guest);
+	flow_set_flag(flow, PDX_PT_GUEST, flow->rules.mode.guest);
 	pdx_pt_flow_transfer(flow, NULL, ip, PDX_PT_TRACE_BEGIN);
 }
 
@@ -162,6 +167,7 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 		flow->told_at = flow->now.instructions;
 	flow_catch_up_generously(flow);
 	flow->cycles.fresh = waiting;
+	flow_update_task(flow, flow->now.ip);
 
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_ERROR, 0);
 
@@ -176,4 +182,27 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 		pdx_pt_damage_error(damage, pdx_pt_trouble_text(event), event->value);
 	flow->returns_forgotten |= trouble == PDX_PT_TROUBLE_NO_CODE;
 	pdx_pt_flow_lose_place(flow);
+}
+
+const char *pdx_pt_trouble_text(const struct pdx_pt_event *error)
+{
+	static const char *const texts[] = {
+		[PDX_PT_TROUBLE_OVERFLOW] = "overflow: the processor dropped packets",
+		[PDX_PT_TROUBLE_GAP] = "the trace has a gap",
+		[PDX_PT_TROUBLE_BAD_PACKET] = "bad packet",
+		[PDX_PT_TROUBLE_NO_CODE] = "the code here is missing",
+		[PDX_PT_TROUBLE_NO_CALL] = "the call was made before code went missing",
+		[PDX_PT_TROUBLE_UNDECODABLE] = "the instruction cannot be decoded",
+		[PDX_PT_TROUBLE_MISMATCH] = "the packets do not match the code",
+		[PDX_PT_TROUBLE_ENDLESS_LOOP] = "the code loops without end",
+	};
+
+	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block)
+		return "a guest's code cannot be followed";
+	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary)
+		return "no record maps code here";
+	/* The warning that says more comes at the end, which a reader of a pipe may never reach. */
+	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary->has_code)
+		return "the code here is missing; pdx info names the binary and the remedy";
+	return texts[error->detail];
 }

@@ -3,7 +3,7 @@
  * branches that they lead through.
  *
  * No time passes here, so events differ only in their place, which stays in registers. Anything
- * else ends the stride, and flow_code.c takes the block. The events are the same either way.
+ * else ends the stride, and code.c takes the block. The events are the same either way.
  */
 #include "pt/ordered/state.h"
 
@@ -34,11 +34,12 @@ static bool time_stands_still(const struct pdx_pt_flow *flow)
 	       flow->yielded_tsc == flow->now.tsc;
 }
 
-/* Whether a TIP would only give a target, and bring no event or change of mode with it. */
+/* Whether a TIP would only give a target, and bring no event or change of mode or thread with it.
+ */
 static bool tips_are_plain(const struct pdx_pt_flow *flow)
 {
-	return !flow->waiting.kinds && !flow->waiting.own_fup && !flow->next_mode.guest &&
-	       flow->next_mode.bits == flow->now.bits && flow->shown_ratio == flow->clock.ratio &&
+	return !flow->waiting.kinds && !flow->task_overdue && !flow->rules.mode.guest &&
+	       flow->rules.mode.bits == flow->now.bits && flow->shown_ratio == flow->clock.ratio &&
 	       !flow_interrupts_toggle(flow);
 }
 
@@ -102,8 +103,8 @@ static inline bool step_by_outcome(struct pdx_pt_flow *flow, struct stride *stri
 		step->next = block->next[step->taken];
 		if (!step->next)
 			return false;
-	} else if (block->branch == PDX_INSN_RETURN && step->taken && flow->return_count &&
-		   flow->clock.config->return_compression) {
+	} else if (pdx_pt_takes_outcome(flow->clock.config, block->branch) && step->taken &&
+		   flow->return_count) {
 		step->to = flow_pop_return(flow);
 		step->next = flow_find_block(flow, step->to);
 	} else {

@@ -48,7 +48,7 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 	new->clock = pdx_pt_clock(config);
 	new->cycles.threshold =
 		config->cyc && config->event && config->event->attr.config &CONFIG_CYC_THRESHOLD;
-	new->next_mode = (struct flow_mode){ .bits = 64 };
+	new->rules = pdx_pt_rules(config);
 	new->code_until = UINT64_MAX;
 	new->now = (struct pdx_pt_event){ .bits = 64,
 					  .flags = PDX_PT_CYCLES_KNOWN,
@@ -98,27 +98,4 @@ enum pdx_status pdx_pt_flow_next(struct pdx_pt_flow *flow, struct pdx_pt_batch *
 	}
 	*batch = (struct pdx_pt_batch){ flow->events, flow->next_event };
 	return flow->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
-}
-
-const char *pdx_pt_trouble_text(const struct pdx_pt_event *error)
-{
-	static const char *const texts[] = {
-		[PDX_PT_TROUBLE_OVERFLOW] = "overflow: the processor dropped packets",
-		[PDX_PT_TROUBLE_GAP] = "the trace has a gap",
-		[PDX_PT_TROUBLE_BAD_PACKET] = "bad packet",
-		[PDX_PT_TROUBLE_NO_CODE] = "the code here is missing",
-		[PDX_PT_TROUBLE_NO_CALL] = "the call was made before code went missing",
-		[PDX_PT_TROUBLE_UNDECODABLE] = "the instruction cannot be decoded",
-		[PDX_PT_TROUBLE_MISMATCH] = "the packets do not match the code",
-		[PDX_PT_TROUBLE_ENDLESS_LOOP] = "the code loops without end",
-	};
-
-	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block)
-		return "a guest's code cannot be followed";
-	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary)
-		return "no record maps code here";
-	/* The warning that says more comes at the end, which a reader of a pipe may never reach. */
-	if (error->detail == PDX_PT_TROUBLE_NO_CODE && !error->block->code->binary->has_code)
-		return "the code here is missing; pdx info names the binary and the remedy";
-	return texts[error->detail];
 }

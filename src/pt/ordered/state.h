@@ -1,10 +1,10 @@
 /*
  * The inside of the ordered walker.
  *
- * It alternates between two jobs. flow_packets.c reads packets until one sets a goal: some branch
- * outcomes to use up, or an address to get to. flow_code.c then walks blocks until that goal is
- * reached. Both describe what they meet through flow_events.c. flow_stride.c does both jobs at
- * once, and faster, for as long as nothing happens but plain branches.
+ * It alternates between two jobs. packets.c reads packets until one sets a goal: some branch
+ * outcomes to use up, or an address to get to. code.c then walks blocks until that goal is
+ * reached. Both describe what they meet through events.c. fast_path.c does both jobs at once for
+ * as long as nothing happens but plain branches. Below, each file uses only those before it.
  *
  * The clock runs ahead of the walk, since the packets before a goal date only its end. Events
  * keep the earlier time until the goal is reached, and the walker then "catches up".
@@ -14,6 +14,7 @@
 
 #include "pt/ordered/flow.h"
 #include "pt/packet/attribution.h"
+#include "pt/packet/rules.h"
 
 enum flow_place {
 	FLOW_UNSYNCED, /* even where packets start is unknown, until a PSB */
@@ -26,16 +27,9 @@ enum flow_place {
 
 enum flow_goal { GOAL_NONE, GOAL_TNT, GOAL_TIP, GOAL_TRACE_END, GOAL_FUP, GOAL_PSB };
 
-/* What takes effect at the next TIP. */
-struct flow_mode {
-	uint8_t bits;
-	bool interrupts, guest;
-};
-
 /* Events that wait for a FUP to give them an address. */
 struct flow_waiting {
 	unsigned kinds; /* PDX_PT_WANT() of each */
-	bool own_fup;	/* the FUP is theirs alone, and no TIP follows it */
 	uint8_t tsx;	/* PDX_PT_TSX_* */
 	uint8_t cfe_type, cfe_vector;
 	uint64_t ptwrite, mwait, pwre;
@@ -89,21 +83,21 @@ struct pdx_pt_flow {
 	uint64_t loop_mark, blind_steps;
 
 	struct pdx_pt_scanner scanner;
+	struct pdx_pt_rules rules;
+	struct pdx_pt_meaning fup; /* of GOAL_FUP */
 	struct pdx_pt_clock clock;
 	uint64_t told_at;     /* the instruction count when the clock was last told the time */
 	uint64_t yielded_tsc; /* of the latest event */
-	uint64_t task_until, code_until;
+	uint64_t task_until, code_until; /* when the thread and the cached blocks expire */
+	bool task_overdue;		 /* as in packet/attribution.h */
 	struct flow_cycles cycles;
 	struct flow_period period;
-	struct flow_mode next_mode;
 	struct flow_waiting waiting;
 	unsigned shown_ratio;
 	uint64_t ptwrite_at; /* 1 + the instruction count, where a FUP named a PTWRITE */
-	bool overflowed, aborted, out_of_memory;
+	bool aborted, out_of_memory;
 
-	bool in_psb;
-	uint64_t psb_position, psb_ip;
-	bool psb_ip_valid;
+	uint64_t psb_position, psb_ip; /* for the event of the open PSB+ */
 
 	size_t range; /* the first of request.times that has not passed */
 	bool range_sought;
@@ -160,96 +154,7 @@ static inline void flow_set_flag(struct pdx_pt_flow *flow, unsigned flag, bool o
 static inline bool flow_interrupts_toggle(const struct pdx_pt_flow *flow)
 {
 	return flow->clock.config->event_trace &&
-	       flow->next_mode.interrupts == !!(flow->now.flags & PDX_PT_INTERRUPTS_OFF);
-}
-
-/* flow_time.c */
-
-void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc);
-
-/* Looks up the thread again. ip is what it runs, or 0 if that is not known. */
-void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip);
-
-/* Gives the clock and the cycle count a packet other than PAD. */
-void pdx_pt_flow_time_packet(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet);
-void pdx_pt_flow_start_cycles(struct pdx_pt_flow *flow);
-
-/* These set the `due` of a timed period: before each block, and once it has been yielded. */
-void pdx_pt_flow_plan_period(struct pdx_pt_flow *flow);
-void pdx_pt_flow_end_period(struct pdx_pt_flow *flow);
-
-/* Returns the flags that the events of this moment gain. */
-static inline unsigned flow_catch_up_to(struct pdx_pt_flow *flow, uint64_t tsc)
-{
-	if (tsc > flow->now.tsc)
-		pdx_pt_flow_set_time(flow, tsc);
-	if (!flow->cycles.fresh)
-		return 0;
-	flow->cycles.fresh = false;
-	flow->now.cycles = flow->cycles.total;
-	return PDX_PT_CYCLES_KNOWN;
-}
-
-static inline unsigned flow_catch_up(struct pdx_pt_flow *flow)
-{
-	return flow_catch_up_to(flow, flow->clock.tsc);
-}
-
-/* For moments at which the records, such as a new thread's, must have been passed. */
-static inline unsigned flow_catch_up_generously(struct pdx_pt_flow *flow)
-{
-	pdx_pt_flow_set_time(flow, pdx_pt_clock_estimate(&flow->clock, flow->clock.tsc,
-							 flow->now.instructions - flow->told_at));
-	return flow_catch_up(flow);
-}
-
-/* flow_events.c */
-
-/* Yields what happens at ip, between two instructions: the waiting events, and a new ratio. */
-void pdx_pt_flow_release(struct pdx_pt_flow *flow, unsigned flags);
-
-/*
- * The transfer from ip to an address that a packet gave, or to 0. If an instruction made it,
- * that is the last of block, else block is NULL.
- */
-void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *block, uint64_t to,
-			  unsigned flags);
-
-/* Tracing starts, or the walk finds its place again. */
-void pdx_pt_flow_begin(struct pdx_pt_flow *flow, uint64_t ip);
-
-void pdx_pt_flow_take_mode(struct pdx_pt_flow *flow);
-void pdx_pt_flow_lose_place(struct pdx_pt_flow *flow);
-
-/* Yields an error, and loses the place. block may be NULL. */
-void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
-			 const struct pdx_block *block);
-
-/* flow_code.c */
-
-/* Walks until the goal is reached, the place is lost, or the batch is full. */
-void pdx_pt_flow_walk(struct pdx_pt_flow *flow);
-
-/* Yields the last instruction of a block, which is at ip and has been counted. */
-void pdx_pt_flow_show_branch_insn(struct pdx_pt_flow *flow, const struct pdx_block *block,
-				  unsigned flags);
-
-/* Before the place is lost: a PTWRITE whose packet has come did run. */
-void pdx_pt_flow_pass_ptwrite(struct pdx_pt_flow *flow);
-
-void pdx_pt_flow_forget_code(struct pdx_pt_flow *flow);
-struct pdx_block *pdx_pt_flow_look_up(struct pdx_pt_flow *flow, uint64_t ip);
-
-/* The block at an address. NULL only if memory ran out. */
-static inline struct pdx_block *flow_find_block(struct pdx_pt_flow *flow, uint64_t ip)
-{
-	struct flow_cached_block *slot = &flow->cache[(ip ^ ip >> 12) & (flow->cache_size - 1)];
-
-	if (slot->ip != ip || !slot->block) {
-		slot->ip = ip;
-		slot->block = pdx_pt_flow_look_up(flow, ip);
-	}
-	return slot->block;
+	       flow->rules.mode.interrupts == !!(flow->now.flags & PDX_PT_INTERRUPTS_OFF);
 }
 
 static inline void flow_push_return(struct pdx_pt_flow *flow, uint64_t ip)
@@ -284,12 +189,96 @@ static inline bool flow_has_room(const struct pdx_pt_flow *flow)
 	return flow->next_event < flow->events + FLOW_BATCH && !flow->data_yielded;
 }
 
-/* flow_stride.c */
+/* blocks.c */
 
-/* Walks on from flow->block, which is sound. False if that block needs more care than this. */
-bool pdx_pt_flow_stride(struct pdx_pt_flow *flow);
+void pdx_pt_flow_forget_code(struct pdx_pt_flow *flow);
+struct pdx_block *pdx_pt_flow_look_up(struct pdx_pt_flow *flow, uint64_t ip);
 
-/* flow_packets.c */
+/* The block at an address. NULL only if memory ran out. */
+static inline struct pdx_block *flow_find_block(struct pdx_pt_flow *flow, uint64_t ip)
+{
+	struct flow_cached_block *slot = &flow->cache[(ip ^ ip >> 12) & (flow->cache_size - 1)];
+
+	if (slot->ip != ip || !slot->block) {
+		slot->ip = ip;
+		slot->block = pdx_pt_flow_look_up(flow, ip);
+	}
+	return slot->block;
+}
+
+/* time.c */
+
+void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc);
+
+/* Looks up the thread again. ip is what it runs, or 0 if that is not known. */
+void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip);
+
+/* The same, if the thread has expired. */
+static inline void flow_update_task(struct pdx_pt_flow *flow, uint64_t ip)
+{
+	if (flow->task_overdue || (flow->clock.config->timed && flow->now.time >= flow->task_until))
+		pdx_pt_flow_find_task(flow, ip);
+}
+
+/* Gives the clock and the cycle count a packet other than PAD. */
+void pdx_pt_flow_time_packet(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet);
+void pdx_pt_flow_start_cycles(struct pdx_pt_flow *flow);
+
+/* These set the `due` of a timed period: before each block, and once it has been yielded. */
+void pdx_pt_flow_plan_period(struct pdx_pt_flow *flow);
+void pdx_pt_flow_end_period(struct pdx_pt_flow *flow);
+
+/* Advances the time of events to tsc. Returns the flags that the events of that moment gain. */
+static inline unsigned flow_catch_up_to(struct pdx_pt_flow *flow, uint64_t tsc)
+{
+	if (tsc > flow->now.tsc)
+		pdx_pt_flow_set_time(flow, tsc);
+	if (!flow->cycles.fresh)
+		return 0;
+	flow->cycles.fresh = false;
+	flow->now.cycles = flow->cycles.total;
+	return PDX_PT_CYCLES_KNOWN;
+}
+
+static inline unsigned flow_catch_up(struct pdx_pt_flow *flow)
+{
+	return flow_catch_up_to(flow, flow->clock.tsc);
+}
+
+/*
+ * Catches up, and adds an estimate for the instructions since the last timing packet. Call it
+ * before looking up a thread or a mapping whose record may be later than that packet.
+ */
+static inline unsigned flow_catch_up_generously(struct pdx_pt_flow *flow)
+{
+	pdx_pt_flow_set_time(flow, pdx_pt_clock_estimate(&flow->clock, flow->clock.tsc,
+							 flow->now.instructions - flow->told_at));
+	return flow_catch_up(flow);
+}
+
+/* events.c */
+
+/* Yields what happens at ip, between two instructions: the waiting events, and a new ratio. */
+void pdx_pt_flow_release(struct pdx_pt_flow *flow, unsigned flags);
+
+/*
+ * The transfer from ip to an address that a packet gave, or to 0. If an instruction made it,
+ * that is the last of block, else block is NULL.
+ */
+void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *block, uint64_t to,
+			  unsigned flags);
+
+/* Tracing starts, or the walk finds its place again. */
+void pdx_pt_flow_begin(struct pdx_pt_flow *flow, uint64_t ip);
+
+void pdx_pt_flow_take_mode(struct pdx_pt_flow *flow);
+void pdx_pt_flow_lose_place(struct pdx_pt_flow *flow);
+
+/* Yields an error, and loses the place. block may be NULL. */
+void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
+			 const struct pdx_block *block);
+
+/* packets.c */
 
 /* Takes one packet, which may set a goal. */
 void pdx_pt_flow_read(struct pdx_pt_flow *flow);
@@ -300,18 +289,25 @@ void pdx_pt_flow_arrive(struct pdx_pt_flow *flow, enum flow_goal goal);
 /* Forgets all that the packets so far have said about the flow, until the next PSB. */
 void pdx_pt_flow_unsync(struct pdx_pt_flow *flow);
 
-/* Takes the TIP that was held back until a TNT packet was full. False if none comes. */
-bool pdx_pt_flow_deferred_tip(struct pdx_pt_flow *flow, uint64_t *ip);
+/* Takes a deferred TIP, if that is what comes next. Never returns PDX_PT_TIP_LATER. */
+enum pdx_pt_deferral pdx_pt_flow_deferred_tip(struct pdx_pt_flow *flow, uint64_t *ip);
 
-/* flow_ahead.c */
-
-/* The address in the PSB+ that the scanner has just entered; 0 unless tracing is on there. */
-uint64_t pdx_pt_flow_psb_ip(const struct pdx_pt_flow *flow);
+/* ahead.c */
 
 /* The next 64 branch outcomes. False if the trace does not have them. */
 bool pdx_pt_flow_next_outcomes(const struct pdx_pt_flow *flow, uint64_t *outcomes);
 
 /* Skips to just before the next time of interest, or ends the walk after the last. */
 void pdx_pt_flow_seek(struct pdx_pt_flow *flow);
+
+/* fast_path.c */
+
+/* Walks on from flow->block, which is sound. False if that block needs more care than this. */
+bool pdx_pt_flow_stride(struct pdx_pt_flow *flow);
+
+/* code.c */
+
+/* Walks until the goal is reached, the place is lost, or the batch is full. */
+void pdx_pt_flow_walk(struct pdx_pt_flow *flow);
 
 #endif

@@ -3,10 +3,17 @@
 
 void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip)
 {
+	uint64_t time = flow->now.time;
+
+	/* A deferred TIP has left the events behind the clock. */
+	if (flow->task_overdue && flow->clock.tsc > flow->now.tsc)
+		time = pdx_pt_nanoseconds(flow->clock.config, flow->clock.tsc);
+	flow->task_overdue = false;
+
 	/* Where nothing is traced, the kernel may be running, and so may the idle task. */
-	const struct pdx_task *task = pdx_pt_task_at(
-		flow->request.machine, flow->clock.config, flow->stream, flow->scanner.chunk,
-		ip ? ip : UINT64_MAX, flow->now.time, &flow->task_until);
+	const struct pdx_task *task =
+		pdx_pt_task_at(flow->request.machine, flow->clock.config, flow->stream,
+			       flow->scanner.chunk, ip ? ip : UINT64_MAX, time, &flow->task_until);
 
 	if (flow->now.task && task->space != flow->now.task->space)
 		pdx_pt_flow_forget_code(flow);
@@ -23,8 +30,9 @@ void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc)
 	if (!config->timed)
 		return;
 	flow->now.time = pdx_pt_nanoseconds(config, tsc);
-	if (PDX_UNLIKELY(flow->now.time >= flow->task_until))
-		pdx_pt_flow_find_task(flow, flow->place == FLOW_KNOWN ? flow->now.ip : 0);
+	if (PDX_UNLIKELY(flow->now.time >= flow->task_until) && flow->place != FLOW_KNOWN &&
+	    flow->place != FLOW_INTERRUPTED)
+		pdx_pt_flow_find_task(flow, 0);
 	if (PDX_UNLIKELY(flow->now.time >= flow->code_until))
 		pdx_pt_flow_forget_code(flow);
 }
@@ -59,14 +67,17 @@ void pdx_pt_flow_time_packet(struct pdx_pt_flow *flow, const struct pdx_pt_packe
 	struct flow_cycles *cycles = &flow->cycles;
 	unsigned ratio = flow->clock.ratio;
 
-	if (cycles->threshold && !flow->clock.after_cyc && !flow->in_psb &&
+	if (cycles->threshold && !flow->clock.after_cyc && !flow->rules.in_psb &&
 	    flow->place != FLOW_INTERRUPTED)
 		cycles->fresh = false;
 
 	bool told = pdx_pt_clock_take(&flow->clock, packet, &flow->scanner);
 
-	if (told)
+	if (told) {
 		flow->told_at = flow->now.instructions;
+		flow->task_overdue |=
+			pdx_pt_passes_deadline(&flow->clock, packet, flow->task_until);
+	}
 	if (packet->kind == PDX_PT_CYC) {
 		cycles->total += cycles->counting ? packet->payload : 0;
 		cycles->from_cyc = cycles->fresh = true;
@@ -78,7 +89,7 @@ void pdx_pt_flow_time_packet(struct pdx_pt_flow *flow, const struct pdx_pt_packe
 	bool tied = packet->kind == PDX_PT_TMA && flow->clock.crystal.tied;
 
 	/* Outside a PSB+, a TMA means that the clocks had been stopped. */
-	if (cycles->counting && (flow->clock.ratio != ratio || (tied && !flow->in_psb)))
+	if (cycles->counting && (flow->clock.ratio != ratio || (tied && !flow->rules.in_psb)))
 		pdx_pt_flow_start_cycles(flow);
 	else if (tied || (told && packet->kind == PDX_PT_MTC))
 		infer_cycles(flow);

@@ -90,11 +90,9 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 	 */
 	blind.next = blind.end;
 	clock->after_cyc = clock->config->cyc;
-	if (pdx_pt_clock_take(clock, packet, &blind) && packet->kind != PDX_PT_CYC) {
-		uint64_t time = pdx_pt_attribution_time(attribution);
-
-		attribution->overdue |= time != PDX_NO_TIME && time >= attribution->deadline;
-	}
+	if (pdx_pt_clock_take(clock, packet, &blind))
+		attribution->overdue |=
+			pdx_pt_passes_deadline(clock, packet, attribution->deadline);
 }
 
 void pdx_pt_attribution_settle(struct pdx_pt_attribution *attribution,

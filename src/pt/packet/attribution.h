@@ -1,9 +1,10 @@
 /*
- * Which thread a stretch of trace belongs to, for walkers that keep no exact time.
+ * Which thread a stretch of trace belongs to.
  *
- * The thread is looked up again where a walker calls pdx_pt_attribution_settle(): where tracing
- * starts, at a PSB, where the flow enters or leaves the kernel, and at the first address after
- * the attribution has become overdue.
+ * Where tracing runs on through a context switch, only time shows it, and only roughly. So every
+ * decoder follows one rule: the thread changes only at an address that a packet gives, and the
+ * branch that led there still belongs to the thread before. It is looked up again where tracing
+ * starts, at a PSB, and where pdx_pt_thread_may_change() says so.
  */
 #ifndef PDX_PT_PACKET_ATTRIBUTION_H
 #define PDX_PT_PACKET_ATTRIBUTION_H
@@ -16,6 +17,20 @@ static inline bool pdx_pt_in_kernel(uint64_t ip)
 	return ip >> 63;
 }
 
+/* Whether a packet that has just told the clock the time makes a thread overdue for a look-up. */
+static inline bool pdx_pt_passes_deadline(const struct pdx_pt_clock *clock,
+					  const struct pdx_pt_packet *packet, uint64_t deadline)
+{
+	/* Decoders differ in the rate that they take for cycles, so those do not count. */
+	return packet->kind != PDX_PT_CYC && clock->config->timed && clock->tsc &&
+	       pdx_pt_nanoseconds(clock->config, clock->tsc) >= deadline;
+}
+
+static inline bool pdx_pt_thread_may_change(bool overdue, uint64_t from, uint64_t to)
+{
+	return overdue || pdx_pt_in_kernel(from) != pdx_pt_in_kernel(to);
+}
+
 /* The task that ran ip in a chunk at a time, which may be a little early. Holds before *until. */
 const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
 				      const struct pdx_pt_config *config,
@@ -23,11 +38,12 @@ const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
 				      const struct pdx_pt_chunk *chunk, uint64_t ip, uint64_t time,
 				      uint64_t *until);
 
+/* Follows the thread for a decoder that keeps no exact time. */
 struct pdx_pt_attribution {
 	const struct pdx_machine *machine;
 	const struct pdx_pt_stream *stream;
 	struct pdx_pt_clock clock;
-	const struct pdx_task *task; /* NULL until it is first settled */
+	const struct pdx_task *task; /* NULL until it is first looked up */
 	uint64_t deadline;	     /* a walker lowers it when its mappings expire sooner */
 	bool overdue;		     /* an MTC or TSC packet has passed the deadline */
 };
@@ -44,10 +60,11 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 /* PDX_NO_TIME if the trace tells none. */
 uint64_t pdx_pt_attribution_time(const struct pdx_pt_attribution *attribution);
 
+/* Looks up the thread that runs ip now, and its deadline. */
 void pdx_pt_attribution_settle(struct pdx_pt_attribution *attribution,
 			       const struct pdx_pt_chunk *chunk, uint64_t ip);
 
-/* The timing packets that a hot loop passes, summed up. */
+/* The timing packets that a fast path passes, summed up. */
 struct pdx_pt_passed_time {
 	int periods_left; /* MTC periods that may still pass; an MTC beyond them ends the loop */
 	bool mtc_passed;
@@ -55,6 +72,7 @@ struct pdx_pt_passed_time {
 	uint64_t cycles; /* since that MTC */
 };
 
+/* Call the first before a fast path, and give its sums to the second afterwards. */
 struct pdx_pt_passed_time
 pdx_pt_attribution_allowance(const struct pdx_pt_attribution *attribution);
 void pdx_pt_attribution_catch_up(struct pdx_pt_attribution *attribution,
