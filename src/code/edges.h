@@ -9,7 +9,7 @@
 
 #include "code/graph.h"
 
-/* In place of a block's index: the branch left the code that was being recorded. */
+/* Stands for a block's index where a branch left the code that was being recorded. */
 #define PDX_UNKNOWN_TARGET UINT32_MAX
 
 struct pdx_edge_count {

@@ -66,9 +66,8 @@ static void read_event(struct pdx_pt_config *config, const uint64_t *words,
 		config->mtc_period = (bits & period_mask) >> __builtin_ctzll(period_mask) & 15;
 	if (config->branches && bits & CONFIG_NO_TNT) {
 		config->branches = false;
-		pdx_note(
-			diags, PDX_SEVERITY_WARNING,
-			"the trace was recorded with notnt, so its instructions cannot be followed");
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TRACE_WITHOUT_TNT,
+			     .subject = config->event->name);
 	}
 }
 

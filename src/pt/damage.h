@@ -12,6 +12,7 @@ struct pdx_pt_damage {
 	struct pdx_map missing;	 /* how often the flow reached each binary that has no code */
 	const char *first_cause; /* of the other errors, the one earliest in the file */
 	uint64_t first_offset;
+	bool out_of_memory; /* `missing` is incomplete */
 };
 
 /* An error for want of code. binary is NULL where nothing was mapped. */
@@ -22,7 +23,10 @@ void pdx_pt_damage_error(struct pdx_pt_damage *damage, const char *cause, uint64
 
 void pdx_pt_damage_add(struct pdx_pt_damage *damage, const struct pdx_pt_damage *more);
 
-/* Notes the overflows, the errors, and each missing binary with its remedy. */
+/*
+ * Diagnoses the overflows, the errors, and each missing binary with its remedy. If memory has run
+ * out, pdx_diagnostics_status() fails afterwards.
+ */
 void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_diagnostics *diags);
 
 void pdx_pt_damage_fini(struct pdx_pt_damage *damage);

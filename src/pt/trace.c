@@ -1,7 +1,6 @@
 #include "pt/trace.h"
 
 #include "base/map.h"
-#include "base/number.h"
 #include "pt/config.h"
 #include "pt/splice.h"
 
@@ -140,11 +139,12 @@ enum pdx_status pdx_pt_trace_add(struct pdx_pt_trace *trace, const struct pdx_ca
 				 struct pdx_error *err)
 {
 	enum pdx_status status = add_record(trace, capture, record, diags, err);
-	char text[PDX_ERROR_TEXT_SIZE];
 
 	if (status == PDX_OK || status == PDX_NO_MEMORY)
 		return status;
-	pdx_note(diags, PDX_SEVERITY_LOSS, "trace left out: %s", pdx_error_text(err, text));
+	pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_LEFT_OUT,
+		     .offset = err->offset == PDX_NO_OFFSET ? 0 : err->offset,
+		     .detail = err->message);
 	return PDX_OK;
 }
 
@@ -191,17 +191,14 @@ enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_diagn
 		if (!source->stream.chunks.count)
 			continue;
 		if (!trace->collector->described)
-			pdx_note(diags, PDX_SEVERITY_LOSS,
-				 "trace left out: no AUXTRACE_INFO record says what kind it is");
+			pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_UNDESCRIBED);
 		if (trace->present && !finish_source(trace, source))
 			return pdx_fail_memory(err);
 	}
 	pdx_vec_sort(&trace->streams, compare_streams);
 	if (trace->present && trace->truncations)
-		pdx_note(
-			diags, PDX_SEVERITY_LOSS,
-			"the trace buffer was full %s time%s, and what ran meanwhile is missing; record with a larger one, such as -m,128M",
-			PDX_GROUPED(trace->truncations), pdx_plural(trace->truncations));
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_BUFFER_FULL,
+			     .amount = trace->truncations);
 	return PDX_OK;
 }
 

@@ -97,6 +97,13 @@ Test(pt_count_damage, the_walker_resumes_at_the_next_address)
 		  "6 bytes of trace" },
 		{ "an overflow", TRACE(START PGE("\x00") TAKEN "\x02\xf3" FUP("\x0e") PGD),
 		  "00,1 01,1 0e,1 ", "overflowed 1 time" },
+		{ "an overflow's claim on a FUP ends at a PSB",
+		  TRACE(START "\x02\xf3" PSB FUP("\x00") PSBEND FUP("\x01") PGD), "00,1 ",
+		  "overflowed 1 time" },
+		{ "a branch ran, though its deferred TIP is lost", TRACE(START PGE("\x00") "\x0e"),
+		  "00,1 01,1 08,1 ", NULL },
+		{ "nothing runs after a TraceStop", TRACE(START PGE("\x00") "\x02\x83" TAKEN), "",
+		  "while no code runs" },
 	};
 
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {

@@ -111,6 +111,10 @@ Test(pt_flow, packets_mean_what_the_manual_says)
 		{ "an overflow", "be", PT_START(05) "06" PT_OVF PT_FUP(08) PT_TIP(40),
 		  "tr strt jmp:->05, jcc:06>00, error@00=overflow: the processor dropped packets, "
 		  "tr strt jmp:->08, jmp:08>40" },
+		{ "its claim on a FUP ends at a PSB", "b",
+		  PT_START(08) PT_OVF PT_PSB PT_FUP(05) PT_PSBEND PT_FUP(06) PT_PGD,
+		  "tr strt jmp:->08, tr end  async:06>-" },
+		{ "it takes a deferred TIP with it", "i1ie-o", PT_START(06) "08" PT_OVF, "06, 08" },
 		{ "overflows can be left out", "e-o", PT_START(05) PT_OVF, "" },
 		{ "a TIP at a conditional branch is where to resume", "be",
 		  PT_START(05) PT_TIP(08) PT_TIP(40),

@@ -271,6 +271,9 @@ static void expect_agreement(const char *name, struct synth_options options, uns
 			  pdx_recording_read(subject.recording, NULL, NULL, &err) == PDX_OK,
 		  "%s", err.message);
 
+	/* With less trace, one worker would do it all. */
+	cr_expect(threads == 1 || subject.recording->trace.bytes > 1 << 20);
+
 	struct pdx_map counted = counted_rows(&subject, PDX_PT_ENGINE_GRAPH, threads);
 	struct pdx_map edges = blurred_edges(&subject, &counted);
 
@@ -301,6 +304,19 @@ Test(pt_walkers, agree_on_random_programs)
 
 	for (int seed = 1; seed <= (more ? atoi(more) : RANDOM_SEEDS); seed++)
 		expect_agreement(formatted("seed-%d", seed), synth_random_options(seed), 1);
+}
+
+Test(pt_walkers, agree_on_the_thread_where_tracing_runs_through_switches)
+{
+	for (int seed = 1; seed <= RANDOM_SEEDS / 2; seed++) {
+		struct synth_options options = synth_scenario_options("kernel-wide");
+
+		options.seed = seed;
+		options.cyc = seed & 1;
+		options.deferred_tip = seed & 2;
+		options.long_tnt = seed & 4;
+		expect_agreement(formatted("switches-%d", seed), options, 1);
+	}
 }
 
 Test(pt_walkers, agree_across_segments_on_several_threads)

@@ -88,12 +88,10 @@ enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct 
 	*tally = damage.tally;
 	pdx_pt_damage_explain(&damage, diags);
 	if (!request->trace->config.timed && tally->errors > tally->missing_code)
-		pdx_note(
-			diags, PDX_SEVERITY_INFO,
-			"the trace has no times, so an address that held different code during the run is read as what came last; record with -T");
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, TRACE_WITHOUT_TIMES);
 	pdx_pt_damage_fini(&damage);
 	pdx_vec_fini(&counting.segments.list);
 	pdx_pt_sink_fini(&counting.sink);
 	free(counting.workers);
-	return status;
+	return status == PDX_OK ? pdx_diagnostics_status(diags, err) : status;
 }

@@ -57,7 +57,7 @@ struct pdx_pt_count_request {
 	void *context;
 };
 
-/* Damage to the trace is no failure: it goes into the tally, and is explained in notes. */
+/* Damage to the trace is no failure: it is counted in `tally`, and explained in `diags`. */
 enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct pdx_pt_tally *tally,
 			     struct pdx_diagnostics *diags, struct pdx_error *err);
 

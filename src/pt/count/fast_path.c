@@ -3,81 +3,81 @@
 enum { OPCODE_MASK = 0x1f, OPCODE_TIP = 0x0d, OPCODE_MTC = 0x59, OPCODE_EXTENDED = 0x02 };
 
 /* What the loop keeps in registers. */
-struct sprint {
-	struct pdx_pt_runs *runs;
-	struct pdx_pt_run *slots;
+struct registers {
+	struct pdx_pt_transitions *transitions;
+	struct pdx_pt_transition *slots;
 	uint32_t slot_mask;
-	pdx_pt_place place;
-	pdx_pt_place *stack;
+	pdx_pt_block_id block;
+	pdx_pt_block_id *stack;
 	size_t top;
 	struct pdx_edges *edges; /* or NULL */
-	pdx_pt_place *open_return;
+	pdx_pt_block_id *open_return;
 };
 
 /* The loop is compiled with and without edges, so that neither copy tests for them. */
 #define SPECIALISED static inline __attribute__((always_inline))
 
-/* Counts the last branch of a run, which has led to the current place. */
-SPECIALISED void count_edge(struct sprint *sprint, const struct pdx_pt_run *run)
+/* Counts the last branch of a transition, which has led to the current block. */
+SPECIALISED void count_edge(struct registers *regs, const struct pdx_pt_transition *transition)
 {
-	if (!sprint->edges)
+	if (!regs->edges)
 		return;
-	if (PDX_UNLIKELY(!pdx_pt_is_block(sprint->place)))
-		*sprint->open_return = run->end;
+	if (PDX_UNLIKELY(!pdx_pt_is_block(regs->block)))
+		*regs->open_return = transition->end;
 	else
-		pdx_edges_add(sprint->edges,
-			      (struct pdx_edge_key){ pdx_pt_block_index(run->end),
-						     pdx_pt_block_index(sprint->place),
-						     sprint->runs->sums->owner },
+		pdx_edges_add(regs->edges,
+			      (struct pdx_edge_key){ pdx_pt_block_index(transition->end),
+						     pdx_pt_block_index(regs->block),
+						     regs->transitions->sums->owner },
 			      1);
 }
 
-/* Counts the run of a token from the current place. NULL if it has not been learnt. */
-static inline const struct pdx_pt_run *count_run(struct sprint *sprint, unsigned token)
+/* Counts the transition of a token from the current block. NULL if it has not been learnt. */
+static inline const struct pdx_pt_transition *count_transition(struct registers *regs,
+							       unsigned token)
 {
-	uint32_t key = pdx_pt_run_key(sprint->place, token);
-	struct pdx_pt_run *run = pdx_pt_first_slot(sprint->slots, sprint->slot_mask, key);
+	uint32_t key = pdx_pt_transition_key(regs->block, token);
+	struct pdx_pt_transition *transition = pdx_pt_first_slot(regs->slots, regs->slot_mask, key);
 
-	for (; PDX_UNLIKELY(run->key != key); run++)
-		if (!run->key)
+	for (; PDX_UNLIKELY(transition->key != key); transition++)
+		if (!transition->key)
 			return NULL;
-	if (PDX_UNLIKELY(!run->count++))
-		sprint->runs->touched[sprint->runs->touched_count++] = run;
-	return run;
+	if (PDX_UNLIKELY(!transition->count++))
+		regs->transitions->touched[regs->transitions->touched_count++] = transition;
+	return transition;
 }
 
-static inline void move_stack(struct sprint *sprint, const struct pdx_pt_run *run)
+static inline void move_stack(struct registers *regs, const struct pdx_pt_transition *transition)
 {
-	memcpy(&sprint->stack[sprint->top], run->pushes, sizeof(run->pushes));
-	sprint->top += (size_t)run->stack_change;
+	memcpy(&regs->stack[regs->top], transition->pushes, sizeof(transition->pushes));
+	regs->top += (size_t)transition->stack_change;
 }
 
 /* Returns the outcomes that are left. */
-SPECIALISED unsigned take_outcomes(struct sprint *sprint, unsigned token)
+SPECIALISED unsigned take_outcomes(struct registers *regs, unsigned token)
 {
-	while (PDX_LIKELY(pdx_pt_stack_has_margin(sprint->top))) {
-		const struct pdx_pt_run *run = count_run(sprint, token);
+	while (PDX_LIKELY(pdx_pt_stack_has_margin(regs->top))) {
+		const struct pdx_pt_transition *transition = count_transition(regs, token);
 
-		if (PDX_UNLIKELY(!run))
+		if (PDX_UNLIKELY(!transition))
 			break;
-		/* A branch, though a hard one to predict: else each step would wait for the stack.
-		 */
-		if (PDX_LIKELY(run->stack_change >= 0)) {
-			sprint->place = run->end;
-			move_stack(sprint, run);
+		/* Hard to predict, but branchless code would make each step wait for the stack. */
+		if (PDX_LIKELY(transition->stack_change >= 0)) {
+			regs->block = transition->end;
+			move_stack(regs, transition);
 		} else {
-			sprint->place = sprint->stack[--sprint->top];
-			count_edge(sprint, run);
+			regs->block = regs->stack[--regs->top];
+			count_edge(regs, transition);
 		}
-		token = run->rest;
+		token = transition->rest;
 		if (PDX_LIKELY(!token))
 			break;
 	}
 	return token;
 }
 
-/* Returns the packet's size; or 0, with a token if only its run is missing. */
-SPECIALISED size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *targets,
+/* Returns the packet's size; or 0, with a token if only its transition is missing. */
+SPECIALISED size_t take_tip(struct registers *regs, struct pdx_pt_targets *targets,
 			    const uint8_t *bytes, uint64_t *last_ip, unsigned *token)
 {
 	unsigned form = bytes[0] >> 5;
@@ -99,18 +99,18 @@ SPECIALISED size_t take_tip(struct sprint *sprint, struct pdx_pt_targets *target
 
 	const struct pdx_pt_target *target = pdx_pt_target_slot(targets, ip);
 
-	if (PDX_UNLIKELY(target->epoch != targets->epoch || !pdx_pt_stack_has_margin(sprint->top)))
+	if (PDX_UNLIKELY(target->epoch != targets->epoch || !pdx_pt_stack_has_margin(regs->top)))
 		return 0;
 
-	const struct pdx_pt_run *run = count_run(sprint, PDX_PT_TIP_TOKEN);
+	const struct pdx_pt_transition *transition = count_transition(regs, PDX_PT_TIP_TOKEN);
 
-	if (PDX_UNLIKELY(!run)) {
+	if (PDX_UNLIKELY(!transition)) {
 		*token = PDX_PT_TIP_TOKEN;
 		return 0;
 	}
-	move_stack(sprint, run);
-	sprint->place = target->place;
-	count_edge(sprint, run);
+	move_stack(regs, transition);
+	regs->block = target->block;
+	count_edge(regs, transition);
 	*last_ip = ip;
 	return size;
 }
@@ -137,75 +137,83 @@ static inline size_t take_timing(const uint8_t *bytes, struct pdx_pt_passed_time
 		time->cycles = 0;
 		return 2;
 	}
-	/* Padding comes in runs. */
+	/* PAD packets come several at a time. */
 	return first ? 0 : (size_t)__builtin_ctzll(pdx_load64(bytes) | UINT64_C(1) << 56) / 8;
 }
 
-/* Stops where a run has to be learnt, and so needs no call that would spill its registers. */
-SPECIALISED unsigned follow_known_runs(struct pdx_pt_flow_state *state, unsigned token,
-				       struct pdx_pt_runs *runs, struct pdx_pt_targets *targets,
-				       struct pdx_pt_scanner *scanner, const uint8_t *limit,
-				       struct pdx_pt_passed_time *time, struct pdx_edges *edges)
+/* Stops where a transition has to be learnt, and so needs no call that would spill its registers.
+ */
+SPECIALISED unsigned follow_known_transitions(struct pdx_pt_flow_state *state, unsigned token,
+					      struct pdx_pt_transitions *transitions,
+					      struct pdx_pt_targets *targets,
+					      struct pdx_pt_scanner *scanner, const uint8_t *limit,
+					      struct pdx_pt_passed_time *time,
+					      struct pdx_edges *edges)
 {
-	struct sprint sprint = { runs,	       runs->slots, runs->slot_mask, state->place,
-				 state->stack, state->top,  edges,	     &state->open_return };
+	struct registers regs = { transitions,	transitions->slots, transitions->slot_mask,
+				  state->block, state->stack,	    state->top,
+				  edges,	&state->open_return };
 	const uint8_t *next = scanner->next;
 	uint64_t last_ip = scanner->last_ip;
 
 	if (token)
-		token = take_outcomes(&sprint, token);
+		token = take_outcomes(&regs, token);
 	while (!token && PDX_LIKELY(next < limit)) {
 		unsigned first = *next;
 
 		if (PDX_LIKELY(!(first & 1) && first > OPCODE_EXTENDED)) {
-			token = take_outcomes(&sprint, first);
+			token = take_outcomes(&regs, first);
 			next++;
 			continue;
 		}
 
 		size_t size = (first & OPCODE_MASK) == OPCODE_TIP
-				      ? take_tip(&sprint, targets, next, &last_ip, &token)
+				      ? take_tip(&regs, targets, next, &last_ip, &token)
 				      : take_timing(next, time);
 
 		if (PDX_UNLIKELY(!size))
 			break;
 		next += size;
 	}
-	state->place = sprint.place;
-	state->top = sprint.top;
+	state->block = regs.block;
+	state->top = regs.top;
 	scanner->next = next;
 	scanner->last_ip = last_ip;
 	return token;
 }
 
 static __attribute__((noinline)) unsigned
-follow_without_edges(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
-		     struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-		     const uint8_t *limit, struct pdx_pt_passed_time *time)
+follow_without_edges(struct pdx_pt_flow_state *state, unsigned token,
+		     struct pdx_pt_transitions *transitions, struct pdx_pt_targets *targets,
+		     struct pdx_pt_scanner *scanner, const uint8_t *limit,
+		     struct pdx_pt_passed_time *time)
 {
-	return follow_known_runs(state, token, runs, targets, scanner, limit, time, NULL);
+	return follow_known_transitions(state, token, transitions, targets, scanner, limit, time,
+					NULL);
 }
 
 static __attribute__((noinline)) unsigned
-follow_with_edges(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
-		  struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-		  const uint8_t *limit, struct pdx_pt_passed_time *time)
+follow_with_edges(struct pdx_pt_flow_state *state, unsigned token,
+		  struct pdx_pt_transitions *transitions, struct pdx_pt_targets *targets,
+		  struct pdx_pt_scanner *scanner, const uint8_t *limit,
+		  struct pdx_pt_passed_time *time)
 {
-	if (!runs->sums->edges)
+	if (!transitions->sums->edges)
 		__builtin_unreachable();
-	return follow_known_runs(state, token, runs, targets, scanner, limit, time,
-				 runs->sums->edges);
+	return follow_known_transitions(state, token, transitions, targets, scanner, limit, time,
+					transitions->sums->edges);
 }
 
-unsigned pdx_pt_sprint(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
-		       struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-		       const uint8_t *limit, struct pdx_pt_passed_time *time)
+unsigned pdx_pt_count_fast_path(struct pdx_pt_flow_state *state, unsigned token,
+				struct pdx_pt_transitions *transitions,
+				struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
+				const uint8_t *limit, struct pdx_pt_passed_time *time)
 {
 	for (bool learnt = true; learnt;) {
-		token = (runs->sums->edges ? follow_with_edges : follow_without_edges)(
-			state, token, runs, targets, scanner, limit, time);
+		token = (transitions->sums->edges ? follow_with_edges : follow_without_edges)(
+			state, token, transitions, targets, scanner, limit, time);
 		learnt = token && pdx_pt_stack_has_margin(state->top) &&
-			 pdx_pt_runs_learn(runs, state->place, token);
+			 pdx_pt_transitions_learn(transitions, state->block, token);
 		if (token == PDX_PT_TIP_TOKEN)
 			token = PDX_PT_NO_TOKEN;
 	}

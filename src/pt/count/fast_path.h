@@ -1,11 +1,11 @@
 /*
- * The counting walker's hot loop. It takes short TNT, TIP and timing packets for as long as their
- * runs and targets are known, and leaves everything else to the walker.
+ * The counting walker's fast path. It takes short TNT, TIP and timing packets for as long as their
+ * transitions and targets are known, and leaves everything else to the stepper.
  */
 #ifndef PDX_PT_COUNT_FAST_PATH_H
 #define PDX_PT_COUNT_FAST_PATH_H
 
-#include "pt/count/runs.h"
+#include "pt/count/transitions.h"
 #include "pt/packet/attribution.h"
 
 /*
@@ -17,11 +17,11 @@ enum { PDX_PT_RETURN_DEPTH = 64, PDX_PT_STACK_SIZE = 256, PDX_PT_STACK_MARGIN = 
 
 /* Where the flow is. */
 struct pdx_pt_flow_state {
-	pdx_pt_place place;
-	/* The block of a return whose edge is not yet counted, since `place` is no block. */
-	pdx_pt_place open_return;
+	pdx_pt_block_id block;
+	/* The block of a return whose edge is not yet counted, since `block` is no block. */
+	pdx_pt_block_id open_return;
 	size_t top; /* the first free entry of `stack` */
-	pdx_pt_place stack[PDX_PT_STACK_SIZE];
+	pdx_pt_block_id stack[PDX_PT_STACK_SIZE];
 };
 
 static inline bool pdx_pt_stack_has_margin(size_t top)
@@ -29,7 +29,7 @@ static inline bool pdx_pt_stack_has_margin(size_t top)
 	return top - PDX_PT_STACK_MARGIN < PDX_PT_STACK_SIZE - 2 * PDX_PT_STACK_MARGIN;
 }
 
-/* From the addresses in TIP packets to their places. Raising the epoch forgets them all. */
+/* From the addresses in TIP packets to their blocks. Raising the epoch forgets them all. */
 enum { PDX_PT_TARGET_BITS = 15, PDX_PT_TARGET_SLOTS = 1 << PDX_PT_TARGET_BITS };
 
 struct pdx_pt_targets {
@@ -38,7 +38,7 @@ struct pdx_pt_targets {
 	struct pdx_pt_target {
 		uint64_t ip;
 		uint32_t epoch;
-		pdx_pt_place place;
+		pdx_pt_block_id block;
 	} slots[PDX_PT_TARGET_SLOTS];
 };
 
@@ -58,11 +58,12 @@ static inline struct pdx_pt_target *pdx_pt_target_slot(struct pdx_pt_targets *ta
  * Stops before a packet that it cannot take, or at `limit`. Returns the token of any outcomes
  * that it could not follow. The stack must have its margin.
  */
-unsigned pdx_pt_sprint(struct pdx_pt_flow_state *state, unsigned token, struct pdx_pt_runs *runs,
-		       struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-		       const uint8_t *limit, struct pdx_pt_passed_time *time);
+unsigned pdx_pt_count_fast_path(struct pdx_pt_flow_state *state, unsigned token,
+				struct pdx_pt_transitions *transitions,
+				struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
+				const uint8_t *limit, struct pdx_pt_passed_time *time);
 
 /* A packet is read whole without a test, so limit must be this far from the chunk's end. */
-enum { PDX_PT_SPRINT_SLACK = 16 };
+enum { PDX_PT_FAST_PATH_SLACK = 16 };
 
 #endif

@@ -13,18 +13,18 @@ bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sin
 	stepper->damage = damage;
 	stepper->regions.resolver = sink->request->resolver;
 	stepper->biases = PDX_MAP(struct bias);
-	/* Written before it is read, since replacing the shared zero page interrupts every thread.
-	 */
+	/* Touch the pages now: a read would map the zero page, whose replacement stalls all
+	 * threads. */
 	explicit_bzero(&stepper->targets, sizeof(stepper->targets));
 	stepper->targets.epoch = 1;
 	stepper->state.top = STACK_BASE;
 	return pdx_pt_sums_init(&stepper->sums, sink, &stepper->graph) &&
-	       pdx_pt_runs_init(&stepper->runs, &stepper->graph, &stepper->sums);
+	       pdx_pt_transitions_init(&stepper->transitions, &stepper->graph, &stepper->sums);
 }
 
 void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper)
 {
-	pdx_pt_runs_fini(&stepper->runs);
+	pdx_pt_transitions_fini(&stepper->transitions);
 	pdx_pt_sums_fini(&stepper->sums);
 	pdx_graph_fini(&stepper->graph);
 	pdx_map_fini(&stepper->biases);
@@ -33,7 +33,7 @@ void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper)
 void pdx_pt_stepper_clear_stack(struct pdx_pt_stepper *stepper)
 {
 	stepper->state.top = STACK_BASE;
-	memset(stepper->state.stack, 0, STACK_BASE * sizeof(pdx_pt_place));
+	memset(stepper->state.stack, 0, STACK_BASE * sizeof(pdx_pt_block_id));
 }
 
 /* Moves the calls that the processor can remember back to the middle of the array. */
@@ -42,8 +42,8 @@ static void centre_stack(struct pdx_pt_flow_state *state)
 	size_t kept = PDX_MIN(state->top, PDX_PT_RETURN_DEPTH);
 
 	memmove(&state->stack[STACK_BASE - kept], &state->stack[state->top - kept],
-		kept * sizeof(pdx_pt_place));
-	memset(state->stack, 0, (STACK_BASE - kept) * sizeof(pdx_pt_place));
+		kept * sizeof(pdx_pt_block_id));
+	memset(state->stack, 0, (STACK_BASE - kept) * sizeof(pdx_pt_block_id));
 	state->top = STACK_BASE;
 }
 
@@ -53,26 +53,26 @@ void pdx_pt_stepper_restore_margin(struct pdx_pt_stepper *stepper)
 		centre_stack(&stepper->state);
 }
 
-static void lose_place(struct pdx_pt_stepper *stepper)
+static void lose_ip(struct pdx_pt_stepper *stepper)
 {
-	stepper->placed = false;
+	stepper->has_ip = false;
 	pdx_pt_stepper_clear_stack(stepper);
 }
 
 void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause)
 {
 	pdx_pt_damage_error(stepper->damage, cause, pdx_pt_segment_offset(stepper->reader));
-	lose_place(stepper);
+	lose_ip(stepper);
 }
 
-static pdx_pt_place give_up(struct pdx_pt_stepper *stepper, enum pdx_status status)
+static pdx_pt_block_id give_up(struct pdx_pt_stepper *stepper, enum pdx_status status)
 {
 	stepper->status = status;
-	stepper->placed = false;
+	stepper->has_ip = false;
 	return PDX_PT_NOWHERE;
 }
 
-static pdx_pt_place place_of(struct pdx_pt_stepper *stepper, const struct pdx_block *block)
+static pdx_pt_block_id id_of(struct pdx_pt_stepper *stepper, const struct pdx_block *block)
 {
 	if (!block)
 		return give_up(stepper, pdx_fail_memory(stepper->err));
@@ -81,12 +81,12 @@ static pdx_pt_place place_of(struct pdx_pt_stepper *stepper, const struct pdx_bl
 			       pdx_fail(stepper->err, PDX_TOO_LARGE,
 					"the trace runs through more than %d blocks of code",
 					PDX_PT_MOST_BLOCKS));
-	return pdx_pt_place_of(block);
+	return pdx_pt_id_of(block);
 }
 
-static struct pdx_block *block_at(const struct pdx_pt_stepper *stepper, pdx_pt_place place)
+static struct pdx_block *block_at(const struct pdx_pt_stepper *stepper, pdx_pt_block_id id)
 {
-	return pdx_graph_at(&stepper->graph, pdx_pt_block_index(place));
+	return pdx_graph_at(&stepper->graph, pdx_pt_block_index(id));
 }
 
 static uint64_t bias_of(const struct pdx_pt_stepper *stepper, const struct pdx_block *block)
@@ -105,7 +105,7 @@ static void forget_targets(struct pdx_pt_targets *targets)
 	}
 }
 
-static pdx_pt_place look_up(struct pdx_pt_stepper *stepper, uint64_t ip)
+static pdx_pt_block_id look_up(struct pdx_pt_stepper *stepper, uint64_t ip)
 {
 	/* No record says what a guest has mapped. */
 	const struct pdx_region unmapped = { .end = UINT64_MAX }, *region = &unmapped;
@@ -126,10 +126,10 @@ static pdx_pt_place look_up(struct pdx_pt_stepper *stepper, uint64_t ip)
 
 	if (entry)
 		entry->bias = region->bias;
-	return place_of(stepper, entry ? block : NULL);
+	return id_of(stepper, entry ? block : NULL);
 }
 
-static pdx_pt_place locate(struct pdx_pt_stepper *stepper, uint64_t ip)
+static pdx_pt_block_id locate(struct pdx_pt_stepper *stepper, uint64_t ip)
 {
 	struct pdx_pt_targets *targets = &stepper->targets;
 
@@ -142,18 +142,21 @@ static pdx_pt_place locate(struct pdx_pt_stepper *stepper, uint64_t ip)
 		*target = (struct pdx_pt_target){ ip, targets->epoch, look_up(stepper, ip) };
 		targets->count++;
 	}
-	return target->place;
+	return target->block;
 }
 
-/* Addresses now mean other code. The processor still remembers calls by their addresses. */
-static void forget_places(struct pdx_pt_stepper *stepper)
+/*
+ * Call it when the mappings have changed. Pending returns are turned from blocks back into
+ * addresses, as the processor remembers them, and are looked up again when they are taken.
+ */
+static void forget_blocks(struct pdx_pt_stepper *stepper)
 {
-	pdx_pt_place *calls = &stepper->state.stack[STACK_BASE - PDX_PT_RETURN_DEPTH];
+	pdx_pt_block_id *calls = &stepper->state.stack[STACK_BASE - PDX_PT_RETURN_DEPTH];
 	uint64_t returns[PDX_PT_RETURN_DEPTH] = { 0 };
 
 	centre_stack(&stepper->state);
 	for (uint32_t i = 0; i < PDX_PT_RETURN_DEPTH; i++) {
-		uint32_t number = pdx_pt_place_number(calls[i]);
+		uint32_t number = pdx_pt_id_number(calls[i]);
 
 		if (number >= PDX_PT_FIRST_BLOCK) {
 			const struct pdx_block *block = block_at(stepper, calls[i]);
@@ -163,7 +166,7 @@ static void forget_places(struct pdx_pt_stepper *stepper)
 			returns[i] = stepper->old_returns[number - 1];
 		}
 		if (number)
-			calls[i] = pdx_pt_place_numbered(i + 1);
+			calls[i] = pdx_pt_id_numbered(i + 1);
 	}
 	memcpy(stepper->old_returns, returns, sizeof(returns));
 	forget_targets(&stepper->targets);
@@ -186,49 +189,49 @@ static enum pdx_status change_thread(struct pdx_pt_stepper *stepper)
 				     &owner, stepper->err));
 	if (owner == stepper->sums.owner)
 		return PDX_OK;
-	pdx_pt_runs_drain(&stepper->runs);
+	pdx_pt_transitions_drain(&stepper->transitions);
 	return pdx_pt_sums_switch(&stepper->sums, owner, stepper->err);
 }
 
-static void settle_thread(struct pdx_pt_stepper *stepper, uint64_t ip)
+void pdx_pt_stepper_find_thread(struct pdx_pt_stepper *stepper, uint64_t ip)
 {
 	struct pdx_pt_attribution *attribution = &stepper->attribution;
 	const struct pdx_task *before = attribution->task;
 
-	pdx_pt_attribution_settle(attribution, stepper->reader->scanner.chunk, ip);
+	pdx_pt_attribution_find_task(attribution, stepper->reader->scanner.chunk, ip);
 	if (pdx_pt_regions_enter(&stepper->regions, attribution->task,
 				 pdx_pt_attribution_time(attribution)))
-		forget_places(stepper);
+		forget_blocks(stepper);
 	attribution->deadline = PDX_MIN(attribution->deadline, stepper->regions.until);
-	if (attribution->task != before)
+	if (attribution->task != before && stepper->status == PDX_OK)
 		stepper->status = change_thread(stepper);
 }
 
-void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_thread)
+void pdx_pt_stepper_go_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_thread)
 {
 	if (stepper->status == PDX_OK && (new_thread || !stepper->attribution.task))
-		settle_thread(stepper, ip);
-	stepper->state.place = locate(stepper, ip);
-	stepper->placed = stepper->status == PDX_OK;
+		pdx_pt_stepper_find_thread(stepper, ip);
+	stepper->state.block = locate(stepper, ip);
+	stepper->has_ip = stepper->status == PDX_OK;
 }
 
 /* The block that runs next, which may be faulty. NULL if the stepper is lost. */
 static struct pdx_block *current_block(struct pdx_pt_stepper *stepper)
 {
-	uint32_t number = pdx_pt_place_number(stepper->state.place);
+	uint32_t number = pdx_pt_id_number(stepper->state.block);
 
-	if (stepper->placed && !number)
+	if (stepper->has_ip && !number)
 		pdx_pt_stepper_fail(stepper, "a compressed return has no call");
-	else if (stepper->placed && number < PDX_PT_FIRST_BLOCK)
-		stepper->state.place = locate(stepper, stepper->old_returns[number - 1]);
-	return stepper->placed ? block_at(stepper, stepper->state.place) : NULL;
+	else if (stepper->has_ip && number < PDX_PT_FIRST_BLOCK)
+		stepper->state.block = locate(stepper, stepper->old_returns[number - 1]);
+	return stepper->has_ip ? block_at(stepper, stepper->state.block) : NULL;
 }
 
 void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_block *from,
 			       uint32_t owner)
 {
 	/* A return without a call is an error, which the next step reports. */
-	if (!stepper->sums.edges || (stepper->placed && stepper->state.place == PDX_PT_NOWHERE))
+	if (!stepper->sums.edges || (stepper->has_ip && stepper->state.block == PDX_PT_NOWHERE))
 		return;
 
 	const struct pdx_block *to = current_block(stepper);
@@ -239,10 +242,11 @@ void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_
 		1);
 }
 
-static pdx_pt_place successor(struct pdx_pt_stepper *stepper, struct pdx_block *block, bool taken)
+static pdx_pt_block_id successor(struct pdx_pt_stepper *stepper, struct pdx_block *block,
+				 bool taken)
 {
 	if (pdx_block_stays(block, taken))
-		return place_of(stepper, pdx_graph_follow(&stepper->graph, block, taken));
+		return id_of(stepper, pdx_graph_follow(&stepper->graph, block, taken));
 	return locate(stepper, pdx_block_successor(block, taken) + bias_of(stepper, block));
 }
 
@@ -256,7 +260,7 @@ static void run_block(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 	if (pdx_block_pushes(block))
 		state->stack[state->top++] = successor(stepper, block, false);
 	else if (block->branch == PDX_INSN_RETURN)
-		state->place = state->stack[--state->top];
+		state->block = state->stack[--state->top];
 }
 
 /* Notices a loop of branches that need no packet, by Brent's method. */
@@ -271,7 +275,7 @@ static bool can_run(struct pdx_pt_stepper *stepper, const struct pdx_block *bloc
 {
 	if (block->fault == PDX_BLOCK_FAULT_NO_CODE) {
 		pdx_pt_damage_missing_code(stepper->damage, block->code->binary);
-		lose_place(stepper);
+		lose_ip(stepper);
 	} else if (block->fault) {
 		pdx_pt_stepper_fail(stepper,
 				    "the code holds an instruction that cannot be decoded");
@@ -281,7 +285,7 @@ static bool can_run(struct pdx_pt_stepper *stepper, const struct pdx_block *bloc
 		guard->mark = block;
 	}
 	guard->steps++;
-	return stepper->placed;
+	return stepper->has_ip;
 }
 
 static bool needs_packet(const struct pdx_block *block)
@@ -292,7 +296,7 @@ static bool needs_packet(const struct pdx_block *block)
 static void pass_direct(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 {
 	run_block(stepper, block);
-	stepper->state.place = successor(stepper, block, block->branch != PDX_INSN_NO_BRANCH);
+	stepper->state.block = successor(stepper, block, block->branch != PDX_INSN_NO_BRANCH);
 	if (block->branch != PDX_INSN_NO_BRANCH)
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
 }
@@ -330,7 +334,7 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 		return false;
 	run_block(stepper, block);
 	if (block->branch == PDX_INSN_CONDITIONAL)
-		stepper->state.place = successor(stepper, block, taken);
+		stepper->state.block = successor(stepper, block, taken);
 	else if (!taken)
 		pdx_pt_stepper_fail(stepper, "a return meets the outcome 'not taken'");
 	if (taken)
@@ -347,7 +351,7 @@ const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
 	run_block(stepper, block);
 	if (block->branch == PDX_INSN_CONDITIONAL)
 		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP packet");
-	return stepper->placed ? block : NULL;
+	return stepper->has_ip ? block : NULL;
 }
 
 void pdx_pt_step_out(struct pdx_pt_stepper *stepper, uint64_t target)
@@ -357,7 +361,7 @@ void pdx_pt_step_out(struct pdx_pt_stepper *stepper, uint64_t target)
 	if (!block)
 		return;
 	run_block(stepper, block);
-	stepper->placed = false;
+	stepper->has_ip = false;
 	if (block->branch != PDX_INSN_CONDITIONAL ||
 	    target == block->target + bias_of(stepper, block))
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);

@@ -1,8 +1,8 @@
 /*
- * The counting walker's way through the code, one branch at a time: all that the hot loop leaves.
+ * The counting walker's way through the code, one branch at a time: all that the fast path leaves.
  *
  * A step that cannot be made notes the damage and leaves the stepper lost, until it is next
- * placed at an address.
+ * given an address.
  */
 #ifndef PDX_PT_COUNT_STEPPER_H
 #define PDX_PT_COUNT_STEPPER_H
@@ -15,7 +15,7 @@
 struct pdx_pt_stepper {
 	struct pdx_graph graph;
 	struct pdx_pt_sums sums;
-	struct pdx_pt_runs runs;
+	struct pdx_pt_transitions transitions;
 	struct pdx_pt_damage *damage;
 	const struct pdx_pt_segment_reader *reader;
 	struct pdx_pt_attribution attribution;
@@ -26,9 +26,9 @@ struct pdx_pt_stepper {
 
 	unsigned bits;
 	bool guest;
-	bool placed; /* false while it is lost, or tracing is off */
+	bool has_ip; /* false while it is lost, or tracing is off */
 	struct pdx_pt_flow_state state;
-	/* Return addresses from before the mappings changed; the low places stand for them. */
+	/* Return addresses from before the mappings changed; the low block ids stand for them. */
 	uint64_t old_returns[PDX_PT_RETURN_DEPTH];
 
 	struct pdx_pt_regions regions;
@@ -41,10 +41,13 @@ bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sin
 			 struct pdx_pt_damage *damage);
 void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper);
 
-/* Goes on at an address, with the thread looked up again if it may have changed. */
-void pdx_pt_stepper_place(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_thread);
+/* What is counted from now on belongs to the thread that runs ip at the present time. */
+void pdx_pt_stepper_find_thread(struct pdx_pt_stepper *stepper, uint64_t ip);
 
-/* Takes effect at the next placing. */
+/* Goes on at an address, with the thread looked up again if it may have changed. */
+void pdx_pt_stepper_go_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_thread);
+
+/* Takes effect at the next address. */
 void pdx_pt_stepper_set_mode(struct pdx_pt_stepper *stepper, unsigned bits, bool guest);
 
 void pdx_pt_stepper_clear_stack(struct pdx_pt_stepper *stepper);
@@ -53,12 +56,12 @@ void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause);
 
 /*
  * Counts a taken branch, if edges are wanted: the last instruction of `from`, run by `owner`, led
- * to where the stepper is now. If it is not placed, the target was not traced.
+ * to where the stepper is now. If it has no address, the target was not traced.
  */
 void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_block *from,
 			       uint32_t owner);
 
-/* Each of these needs a stepper that is placed. */
+/* Each of these needs a stepper that has an address. */
 
 /* Passes the next branch that takes an outcome. False if one that needs a TIP comes first. */
 bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken);

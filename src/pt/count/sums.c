@@ -79,7 +79,7 @@ void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_block *block, ui
 	if (touched || touch(sums, block))
 		sums->by_block.items[block->index] += count;
 	else
-		sums->exhausted = true;
+		sums->out_of_memory = true;
 }
 
 static void add_to_owner(struct pdx_pt_sums *sums, const struct pdx_block *block,
@@ -91,7 +91,7 @@ static void add_to_owner(struct pdx_pt_sums *sums, const struct pdx_block *block
 	if (sum)
 		sum->count += count;
 	else
-		sums->exhausted = true;
+		sums->out_of_memory = true;
 }
 
 void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_block *block,
@@ -110,7 +110,7 @@ static enum pdx_status drain_blocks(struct pdx_pt_sums *sums, struct pdx_error *
 		sums->by_block.items[block->index] = 0;
 	}
 	sums->touched.count = 0;
-	return sums->exhausted ? pdx_fail_memory(err) : PDX_OK;
+	return sums->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 }
 
 enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err)

@@ -16,7 +16,7 @@ struct pdx_pt_sums {
 	PDX_VEC(const struct pdx_block *) touched;
 	struct pdx_map by_owner;
 	struct pdx_edges *edges; /* grouped by owner; NULL unless the request wants them */
-	bool exhausted; /* memory ran out, which the next delivery or change of owner reports */
+	bool out_of_memory; /* memory ran out, which the next delivery or change of owner reports */
 };
 
 /* False if memory ran out; they must still be finished. */

@@ -3,35 +3,35 @@
 #include "pt/count/stepper.h"
 
 enum { TOKEN_OUTCOMES = 6 };
-/* A byte counts a run at most six times, so no run's count can wrap within these. */
-enum { LONGEST_SPRINT = 1 << 20, BYTES_BETWEEN_DRAINS = 1 << 28 };
+/* A byte counts a transition at most six times, so no transition's count can wrap within these. */
+enum { LONGEST_FAST_PATH = 1 << 20, BYTES_BETWEEN_DRAINS = 1 << 28 };
 
 struct walker {
 	struct pdx_pt_segment_reader reader;
 	uint64_t outcomes; /* not yet used, since they wait for a deferred TIP */
 	unsigned outcome_count;
-	uint64_t last_ip; /* at which the stepper was last placed */
+	uint64_t last_ip; /* the last address that the stepper was given */
 	uint64_t undrained_bytes;
 	struct pdx_pt_stepper stepper;
 };
 
 /* Goes on at an address that a packet gave, or at none if that is 0. */
-static void place(struct walker *walker, uint64_t ip, bool new_thread)
+static void go_to(struct walker *walker, uint64_t ip, bool new_thread)
 {
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 	const struct pdx_pt_mode *mode = &walker->reader.rules.mode;
 
-	stepper->placed = false;
+	stepper->has_ip = false;
 	if (!ip)
 		return;
 	new_thread |= pdx_pt_thread_may_change(stepper->attribution.overdue, walker->last_ip, ip);
 	walker->last_ip = ip;
 	pdx_pt_stepper_set_mode(stepper, mode->bits, mode->guest);
-	pdx_pt_stepper_place(stepper, ip, new_thread);
+	pdx_pt_stepper_go_to(stepper, ip, new_thread);
 }
 
-/* Runs the hot loop on a token, and on the scanner's bytes up to limit. */
-static unsigned sprint(struct walker *walker, unsigned token, const uint8_t *limit)
+/* Takes the fast path on a token, and on the scanner's bytes up to limit. */
+static unsigned enter_fast_path(struct walker *walker, unsigned token, const uint8_t *limit)
 {
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 	struct pdx_pt_scanner *scanner = &walker->reader.scanner;
@@ -39,8 +39,8 @@ static unsigned sprint(struct walker *walker, unsigned token, const uint8_t *lim
 	struct pdx_pt_passed_time time = pdx_pt_attribution_allowance(&stepper->attribution);
 
 	pdx_pt_stepper_restore_margin(stepper);
-	token = pdx_pt_sprint(&stepper->state, token, &stepper->runs, &stepper->targets, scanner,
-			      limit, &time);
+	token = pdx_pt_count_fast_path(&stepper->state, token, &stepper->transitions,
+				       &stepper->targets, scanner, limit, &time);
 	pdx_pt_attribution_catch_up(&stepper->attribution, &time, scanner);
 	if (stepper->state.open_return) {
 		uint32_t from = pdx_pt_block_index(stepper->state.open_return);
@@ -51,7 +51,7 @@ static unsigned sprint(struct walker *walker, unsigned token, const uint8_t *lim
 	}
 	walker->undrained_bytes += 1 + (uint64_t)(scanner->next - start);
 	if (walker->undrained_bytes > BYTES_BETWEEN_DRAINS) {
-		pdx_pt_runs_drain(&stepper->runs);
+		pdx_pt_transitions_drain(&stepper->transitions);
 		walker->undrained_bytes = 0;
 	}
 	return token;
@@ -67,11 +67,12 @@ static void follow_outcomes(struct walker *walker)
 {
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 
-	while (walker->outcome_count && stepper->placed) {
+	while (walker->outcome_count && stepper->has_ip) {
 		unsigned count = PDX_MIN(walker->outcome_count, TOKEN_OUTCOMES);
 		unsigned bits = (unsigned)(walker->outcomes >> (walker->outcome_count - count));
 		unsigned token = (1U << count | (bits & ((1U << count) - 1))) << 1;
-		unsigned left = outcomes_in(sprint(walker, token, walker->reader.scanner.next));
+		unsigned left =
+			outcomes_in(enter_fast_path(walker, token, walker->reader.scanner.next));
 
 		walker->outcome_count -= count - left;
 		if (!left)
@@ -84,25 +85,25 @@ static void follow_outcomes(struct walker *walker)
 	walker->outcome_count = 0;
 }
 
-static bool can_sprint(const struct walker *walker)
+static bool can_take_fast_path(const struct walker *walker)
 {
 	const struct pdx_pt_rules *rules = &walker->reader.rules;
 	const struct pdx_pt_stepper *stepper = &walker->stepper;
 	const struct pdx_pt_scanner *scanner = &walker->reader.scanner;
 
-	return stepper->placed && pdx_pt_rules_are_idle(rules) && !scanner->item_size &&
+	return stepper->has_ip && pdx_pt_rules_are_idle(rules) && !scanner->item_size &&
 	       !walker->outcome_count && rules->mode.bits == stepper->bits &&
 	       rules->mode.guest == stepper->guest && !stepper->attribution.overdue &&
-	       scanner->end - scanner->next > PDX_PT_SPRINT_SLACK &&
+	       scanner->end - scanner->next > PDX_PT_FAST_PATH_SLACK &&
 	       pdx_pt_scanner_position(scanner) < walker->reader.end;
 }
 
-static void sprint_on(struct walker *walker)
+static void take_fast_path(struct walker *walker)
 {
 	const struct pdx_pt_scanner *scanner = &walker->reader.scanner;
-	size_t size = (size_t)(scanner->end - scanner->next) - PDX_PT_SPRINT_SLACK;
-	unsigned token =
-		sprint(walker, PDX_PT_NO_TOKEN, scanner->next + PDX_MIN(size, LONGEST_SPRINT));
+	size_t size = (size_t)(scanner->end - scanner->next) - PDX_PT_FAST_PATH_SLACK;
+	unsigned token = enter_fast_path(walker, PDX_PT_NO_TOKEN,
+					 scanner->next + PDX_MIN(size, LONGEST_FAST_PATH));
 
 	walker->outcomes = token >> 1;
 	walker->outcome_count = outcomes_in(token);
@@ -119,14 +120,18 @@ static void await_deferred_tip(struct walker *walker, const struct pdx_pt_packet
 	pdx_pt_step_indirect(&walker->stepper);
 	if (deferral == PDX_PT_TIP_MISSING)
 		pdx_pt_stepper_fail(&walker->stepper, "an indirect branch meets no TIP packet");
-	walker->stepper.placed = false;
+	walker->stepper.has_ip = false;
 	walker->outcome_count = 0;
 }
 
 static void take_outcomes(struct walker *walker, const struct pdx_pt_packet *packet)
 {
-	if (!walker->stepper.placed)
-		walker->stepper.damage->tally.skipped_bytes += packet->size;
+	struct pdx_pt_stepper *stepper = &walker->stepper;
+
+	if (!stepper->has_ip)
+		stepper->damage->tally.skipped_bytes += packet->size;
+	else if (pdx_pt_thread_may_change_at_tnt(stepper->attribution.overdue, walker->last_ip))
+		pdx_pt_stepper_find_thread(stepper, walker->last_ip);
 	walker->outcomes = packet->payload;
 	walker->outcome_count = packet->detail;
 	follow_outcomes(walker);
@@ -136,10 +141,10 @@ static void take_branch(struct walker *walker, const struct pdx_pt_meaning *mean
 {
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 	const struct pdx_block *branch =
-		stepper->placed && !meaning->async ? pdx_pt_step_indirect(stepper) : NULL;
+		stepper->has_ip && !meaning->async ? pdx_pt_step_indirect(stepper) : NULL;
 	uint32_t owner = stepper->sums.owner;
 
-	place(walker, meaning->ip, false);
+	go_to(walker, meaning->ip, false);
 	if (branch)
 		pdx_pt_stepper_count_edge(stepper, branch, owner);
 	follow_outcomes(walker);
@@ -151,18 +156,18 @@ static void take_fup(struct walker *walker, const struct pdx_pt_meaning *meaning
 	bool has_run = meaning->owners & PDX_PT_KIND_BIT(PDX_PT_PTW);
 	uint64_t ip = meaning->ip;
 
-	if (walker->stepper.placed)
+	if (walker->stepper.has_ip)
 		ip = pdx_pt_step_to(&walker->stepper, ip, has_run);
 	if (walker->reader.rules.tracing != PDX_PT_TRACING_OFF)
-		place(walker, ip, false);
+		go_to(walker, ip, false);
 }
 
 static void end_psb(struct walker *walker, uint64_t ip)
 {
-	if (ip && walker->stepper.placed)
+	if (ip && walker->stepper.has_ip)
 		pdx_pt_step_to(&walker->stepper, ip, false);
 	pdx_pt_stepper_clear_stack(&walker->stepper);
-	place(walker, ip, true);
+	go_to(walker, ip, true);
 }
 
 static void take_break(struct walker *walker, enum pdx_pt_packet_kind kind)
@@ -173,7 +178,7 @@ static void take_break(struct walker *walker, enum pdx_pt_packet_kind kind)
 		pdx_pt_stepper_fail(stepper, PDX_PT_BAD_PACKET);
 	stepper->damage->tally.overflows += kind == PDX_PT_OVF;
 	stepper->attribution.overdue = true;
-	stepper->placed = false;
+	stepper->has_ip = false;
 	pdx_pt_stepper_clear_stack(stepper);
 }
 
@@ -196,12 +201,12 @@ static void take_packet(struct walker *walker, const struct pdx_pt_packet *packe
 		take_branch(walker, meaning);
 		break;
 	case PDX_PT_DO_ENABLE:
-		place(walker, meaning->ip, true);
+		go_to(walker, meaning->ip, true);
 		break;
 	case PDX_PT_DO_DISABLE:
-		if (stepper->placed && !meaning->async)
+		if (stepper->has_ip && !meaning->async)
 			pdx_pt_step_out(stepper, meaning->ip);
-		stepper->placed = false;
+		stepper->has_ip = false;
 		break;
 	case PDX_PT_DO_INTERRUPT:
 	case PDX_PT_DO_EVENT:
@@ -209,7 +214,7 @@ static void take_packet(struct walker *walker, const struct pdx_pt_packet *packe
 		take_fup(walker, meaning);
 		break;
 	case PDX_PT_DO_STOP:
-		stepper->placed = false;
+		stepper->has_ip = false;
 		break;
 	case PDX_PT_DO_OVERFLOW:
 	case PDX_PT_DO_RESYNC:
@@ -235,14 +240,14 @@ static enum pdx_status count_segment(void *worker, const struct pdx_pt_segment *
 	stepper->attribution =
 		pdx_pt_attribution(request->machine, &request->trace->config, segment->stream);
 	stepper->err = err;
-	stepper->placed = false;
+	stepper->has_ip = false;
 	pdx_pt_stepper_clear_stack(stepper);
 	while (stepper->status == PDX_OK &&
 	       pdx_pt_segment_next(&walker->reader, &packet, &meaning)) {
 		pdx_pt_attribution_take(&stepper->attribution, &packet, &walker->reader.scanner);
 		take_packet(walker, &packet, &meaning);
-		if (can_sprint(walker))
-			sprint_on(walker);
+		if (can_take_fast_path(walker))
+			take_fast_path(walker);
 	}
 	stepper->damage->tally.skipped_bytes += walker->reader.skipped;
 	return stepper->status;
@@ -252,7 +257,7 @@ static enum pdx_status deliver(void *worker, struct pdx_error *err)
 {
 	struct walker *walker = worker;
 
-	pdx_pt_runs_drain(&walker->stepper.runs);
+	pdx_pt_transitions_drain(&walker->stepper.transitions);
 	return pdx_pt_sums_deliver(&walker->stepper.sums, err);
 }
 

@@ -250,7 +250,9 @@ static enum pdx_status decode_piece(void *context, const struct pdx_pt_plain_tra
 
 		if (end == -pte_eos || end >= 0)
 			break;
-		if (end == -pte_nomap)
+		if (end == -pte_nomem)
+			reference->status = pdx_fail_memory(err);
+		else if (end == -pte_nomap)
 			pdx_pt_damage_missing_code(reference->damage, reference->region.binary);
 		else
 			pdx_pt_damage_error(reference->damage, pt_errstr(pt_errcode(end)),

@@ -8,7 +8,7 @@ struct rewriter {
 	struct pdx_pt_segment_reader reader;
 	struct pdx_pt_attribution attribution;
 	struct pdx_pt_plain_trace piece;
-	bool exhausted;
+	bool out_of_memory;
 	uint8_t told_bits; /* the mode that libipt knows */
 	uint64_t last_ip;  /* of the last mark */
 };
@@ -47,14 +47,14 @@ static void put_tnt(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 }
 
 /* Returns its number, or 0 if nothing has changed. */
-static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
+static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool new_thread)
 {
 	struct pdx_pt_attribution *attribution = &rewriter->attribution;
 	struct pdx_pt_plain_trace *piece = &rewriter->piece;
 
-	if (settle || !attribution->task ||
+	if (new_thread || !attribution->task ||
 	    pdx_pt_thread_may_change(attribution->overdue, rewriter->last_ip, ip))
-		pdx_pt_attribution_settle(attribution, rewriter->reader.scanner.chunk, ip);
+		pdx_pt_attribution_find_task(attribution, rewriter->reader.scanner.chunk, ip);
 	rewriter->last_ip = ip;
 
 	struct pdx_pt_mark mark = { attribution->task, pdx_pt_attribution_time(attribution),
@@ -62,16 +62,16 @@ static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
 				    rewriter->reader.rules.mode.guest };
 	const struct pdx_pt_mark *last = piece->marks.count ? pdx_vec_last(&piece->marks) : NULL;
 
-	if (!settle && last && last->task == mark.task && last->time == mark.time &&
+	if (!new_thread && last && last->task == mark.task && last->time == mark.time &&
 	    last->guest == mark.guest)
 		return 0;
-	rewriter->exhausted |= !pdx_vec_push(&piece->marks, mark);
+	rewriter->out_of_memory |= !pdx_vec_push(&piece->marks, mark);
 	return piece->marks.count;
 }
 
-static void put_mark(struct rewriter *rewriter, uint64_t ip, bool settle)
+static void put_mark(struct rewriter *rewriter, uint64_t ip, bool new_thread)
 {
-	size_t number = ip ? add_mark(rewriter, ip, settle) : 0;
+	size_t number = ip ? add_mark(rewriter, ip, new_thread) : 0;
 
 	if (number)
 		put(rewriter, "\x02\xc3\x88", number, 8);
@@ -111,6 +111,9 @@ static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 		end_psb(rewriter, meaning->psb_ip);
 	switch (meaning->action) {
 	case PDX_PT_DO_OUTCOMES:
+		if (pdx_pt_thread_may_change_at_tnt(rewriter->attribution.overdue,
+						    rewriter->last_ip))
+			put_mark(rewriter, rewriter->last_ip, false);
 		put_tnt(rewriter, packet);
 		break;
 	case PDX_PT_DO_BRANCH:
@@ -153,7 +156,7 @@ static enum pdx_status end_piece(struct rewriter *rewriter, pdx_pt_piece_fn *dec
 {
 	struct pdx_pt_plain_trace *piece = &rewriter->piece;
 
-	if (rewriter->exhausted || piece->bytes.failure)
+	if (rewriter->out_of_memory || piece->bytes.failure)
 		return pdx_fail_memory(err);
 	if (piece->bytes.used)
 		PDX_TRY(decode(context, piece, err));

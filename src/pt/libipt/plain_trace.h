@@ -28,7 +28,7 @@ struct pdx_pt_plain_trace {
 typedef enum pdx_status pdx_pt_piece_fn(void *context, const struct pdx_pt_plain_trace *piece,
 					struct pdx_error *err);
 
-/* Notes overflows and bad packets in `damage`. */
+/* Counts overflows and bad packets in `damage`. */
 enum pdx_status pdx_pt_each_plain_piece(const struct pdx_pt_count_request *request,
 					const struct pdx_pt_segment *segment,
 					struct pdx_pt_damage *damage, pdx_pt_piece_fn *decode,

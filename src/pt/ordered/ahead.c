@@ -90,7 +90,7 @@ void pdx_pt_flow_seek(struct pdx_pt_flow *flow)
 	while (flow->now.time > times->list.items[flow->range].last) {
 		flow->range_sought = false;
 		if (++flow->range == times->list.count) {
-			flow->place = FLOW_ENDED;
+			flow->state = FLOW_ENDED;
 			return;
 		}
 	}

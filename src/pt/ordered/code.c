@@ -10,7 +10,7 @@ static void fail(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 {
 	enum flow_goal goal = flow->goal;
 
-	pdx_pt_flow_trouble(flow, trouble, block);
+	pdx_pt_flow_error(flow, trouble, block);
 	pdx_pt_flow_arrive(flow, goal);
 }
 
@@ -30,17 +30,16 @@ static inline void show_jump(struct pdx_pt_flow *flow, const struct pdx_block *b
 	flow->now.ip = to;
 }
 
-/* flow->block is the block just left, unless the code has been forgotten meanwhile. */
+/* Moves flow->block on to its successor, or to NULL where that must be looked up by address. */
 static inline void follow(struct pdx_pt_flow *flow, bool taken)
 {
 	struct pdx_block *block = flow->block;
 
-	if (block && block->next[taken])
-		flow->block = block->next[taken];
-	else if (block && pdx_block_stays(block, taken))
+	flow->block = block ? block->next[taken] : NULL;
+	if (block && !flow->block && pdx_block_stays(block, taken)) {
 		flow->block = pdx_graph_follow(flow->request.graph, block, taken);
-	else
-		flow->block = NULL;
+		flow->out_of_memory |= !flow->block;
+	}
 }
 
 static inline bool take_outcome(struct pdx_pt_flow *flow)
@@ -116,7 +115,7 @@ static bool take_deferred_tip(struct pdx_pt_flow *flow, const struct pdx_block *
 		take_tip(flow, block, to);
 	} else if (deferral == PDX_PT_TIP_LOST) {
 		show_branch_insn(flow, block, 0);
-		pdx_pt_flow_lose_place(flow);
+		pdx_pt_flow_lose_ip(flow);
 	}
 	return deferral != PDX_PT_TIP_MISSING;
 }
@@ -226,15 +225,14 @@ void pdx_pt_flow_walk(struct pdx_pt_flow *flow)
 		const struct pdx_block *block = flow->block;
 
 		if (PDX_UNLIKELY(!block)) {
-			flow->out_of_memory = true;
 			flow->goal = GOAL_NONE;
-			flow->place = FLOW_ENDED;
+			flow->state = FLOW_ENDED;
 		} else if (PDX_UNLIKELY(block->fault)) {
 			fail(flow,
 			     block->fault == PDX_BLOCK_FAULT_NO_CODE ? PDX_PT_TROUBLE_NO_CODE
 								     : PDX_PT_TROUBLE_UNDECODABLE,
 			     block);
-		} else if (!(stops ? stop_inside(flow, block) : pdx_pt_flow_stride(flow))) {
+		} else if (!(stops ? stop_inside(flow, block) : pdx_pt_flow_fast_path(flow))) {
 			walk_block(flow, block);
 		}
 	}

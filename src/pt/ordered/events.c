@@ -103,7 +103,7 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *bloc
 
 	/* A deferred TIP is no moment of its own: it is dated with the outcomes around it. */
 	if (flow->goal != GOAL_TNT)
-		flags |= to_user ? flow_catch_up_generously(flow) : flow_catch_up(flow);
+		flags |= to_user ? flow_catch_up_by_estimate(flow) : flow_catch_up(flow);
 	if (to_user && !block)
 		pdx_pt_flow_find_task(flow, to);
 	if (flow_interrupts_toggle(flow))
@@ -126,10 +126,10 @@ void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *bloc
 
 	flow->block = NULL;
 	flow->now.ip = to ? to : from;
-	flow->place = flags & PDX_PT_TRACE_END ? FLOW_OFF : to ? FLOW_KNOWN : FLOW_LOST;
-	if (flow->place == FLOW_OFF)
+	flow->state = flags & PDX_PT_TRACE_END ? FLOW_OFF : to ? FLOW_KNOWN : FLOW_LOST;
+	if (flow->state == FLOW_OFF)
 		flow->cycles.counting = flow->period.running = false;
-	if (flow->place != FLOW_KNOWN)
+	if (flow->state != FLOW_KNOWN)
 		flow_update_task(flow, 0);
 	else if (pdx_pt_thread_may_change(flow->task_overdue, from, to))
 		flow_update_task(flow, to);
@@ -143,9 +143,9 @@ void pdx_pt_flow_begin(struct pdx_pt_flow *flow, uint64_t ip)
 	pdx_pt_flow_transfer(flow, NULL, ip, PDX_PT_TRACE_BEGIN);
 }
 
-void pdx_pt_flow_lose_place(struct pdx_pt_flow *flow)
+void pdx_pt_flow_lose_ip(struct pdx_pt_flow *flow)
 {
-	flow->place = FLOW_LOST;
+	flow->state = FLOW_LOST;
 	flow->goal = GOAL_NONE;
 	flow->block = NULL;
 	flow->now.ip = 0;
@@ -154,8 +154,8 @@ void pdx_pt_flow_lose_place(struct pdx_pt_flow *flow)
 	flow->aborted = false;
 }
 
-void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
-			 const struct pdx_block *block)
+void pdx_pt_flow_error(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
+		       const struct pdx_block *block)
 {
 	const struct pdx_pt_chunk *chunk = flow->scanner.chunk;
 	struct pdx_pt_damage *damage = flow->request.damage;
@@ -165,7 +165,7 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 	flow->cycles.fresh = true;
 	if (trouble == PDX_PT_TROUBLE_OVERFLOW)
 		flow->told_at = flow->now.instructions;
-	flow_catch_up_generously(flow);
+	flow_catch_up_by_estimate(flow);
 	flow->cycles.fresh = waiting;
 	flow_update_task(flow, flow->now.ip);
 
@@ -181,7 +181,7 @@ void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 	else if (trouble != PDX_PT_TROUBLE_GAP && trouble != PDX_PT_TROUBLE_NO_CALL)
 		pdx_pt_damage_error(damage, pdx_pt_trouble_text(event), event->value);
 	flow->returns_forgotten |= trouble == PDX_PT_TROUBLE_NO_CODE;
-	pdx_pt_flow_lose_place(flow);
+	pdx_pt_flow_lose_ip(flow);
 }
 
 const char *pdx_pt_trouble_text(const struct pdx_pt_event *error)

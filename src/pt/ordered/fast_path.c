@@ -2,14 +2,14 @@
  * The ordered walker's fast way through most of a trace: short TNT packets and TIPs, and the near
  * branches that they lead through.
  *
- * No time passes here, so events differ only in their place, which stays in registers. Anything
- * else ends the stride, and code.c takes the block. The events are the same either way.
+ * No time passes here, so events differ only in their address, which stays in registers. Anything
+ * else ends the fast path, and code.c takes the block. The events are the same either way.
  */
 #include "pt/ordered/state.h"
 
 enum { TIP_OPCODE = 0x0d, TIP_OPCODE_MASK = 0x1f };
 
-struct stride {
+struct registers {
 	const struct pdx_pt_event *model; /* what all the events share */
 	struct pdx_pt_event *event;	  /* the next to be filled in */
 	uint64_t ip, instructions;
@@ -43,28 +43,28 @@ static bool tips_are_plain(const struct pdx_pt_flow *flow)
 	       !flow_interrupts_toggle(flow);
 }
 
-static inline void read_tip(struct pdx_pt_scanner *scanner, struct stride *stride)
+static inline void read_tip(struct pdx_pt_scanner *scanner, struct registers *regs)
 {
 	static const uint8_t sizes[8] = { [1] = 2, [2] = 4, [3] = 6, [4] = 6, [6] = 8 };
 	unsigned form = *scanner->next >> 5, size = sizes[form];
 
 	if (!size)
 		return;
-	stride->tip = pdx_pt_expand_ip(
-		form, pdx_load64(scanner->next + 1) & UINT64_MAX >> (64 - 8 * size),
-		scanner->last_ip);
-	if (!stride->tip)
+	regs->tip = pdx_pt_expand_ip(form,
+				     pdx_load64(scanner->next + 1) & UINT64_MAX >> (64 - 8 * size),
+				     scanner->last_ip);
+	if (!regs->tip)
 		return;
-	scanner->last_ip = stride->tip;
+	scanner->last_ip = regs->tip;
 	scanner->next += 1 + size;
 }
 
-/* Leaves the stride without a goal if the next packet is not for it. */
-static inline void read_goal(struct pdx_pt_flow *flow, struct stride *stride)
+/* Reads the next goal, or leaves none if the next packet is not a plain TNT or TIP. */
+static inline void read_goal(struct pdx_pt_flow *flow, struct registers *regs)
 {
 	struct pdx_pt_scanner *scanner = &flow->scanner;
 
-	stride->tip = 0;
+	regs->tip = 0;
 	if (scanner->end - scanner->next < PDX_PT_LONGEST_PACKET)
 		return;
 
@@ -73,10 +73,10 @@ static inline void read_goal(struct pdx_pt_flow *flow, struct stride *stride)
 	/* A short TNT packet holds a stop bit, then the outcomes, then a zero. */
 	if (!(byte & 1) && byte >= 4) {
 		scanner->next++;
-		stride->outcomes = byte >> 1;
-		stride->outcome_count = 30 - (unsigned)__builtin_clz(byte);
-	} else if ((byte & TIP_OPCODE_MASK) == TIP_OPCODE && stride->takes_tips) {
-		read_tip(scanner, stride);
+		regs->outcomes = byte >> 1;
+		regs->outcome_count = 30 - (unsigned)__builtin_clz(byte);
+	} else if ((byte & TIP_OPCODE_MASK) == TIP_OPCODE && regs->takes_tips) {
+		read_tip(scanner, regs);
 	}
 }
 
@@ -95,10 +95,10 @@ static inline bool step_directly(struct pdx_pt_flow *flow, const struct pdx_bloc
 	return true;
 }
 
-static inline bool step_by_outcome(struct pdx_pt_flow *flow, struct stride *stride,
+static inline bool step_by_outcome(struct pdx_pt_flow *flow, struct registers *regs,
 				   const struct pdx_block *block, struct step *step)
 {
-	step->taken = stride->outcomes >> (stride->outcome_count - 1) & 1;
+	step->taken = regs->outcomes >> (regs->outcome_count - 1) & 1;
 	if (block->branch == PDX_INSN_CONDITIONAL) {
 		step->next = block->next[step->taken];
 		if (!step->next)
@@ -110,14 +110,14 @@ static inline bool step_by_outcome(struct pdx_pt_flow *flow, struct stride *stri
 	} else {
 		return false;
 	}
-	stride->outcome_count--;
+	regs->outcome_count--;
 	return true;
 }
 
-static inline bool step_by_tip(struct pdx_pt_flow *flow, const struct stride *stride,
+static inline bool step_by_tip(struct pdx_pt_flow *flow, const struct registers *regs,
 			       const struct pdx_block *block, struct step *step)
 {
-	if (pdx_pt_in_kernel(stride->ip) != pdx_pt_in_kernel(stride->tip))
+	if (pdx_pt_in_kernel(regs->ip) != pdx_pt_in_kernel(regs->tip))
 		return false;
 	if (block->branch == PDX_INSN_RETURN)
 		flow_pop_return(flow);
@@ -125,66 +125,66 @@ static inline bool step_by_tip(struct pdx_pt_flow *flow, const struct stride *st
 		flow_push_return(flow, step->after);
 	else if (block->branch != PDX_INSN_INDIRECT_JUMP)
 		return false;
-	step->to = stride->tip;
+	step->to = regs->tip;
 	step->next = flow_find_block(flow, step->to);
 	return true;
 }
 
-static inline bool take_step(struct pdx_pt_flow *flow, struct stride *stride,
+static inline bool take_step(struct pdx_pt_flow *flow, struct registers *regs,
 			     const struct pdx_block *block, struct step *step)
 {
-	*step = (struct step){ .after = stride->ip + block->size,
-			       .to = stride->ip + (block->target - block->address),
+	*step = (struct step){ .after = regs->ip + block->size,
+			       .to = regs->ip + (block->target - block->address),
 			       .taken = true };
 	if (block->branch == PDX_INSN_JUMP || block->branch == PDX_INSN_CALL)
 		return step_directly(flow, block, step);
-	if (!(stride->outcome_count ? step_by_outcome(flow, stride, block, step)
-				    : step_by_tip(flow, stride, block, step)))
+	if (!(regs->outcome_count ? step_by_outcome(flow, regs, block, step)
+				  : step_by_tip(flow, regs, block, step)))
 		return false;
 	flow->blind_steps = 0;
-	if (!stride->outcome_count)
-		read_goal(flow, stride);
+	if (!regs->outcome_count)
+		read_goal(flow, regs);
 	return true;
 }
 
-static inline struct pdx_pt_event *draft(struct stride *stride, enum pdx_pt_event_kind kind,
+static inline struct pdx_pt_event *draft(struct registers *regs, enum pdx_pt_event_kind kind,
 					 uint8_t branch, uint64_t ip)
 {
-	struct pdx_pt_event *event = stride->event;
+	struct pdx_pt_event *event = regs->event;
 
-	*event = *stride->model;
+	*event = *regs->model;
 	event->kind = (uint8_t)kind;
 	event->branch = branch;
 	event->ip = ip;
-	event->instructions = stride->instructions;
+	event->instructions = regs->instructions;
 	return event;
 }
 
-static inline void show_instructions(struct stride *stride, const struct pdx_block *block)
+static inline void show_instructions(struct registers *regs, const struct pdx_block *block)
 {
-	uint64_t ip = stride->ip;
+	uint64_t ip = regs->ip;
 
 	for (unsigned i = 0, count = block->insn_count; i < count; ip += block->lengths[i++]) {
-		stride->instructions++;
-		draft(stride, PDX_PT_EVENT_INSTRUCTION, PDX_INSN_NO_BRANCH, ip)->value = 1;
-		stride->event++;
+		regs->instructions++;
+		draft(regs, PDX_PT_EVENT_INSTRUCTION, PDX_INSN_NO_BRANCH, ip)->value = 1;
+		regs->event++;
 	}
-	stride->event[-1].branch = block->branch;
+	regs->event[-1].branch = block->branch;
 }
 
 /* The event is always written and then kept or not, since `taken` is hard to predict. */
-static inline void show_branch(struct stride *stride, const struct pdx_block *block,
+static inline void show_branch(struct registers *regs, const struct pdx_block *block,
 			       const struct step *step)
 {
-	struct pdx_pt_event *event = draft(stride, PDX_PT_EVENT_BRANCH, block->branch,
+	struct pdx_pt_event *event = draft(regs, PDX_PT_EVENT_BRANCH, block->branch,
 					   step->after - block->lengths[block->insn_count - 1]);
 
 	event->to = step->to;
 	event->return_ip = step->after;
-	stride->event += step->taken;
+	regs->event += step->taken;
 }
 
-bool pdx_pt_flow_stride(struct pdx_pt_flow *flow)
+bool pdx_pt_flow_fast_path(struct pdx_pt_flow *flow)
 {
 	struct flow_period *period = &flow->period;
 	const bool by_outcomes = flow->goal == GOAL_TNT, takes_tips = tips_are_plain(flow);
@@ -200,40 +200,40 @@ bool pdx_pt_flow_stride(struct pdx_pt_flow *flow)
 	const struct pdx_pt_event *const full = flow->events + FLOW_BATCH;
 	const uint64_t due = instructions ? UINT64_MAX : period->due;
 	struct pdx_block *block = flow->block, *last = NULL;
-	struct stride stride = { .model = &flow->now,
-				 .event = flow->next_event,
-				 .ip = flow->now.ip,
-				 .instructions = flow->now.instructions,
-				 .outcomes = flow->outcomes,
-				 .outcome_count = by_outcomes ? flow->outcome_count : 0,
-				 .tip = by_outcomes ? 0 : flow->goal_ip,
-				 .takes_tips = takes_tips };
+	struct registers regs = { .model = &flow->now,
+				  .event = flow->next_event,
+				  .ip = flow->now.ip,
+				  .instructions = flow->now.instructions,
+				  .outcomes = flow->outcomes,
+				  .outcome_count = by_outcomes ? flow->outcome_count : 0,
+				  .tip = by_outcomes ? 0 : flow->goal_ip,
+				  .takes_tips = takes_tips };
 
-	for (struct step step; block && (stride.outcome_count || stride.tip);
+	for (struct step step; block && (regs.outcome_count || regs.tip);
 	     last = block, block = step.next) {
-		if (stride.event >= full || due - stride.instructions <= block->insn_count ||
-		    !take_step(flow, &stride, block, &step))
+		if (regs.event >= full || due - regs.instructions <= block->insn_count ||
+		    !take_step(flow, &regs, block, &step))
 			break;
 		if (instructions)
-			show_instructions(&stride, block);
+			show_instructions(&regs, block);
 		else
-			stride.instructions += block->insn_count;
+			regs.instructions += block->insn_count;
 		if (branches)
-			show_branch(&stride, block, &step);
-		stride.ip = step.taken ? step.to : step.after;
+			show_branch(&regs, block, &step);
+		regs.ip = step.taken ? step.to : step.after;
 	}
 	if (!last)
 		return false;
-	flow->next_event = stride.event;
+	flow->next_event = regs.event;
 	flow->block = block;
-	flow->now.ip = stride.ip;
+	flow->now.ip = regs.ip;
 	flow->now.branch = last->branch;
-	flow->now.instructions = stride.instructions;
-	flow->outcomes = stride.outcomes;
-	flow->outcome_count = stride.outcome_count;
-	flow->goal_ip = stride.tip;
-	flow->goal = stride.outcome_count ? GOAL_TNT : stride.tip ? GOAL_TIP : GOAL_NONE;
+	flow->now.instructions = regs.instructions;
+	flow->outcomes = regs.outcomes;
+	flow->outcome_count = regs.outcome_count;
+	flow->goal_ip = regs.tip;
+	flow->goal = regs.outcome_count ? GOAL_TNT : regs.tip ? GOAL_TIP : GOAL_NONE;
 	if (instructions)
-		period->due = (period->previous = stride.instructions) + 1;
+		period->due = (period->previous = regs.instructions) + 1;
 	return true;
 }

@@ -55,7 +55,7 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 					  .time = config->timed ? 0 : PDX_NO_TIME };
 	pdx_pt_flow_take_mode(new);
 	if (!stream->chunks.count) {
-		new->place = FLOW_ENDED;
+		new->state = FLOW_ENDED;
 		return PDX_OK;
 	}
 	new->scanner = pdx_pt_scanner(stream, 0, 0);
@@ -74,7 +74,7 @@ enum { MOST_TURNS = 4096 };
 static void fill_batch(struct pdx_pt_flow *flow)
 {
 	for (unsigned turn = 0; turn < MOST_TURNS && flow_has_room(flow); turn++) {
-		if (flow->place == FLOW_ENDED)
+		if (flow->state == FLOW_ENDED)
 			return;
 		if (flow->goal == GOAL_NONE)
 			pdx_pt_flow_read(flow);
@@ -91,11 +91,12 @@ enum pdx_status pdx_pt_flow_next(struct pdx_pt_flow *flow, struct pdx_pt_batch *
 		flow->data.count = 0;
 	}
 	flow->next_event = flow->events;
-	while (flow->next_event == flow->events && flow->place != FLOW_ENDED) {
+	while (flow->next_event == flow->events && flow->state != FLOW_ENDED) {
 		if (flow->request.times)
 			pdx_pt_flow_seek(flow);
 		fill_batch(flow);
 	}
 	*batch = (struct pdx_pt_batch){ flow->events, flow->next_event };
-	return flow->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
+	return flow->out_of_memory || flow->request.damage->out_of_memory ? pdx_fail_memory(err)
+									  : PDX_OK;
 }

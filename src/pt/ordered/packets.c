@@ -4,7 +4,7 @@
 static void set_goal(struct pdx_pt_flow *flow, enum flow_goal goal, uint64_t ip)
 {
 	flow->goal_ip = ip;
-	if (flow->place == FLOW_KNOWN)
+	if (flow->state == FLOW_KNOWN)
 		flow->goal = goal;
 	else
 		pdx_pt_flow_arrive(flow, goal);
@@ -12,23 +12,23 @@ static void set_goal(struct pdx_pt_flow *flow, enum flow_goal goal, uint64_t ip)
 
 static void stop_tracing(struct pdx_pt_flow *flow)
 {
-	flow->place = FLOW_OFF;
+	flow->state = FLOW_OFF;
 	flow->cycles.counting = flow->period.running = false;
 }
 
 static void arrive_at_fup(struct pdx_pt_flow *flow)
 {
-	if (flow->place == FLOW_LOST && flow->clock.config->branches)
+	if (flow->state == FLOW_LOST && flow->clock.config->branches)
 		pdx_pt_flow_begin(flow, flow->goal_ip);
 	flow->now.ip = flow->goal_ip;
 	flow->now.branch = PDX_INSN_NO_BRANCH;
 	if (flow->waiting.kinds & PDX_PT_WANT(PDX_PT_EVENT_PTWRITE))
 		flow->ptwrite_at = flow->now.instructions + 1;
-	if (flow->place == FLOW_KNOWN && flow->fup.action == PDX_PT_DO_INTERRUPT)
-		flow->place = FLOW_INTERRUPTED;
-	else if (flow->fup.owners || (flow->place != FLOW_KNOWN && flow->waiting.kinds))
+	if (flow->state == FLOW_KNOWN && flow->fup.action == PDX_PT_DO_INTERRUPT)
+		flow->state = FLOW_INTERRUPTED;
+	else if (flow->fup.owners || (flow->state != FLOW_KNOWN && flow->waiting.kinds))
 		pdx_pt_flow_release(flow, flow_catch_up(flow) | PDX_PT_EXACT_IP);
-	if (flow->place == FLOW_KNOWN && flow->task_overdue)
+	if (flow->state == FLOW_KNOWN && flow->task_overdue)
 		flow_update_task(flow, flow->now.ip);
 }
 
@@ -57,9 +57,9 @@ void pdx_pt_flow_arrive(struct pdx_pt_flow *flow, enum flow_goal goal)
 void pdx_pt_flow_unsync(struct pdx_pt_flow *flow)
 {
 	/* Cycles go on being counted, as in perf. */
-	pdx_pt_flow_lose_place(flow);
+	pdx_pt_flow_lose_ip(flow);
 	flow->period.running = false;
-	flow->place = FLOW_UNSYNCED;
+	flow->state = FLOW_UNSYNCED;
 	flow->waiting = (struct flow_waiting){ 0 };
 	pdx_pt_rules_restart(&flow->rules);
 	flow_set_flag(flow, PDX_PT_IN_TRANSACTION, false);
@@ -84,11 +84,11 @@ static void end_psb(struct pdx_pt_flow *flow, uint64_t psb_ip)
 
 	pdx_pt_flow_take_mode(flow);
 	if (!psb_ip) {
-		flow->place = FLOW_OFF;
-	} else if (flow->place != FLOW_KNOWN) {
+		flow->state = FLOW_OFF;
+	} else if (flow->state != FLOW_KNOWN) {
 		if (!flow->cycles.base_tsc)
 			pdx_pt_flow_start_cycles(flow);
-		flow->place = FLOW_KNOWN;
+		flow->state = FLOW_KNOWN;
 		flow->block = NULL;
 		ip = psb_ip;
 		pdx_pt_flow_find_task(flow, ip);
@@ -158,7 +158,7 @@ static void take_cfe(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packe
 	flow->waiting.kinds |= PDX_PT_WANT(PDX_PT_EVENT_CFE);
 	flow->waiting.cfe_type = (uint8_t)packet->detail;
 	flow->waiting.cfe_vector = (uint8_t)packet->payload;
-	if (!packet->flag && flow->place == FLOW_OFF)
+	if (!packet->flag && flow->state == FLOW_OFF)
 		pdx_pt_flow_release(flow, flow_catch_up(flow));
 }
 
@@ -167,7 +167,7 @@ static void take_evd(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packe
 	struct pdx_pt_event_data *data = &flow->data;
 
 	if (data->count == PDX_PT_MOST_EVENT_DATA) {
-		pdx_pt_flow_trouble(flow, PDX_PT_TROUBLE_BAD_PACKET, NULL);
+		pdx_pt_flow_error(flow, PDX_PT_TROUBLE_BAD_PACKET, NULL);
 		data->count = 0;
 	}
 	data->items[data->count].type = packet->detail;
@@ -217,7 +217,7 @@ static void take_event(struct pdx_pt_flow *flow, const struct pdx_pt_packet *pac
 		break;
 	case PDX_PT_CBR:
 		if (flow->clock.ratio != flow->shown_ratio && !waiting->kinds &&
-		    !flow->rules.claims && flow->place != FLOW_INTERRUPTED)
+		    !flow->rules.claims && flow->state != FLOW_INTERRUPTED)
 			pdx_pt_flow_release(flow, flow_catch_up(flow));
 		break;
 	default:
@@ -228,7 +228,7 @@ static void take_event(struct pdx_pt_flow *flow, const struct pdx_pt_packet *pac
 /* The flow breaks off. If a FUP has just named a PTWRITE, that instruction still ran. */
 static void pass_ptwrite(struct pdx_pt_flow *flow)
 {
-	if (flow->place != FLOW_KNOWN || flow->ptwrite_at != flow->now.instructions + 1 ||
+	if (flow->state != FLOW_KNOWN || flow->ptwrite_at != flow->now.instructions + 1 ||
 	    flow->now.flags & PDX_PT_GUEST)
 		return;
 
@@ -240,7 +240,7 @@ static void pass_ptwrite(struct pdx_pt_flow *flow)
 
 static void take_overflow(struct pdx_pt_flow *flow)
 {
-	pdx_pt_flow_trouble(flow, PDX_PT_TROUBLE_OVERFLOW, NULL);
+	pdx_pt_flow_error(flow, PDX_PT_TROUBLE_OVERFLOW, NULL);
 	flow_set_flag(flow, PDX_PT_IN_TRANSACTION, false);
 	flow->waiting = (struct flow_waiting){ 0 };
 	flow->cycles.counting = false;
@@ -250,9 +250,17 @@ static void take_overflow(struct pdx_pt_flow *flow)
 
 static void take_tnt(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet)
 {
-	if (flow->place != FLOW_KNOWN) {
+	if (flow->state != FLOW_KNOWN) {
 		flow->request.damage->tally.skipped_bytes += packet->size;
 		return;
+	}
+	if (PDX_UNLIKELY(pdx_pt_thread_may_change_at_tnt(flow->task_overdue, flow->now.ip))) {
+		int32_t before = flow->now.task->tid;
+
+		pdx_pt_flow_find_task(flow, flow->now.ip);
+		/* At the earlier time, the new thread may still have been on another CPU. */
+		if (flow->now.task->tid != before)
+			pdx_pt_flow_set_time(flow, flow->clock.tsc);
 	}
 	flow->outcomes = packet->payload;
 	flow->outcome_count = packet->detail;
@@ -262,11 +270,11 @@ static void take_tnt(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packe
 static void take_resync(struct pdx_pt_flow *flow, enum pdx_pt_packet_kind kind)
 {
 	if (kind == PDX_PT_END) {
-		flow->place = FLOW_ENDED;
+		flow->state = FLOW_ENDED;
 		return;
 	}
-	pdx_pt_flow_trouble(
-		flow, kind == PDX_PT_GAP ? PDX_PT_TROUBLE_GAP : PDX_PT_TROUBLE_BAD_PACKET, NULL);
+	pdx_pt_flow_error(flow, kind == PDX_PT_GAP ? PDX_PT_TROUBLE_GAP : PDX_PT_TROUBLE_BAD_PACKET,
+			  NULL);
 	pdx_pt_flow_unsync(flow);
 	if (kind == PDX_PT_GAP)
 		pdx_pt_flow_find_task(flow, 0);
@@ -286,7 +294,7 @@ static void act(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet,
 		break;
 	case PDX_PT_DO_BRANCH:
 	case PDX_PT_DO_DISABLE:
-		if (flow->place == FLOW_INTERRUPTED)
+		if (flow->state == FLOW_INTERRUPTED)
 			end_interrupt(flow, meaning);
 		else
 			set_goal(flow,
@@ -297,7 +305,7 @@ static void act(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet,
 		pdx_pt_flow_start_cycles(flow);
 		flow->goal_ip = meaning->ip;
 		if (!meaning->ip)
-			pdx_pt_flow_lose_place(flow);
+			pdx_pt_flow_lose_ip(flow);
 		pdx_pt_flow_arrive(flow, GOAL_TIP);
 		break;
 	case PDX_PT_DO_INTERRUPT:
@@ -343,7 +351,7 @@ void pdx_pt_flow_read(struct pdx_pt_flow *flow)
 	struct pdx_pt_meaning meaning;
 
 	flow->blind_steps = 0;
-	if (PDX_UNLIKELY(flow->place == FLOW_UNSYNCED) && !flow->rules.in_psb)
+	if (PDX_UNLIKELY(flow->state == FLOW_UNSYNCED) && !flow->rules.in_psb)
 		flow->request.damage->tally.skipped_bytes += pdx_pt_skip_to_psb(&flow->scanner);
 	scan(flow, &packet, &meaning);
 	if (PDX_UNLIKELY(flow->rules.in_psb) && meaning.action != PDX_PT_DO_PSB) {
@@ -356,7 +364,7 @@ void pdx_pt_flow_read(struct pdx_pt_flow *flow)
 	if (meaning.fup_missing)
 		pdx_pt_flow_release(flow, flow_catch_up(flow));
 	if (meaning.misplaced)
-		pdx_pt_flow_trouble(flow, PDX_PT_TROUBLE_MISMATCH, NULL);
+		pdx_pt_flow_error(flow, PDX_PT_TROUBLE_MISMATCH, NULL);
 	act(flow, &packet, &meaning);
 }
 

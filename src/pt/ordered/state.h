@@ -16,7 +16,7 @@
 #include "pt/packet/attribution.h"
 #include "pt/packet/rules.h"
 
-enum flow_place {
+enum flow_state {
 	FLOW_UNSYNCED, /* even where packets start is unknown, until a PSB */
 	FLOW_OFF,      /* nothing is being traced */
 	FLOW_LOST,     /* something may be, at an unknown address */
@@ -72,7 +72,7 @@ struct pdx_pt_flow {
 	struct pdx_pt_event now; /* what the next event starts from; `ip` is the walk's */
 	struct pdx_pt_event *next_event;
 	unsigned wanted;
-	enum flow_place place;
+	enum flow_state state;
 	enum flow_goal goal;
 	unsigned outcome_count;
 	uint64_t outcomes;	 /* of GOAL_TNT */
@@ -249,7 +249,7 @@ static inline unsigned flow_catch_up(struct pdx_pt_flow *flow)
  * Catches up, and adds an estimate for the instructions since the last timing packet. Call it
  * before looking up a thread or a mapping whose record may be later than that packet.
  */
-static inline unsigned flow_catch_up_generously(struct pdx_pt_flow *flow)
+static inline unsigned flow_catch_up_by_estimate(struct pdx_pt_flow *flow)
 {
 	pdx_pt_flow_set_time(flow, pdx_pt_clock_estimate(&flow->clock, flow->clock.tsc,
 							 flow->now.instructions - flow->told_at));
@@ -268,22 +268,22 @@ void pdx_pt_flow_release(struct pdx_pt_flow *flow, unsigned flags);
 void pdx_pt_flow_transfer(struct pdx_pt_flow *flow, const struct pdx_block *block, uint64_t to,
 			  unsigned flags);
 
-/* Tracing starts, or the walk finds its place again. */
+/* Tracing starts, or the walk finds an address again. */
 void pdx_pt_flow_begin(struct pdx_pt_flow *flow, uint64_t ip);
 
 void pdx_pt_flow_take_mode(struct pdx_pt_flow *flow);
-void pdx_pt_flow_lose_place(struct pdx_pt_flow *flow);
+void pdx_pt_flow_lose_ip(struct pdx_pt_flow *flow);
 
-/* Yields an error, and loses the place. block may be NULL. */
-void pdx_pt_flow_trouble(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
-			 const struct pdx_block *block);
+/* Yields an error, and loses the address. block may be NULL. */
+void pdx_pt_flow_error(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
+		       const struct pdx_block *block);
 
 /* packets.c */
 
 /* Takes one packet, which may set a goal. */
 void pdx_pt_flow_read(struct pdx_pt_flow *flow);
 
-/* Acts on the packet that set a goal: the walk is at the goal's address, or has no place. */
+/* Acts on the packet that set a goal: the walk is at the goal's address, or has none. */
 void pdx_pt_flow_arrive(struct pdx_pt_flow *flow, enum flow_goal goal);
 
 /* Forgets all that the packets so far have said about the flow, until the next PSB. */
@@ -303,11 +303,11 @@ void pdx_pt_flow_seek(struct pdx_pt_flow *flow);
 /* fast_path.c */
 
 /* Walks on from flow->block, which is sound. False if that block needs more care than this. */
-bool pdx_pt_flow_stride(struct pdx_pt_flow *flow);
+bool pdx_pt_flow_fast_path(struct pdx_pt_flow *flow);
 
 /* code.c */
 
-/* Walks until the goal is reached, the place is lost, or the batch is full. */
+/* Walks until the goal is reached, the address is lost, or the batch is full. */
 void pdx_pt_flow_walk(struct pdx_pt_flow *flow);
 
 #endif

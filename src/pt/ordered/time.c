@@ -5,7 +5,7 @@ void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip)
 {
 	uint64_t time = flow->now.time;
 
-	/* A deferred TIP has left the events behind the clock. */
+	/* The events may not have caught up with the packet that passed the switch. */
 	if (flow->task_overdue && flow->clock.tsc > flow->now.tsc)
 		time = pdx_pt_nanoseconds(flow->clock.config, flow->clock.tsc);
 	flow->task_overdue = false;
@@ -30,8 +30,8 @@ void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc)
 	if (!config->timed)
 		return;
 	flow->now.time = pdx_pt_nanoseconds(config, tsc);
-	if (PDX_UNLIKELY(flow->now.time >= flow->task_until) && flow->place != FLOW_KNOWN &&
-	    flow->place != FLOW_INTERRUPTED)
+	if (PDX_UNLIKELY(flow->now.time >= flow->task_until) && flow->state != FLOW_KNOWN &&
+	    flow->state != FLOW_INTERRUPTED)
 		pdx_pt_flow_find_task(flow, 0);
 	if (PDX_UNLIKELY(flow->now.time >= flow->code_until))
 		pdx_pt_flow_forget_code(flow);
@@ -68,7 +68,7 @@ void pdx_pt_flow_time_packet(struct pdx_pt_flow *flow, const struct pdx_pt_packe
 	unsigned ratio = flow->clock.ratio;
 
 	if (cycles->threshold && !flow->clock.after_cyc && !flow->rules.in_psb &&
-	    flow->place != FLOW_INTERRUPTED)
+	    flow->state != FLOW_INTERRUPTED)
 		cycles->fresh = false;
 
 	bool told = pdx_pt_clock_take(&flow->clock, packet, &flow->scanner);

@@ -95,8 +95,8 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 			pdx_pt_passes_deadline(clock, packet, attribution->deadline);
 }
 
-void pdx_pt_attribution_settle(struct pdx_pt_attribution *attribution,
-			       const struct pdx_pt_chunk *chunk, uint64_t ip)
+void pdx_pt_attribution_find_task(struct pdx_pt_attribution *attribution,
+				  const struct pdx_pt_chunk *chunk, uint64_t ip)
 {
 	attribution->task = pdx_pt_task_at(
 		attribution->machine, attribution->clock.config, attribution->stream, chunk, ip,

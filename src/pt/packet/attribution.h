@@ -2,9 +2,8 @@
  * Which thread a stretch of trace belongs to.
  *
  * Where tracing runs on through a context switch, only time shows it, and only roughly. So every
- * decoder follows one rule: the thread changes only at an address that a packet gives, and the
- * branch that led there still belongs to the thread before. It is looked up again where tracing
- * starts, at a PSB, and where pdx_pt_thread_may_change() says so.
+ * decoder follows one rule: the thread changes only between the branches of two packets. It is
+ * looked up again where tracing starts, at a PSB, and where pdx_pt_thread_may_change*() say so.
  */
 #ifndef PDX_PT_PACKET_ATTRIBUTION_H
 #define PDX_PT_PACKET_ATTRIBUTION_H
@@ -26,9 +25,16 @@ static inline bool pdx_pt_passes_deadline(const struct pdx_pt_clock *clock,
 	       pdx_pt_nanoseconds(clock->config, clock->tsc) >= deadline;
 }
 
+/* At the address that a packet gives. The branch to it still belongs to the thread before. */
 static inline bool pdx_pt_thread_may_change(bool overdue, uint64_t from, uint64_t to)
 {
 	return overdue || pdx_pt_in_kernel(from) != pdx_pt_in_kernel(to);
+}
+
+/* Before the outcomes of a TNT packet. User code cannot switch threads, so there it must wait. */
+static inline bool pdx_pt_thread_may_change_at_tnt(bool overdue, uint64_t ip)
+{
+	return overdue && pdx_pt_in_kernel(ip);
 }
 
 /* The task that ran ip in a chunk at a time, which may be a little early. Holds before *until. */
@@ -61,8 +67,8 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 uint64_t pdx_pt_attribution_time(const struct pdx_pt_attribution *attribution);
 
 /* Looks up the thread that runs ip now, and its deadline. */
-void pdx_pt_attribution_settle(struct pdx_pt_attribution *attribution,
-			       const struct pdx_pt_chunk *chunk, uint64_t ip);
+void pdx_pt_attribution_find_task(struct pdx_pt_attribution *attribution,
+				  const struct pdx_pt_chunk *chunk, uint64_t ip);
 
 /* The timing packets that a fast path passes, summed up. */
 struct pdx_pt_passed_time {

@@ -8,7 +8,7 @@
 #include "pt/packet/packet.h"
 #include "pt/trace.h"
 
-/* A hot loop may take whole packets from [next, end) itself, if it keeps last_ip up to date. */
+/* A fast path may take whole packets from [next, end) itself, if it keeps last_ip up to date. */
 struct pdx_pt_scanner {
 	const uint8_t *next, *end;
 	const struct pdx_pt_chunk *chunk, *last_chunk;

@@ -1,0 +1,249 @@
+#include "pt/count/transitions.h"
+
+#include "pt/packet/rules.h"
+
+_Static_assert((uint32_t)(PDX_PT_HASH *PDX_PT_UNHASH) == 1, "the constants are inverses");
+_Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within one cache line");
+
+/* A sparse table keeps probing, and so mispredicted branches, rare. */
+enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
+enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = 64 };
+enum { CACHE_LINE = 64, MOST_TRANSITION_BLOCKS = 255 };
+
+/* The outcomes in a TNT token, which are taken from the highest down. */
+struct outcomes {
+	unsigned bits, count;
+};
+
+static struct outcomes outcomes_of(unsigned token)
+{
+	return (struct outcomes){ token >> 1, token == PDX_PT_TIP_TOKEN
+						      ? 0
+						      : 30 - (unsigned)__builtin_clz(token) };
+}
+
+static bool next_outcome(const struct outcomes *outcomes)
+{
+	return outcomes->bits >> (outcomes->count - 1) & 1;
+}
+
+static uint8_t token_of(struct outcomes outcomes)
+{
+	unsigned stop = 1U << outcomes.count;
+
+	return outcomes.count ? (uint8_t)((stop | (outcomes.bits & (stop - 1))) << 1)
+			      : PDX_PT_NO_TOKEN;
+}
+
+/* A transition being followed through the graph. */
+struct path {
+	const struct pdx_pt_transitions *transitions;
+	struct pdx_block
+		*block; /* the next to run; NULL after a return from the transition's depth */
+	struct outcomes outcomes;
+	struct pdx_block *pushes[PDX_PT_TRANSITION_PUSHES];
+	int depth;
+	bool taken; /* the block just passed ended in a taken branch */
+};
+
+static struct path path_of(const struct pdx_pt_transitions *transitions, uint32_t key)
+{
+	return (struct path){ .transitions = transitions,
+			      .block = pdx_graph_at(transitions->graph, pdx_pt_block_index(key)),
+			      .outcomes = outcomes_of(key * PDX_PT_UNHASH & 0xff) };
+}
+
+static struct pdx_block *successor(const struct path *path, bool taken)
+{
+	struct pdx_block *block = path->block, *next = block->next[taken];
+
+	if (!next && pdx_block_stays(block, taken)) {
+		next = pdx_graph_follow(path->transitions->graph, block, taken);
+		path->transitions->sums->out_of_memory |= !next;
+	}
+	return next && next->index < PDX_PT_MOST_BLOCKS ? next : NULL;
+}
+
+/* Passes one block. False, with the path unchanged, if that cannot be part of a transition. */
+static bool pass_block(struct path *path)
+{
+	const struct pdx_block *block = path->block;
+	bool has_outcome = path->outcomes.count > 0, pushes = pdx_block_pushes(block);
+	bool taken = block->branch != PDX_INSN_NO_BRANCH;
+	struct pdx_block *next = NULL, *pushed = pushes ? successor(path, false) : NULL;
+
+	if (block->fault || (pushes && (!pushed || path->depth == PDX_PT_TRANSITION_PUSHES)))
+		return false;
+	if (has_outcome && block->branch > PDX_INSN_CALL &&
+	    !pdx_pt_takes_outcome(path->transitions->config, block->branch))
+		return false;
+	if (block->branch <= PDX_INSN_CONDITIONAL) {
+		bool conditional = block->branch == PDX_INSN_CONDITIONAL;
+
+		if (conditional && !has_outcome)
+			return false;
+		if (conditional)
+			taken = next_outcome(&path->outcomes);
+		next = successor(path, taken);
+		if (!next)
+			return false;
+		path->outcomes.count -= conditional;
+	} else if (block->branch == PDX_INSN_RETURN) {
+		if (has_outcome && !next_outcome(&path->outcomes))
+			return false;
+		path->outcomes.count -= has_outcome;
+		next = --path->depth >= 0 ? path->pushes[path->depth] : NULL;
+	}
+	if (pushes)
+		path->pushes[path->depth++] = pushed;
+	path->block = next;
+	path->taken = taken;
+	return true;
+}
+
+/* A TNT transition may stop early and leave outcomes over; a TIP's must reach the branch that needs
+ * it. */
+static bool work_out(const struct pdx_pt_transitions *transitions, bool tip,
+		     struct pdx_pt_transition *transition)
+{
+	struct path path = path_of(transitions, transition->key), kept = path;
+	unsigned blocks = 0;
+
+	for (bool done = false; !done && blocks < MOST_TRANSITION_BLOCKS;) {
+		const struct pdx_block *block = path.block;
+
+		if (!pass_block(&path))
+			break;
+		blocks++;
+		if (block->branch >= PDX_INSN_CONDITIONAL) {
+			kept = path;
+			transition->end = pdx_pt_id_of(tip || !path.block ? block : path.block);
+			transition->block_count = (uint8_t)blocks;
+			done = tip || !path.outcomes.count || !path.block;
+		}
+	}
+	transition->stack_change = (int8_t)kept.depth;
+	transition->rest = token_of(kept.outcomes);
+	for (int i = 0; i < kept.depth; i++)
+		transition->pushes[i] = pdx_pt_id_of(kept.pushes[i]);
+	return transition->block_count > 0;
+}
+
+static void drain_transition(struct pdx_pt_transitions *transitions,
+			     struct pdx_pt_transition *transition)
+{
+	struct path path = path_of(transitions, transition->key);
+	struct pdx_pt_sums *sums = transitions->sums;
+	bool tip = !path.outcomes.count;
+
+	for (unsigned left = transition->block_count; transition->count && left && path.block;
+	     left--) {
+		const struct pdx_block *block = path.block;
+
+		pdx_pt_sums_add(sums, block, transition->count);
+		pass_block(&path);
+		/* The fast path has counted a last branch whose target varies. */
+		if (sums->edges && path.taken && path.block && !(tip && left == 1))
+			pdx_edges_add(sums->edges,
+				      (struct pdx_edge_key){ block->index, path.block->index,
+							     sums->owner },
+				      transition->count);
+	}
+	transition->count = 0;
+}
+
+void pdx_pt_transitions_drain(struct pdx_pt_transitions *transitions)
+{
+	for (size_t i = 0; i < transitions->touched_count; i++)
+		drain_transition(transitions, transitions->touched[i]);
+	transitions->touched_count = 0;
+}
+
+/* Without the spare ones. */
+static size_t slot_count(const struct pdx_pt_transitions *transitions)
+{
+	return transitions->slot_mask / sizeof(*transitions->slots) + 1;
+}
+
+/* Gives `transitions` an empty table, without freeing the one that it had. */
+static bool allocate(struct pdx_pt_transitions *transitions, size_t count)
+{
+	size_t size = (count + SPARE_SLOTS) * sizeof(*transitions->slots);
+	struct pdx_pt_transition **touched = calloc(count / SLOTS_PER_TRANSITION, sizeof(*touched));
+	void *slots;
+
+	if (!touched || posix_memalign(&slots, CACHE_LINE, size)) {
+		free(touched);
+		transitions->sums->out_of_memory = true;
+		return false;
+	}
+	transitions->slots = memset(slots, 0, size);
+	transitions->touched = touched;
+	transitions->slot_mask = (uint32_t)((count - 1) * sizeof(*transitions->slots));
+	transitions->count = transitions->touched_count = 0;
+	return true;
+}
+
+/* The last slot stays free, which ends every probe. */
+static bool insert(struct pdx_pt_transitions *transitions,
+		   const struct pdx_pt_transition *transition)
+{
+	struct pdx_pt_transition *slot =
+		pdx_pt_first_slot(transitions->slots, transitions->slot_mask, transition->key);
+
+	while (slot->key)
+		slot++;
+	if (slot + 1 == transitions->slots + slot_count(transitions) + SPARE_SLOTS)
+		return false;
+	*slot = *transition;
+	transitions->count++;
+	if (transition->count)
+		transitions->touched[transitions->touched_count++] = slot;
+	return true;
+}
+
+/* The table grows up to a limit, and there starts afresh. */
+static bool make_room(struct pdx_pt_transitions *transitions)
+{
+	size_t count = slot_count(transitions);
+
+	if (count == MOST_SLOTS)
+		pdx_pt_transitions_drain(transitions);
+
+	struct pdx_pt_transitions old = *transitions;
+
+	if (!allocate(transitions, PDX_MIN(GROWTH * count, MOST_SLOTS)))
+		return false;
+	for (size_t slot = 0; count < MOST_SLOTS && slot < count + SPARE_SLOTS; slot++)
+		if (old.slots[slot].key && !insert(transitions, &old.slots[slot]))
+			drain_transition(transitions, &old.slots[slot]);
+	pdx_pt_transitions_fini(&old);
+	return true;
+}
+
+bool pdx_pt_transitions_learn(struct pdx_pt_transitions *transitions, pdx_pt_block_id id,
+			      unsigned token)
+{
+	struct pdx_pt_transition transition = { .key = pdx_pt_transition_key(id, token) };
+
+	return pdx_pt_is_block(id) &&
+	       work_out(transitions, token == PDX_PT_TIP_TOKEN, &transition) &&
+	       (transitions->count < slot_count(transitions) / SLOTS_PER_TRANSITION ||
+		make_room(transitions)) &&
+	       insert(transitions, &transition);
+}
+
+bool pdx_pt_transitions_init(struct pdx_pt_transitions *transitions, struct pdx_graph *graph,
+			     struct pdx_pt_sums *sums)
+{
+	*transitions = (struct pdx_pt_transitions){ .graph = graph,
+						    .sums = sums,
+						    .config = &sums->sink->request->trace->config };
+	return allocate(transitions, FIRST_SLOTS);
+}
+
+void pdx_pt_transitions_fini(struct pdx_pt_transitions *transitions)
+{
+	free(transitions->slots);
+	free(transitions->touched);
+}
