@@ -24,16 +24,12 @@ struct ledger {
 	struct pdx_map balances;
 	struct pdx_strings names;
 	struct pdx_pt_tally tally;
-	/* Where tracing runs through a switch, only time tells which side an instruction is on. */
-	bool kernel_of_any_thread;
 };
 
 static void book(struct ledger *ledger, const char *dso, uint64_t address, int pid, int tid,
 		 int64_t count)
 {
-	bool any = ledger->kernel_of_any_thread && pdx_equal(dso, "[kernel.kallsyms]");
-	struct balance_key key = { pdx_intern(&ledger->names, dso), address, any ? 0 : pid,
-				   any ? 0 : tid };
+	struct balance_key key = { pdx_intern(&ledger->names, dso), address, pid, tid };
 	struct balance *balance = pdx_map_insert(&ledger->balances, &key, NULL);
 
 	if (!balance)
@@ -84,8 +80,7 @@ static void count_capture(const struct synth_capture *capture, enum pdx_pt_engin
 static void expect_truth(const char *name, const struct synth_capture *capture,
 			 enum pdx_pt_engine engine, unsigned threads)
 {
-	struct ledger ledger = { .balances = PDX_MAP(struct balance),
-				 .kernel_of_any_thread = capture->options.system_wide };
+	struct ledger ledger = { .balances = PDX_MAP(struct balance) };
 	const struct balance *example = NULL;
 	size_t wrong = 0;
 

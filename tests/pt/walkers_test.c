@@ -188,7 +188,7 @@ static enum pdx_branch_kind true_kind(const struct synth_step *step)
 
 /*
  * Leaves out what the truth does not tell: `int 0x80` from `syscall`, and whether a target is
- * inside the filter. Near a switch, no decoder knows the thread of traced kernel code.
+ * inside the filter.
  */
 static struct row_key blurred(const struct synth_options *options, struct row_key key)
 {
@@ -196,8 +196,6 @@ static struct row_key blurred(const struct synth_options *options, struct row_ke
 		key.kind = PDX_INSN_SYSCALL;
 	if (options->filter)
 		key.to_binary = NULL, key.to = 0;
-	if (options->system_wide && key.from_binary && key.from_binary->kernel)
-		key.tid = 0;
 	return key;
 }
 
@@ -321,13 +319,14 @@ Test(pt_walkers, agree_on_the_thread_where_tracing_runs_through_switches)
 
 Test(pt_walkers, agree_across_segments_on_several_threads)
 {
-	struct synth_options options = { .instructions = 600000,
+	struct synth_options options = { .instructions = 700000,
+					 .noretcomp = true,
 					 .processes = 3,
 					 .libraries = 2,
 					 .cpus = 2,
 					 .slice_us = 50,
 					 .cyc = true,
-					 .psb_bytes = 256,
+					 .psb_bytes = 128,
 					 .chunk_bytes = 50000,
 					 .split_packets = true,
 					 .sequence = true };
