@@ -115,7 +115,7 @@ static void await_deferred_tip(struct walker *walker, const struct pdx_pt_packet
 {
 	enum pdx_pt_deferral deferral = pdx_pt_deferral(packet);
 
-	if (deferral == PDX_PT_TIP_LATER || deferral == PDX_PT_TIP_HERE)
+	if (deferral == PDX_PT_TIP_HERE)
 		return;
 	pdx_pt_step_indirect(&walker->stepper);
 	if (deferral == PDX_PT_TIP_MISSING)
@@ -245,7 +245,8 @@ static enum pdx_status count_segment(void *worker, const struct pdx_pt_segment *
 	while (stepper->status == PDX_OK &&
 	       pdx_pt_segment_next(&walker->reader, &packet, &meaning)) {
 		pdx_pt_attribution_take(&stepper->attribution, &packet, &walker->reader.scanner);
-		take_packet(walker, &packet, &meaning);
+		if (!pdx_pt_is_status(packet.kind))
+			take_packet(walker, &packet, &meaning);
 		if (can_take_fast_path(walker))
 			take_fast_path(walker);
 	}

@@ -82,6 +82,11 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 			     const struct pdx_pt_scanner *scanner)
 {
 	struct pdx_pt_clock *clock = &attribution->clock;
+
+	/* Branches, modes and padding tell no time. */
+	if (packet->kind < PDX_PT_TSC)
+		return;
+
 	struct pdx_pt_scanner blind = *scanner;
 
 	/*

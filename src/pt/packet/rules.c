@@ -175,10 +175,9 @@ static void take_flow(struct pdx_pt_rules *rules, const struct pdx_pt_packet *pa
 	}
 }
 
-void pdx_pt_rules_take(struct pdx_pt_rules *rules, const struct pdx_pt_packet *packet,
-		       const struct pdx_pt_scanner *scanner, struct pdx_pt_meaning *meaning)
+void pdx_pt_rules_apply(struct pdx_pt_rules *rules, const struct pdx_pt_packet *packet,
+			const struct pdx_pt_scanner *scanner, struct pdx_pt_meaning *meaning)
 {
-	*meaning = (struct pdx_pt_meaning){ 0 };
 	if (pdx_pt_is_status(packet->kind))
 		take_status(rules, packet);
 	else if (rules->in_psb && take_in_psb(rules, packet, scanner, meaning))

@@ -75,10 +75,6 @@ static inline void pdx_pt_rules_restart(struct pdx_pt_rules *rules)
 	*rules = (struct pdx_pt_rules){ .mode = rules->mode, .branches = rules->branches };
 }
 
-/* Takes each packet in turn, with the scanner that has just read it. */
-void pdx_pt_rules_take(struct pdx_pt_rules *rules, const struct pdx_pt_packet *packet,
-		       const struct pdx_pt_scanner *scanner, struct pdx_pt_meaning *meaning);
-
 /* Whether tracing is on, and has given an address since any overflow. */
 static inline bool pdx_pt_rules_follow_code(const struct pdx_pt_rules *rules)
 {
@@ -103,6 +99,21 @@ static inline bool pdx_pt_is_status(enum pdx_pt_packet_kind kind)
 		PDX_PT_KIND_BIT(PDX_PT_TSC) | PDX_PT_KIND_BIT(PDX_PT_TMA) |
 		PDX_PT_KIND_BIT(PDX_PT_MTC) | PDX_PT_KIND_BIT(PDX_PT_CYC) |
 		PDX_PT_KIND_BIT(PDX_PT_MNT) | PDX_PT_KIND_BIT(PDX_PT_CUT));
+}
+
+/* The part of pdx_pt_rules_take() that is not inlined. */
+void pdx_pt_rules_apply(struct pdx_pt_rules *rules, const struct pdx_pt_packet *packet,
+			const struct pdx_pt_scanner *scanner, struct pdx_pt_meaning *meaning);
+
+/* Takes each packet in turn, with the scanner that has just read it. */
+static inline void pdx_pt_rules_take(struct pdx_pt_rules *rules, const struct pdx_pt_packet *packet,
+				     const struct pdx_pt_scanner *scanner,
+				     struct pdx_pt_meaning *meaning)
+{
+	*meaning = (struct pdx_pt_meaning){ 0 };
+	/* The timing packets are the most frequent ones here, and no rule concerns them. */
+	if (packet->kind < PDX_PT_TSC || packet->kind > PDX_PT_CYC)
+		pdx_pt_rules_apply(rules, packet, scanner, meaning);
 }
 
 /* Whether the packet moves the flow on, or breaks it off. The rest are status and events. */
