@@ -71,6 +71,19 @@ void pdx_input_close(struct pdx_input *input);
 const char *pdx_input_note(const struct pdx_input *input, size_t index,
 			   enum pdx_severity *severity);
 
+/* The same as data. What does not apply is NULL or 0. */
+struct pdx_note {
+	enum pdx_severity severity;
+	const char *code;    /* such as "samples_lost"; it keeps its meaning in later releases */
+	const char *subject; /* the binary, event or other thing that it is about */
+	uint64_t amount, total;
+	const char *remedy;
+	const char *text; /* as from pdx_input_note() */
+};
+
+/* NULL past the last. It lasts as long as the input. */
+const struct pdx_note *pdx_input_note_at(const struct pdx_input *input, size_t index);
+
 /* Whether any result so far is partial: what `pdx --strict` refuses. */
 bool pdx_input_is_partial(const struct pdx_input *input);
 
@@ -82,6 +95,7 @@ struct pdx_selection {
 	const char *const *comms;    /* these three end with NULL */
 	const char *const *dsos;
 	const char *const *symbols;
+	const char *const *where; /* "KEY=GLOB", ending with NULL; not for traces */
 };
 
 /* Profiles */
@@ -90,6 +104,7 @@ struct pdx_profile;
 
 enum pdx_profile_flag {
 	PDX_PROFILE_CHILDREN = 1 << 0, /* rows are also charged for what they called */
+	PDX_PROFILE_EDGES = 1 << 1,    /* count taken branches too, for pdx_profile_edge_at() */
 };
 
 struct pdx_profile_options {
@@ -98,6 +113,7 @@ struct pdx_profile_options {
 	const struct pdx_selection *selection;
 	const char *const *events; /* as --event, ending with NULL */
 	size_t threads;		   /* the default is all cores; the result is the same for any */
+	const char *metrics;	   /* as --metrics, such as "cycles,ipc" */
 };
 
 /*
@@ -127,6 +143,10 @@ struct pdx_row {
 	uint64_t self_count, self_weight; /* the same without children */
 	double share;			  /* of the event's weight, from 0 to 1 */
 	bool traced;			  /* counted exactly, from Intel PT */
+
+	/* One for each metric of the options, or else for count, weight and share. NaN if unknown.
+	 */
+	const double *metrics, *self_metrics;
 };
 
 /* Adds a profile up by some of its keys, in any order; by all of them if keys is NULL. */
@@ -138,7 +158,8 @@ void pdx_rows_free(struct pdx_rows *rows);
 
 size_t pdx_rows_count(const struct pdx_rows *rows);
 
-/* Event by event, the heaviest first. NULL past the last. It lasts as long as the rows. */
+/* Event by event, the heaviest first, or by the first metric. NULL past the last. It lasts as long
+ * as the rows. */
 const struct pdx_row *pdx_rows_at(const struct pdx_rows *rows, size_t index);
 
 /* Intel PT */
@@ -188,6 +209,19 @@ struct pdx_trace_event {
 	uint64_t payload;	       /* of a ptwrite */
 	const char *cause;	       /* of a gap, for people; else NULL */
 };
+
+/* A branch that was taken. Its locations have no ip, and the target may be unknown. */
+struct pdx_edge {
+	enum pdx_branch_type branch;
+	const struct pdx_location *from, *to;
+	uint64_t count;
+};
+
+/*
+ * The edges of a profile made with PDX_PROFILE_EDGES, by address. If threads, CPUs or captures are
+ * among its keys, each has its own. NULL past the last. It lasts as long as the profile.
+ */
+const struct pdx_edge *pdx_profile_edge_at(const struct pdx_profile *profile, size_t index);
 
 struct pdx_trace_options {
 	size_t size;

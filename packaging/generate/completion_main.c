@@ -13,8 +13,8 @@ static void put_spelling(const struct cli_command *command, const struct cli_opt
 
 	if (pdx_equal(option->name, "format") && command->formats)
 		choices = command->formats;
-	else if (value && pdx_equal(value, "KEY,...") && strrchr(option->help, ':'))
-		choices = strrchr(option->help, ':') + 1;
+	else if (*cli_listed_names(option))
+		choices = cli_listed_names(option);
 	else if (value && strchr(value, '|') && value[0] >= 'a')
 		choices = value;
 	printf(" \\\n\t\t'%s %s", spelling, choices ? "= " : value ? value : "");

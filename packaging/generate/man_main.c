@@ -107,6 +107,8 @@ static void put_option(const struct cli_command *command, const struct cli_argum
 		put_lines(pdx_out_text(&formats), false);
 	} else {
 		put_lines(option->help, false);
+		if (*cli_listed_names(option))
+			put_lines(cli_listed_names(option) + 1, false);
 	}
 }
 

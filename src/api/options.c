@@ -81,5 +81,6 @@ enum pdx_status pdx_options_filter(struct pdx_arena *arena, const struct pdx_sel
 	PDX_TRY(pdx_options_copy_text(arena, selection.time, &filter->time, err));
 	PDX_TRY(pdx_options_copy_list(arena, selection.comms, &filter->comms, err));
 	PDX_TRY(pdx_options_copy_list(arena, selection.dsos, &filter->dsos, err));
+	PDX_TRY(pdx_options_copy_list(arena, selection.where, &filter->where, err));
 	return pdx_options_copy_list(arena, selection.symbols, &filter->symbols, err);
 }

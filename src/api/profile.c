@@ -1,25 +1,39 @@
-#include "api/profile.h"
-
-#include "api/input.h"
+#include "api/handles.h"
 #include "api/options.h"
-#include "profile/query/gaps.h"
 
 enum { MOST_THREADS = 1024 };
 
-static enum pdx_status select_saved(struct pdx_profile *profile, struct pdx_input *input,
-				    const struct pdx_profile_request *request,
-				    struct pdx_error *err)
+static enum pdx_status list_edges(struct pdx_profile_handle *handle, struct pdx_error *err)
 {
-	if (request->filter->time)
-		return pdx_input_need_recording(input, "times", err);
-	if (request->details & PDX_DETAIL_STACKS)
-		return pdx_input_need_recording(input, "call stacks", err);
-	PDX_TRY(pdx_input_load_saved(input, profile, err));
-	return pdx_error_in_file(pdx_profile_select(profile, request, &input->diags, err),
-				 input->path, err);
+	const struct pdx_profile *profile = &handle->profile;
+	struct pdx_location *locations = handle->locations =
+		calloc(profile->sites.count + 1, sizeof(*locations));
+
+	if (!locations || !pdx_vec_reserve(&handle->edges, profile->edges.count))
+		return pdx_fail_memory(err);
+	pdx_vec_each (event, &profile->events)
+		if (event->traced && !event->has_edges)
+			return pdx_fail(err, PDX_UNSUPPORTED,
+					"an older pdx saved %s without its edges", event->capture);
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		const struct pdx_site *site = &profile->sites.items[i];
+
+		locations[i] = (struct pdx_location){
+			.dso = site->dso,
+			.symbol = site->symbol,
+			.offset = site->symbol ? site->address - site->symbol_start : 0,
+			.address = site->has_address ? site->address : 0,
+			.has_address = site->has_address
+		};
+	}
+	pdx_vec_each (edge, &profile->edges)
+		handle->edges.items[handle->edges.count++] =
+			(struct pdx_edge){ pdx_public_branch(edge->kind), &locations[edge->from],
+					   &locations[edge->to], edge->count };
+	return PDX_OK;
 }
 
-static enum pdx_status build(struct pdx_keyed_profile *keyed, struct pdx_input *input,
+static enum pdx_status build(struct pdx_profile_handle *handle, struct pdx_input *input,
 			     const char *keys, const struct pdx_profile_options *given,
 			     struct pdx_error *err)
 {
@@ -28,53 +42,61 @@ static enum pdx_status build(struct pdx_keyed_profile *keyed, struct pdx_input *
 	struct pdx_profile_options options = { 0 };
 
 	PDX_TRY(pdx_options_read(&options, sizeof(options), given, "pdx_profile_options", err));
-	PDX_TRY(pdx_options_check_bits(options.flags, PDX_PROFILE_CHILDREN, "profile flags", err));
+	PDX_TRY(pdx_options_check_bits(options.flags, PDX_PROFILE_CHILDREN | PDX_PROFILE_EDGES,
+				       "profile flags", err));
 	PDX_TRY(pdx_options_filter(&arena, options.selection, &filter, err));
 	PDX_TRY(pdx_options_copy_list(&arena, options.events, &filter.events, err));
-	PDX_TRY(pdx_keys_parse(&keyed->keys, keys ? keys : "", err));
-	keyed->children = options.flags & PDX_PROFILE_CHILDREN;
+	PDX_TRY(pdx_keys_parse(&handle->grouping.keys, keys ? keys : "", err));
+	handle->grouping.children = options.flags & PDX_PROFILE_CHILDREN;
 
-	struct pdx_profile_request request = {
-		.filter = &filter,
-		.details =
-			pdx_keys_details(&keyed->keys) | (keyed->children ? PDX_DETAIL_STACKS : 0),
-		.collapse = true,
-		.all_events = filter.events.count || pdx_keys_find(&keyed->keys, "event") >= 0,
-		.engine = PDX_PT_ENGINE_GRAPH,
+	struct pdx_query query = {
+		.filter = filter,
+		.grouping = handle->grouping,
+		.metrics = { &options.metrics, options.metrics != NULL },
+		.details = (handle->grouping.children ? PDX_DETAIL_STACKS : 0U) |
+			   (options.flags & PDX_PROFILE_EDGES ? PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL
+							      : 0U),
 		.threads = options.threads ? (unsigned)PDX_MIN(options.threads, MOST_THREADS)
 					   : pdx_cpu_count(),
 	};
+	enum pdx_status status = pdx_input_query(input, &query, err);
 
-	if (input->recording)
-		PDX_TRY(pdx_profile_build(&keyed->profile, input->recording, &request, err));
-	else
-		PDX_TRY(select_saved(&keyed->profile, input, &request, err));
-	return pdx_profile_note_gaps(&keyed->profile, request.details, SIZE_MAX, &input->diags,
-				     err);
+	/* Rows name their event, so the keys stay those that were given. */
+	handle->profile = query.profile;
+	handle->grouping.metrics = query.grouping.metrics;
+	return status == PDX_OK && options.flags & PDX_PROFILE_EDGES ? list_edges(handle, err)
+								     : status;
 }
 
 enum pdx_status pdx_profile_new(struct pdx_profile **profile, struct pdx_input *input,
 				const char *keys, const struct pdx_profile_options *options,
 				struct pdx_error *err)
 {
-	struct pdx_keyed_profile *made = calloc(1, sizeof(*made));
+	struct pdx_profile_handle *made = calloc(1, sizeof(*made));
+	enum pdx_status status =
+		made ? build(made, input, keys, options, err) : pdx_fail_memory(err);
 
-	*profile = NULL;
-	if (!made)
-		return pdx_fail_memory(err);
-
-	enum pdx_status status = build(made, input, keys, options, err);
-
-	if (status == PDX_OK)
-		*profile = &made->profile;
-	else
-		pdx_profile_free(&made->profile);
+	*profile = status == PDX_OK ? &made->profile : NULL;
+	if (status != PDX_OK)
+		pdx_profile_free((struct pdx_profile *)made);
 	return status;
 }
 
 void pdx_profile_free(struct pdx_profile *profile)
 {
-	if (profile)
-		pdx_profile_fini(profile);
-	free(profile);
+	struct pdx_profile_handle *handle = (struct pdx_profile_handle *)profile;
+
+	if (!handle)
+		return;
+	pdx_profile_fini(profile);
+	pdx_vec_fini(&handle->edges);
+	free(handle->locations);
+	free(handle);
+}
+
+const struct pdx_edge *pdx_profile_edge_at(const struct pdx_profile *profile, size_t index)
+{
+	const struct pdx_profile_handle *handle = (const struct pdx_profile_handle *)profile;
+
+	return index < handle->edges.count ? &handle->edges.items[index] : NULL;
 }

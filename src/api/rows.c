@@ -1,7 +1,4 @@
-#include <inttypes.h>
-
-#include "api/profile.h"
-#include "profile/query/group.h"
+#include "api/handles.h"
 
 struct pdx_rows {
 	struct pdx_row *items;
@@ -9,16 +6,16 @@ struct pdx_rows {
 	struct pdx_arena arena; /* the items, and the values that are not the profile's strings */
 };
 
-static enum pdx_status choose_keys(const struct pdx_keyed_profile *keyed, const char *list,
+static enum pdx_status choose_keys(const struct pdx_profile_handle *handle, const char *list,
 				   struct pdx_keys *keys, struct pdx_error *err)
 {
 	if (!list) {
-		*keys = keyed->keys;
+		*keys = handle->grouping.keys;
 		return PDX_OK;
 	}
 	PDX_TRY(pdx_keys_parse(keys, list, err));
 	for (size_t i = 0; i < keys->count; i++)
-		if (pdx_keys_find(&keyed->keys, keys->items[i]->name) < 0)
+		if (pdx_keys_find(&handle->grouping.keys, keys->items[i]->name) < 0)
 			return pdx_fail(err, PDX_USAGE,
 					"the key '%s' was not given to pdx_profile_new()",
 					keys->items[i]->name);
@@ -32,9 +29,7 @@ static bool spell(struct pdx_arena *arena, const struct pdx_cell *cell, const ch
 		*text = pdx_cell_is_unknown(cell) ? NULL : cell->text;
 		return true;
 	}
-	*text = cell->type == PDX_CELL_ADDRESS
-			? pdx_arena_printf(arena, "0x%" PRIx64, cell->address)
-			: pdx_arena_printf(arena, "%" PRId64, cell->id);
+	*text = pdx_arena_string(arena, pdx_cell_text(cell, 0, (char[PDX_CELL_TEXT_SIZE]){ 0 }));
 	return *text != NULL;
 }
 
@@ -43,9 +38,15 @@ static bool add_row(struct pdx_rows *rows, const struct pdx_groups *groups,
 {
 	const struct pdx_group_event *event = &groups->events.items[group->event];
 	const char **values = pdx_arena_alloc(&rows->arena, groups->keys.count, sizeof(*values));
+	size_t count = groups->metrics.count;
+	double *metrics = pdx_arena_alloc(&rows->arena, 2 * count, sizeof(*metrics));
 
-	if (!values)
+	if (!values || !metrics)
 		return false;
+	for (size_t i = 0; i < 2 * count; i++)
+		metrics[i] = pdx_metric_real(
+			pdx_metric_cell(&groups->metrics.items[i % count],
+					i < count ? group->sums : group->selves, event->totals));
 	for (size_t i = 0; i < groups->keys.count; i++)
 		if (!spell(&rows->arena, &group->values[i], &values[i]))
 			return false;
@@ -54,22 +55,25 @@ static bool add_row(struct pdx_rows *rows, const struct pdx_groups *groups,
 		.values = values,
 		.count = group->amount.count,
 		.weight = group->amount.weight,
-		.self_count = group->self.count,
-		.self_weight = group->self.weight,
-		.share = pdx_amount_share(group->amount, event->total),
+		.self_count = group->selves->count,
+		.self_weight = group->selves->weight,
+		.share = pdx_amount_share(group->amount, event->totals[0]),
 		.traced = event->traced,
+		.metrics = metrics,
+		.self_metrics = metrics + count,
 	};
 	return true;
 }
 
-static enum pdx_status fill(struct pdx_rows *rows, const struct pdx_keyed_profile *keyed,
+static enum pdx_status fill(struct pdx_rows *rows, const struct pdx_profile_handle *handle,
 			    const char *list, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
-	struct pdx_keys keys = { 0 };
+	struct pdx_grouping grouping = { .metrics = handle->grouping.metrics,
+					 .children = handle->grouping.children };
 
-	PDX_TRY(choose_keys(keyed, list, &keys, err));
-	PDX_TRY(pdx_profile_group(&keyed->profile, &keys, keyed->children, &groups, err));
+	PDX_TRY(choose_keys(handle, list, &grouping.keys, err));
+	PDX_TRY(pdx_profile_group(&handle->profile, &grouping, &groups, err));
 	rows->items = pdx_arena_alloc(&rows->arena, groups.rows.count + 1, sizeof(*rows->items));
 	if (!rows->items)
 		return pdx_fail_memory(err);
@@ -82,9 +86,9 @@ static enum pdx_status fill(struct pdx_rows *rows, const struct pdx_keyed_profil
 enum pdx_status pdx_rows_new(struct pdx_rows **rows, const struct pdx_profile *profile,
 			     const char *keys, struct pdx_error *err)
 {
-	const struct pdx_keyed_profile *keyed = (const struct pdx_keyed_profile *)profile;
+	const struct pdx_profile_handle *handle = (const struct pdx_profile_handle *)profile;
 	struct pdx_rows *made = calloc(1, sizeof(*made));
-	enum pdx_status status = made ? fill(made, keyed, keys, err) : pdx_fail_memory(err);
+	enum pdx_status status = made ? fill(made, handle, keys, err) : pdx_fail_memory(err);
 
 	*rows = status == PDX_OK ? made : NULL;
 	if (status != PDX_OK)

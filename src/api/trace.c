@@ -1,4 +1,4 @@
-#include "api/input.h"
+#include "api/handles.h"
 #include "api/options.h"
 #include "listing/pt/words.h"
 #include "recording/timeline.h"
@@ -6,10 +6,11 @@
 enum { USUAL_KINDS = PDX_TRACE_BRANCH | PDX_TRACE_PTWRITE | PDX_TRACE_GAP };
 
 struct pdx_trace {
+	struct pdx_input *input;
 	struct pdx_arena arena;
 	struct pdx_filter filter;
 	struct pdx_timeline *timeline; /* NULL once the walk is over */
-	struct pdx_spots *spots;
+	struct pdx_address_cache *addresses;
 	struct pdx_trace_event event;
 	struct pdx_location at, to;
 };
@@ -31,12 +32,15 @@ static enum pdx_status start(struct pdx_trace *trace, struct pdx_input *input,
 	PDX_TRY(pdx_options_check_bits(options.kinds, USUAL_KINDS | PDX_TRACE_INSTRUCTION,
 				       "kinds of event", err));
 	PDX_TRY(pdx_options_filter(&trace->arena, options.selection, &trace->filter, err));
-	PDX_TRY(pdx_input_need_recording(input, "trace", err));
+	if (trace->filter.where.count)
+		return pdx_fail(err, PDX_USAGE, "a trace has no keys for `where` to select by");
+	PDX_TRY(pdx_input_need_recording(input, "pdx_trace_open()", "a trace", err));
 	for (unsigned kind = 0; kind < PDX_COUNT(public_kinds); kind++)
 		if (public_kinds[kind] & (options.kinds ? options.kinds : USUAL_KINDS))
 			request.itrace.kinds |= PDX_PT_WANT(kind);
 	PDX_TRY(pdx_timeline_open(&trace->timeline, input->recording, &request, err));
-	trace->spots = pdx_timeline_spots(trace->timeline);
+	trace->input = input;
+	trace->addresses = pdx_timeline_addresses(trace->timeline);
 	return PDX_OK;
 }
 
@@ -64,48 +68,31 @@ void pdx_trace_close(struct pdx_trace *trace)
 
 static enum pdx_branch_type branch_type(const struct pdx_pt_event *event)
 {
-	static const enum pdx_branch_type types[] = {
-		[PDX_INSN_NO_BRANCH] = PDX_BRANCH_NONE,
-		[PDX_INSN_JUMP] = PDX_BRANCH_JUMP,
-		[PDX_INSN_CALL] = PDX_BRANCH_CALL,
-		[PDX_INSN_CONDITIONAL] = PDX_BRANCH_CONDITIONAL,
-		[PDX_INSN_RETURN] = PDX_BRANCH_RETURN,
-		[PDX_INSN_INDIRECT_JUMP] = PDX_BRANCH_JUMP,
-		[PDX_INSN_INDIRECT_CALL] = PDX_BRANCH_CALL,
-		[PDX_INSN_FAR_JUMP] = PDX_BRANCH_JUMP,
-		[PDX_INSN_FAR_CALL] = PDX_BRANCH_CALL,
-		[PDX_INSN_FAR_RETURN] = PDX_BRANCH_RETURN,
-		[PDX_INSN_INTERRUPT] = PDX_BRANCH_INT,
-		[PDX_INSN_IRET] = PDX_BRANCH_IRET,
-		[PDX_INSN_SYSCALL] = PDX_BRANCH_SYSCALL,
-		[PDX_INSN_SYSRET] = PDX_BRANCH_SYSRET,
-		[PDX_INSN_VMENTRY] = PDX_BRANCH_VMENTRY,
-	};
-
 	if (event->flags & PDX_PT_TRACE_BEGIN)
 		return PDX_BRANCH_NONE;
 	if (event->flags & PDX_PT_ABORT)
 		return PDX_BRANCH_ABORT;
 	if (event->flags & PDX_PT_VMEXIT)
 		return PDX_BRANCH_VMEXIT;
-	return event->flags & PDX_PT_ASYNC ? PDX_BRANCH_INTERRUPT : types[event->branch];
+	return event->flags & PDX_PT_ASYNC ? PDX_BRANCH_INTERRUPT
+					   : pdx_public_branch(event->branch);
 }
 
 static enum pdx_status locate(struct pdx_trace *trace, const struct pdx_item *item, uint64_t ip,
 			      struct pdx_location *location, struct pdx_error *err)
 {
-	const struct pdx_spot *spot = pdx_item_spot(trace->spots, item, ip);
+	const struct pdx_resolved_address *resolved = pdx_item_resolve(trace->addresses, item, ip);
 
-	if (!spot)
+	if (!resolved)
 		return pdx_fail_memory(err);
 
-	bool has_address = spot->binary && spot->binary->image;
+	bool has_address = resolved->binary && resolved->binary->image;
 
 	*location = (struct pdx_location){ .ip = ip,
-					   .dso = spot->binary ? spot->binary->path : NULL,
-					   .symbol = spot->symbol,
-					   .offset = spot->offset,
-					   .address = has_address ? spot->address : 0,
+					   .dso = resolved->binary ? resolved->binary->path : NULL,
+					   .symbol = resolved->symbol,
+					   .offset = resolved->offset,
+					   .address = has_address ? resolved->address : 0,
 					   .has_address = has_address };
 	return PDX_OK;
 }
@@ -144,10 +131,10 @@ static enum pdx_status advance(struct pdx_trace *trace, const struct pdx_trace_e
 	do
 		PDX_TRY(pdx_timeline_next(trace->timeline, &item, err));
 	while (item && item->kind != PDX_ITEM_TRACE && item->kind != PDX_ITEM_LOSS);
-	if (item) {
+	if (item)
 		PDX_TRY(describe(trace, item, err));
-		*event = &trace->event;
-	}
+	PDX_TRY(pdx_input_status(trace->input, err));
+	*event = item ? &trace->event : NULL;
 	return PDX_OK;
 }
 

@@ -1,7 +1,5 @@
 #include "base/diagnostics.h"
 
-#include <stdio.h>
-
 enum { MOST_DIAGNOSTICS = 10000 };
 
 static bool intern(struct pdx_diagnostics *diags, const char **text)
@@ -21,19 +19,6 @@ void pdx_diagnostics_add(struct pdx_diagnostics *diags, const struct pdx_diagnos
 		 !intern(diags, &own.unit) || !intern(diags, &own.detail) ||
 		 !intern(diags, &own.remedy) || !pdx_map_insert(&diags->set, &own, NULL))
 		diags->out_of_memory = true;
-}
-
-void pdx_note(struct pdx_diagnostics *diags, enum pdx_severity level, const char *format, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
-	va_end(args);
-	pdx_diagnose(diags, level, SAVED_NOTE, .detail = text);
-	free(text);
 }
 
 void pdx_diagnostics_append(struct pdx_diagnostics *diags, const struct pdx_diagnostics *more,

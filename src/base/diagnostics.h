@@ -46,9 +46,6 @@ void pdx_diagnostics_add(struct pdx_diagnostics *diags, const struct pdx_diagnos
 							     .code = PDX_DIAG_##what, \
 							     __VA_ARGS__ })
 
-PDX_PRINTF(3, 4)
-void pdx_note(struct pdx_diagnostics *diags, enum pdx_severity level, const char *format, ...);
-
 /* input may be NULL. Otherwise it becomes the input of each of `more` that names none. */
 void pdx_diagnostics_append(struct pdx_diagnostics *diags, const struct pdx_diagnostics *more,
 			    const char *input);

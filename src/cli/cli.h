@@ -1,9 +1,9 @@
 /*
  * What a command gets from the program around it: its options, its output, and a way to fail.
  *
- * A command is a table and a run function, in cmd_NAME.c. It writes results to cli->out, adds
- * notes to cli->notes, and returns a status. main() prints the notes and the error, publishes the
- * file of -o only after a success, and chooses the exit status.
+ * A command is a table and a run function, in cmd_NAME.c. It writes results to cli->out, adds to
+ * cli->diags, and returns a status. main() prints the diagnostics and the error, closes what was
+ * opened, publishes the file of -o only after a success, and chooses the exit status.
  */
 #ifndef PDX_CLI_CLI_H
 #define PDX_CLI_CLI_H
@@ -12,15 +12,17 @@
 #include "base/out.h"
 #include "base/pool.h"
 #include "base/text.h"
-#include "image/image.h"
+#include "locate/source.h"
 #include "output/table.h"
-#include "recording/selection.h"
+#include "profile/input.h"
 
 enum cli_option_flag {
 	CLI_OPTIONAL_VALUE = 1 << 0, /* the value must be attached: --name=VALUE */
 	CLI_MANY_NUMBERS = 1 << 1,   /* the numbers that follow are further values: -p 1 2 3 */
 	CLI_ONE_DASH_TOO = 1 << 2,   /* -name means --name */
 	CLI_HIDDEN = 1 << 3,	     /* left out of the help */
+	CLI_LISTS_KEYS = 1 << 4,     /* the names of the keys follow its help, */
+	CLI_LISTS_METRICS = 1 << 5,  /* or those of the metrics */
 };
 
 /* Lists of options end with a zeroed one. A command's own hide shared ones spelt the same. */
@@ -42,8 +44,10 @@ enum cli_group {
 	CLI_JOBS = 1 << 5,    /* -j */
 	CLI_DECODER = 1 << 6, /* --decoder */
 	CLI_SOURCES = 1 << 7, /* --source-dir, --source-map */
+	CLI_WHERE = 1 << 8,   /* --where */
+	CLI_METRICS = 1 << 9, /* --metrics */
 	CLI_CAPTURE = CLI_INPUT | CLI_SEARCH | CLI_FILTER | CLI_OUTPUT | CLI_JOBS,
-	CLI_VIEW = CLI_CAPTURE | CLI_TOP | CLI_DECODER,
+	CLI_VIEW = CLI_CAPTURE | CLI_WHERE | CLI_TOP | CLI_DECODER,
 };
 
 enum { CLI_ANY_NUMBER = 1 << 30 };
@@ -82,6 +86,11 @@ struct cli {
 	bool diags_shown; /* by the result itself, on the same terminal */
 	int exit_status;  /* for a run that writes its result and still must not exit with 0 */
 
+	/* What query.h has opened for the command. */
+	struct pdx_input opened;
+	struct pdx_sources *sources;
+	PDX_VEC(const char *) source_directories;
+
 	struct cli_arguments *arguments;
 	struct cli_console *console;
 };
@@ -114,8 +123,8 @@ struct pdx_table_style cli_table_style(const struct cli *cli, size_t text_rows);
 /* Fails if -o names this file. FILE, the operands and the files of shared options are checked. */
 enum pdx_status cli_protect_input(const struct cli *cli, const char *path, struct pdx_error *err);
 
-/* For a long run: prints the notes so far, or an error that the run survives. */
-void cli_print_notes(struct cli *cli);
+/* For a long run: prints the diagnostics so far, or an error that the run survives. */
+void cli_print_diagnostics(struct cli *cli);
 void cli_print_error(struct cli *cli, const struct pdx_error *err);
 
 #endif

@@ -2,26 +2,29 @@
 
 #include "analysis/annotate/annotation.h"
 #include "cli/commands.h"
-#include "cli/sources.h"
-#include "cli/view.h"
+#include "cli/query.h"
+#include "output/diagnostics.h"
 
-static enum pdx_status write_result(const struct pdx_annotation *annotation,
-				    struct pdx_line_reader *reader, size_t context, struct cli *cli,
-				    struct pdx_error *err)
+static enum pdx_status write_result(const struct pdx_annotation *annotation, size_t context,
+				    struct cli *cli, struct pdx_error *err)
 {
+	PDX_CLEANUP(pdx_line_reader_fini)
+	struct pdx_line_reader reader = { .sources = cli->sources,
+					  .resolver = pdx_input_resolver(&cli->opened) };
 	struct pdx_json json = { .out = cli->out };
 
 	if (cli_format_is(cli, "csv"))
 		return pdx_annotation_write_csv(annotation, cli->out, err);
 	if (cli_format_is(cli, "text")) {
-		pdx_annotation_write_text(annotation, reader, context, cli->colour, cli->out);
-	} else {
-		pdx_json_document(&json, "annotate");
-		pdx_annotation_write_json(annotation, reader, &json);
-		pdx_json_end_object(&json);
+		pdx_annotation_write_text(annotation, &reader, context, cli->colour, cli->out);
+		return pdx_line_reader_conclude(&reader, &cli->diags, err);
 	}
-	pdx_line_reader_note(reader, &cli->diags);
-	return cli_sources_protect(cli, reader->sources, err);
+	pdx_json_document(&json, "annotate");
+	pdx_annotation_write_json(annotation, &reader, &json);
+	PDX_TRY(pdx_line_reader_conclude(&reader, &cli->diags, err));
+	pdx_json_diagnostics(&json, &cli->diags);
+	pdx_json_end_object(&json);
+	return PDX_OK;
 }
 
 /* In "pdx annotate run.data", the capture would be taken for the symbol. */
@@ -39,8 +42,7 @@ static enum pdx_status check_symbol(const struct cli *cli, struct pdx_error *err
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(cli_view_close) struct cli_view view = { 0 };
-	PDX_CLEANUP(cli_sources_close) struct pdx_sources *sources = NULL;
+	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	PDX_CLEANUP(pdx_annotation_fini) struct pdx_annotation annotation = { 0 };
 	uint64_t context = SIZE_MAX;
 	unsigned att = 0;
@@ -48,22 +50,12 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(check_symbol(cli, err));
 	PDX_TRY(cli_number(cli, "context", 0, UINT32_MAX, &context, err));
 	PDX_TRY(cli_choice(cli, "syntax", "intel,att", &att, err));
-	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	PDX_TRY(cli_view_need_recording(&view, "annotate", "the code that did not run", err));
-	PDX_TRY(cli_sources_open(cli, view.recording, &sources, err));
-	PDX_TRY(cli_view_count(&view, cli, PDX_DETAIL_SYMBOL, err));
-
-	struct pdx_resolver *resolver = view.recording->resolver;
-	PDX_CLEANUP(pdx_line_reader_fini)
-	struct pdx_line_reader reader = { .profile = &view.profile,
-					  .sources = sources,
-					  .resolver = resolver };
-	enum pdx_status status =
-		pdx_annotate(&annotation, &view.profile, resolver, cli->operands.items[0],
-			     att ? PDX_SYNTAX_ATT : PDX_SYNTAX_INTEL, &cli->diags, err);
-
-	PDX_TRY(pdx_error_in_file(status, view.path, err));
-	return write_result(&annotation, &reader, context, cli, err);
+	PDX_TRY(cli_query(cli, NULL, &query, err));
+	PDX_TRY(cli_open_recording(cli, "annotate", "the code that did not run", err));
+	PDX_TRY(cli_open_sources(cli, NULL, err));
+	PDX_TRY(pdx_annotate(&annotation, &cli->opened, &query, cli->operands.items[0],
+			     att ? PDX_SYNTAX_ATT : PDX_SYNTAX_INTEL, err));
+	return write_result(&annotation, context, cli, err);
 }
 
 static const struct cli_option options[] = {
@@ -83,7 +75,7 @@ const struct cli_command cli_annotate = {
 	.examples = "pdx annotate quicksort\n"
 		    "pdx annotate --context 3 _PyEval_EvalFrameDefault python.data\n"
 		    "pdx annotate --source-map /build=$HOME/src Parser::next\n",
-	.groups = CLI_CAPTURE | CLI_DECODER | CLI_SOURCES,
+	.groups = CLI_CAPTURE | CLI_WHERE | CLI_METRICS | CLI_DECODER | CLI_SOURCES,
 	.options = options,
 	.formats = "text,csv,json",
 	.least_operands = 1,

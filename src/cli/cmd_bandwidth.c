@@ -48,7 +48,7 @@ static enum pdx_status take(void *context, const struct pdx_interval *interval,
 	if (!report->live && !report->cli->out->failure)
 		return PDX_OK;
 	PDX_TRY(pdx_out_flush(report->cli->out, err));
-	cli_print_notes(report->cli);
+	cli_print_diagnostics(report->cli);
 	return PDX_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "cli/commands.h"
 #include "jobs/batch.h"
+#include "output/diagnostics.h"
 #include "output/escape.h"
 
 enum { COLUMN_STATUS, COLUMN_CAPTURE, COLUMN_PROFILE, COLUMN_ERROR, COLUMNS };
@@ -60,7 +61,7 @@ static enum pdx_status find_inputs(struct batch *batch, struct pdx_error *err)
 				cli->operands.items[0],
 				cli->operands.count > 1 ? " or the others" : "");
 	pdx_batch_inputs_shard(&batch->inputs, shard, shards);
-	cli_print_notes(cli);
+	cli_print_diagnostics(cli);
 	return PDX_OK;
 }
 
@@ -117,7 +118,7 @@ static void finished(void *context, const struct pdx_batch_result *result)
 	char text[PDX_ERROR_TEXT_SIZE];
 
 	pdx_diagnostics_append(&batch->cli->diags, result->diags, name);
-	cli_print_notes(batch->cli);
+	cli_print_diagnostics(batch->cli);
 	row[COLUMN_STATUS] = PDX_TEXT_CELL(outcome_names[result->outcome]);
 	row[COLUMN_CAPTURE] = PDX_TEXT_CELL(name);
 	if (result->error) {
@@ -164,6 +165,7 @@ static void write_result(const struct batch *batch, const struct cli *cli)
 		for (size_t i = 0; i < PDX_COUNT(outcome_names); i++)
 			pdx_json_count(&json, outcome_names[i], batch->outcomes[i]);
 		pdx_table_write_json(&batch->table, &style, "captures", &json);
+		pdx_json_diagnostics(&json, &cli->diags);
 		pdx_json_end_object(&json);
 	}
 }

@@ -1,22 +1,17 @@
 #include "cli/commands.h"
-#include "cli/view.h"
+#include "cli/query.h"
 #include "listing/events/events.h"
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(cli_view_close) struct cli_view view = { 0 };
 	struct pdx_events_request request = {
 		.filter = &cli->filter,
 		.jsonl = cli_format_is(cli, "jsonl"),
 		.callchain = cli_given(cli, "callchain"),
 	};
 
-	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	PDX_TRY(cli_view_need_recording(&view, "pdx events", "times", err));
-
-	/* A progress bar would be drawn among the lines. */
-	view.recording->progress = (struct pdx_progress){ 0 };
-	return pdx_events_write(view.recording, &request, cli->out, err);
+	PDX_TRY(cli_open_recording(cli, "pdx events", "times", err));
+	return pdx_events_write(cli->opened.recording, &request, cli->out, err);
 }
 
 static const struct cli_option options[] = {

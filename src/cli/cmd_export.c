@@ -1,38 +1,21 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/view.h"
+#include "cli/query.h"
 #include "export/perfetto/perfetto.h"
 #include "export/pprof/pprof.h"
 #include "profile/query/flames.h"
 
-/* Without --format, the name given to -o may tell it. */
-static const char *format_of(const struct cli *cli)
-{
-	static const struct {
-		const char *ending, *format;
-	} endings[] = {
-		{ ".svg", "svg" },	     { ".pprof", "pprof" },
-		{ ".pb.gz", "pprof" },	     { ".pftrace", "perfetto" },
-		{ ".perfetto", "perfetto" }, { ".perfetto-trace", "perfetto" },
-	};
-	const char *path = cli_given(cli, "format") ? NULL : cli_value(cli, "output");
-
-	for (size_t i = 0; path && i < PDX_COUNT(endings); i++)
-		if (pdx_ends_with(path, endings[i].ending))
-			return endings[i].format;
-	return cli->format;
-}
-
-static enum pdx_status write_flame(struct cli_view *view, struct cli *cli, struct pdx_error *err)
+static enum pdx_status write_flame(struct pdx_query *query, struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
 	bool inlines = cli_given(cli, "inline");
-	unsigned details = PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL;
 
-	PDX_TRY(cli_view_count(view, cli, details | (inlines ? PDX_DETAIL_FRAMES : 0), err));
-	PDX_TRY(pdx_flame_add_stacks(&flame, &view->profile, inlines, err));
-	return cli_view_write_flame(view, cli, &flame, "Call stacks", err);
+	query->details = PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL |
+			 (inlines ? PDX_DETAIL_FRAMES : 0);
+	PDX_TRY(pdx_input_query(&cli->opened, query, err));
+	PDX_TRY(pdx_flame_add_stacks(&flame, &query->profile, inlines, err));
+	return cli_write_flame(cli, query, &flame, "Call stacks", err);
 }
 
 static enum pdx_status check_binary_output(const struct cli *cli, struct pdx_error *err)
@@ -52,26 +35,27 @@ static enum pdx_status check_binary_output(const struct cli *cli, struct pdx_err
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(cli_view_close) struct cli_view view = { 0 };
-
-	cli->format = format_of(cli);
-
+	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	bool pprof = cli_format_is(cli, "pprof"), perfetto = cli_format_is(cli, "perfetto");
 
 	if (pprof || perfetto)
 		PDX_TRY(check_binary_output(cli, err));
-	if (perfetto && cli_given(cli, "inline"))
+	if (perfetto && (cli_given(cli, "inline") || cli_given(cli, "where")))
 		return pdx_fail(err, PDX_USAGE,
-				"--inline does not go with --format perfetto, which shows calls");
-	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	PDX_TRY(cli_view_need_recording(&view, "pdx export",
-					perfetto ? "times and call stacks" : "call stacks", err));
-	if (perfetto)
-		return pdx_write_perfetto(cli->out, view.recording, &cli->filter, err);
+				"--%s does not go with --format perfetto, which shows calls",
+				cli_given(cli, "inline") ? "inline" : "where");
+	PDX_TRY(cli_query(cli, NULL, &query, err));
+	PDX_TRY(cli_open_recording(cli, "pdx export",
+				   perfetto ? "times and call stacks" : "call stacks", err));
+	if (perfetto) {
+		cli->opened.recording->read_ahead = cli->threads > 1;
+		return pdx_write_perfetto(cli->out, cli->opened.recording, &cli->filter, err);
+	}
 	if (!pprof)
-		return write_flame(&view, cli, err);
-	PDX_TRY(cli_view_count(&view, cli, PDX_PPROF_DETAILS, err));
-	return pdx_write_pprof(cli->out, &view.profile, view.recording, err);
+		return write_flame(&query, cli, err);
+	query.details = PDX_PPROF_DETAILS;
+	PDX_TRY(pdx_input_query(&cli->opened, &query, err));
+	return pdx_write_pprof(cli->out, &query.profile, cli->opened.recording, err);
 }
 
 static const struct cli_option options[] = {
@@ -98,7 +82,7 @@ const struct cli_command cli_export = {
 		    "pdx export --inline --comms ffmpeg --top 10\n"
 		    "pdx export --format pprof -o profile.pb.gz\n"
 		    "pdx export --format perfetto --time 40%-45% -o calls.pftrace\n",
-	.groups = CLI_CAPTURE | CLI_TOP,
+	.groups = CLI_CAPTURE | CLI_WHERE | CLI_TOP,
 	.options = options,
 	.formats = "folded,svg,pprof,perfetto",
 	.run = run,

@@ -1,17 +1,19 @@
 #include "analysis/info/info.h"
 #include "cli/commands.h"
-#include "cli/view.h"
+#include "cli/query.h"
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(cli_view_close) struct cli_view view = { .keep_quiet = true };
+	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	PDX_CLEANUP(pdx_info_fini) struct pdx_info info = { 0 };
 
-	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	PDX_TRY(cli_view_need_recording(&view, "pdx info", "a header and records", err));
-	view.request.all_events = true;
-	PDX_TRY(cli_view_count(&view, cli, PDX_DETAIL_SYMBOL, err));
-	PDX_TRY(pdx_info_gather(&info, view.recording, &view.profile, cli_given(cli, "all"), err));
+	PDX_TRY(cli_query(cli, NULL, &query, err));
+	query.details = PDX_DETAIL_SYMBOL;
+	query.all_events = query.without_gaps = true;
+	PDX_TRY(cli_open_recording(cli, "pdx info", "a header and records", err));
+	PDX_TRY(pdx_input_query(&cli->opened, &query, err));
+	PDX_TRY(pdx_info_gather(&info, cli->opened.recording, &query.profile, cli_given(cli, "all"),
+				err));
 	if (!cli_format_is(cli, "json"))
 		return pdx_info_write_text(&info, cli->out, cli->colour, err);
 	pdx_info_write_json(&info, cli->out);

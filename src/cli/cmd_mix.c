@@ -1,38 +1,39 @@
 #include "cli/commands.h"
-#include "cli/view.h"
+#include "cli/query.h"
 #include "profile/query/flames.h"
-
-static enum pdx_status write_flame(const struct cli_view *view, struct cli *cli,
-				   struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
-	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
-
-	PDX_TRY(pdx_profile_group(&view->profile, &view->keys, false, &groups, err));
-	PDX_TRY(pdx_flame_add_groups(&flame, &groups, err));
-	return cli_view_write_flame(view, cli, &flame, "Instruction mix", err);
-}
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(cli_view_close) struct cli_view view = { 0 };
-	bool flame = cli_format_is(cli, "folded") || cli_format_is(cli, "svg");
+	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
+	struct pdx_groups_layout layout = cli_groups_layout(cli);
+	bool as_flame = cli_format_is(cli, "folded") || cli_format_is(cli, "svg");
 	bool children = cli_given(cli, "children");
-	const char *keys = flame ? "comm,mnemonic,vectors" : children ? "symbol" : "mnemonic";
 
-	if (flame && children)
+	if (as_flame && children)
 		return pdx_fail(err, PDX_USAGE,
 				"--children does not go with --format %s; pdx export writes call "
 				"stacks in that format",
 				cli->format);
-	view.children = children;
-	view.one_event = flame;
-	PDX_TRY(cli_view_keys(&view, cli, keys, err));
-	PDX_TRY(cli_view_open(&view, cli, cli->input, err));
-	if (children)
-		PDX_TRY(cli_view_need_recording(&view, "--children", "call stacks", err));
-	PDX_TRY(cli_view_count(&view, cli, children ? PDX_DETAIL_STACKS : 0, err));
-	return flame ? write_flame(&view, cli, err) : cli_view_write(&view, cli, NULL, err);
+	PDX_TRY(cli_query(cli,
+			  as_flame   ? "comm,mnemonic,vectors"
+			  : children ? "symbol"
+				     : "mnemonic",
+			  &query, err));
+	query.one_event = as_flame;
+	PDX_TRY(children ? cli_open_recording(cli, "--children", "call stacks", err)
+			 : cli_open(cli, err));
+	PDX_TRY(pdx_input_query(&cli->opened, &query, err));
+	PDX_TRY(pdx_profile_group(&query.profile, &query.grouping, &groups, err));
+	if (as_flame) {
+		PDX_TRY(pdx_flame_add_groups(&flame, &groups, err));
+		return cli_write_flame(cli, &query, &flame, "Instruction mix", err);
+	}
+	PDX_TRY(pdx_groups_table(&groups, &layout, &table, err));
+	cli_write_groups(cli, &groups, &table);
+	return PDX_OK;
 }
 
 static const struct cli_option options[] = {
@@ -51,10 +52,12 @@ const struct cli_command cli_mix = {
 		"always add up. FILE is a capture, a bundle or a saved profile.\n",
 	.examples = "pdx mix\n"
 		    "pdx mix --by isa,symbol --comms ffmpeg\n"
-		    "pdx mix --by comm,dso,symbol --format csv -o hot.csv\n"
+		    "pdx mix --by comm,dso,symbol -o hot.csv\n"
+		    "pdx mix --by symbol --metrics cycles,ipc,cache-misses/instructions\n"
+		    "pdx mix --by function --where isa='AVX512*'\n"
 		    "pdx mix --children\n"
-		    "pdx mix --format svg -o mix.svg\n",
-	.groups = CLI_VIEW,
+		    "pdx mix -o mix.svg\n",
+	.groups = CLI_VIEW | CLI_METRICS,
 	.options = options,
 	.formats = "text,csv,json,folded,svg",
 	.run = run,

@@ -3,40 +3,8 @@
 #include "base/number.h"
 #include "bundle/write.h"
 #include "cli/commands.h"
-#include "cli/sources.h"
+#include "cli/query.h"
 #include "jobs/pack.h"
-
-enum { MOST_GAPS_SHOWN = 10 };
-
-struct pack {
-	struct pdx_images *images;
-	struct pdx_recording *recording;
-	struct pdx_sources *sources;
-	struct pdx_manifest manifest;
-};
-
-static void pack_fini(struct pack *pack)
-{
-	pdx_manifest_fini(&pack->manifest);
-	pdx_sources_free(pack->sources);
-	pdx_recording_close(pack->recording);
-	pdx_images_free(pack->images);
-}
-
-static void note_gaps(struct cli *cli, const struct pdx_manifest *manifest)
-{
-	size_t count = manifest->missing.count, shown = PDX_MIN(count, MOST_GAPS_SHOWN);
-
-	for (size_t i = 0; i < count; i++) {
-		const struct pdx_bundle_gap *gap = &manifest->missing.items[i];
-
-		pdx_note(&cli->diags, i < shown ? PDX_SEVERITY_LOSS : PDX_SEVERITY_DETAIL,
-			 "the bundle lacks the %s %s: %s", gap->role, gap->subject, gap->problem);
-	}
-	if (shown < count)
-		pdx_note(&cli->diags, PDX_SEVERITY_LOSS, "it lacks %s more file%s, which -v lists",
-			 PDX_GROUPED(count - shown), pdx_plural(count - shown));
-}
 
 static enum pdx_status list_files(const struct pdx_manifest *manifest, struct pdx_out *out,
 				  struct pdx_error *err)
@@ -78,7 +46,6 @@ static enum pdx_status report(struct cli *cli, const struct pdx_manifest *manife
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_fd(fd, "the list of files");
 	struct pdx_error ignored;
 
-	note_gaps(cli, manifest);
 	PDX_TRY(pdx_out_flush(cli->out, err));
 	if (cli->quiet || (cli->strict && cli->diags.partial))
 		return PDX_OK;
@@ -89,23 +56,22 @@ static enum pdx_status report(struct cli *cli, const struct pdx_manifest *manife
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(pack_fini) struct pack pack = { 0 };
+	PDX_CLEANUP(pdx_manifest_fini) struct pdx_manifest manifest = { 0 };
 	const char *output = cli_value(cli, "output");
 
 	if (!output || isatty(cli->out->fd))
 		return pdx_fail(err, PDX_USAGE, "name the bundle, as in: -o run.tar.zst");
-	PDX_TRY(pdx_images_new(&pack.images, &cli->search, err));
-	PDX_TRY(pdx_recording_open(&pack.recording, cli->input, pack.images, &cli->diags, err));
-	pack.recording->progress = cli->progress;
+	PDX_TRY(cli_open_capture(cli, err));
 	if (cli_given(cli, "sources") || cli_given(cli, "source-dir") ||
 	    cli_given(cli, "source-map"))
-		PDX_TRY(cli_sources_open(cli, pack.recording, &pack.sources, err));
-	PDX_TRY(pdx_pack_choose(&pack.manifest, pack.recording, pack.sources, cli->threads, err));
-	pdx_vec_each (file, &pack.manifest.files)
+		PDX_TRY(cli_open_sources(cli, NULL, err));
+	PDX_TRY(pdx_pack_choose(&manifest, cli->opened.recording, cli->sources, cli->threads,
+				cli->progress, err));
+	pdx_vec_each (file, &manifest.files)
 		PDX_TRY(cli_protect_input(cli, file->path, err));
-	PDX_TRY(pdx_bundle_write(&pack.manifest, pdx_compression_for(output), &cli->progress,
-				 cli->out, err));
-	return report(cli, &pack.manifest, err);
+	PDX_TRY(pdx_bundle_write(&manifest, pdx_compression_for(output), &cli->progress, cli->out,
+				 err));
+	return report(cli, &manifest, err);
 }
 
 static const struct cli_option options[] = {

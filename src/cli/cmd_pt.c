@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/sources.h"
+#include "cli/query.h"
 #include "listing/pt/listing.h"
 #include "recording/bare.h"
 
@@ -91,21 +91,7 @@ static enum pdx_status read_options(const struct cli *cli, struct pdx_pt_listing
 				"PERF_ITRACE", err);
 }
 
-struct input {
-	struct pdx_search search;
-	struct pdx_images *images;
-	struct pdx_file bare_trace;
-	struct pdx_recording *recording;
-};
-
-static void close_input(struct input *input)
-{
-	pdx_recording_close(input->recording);
-	pdx_file_unmap(&input->bare_trace);
-	pdx_images_free(input->images);
-}
-
-static enum pdx_status open_bare(struct cli *cli, struct input *input, struct pdx_error *err)
+static enum pdx_status open_bare(struct cli *cli, struct pdx_file *trace, struct pdx_error *err)
 {
 	const char *path = cli_value(cli, "raw");
 	struct pdx_names elves = cli_values(cli, "elf");
@@ -124,35 +110,28 @@ static enum pdx_status open_bare(struct cli *cli, struct input *input, struct pd
 		PDX_TRY(status);
 	}
 	if (!elves.count && !cli_given(cli, "packets"))
-		pdx_note(
-			&cli->diags, PDX_SEVERITY_WARNING,
-			"a bare trace names no code; give each file that it ran with --elf FILE[:BASE]");
-	PDX_TRY(pdx_file_map_input(&input->bare_trace, path, err));
-	return pdx_recording_open_bare(&input->recording, &input->bare_trace, path, elves,
-				       input->images, &cli->diags, err);
+		pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, BARE_TRACE_WITHOUT_CODE);
+	PDX_TRY(pdx_file_map_input(trace, path, err));
+	PDX_TRY(pdx_images_new(&cli->opened.images, &cli->search, err));
+	return pdx_recording_open_bare(&cli->opened.recording, trace, path, elves,
+				       cli->opened.images, &cli->diags, err);
 }
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(close_input) struct input input = { 0 };
-	PDX_CLEANUP(cli_sources_close) struct pdx_sources *sources = NULL;
+	PDX_CLEANUP(pdx_file_unmap) struct pdx_file bare_trace = { 0 };
 	struct pdx_pt_listing listing;
 
 	PDX_TRY(read_options(cli, &listing, err));
-	PDX_TRY(pdx_images_new(&input.images, &cli->search, err));
-	if (cli_given(cli, "raw"))
-		PDX_TRY(open_bare(cli, &input, err));
-	else
-		PDX_TRY(pdx_recording_open(&input.recording, cli->input, input.images, &cli->diags,
-					   err));
+	PDX_TRY(cli_given(cli, "raw") ? open_bare(cli, &bare_trace, err)
+				      : cli_open_capture(cli, err));
 	if (cli_given(cli, "packets"))
-		return pdx_write_pt_packets(cli->out, input.recording, &listing, err);
+		return pdx_write_pt_packets(cli->out, cli->opened.recording, &listing, err);
 	if (listing.view == PDX_PT_VIEW_SOURCE)
-		PDX_TRY(cli_sources_open(cli, input.recording, &sources, err));
-	listing.sources = sources;
-	input.recording->read_ahead = cli->threads > 1;
-	PDX_TRY(pdx_write_pt_listing(cli->out, input.recording, &listing, err));
-	return sources ? cli_sources_protect(cli, sources, err) : PDX_OK;
+		PDX_TRY(cli_open_sources(cli, NULL, err));
+	listing.sources = cli->sources;
+	cli->opened.recording->read_ahead = cli->threads > 1;
+	return pdx_write_pt_listing(cli->out, cli->opened.recording, &listing, err);
 }
 
 const struct cli_command cli_pt = {

@@ -109,30 +109,40 @@ static void print(struct cli_console *console, const char *colour, const char *l
 	flush(console);
 }
 
-void cli_print_notes(struct cli *cli)
+void cli_print_diagnostics(struct cli *cli)
 {
-	struct cli_console *console = cli->console;
-	enum pdx_severity least = cli->verbose ? PDX_SEVERITY_DETAIL
-				  : cli->quiet ? PDX_SEVERITY_LOSS
-					       : PDX_SEVERITY_INFO;
-
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics digest = { 0 };
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+	struct cli_console *console = cli->console;
+	const char *last_remedy = NULL;
+	struct pdx_digest how = {
+		.first = cli->diags_shown ? cli->diags.set.count : console->printed,
+		.end = cli->diags.set.count,
+		.least = cli->verbose ? PDX_SEVERITY_DETAIL
+			 : cli->quiet ? PDX_SEVERITY_LOSS
+				      : PDX_SEVERITY_INFO,
+		.most_gaps = cli->verbose ? 0 : PDX_USUAL_GAPS,
+	};
 
-	while (!cli->diags_shown && console->notes_printed < cli->diags.set.count) {
-		const struct pdx_diagnostic *note =
-			pdx_map_at(&cli->diags.set, console->notes_printed++);
-		bool warning = note->severity >= PDX_SEVERITY_WARNING;
-		const char *text = pdx_diagnostic_words(note, PDX_WORD_ALL, &arena);
+	pdx_diagnostics_digest(&cli->diags, how, &digest);
+	if (cli->diags.omitted > console->omissions_printed)
+		pdx_diagnose(&digest, PDX_SEVERITY_WARNING, DIAGNOSTICS_OMITTED);
+	console->printed = cli->diags.set.count;
+	console->omissions_printed = cli->diags.omitted;
+	pdx_diagnostics_each (diagnostic, &digest) {
+		bool warning = diagnostic->severity >= PDX_SEVERITY_WARNING;
+		bool repeats = diagnostic->remedy && diagnostic->remedy == last_remedy;
+		const char *text = pdx_diagnostic_words(
+			diagnostic, repeats ? PDX_WORD_ORIGIN | PDX_WORD_PROBLEM : PDX_WORD_ALL,
+			&arena);
 
-		cli->diags.out_of_memory |= !text;
-		if (text && note->severity >= least)
+		if (text)
 			print(console, warning ? YELLOW : FAINT, warning ? "warning" : "note",
 			      text);
+		digest.out_of_memory |= !text;
+		last_remedy = diagnostic->remedy;
 	}
-	if (cli->diags.omitted > console->omissions_printed) {
-		console->omissions_printed = cli->diags.omitted;
-		print(console, YELLOW, "warning", "there are more notes than can be shown");
-	}
+	cli->diags.out_of_memory |= digest.out_of_memory;
 }
 
 void cli_print_error(struct cli *cli, const struct pdx_error *err)

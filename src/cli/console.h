@@ -1,4 +1,4 @@
-/* What goes to standard error: notes, errors and the progress bar. */
+/* What goes to standard error: diagnostics, errors and the progress bar. */
 #ifndef PDX_CLI_CONSOLE_H
 #define PDX_CLI_CONSOLE_H
 
@@ -7,7 +7,7 @@
 struct cli_console {
 	struct pdx_out out;
 	bool colour;
-	size_t notes_printed, omissions_printed;
+	size_t printed, omissions_printed;
 	uint64_t next_draw; /* in milliseconds */
 	bool bar_shown;
 };

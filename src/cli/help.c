@@ -16,10 +16,10 @@ static void write_indented(struct pdx_out *out, const char *text, size_t indent)
 	}
 }
 
-/* Continues a line that has reached HELP_COLUMN. */
-static void write_wrapped(struct pdx_out *out, const char *text)
+/* Continues a line that has reached this column, and returns the next. */
+static size_t write_wrapped(struct pdx_out *out, size_t column, const char *text)
 {
-	for (size_t column = HELP_COLUMN; *text; text += strspn(text, " \n")) {
+	while (*(text += strspn(text, " \n"))) {
 		size_t length = strcspn(text, " \n");
 
 		if (column > HELP_COLUMN && column + 1 + length > LINE_WIDTH) {
@@ -33,6 +33,14 @@ static void write_wrapped(struct pdx_out *out, const char *text)
 		column += length;
 		text += length;
 	}
+	return column;
+}
+
+const char *cli_listed_names(const struct cli_option *option)
+{
+	return option->flags & CLI_LISTS_KEYS	   ? pdx_key_names
+	       : option->flags & CLI_LISTS_METRICS ? pdx_metric_names
+						   : "";
 }
 
 void cli_write_formats(struct pdx_out *out, const char *formats)
@@ -74,7 +82,8 @@ static void write_option(const struct cli *cli, const struct cli_argument *argum
 	if (pdx_equal(option->name, "format") && cli->command->formats)
 		cli_write_formats(out, cli->command->formats);
 	else
-		write_wrapped(out, option->help);
+		write_wrapped(out, write_wrapped(out, HELP_COLUMN, option->help),
+			      cli_listed_names(option));
 	pdx_out_char(out, '\n');
 }
 

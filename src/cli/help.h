@@ -21,4 +21,7 @@ void cli_write_formats(struct pdx_out *out, const char *formats);
 /* False if the option has no letter, or if one of the command's own options has taken it. */
 bool cli_owns_letter(const struct cli_arguments *arguments, const struct cli_argument *argument);
 
+/* The names that follow an option's help, each after a space; or "". */
+const char *cli_listed_names(const struct cli_option *option);
+
 #endif

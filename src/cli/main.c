@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "cli/help.h"
 #include "cli/output.h"
-#include "cli/shared_options.h"
+#include "cli/settings.h"
 #include "cli/signals.h"
 
 enum { EXIT_USAGE = 2 };
@@ -31,7 +31,14 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_CLEANUP(cli_archives_fini) struct cli_archives archives = { 0 };
 
 	PDX_TRY(cli_archives_unpack(&archives, cli, err));
-	return cli_run_with_output(cli, err);
+	pdx_search_check(&cli->search, &cli->diags);
+
+	enum pdx_status status = cli_run_with_output(cli, err);
+
+	pdx_sources_free(cli->sources);
+	pdx_vec_fini(&cli->source_directories);
+	pdx_input_fini(&cli->opened);
+	return status;
 }
 
 /* Text about pdx itself goes to `about`. */
@@ -70,7 +77,9 @@ static int conclude(struct cli *cli, enum pdx_status status, struct pdx_error *e
 	if (status == PDX_OK && cli->strict && cli->diags.partial)
 		status = pdx_fail(err, PDX_UNSUPPORTED,
 				  "the result is partial, and --strict is set");
-	cli_print_notes(cli);
+	cli_print_diagnostics(cli);
+	if (status == PDX_OK)
+		status = pdx_diagnostics_status(&cli->diags, err);
 	if (status == PDX_OK)
 		return cli->exit_status;
 	cli_print_error(cli, err);

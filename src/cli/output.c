@@ -66,6 +66,18 @@ static enum pdx_status protect_inputs(const struct cli *cli, struct pdx_error *e
 	return PDX_OK;
 }
 
+/* Names and source lines are looked up as they are written, so only now is it known that all were.
+ */
+static enum pdx_status run_command(struct cli *cli, struct pdx_error *err)
+{
+	PDX_TRY(cli->command->run(cli, err));
+	PDX_TRY(pdx_input_status(&cli->opened, err));
+	PDX_TRY(pdx_sources_status(cli->sources, err));
+	for (size_t i = 0; cli->sources && i < pdx_sources_count(cli->sources); i++)
+		PDX_TRY(cli_protect_input(cli, pdx_sources_at(cli->sources, i)->found_at, err));
+	return pdx_diagnostics_status(&cli->diags, err);
+}
+
 static enum pdx_status run_to_file(struct cli *cli, const char *path, struct pdx_error *err)
 {
 	struct pdx_draft draft;
@@ -74,7 +86,7 @@ static enum pdx_status run_to_file(struct cli *cli, const char *path, struct pdx
 	PDX_TRY(pdx_draft_open(&draft, path, err));
 	cli->out = &draft.out;
 
-	enum pdx_status status = cli->command->run(cli, err);
+	enum pdx_status status = run_command(cli, err);
 
 	if (status == PDX_OK && cli->strict && cli->diags.partial)
 		status = pdx_fail(err, PDX_UNSUPPORTED,
@@ -95,7 +107,7 @@ static enum pdx_status run_to_stdout(struct cli *cli, struct pdx_error *err)
 	cli->out = &out;
 	cli->colour = cli_wants_colour(STDOUT_FILENO);
 
-	enum pdx_status status = cli->command->run(cli, err);
+	enum pdx_status status = run_command(cli, err);
 
 	cli_clear_progress(cli->console);
 	/* What a listing wrote before it failed is still right. */

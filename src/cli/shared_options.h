@@ -1,4 +1,4 @@
-/* The options that several commands take, and what they set in struct cli. */
+/* The options that several commands take. */
 #ifndef PDX_CLI_SHARED_OPTIONS_H
 #define PDX_CLI_SHARED_OPTIONS_H
 
@@ -13,8 +13,5 @@ struct cli_shared_option {
 extern const struct cli_shared_option cli_shared_options[];
 
 bool cli_command_takes(const struct cli_command *command, const struct cli_shared_option *shared);
-
-/* Checks the parsed arguments, and fills in the command's settings. */
-enum pdx_status cli_apply_shared_options(struct cli *cli, struct pdx_error *err);
 
 #endif

@@ -28,15 +28,15 @@ static void append(const char *text, size_t length, void *context)
 	sink->length += length;
 }
 
-static bool run(demangler_fn *demangler, const char *name, struct sink *sink)
+static bool run(demangler_fn *demangler, const char *name, int options, struct sink *sink)
 {
 	sink->length = 0;
 	if (setjmp(sink->full))
 		return false;
-	return demangler(name, DMGL_NO_OPTS, append, sink) && sink->length;
+	return demangler(name, options, append, sink) && sink->length;
 }
 
-const char *pdx_demangle(struct pdx_arena *arena, const char *name)
+static const char *demangle(struct pdx_arena *arena, const char *name, int options)
 {
 	struct sink sink;
 
@@ -45,11 +45,21 @@ const char *pdx_demangle(struct pdx_arena *arena, const char *name)
 		return name;
 	errno = 0;
 	/* Rust goes first, because its legacy names are valid C++ names too. */
-	if (run(rust_demangle_callback, name, &sink))
+	if (run(rust_demangle_callback, name, DMGL_NO_OPTS, &sink))
 		return pdx_arena_copy(arena, sink.text, sink.length);
 	if (errno == ENOMEM) /* it allocates to decode Punycode */
 		return NULL;
-	if (run(cplus_demangle_v3_callback, name, &sink))
+	if (run(cplus_demangle_v3_callback, name, options, &sink))
 		return pdx_arena_copy(arena, sink.text, sink.length);
 	return name;
+}
+
+const char *pdx_demangle(struct pdx_arena *arena, const char *name)
+{
+	return demangle(arena, name, DMGL_NO_OPTS);
+}
+
+const char *pdx_demangle_signature(struct pdx_arena *arena, const char *name)
+{
+	return demangle(arena, name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
 }

@@ -10,4 +10,7 @@ enum { PDX_DEMANGLED_LIMIT = 32768 };
 /* A string in the arena; name itself if it is not mangled or too long; NULL without memory. */
 const char *pdx_demangle(struct pdx_arena *arena, const char *name);
 
+/* The same, but a C++ name keeps its parameters, qualifiers and clone suffix. */
+const char *pdx_demangle_signature(struct pdx_arena *arena, const char *name);
+
 #endif

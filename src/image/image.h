@@ -31,6 +31,7 @@ void pdx_images_free(struct pdx_images *images); /* accepts NULL */
 struct pdx_symbol {
 	const char *name; /* demangled */
 	uint64_t start, size;
+	const char *mangled; /* NULL unless it was, and for a PLT stub */
 };
 
 /* 64 or 32 for x86 code; 0 for any other architecture. */

@@ -77,6 +77,7 @@ static const char *final_name(struct pdx_symbols *symbols, struct pdx_symbol_ent
 		name = pdx_arena_printf(&symbols->names, "%s@plt", name);
 	symbols->out_of_memory |= !name;
 	entry->demangled = true;
+	entry->mangled = name == entry->name || entry->stub ? NULL : entry->name;
 	entry->name = name ? name : entry->name;
 	return entry->name;
 }
@@ -131,7 +132,7 @@ bool pdx_symbols_find(struct pdx_symbols *symbols, uint64_t address, struct pdx_
 			choose_alias(symbols, entry);
 		if (address < entry->end) {
 			*symbol = (struct pdx_symbol){ entry->name, entry->start,
-						       entry->end - entry->start };
+						       entry->end - entry->start, entry->mangled };
 			return true;
 		}
 		number = entry->outer;

@@ -16,7 +16,7 @@ enum pdx_binding { PDX_BINDING_WEAK, PDX_BINDING_LOCAL, PDX_BINDING_GLOBAL };
 
 struct pdx_symbol_entry {
 	uint64_t start, end;
-	const char *name; /* borrowed */
+	const char *name, *mangled; /* borrowed */
 	uint8_t binding;
 	bool unsized : 1; /* it runs up to the next symbol, or to end if that comes first */
 	bool label : 1;	  /* neither a function nor an object */

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "base/draft.h"
+#include "profile/input.h"
 #include "profile/query/gaps.h"
 #include "profile/store/saved.h"
 
 /* For each capture. A view of its profile tells the rest. */
-enum { MOST_GAPS = 1 };
-
 struct job {
 	size_t index;
 	uint64_t stamp, size;
@@ -33,40 +32,39 @@ static unsigned threads_for(const struct run *run, const struct job *job)
 	return PDX_MIN((unsigned)(share * run->batch->threads) + 1, run->batch->threads);
 }
 
-static enum pdx_status count(const struct run *run, const struct job *job,
-			     struct pdx_profile *profile, struct pdx_diagnostics *diags,
-			     struct pdx_error *err)
+static enum pdx_status count(const struct run *run, const struct job *job, struct pdx_query *query,
+			     struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	const struct pdx_batch *batch = run->batch;
-	const struct pdx_batch_input *input = &batch->inputs->list.items[job->index];
-	/* CPUs are kept all the same. Asking for them would only warn of captures without any. */
-	struct pdx_profile_request request = { .filter = batch->filter,
-					       .details = PDX_SAVED_DETAILS &
-							  ~(unsigned)PDX_DETAIL_CPU,
-					       .all_events = true,
-					       .engine = batch->engine,
-					       .threads = threads_for(run, job) };
-	struct pdx_recording *recording;
+	const struct pdx_batch_input *found = &batch->inputs->list.items[job->index];
+	/* It has no images of its own, since the whole batch shares them. */
+	PDX_CLEANUP(pdx_input_fini)
+	struct pdx_input input = { .path = found->name, .diags = diags };
 
-	if (input->error) {
-		errno = input->error;
-		return pdx_fail_errno(err, input->name, "search");
+	/* CPUs are kept all the same. Asking for them would only warn of captures without any. */
+	*query = (struct pdx_query){ .filter = *batch->filter,
+				     .details = PDX_SAVED_DETAILS & ~(unsigned)PDX_DETAIL_CPU,
+				     .to_be_saved = true,
+				     .all_events = true,
+				     .without_gaps = true,
+				     .engine = batch->engine,
+				     .threads = threads_for(run, job) };
+	if (found->error) {
+		errno = found->error;
+		return pdx_fail_errno(err, found->name, "search");
 	}
-	PDX_TRY(pdx_recording_open(&recording, input->archive ? input->archive : input->name,
+	PDX_TRY(pdx_recording_open(&input.recording, found->archive ? found->archive : found->name,
 				   batch->images, diags, err));
 	/* Most bundles were packed from a file called perf.data, and they must stay apart. */
-	recording->name = input->name;
-
-	enum pdx_status status = pdx_profile_build(profile, recording, &request, err);
-
-	pdx_recording_close(recording);
-	return status;
+	input.recording->name = found->name;
+	return pdx_input_query(&input, query, err);
 }
 
 static enum pdx_status judge(const struct pdx_batch *batch, const struct pdx_profile *profile,
 			     struct pdx_diagnostics *diags, struct pdx_error *err)
 {
-	PDX_TRY(pdx_profile_note_gaps(profile, PDX_SAVED_DETAILS, MOST_GAPS, diags, err));
+	PDX_TRY(pdx_profile_diagnose_gaps(profile, PDX_SAVED_DETAILS, diags, err));
+	PDX_TRY(pdx_diagnostics_status(diags, err));
 	if (batch->strict && diags->partial)
 		return pdx_fail(err, PDX_UNSUPPORTED, "the result is partial, and --strict is set");
 	return PDX_OK;
@@ -75,17 +73,18 @@ static enum pdx_status judge(const struct pdx_batch *batch, const struct pdx_pro
 static enum pdx_status analyse(const struct run *run, const struct job *job, const char *path,
 			       struct pdx_diagnostics *diags, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
+	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	struct pdx_draft draft;
 
-	PDX_TRY(count(run, job, &profile, diags, err));
+	PDX_TRY(count(run, job, &query, diags, err));
 	PDX_TRY(pdx_draft_open(&draft, path, err));
 
 	/* Saved before it is judged: a view judges the part of the profile that it shows. */
-	enum pdx_status status = pdx_saved_write(&profile, diags, job->stamp, &draft.out, err);
+	enum pdx_status status =
+		pdx_saved_write(&query.profile, diags, job->stamp, &draft.out, err);
 
 	if (status == PDX_OK)
-		status = judge(run->batch, &profile, diags, err);
+		status = judge(run->batch, &query.profile, diags, err);
 	if (status == PDX_OK)
 		status = pdx_draft_publish(&draft, err);
 	pdx_draft_discard(&draft);
@@ -115,8 +114,7 @@ static enum pdx_status run_job(void *context, unsigned worker, size_t number, st
 		result.outcome = PDX_BATCH_FAILED;
 		result.error = &failure;
 		if (access(path, F_OK) == 0)
-			pdx_note(&diags, PDX_SEVERITY_WARNING,
-				 "%s is left from an earlier run; remove it before merging", path);
+			pdx_diagnose(&diags, PDX_SEVERITY_WARNING, STALE_PROFILE, .subject = path);
 	}
 	pthread_mutex_lock(&run->reporting);
 	batch->finished(batch->context, &result);

@@ -3,7 +3,7 @@
 #define PDX_JOBS_BATCH_H
 
 #include "jobs/batch_inputs.h"
-#include "profile/profile.h"
+#include "profile/query/query.h"
 
 enum pdx_batch_outcome { PDX_BATCH_SAVED, PDX_BATCH_CURRENT, PDX_BATCH_FAILED };
 

@@ -169,7 +169,8 @@ static enum pdx_status consider_file(struct search *search, const FTSENT *entry,
 		return add(search, entry->fts_path, 0, err);
 	if (!pdx_ends_with(entry->fts_name, PDX_SAVED_SUFFIX)) {
 		search->passed_over++;
-		pdx_note(search->diags, PDX_SEVERITY_DETAIL, "%s is no capture", entry->fts_path);
+		pdx_diagnose(search->diags, PDX_SEVERITY_DETAIL, NOT_A_CAPTURE,
+			     .subject = entry->fts_path);
 	}
 	return PDX_OK;
 }
@@ -244,9 +245,8 @@ enum pdx_status pdx_batch_inputs_find(struct pdx_batch_inputs *inputs, struct pd
 	for (size_t i = 0; i < paths.count; i++)
 		PDX_TRY(search_path(&search, paths.items[i], err));
 	if (search.passed_over)
-		pdx_note(diags, PDX_SEVERITY_INFO,
-			 "passed over %s file%s of other kinds, which -v lists",
-			 PDX_GROUPED(search.passed_over), pdx_plural(search.passed_over));
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, FILES_PASSED_OVER,
+			     .amount = search.passed_over);
 	drop_repeats(inputs);
 	return PDX_OK;
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fts.h>
 
-#include "profile/profile.h"
+#include "profile/build/build.h"
 
 /* Beyond this size, only the executed addresses of a function are asked for their sources. */
 enum { LARGEST_FUNCTION = 1 << 20 };
@@ -223,64 +223,34 @@ static enum pdx_status find_all_mapped(struct pdx_recording *recording, struct p
 	return PDX_OK;
 }
 
-/*
- * Counts the samples that have call chains. A trace's callers ran in it, so it needs no stacks.
- * What the chains lack is no fault of the bundle, so this pass keeps its notes to itself.
- */
-static enum pdx_status count_callers(struct pdx_profile *callers, struct pdx_recording *recording,
-				     struct pdx_error *err)
-{
-	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
-	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
-	const char **names = pdx_arena_alloc(&arena, info->event_count + 1, sizeof(*names));
-	struct pdx_filter filter = { .events.items = names };
-
-	if (!names)
-		return pdx_fail_memory(err);
-	for (size_t i = 0; i < info->event_count; i++)
-		if (info->events[i]->yielded &&
-		    info->events[i]->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-			names[filter.events.count++] = info->events[i]->name;
-	if (!filter.events.count)
-		return PDX_OK;
-
-	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics unsaid = { 0 };
-	struct pdx_diagnostics *diags = recording->diags;
-	const struct pdx_profile_request request = { .filter = &filter,
-						     .details =
-							     PDX_DETAIL_ADDRESS | PDX_DETAIL_STACKS,
-						     .collapse = true,
-						     .all_events = true };
-
-	recording->diags = &unsaid;
-
-	enum pdx_status status = pdx_profile_build(callers, recording, &request, err);
-
-	recording->diags = diags;
-	return status;
-}
-
 enum pdx_status pdx_pack_choose(struct pdx_manifest *manifest, struct pdx_recording *recording,
 				struct pdx_sources *sources, unsigned threads,
-				struct pdx_error *err)
+				struct pdx_progress progress, struct pdx_error *err)
 {
 	struct packing packing = { manifest, recording, sources, NULL };
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile hits = { 0 };
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile callers = { 0 };
-	struct pdx_profile_request request = { .details = PDX_DETAIL_ADDRESS,
-					       .collapse = true,
-					       .all_events = true,
-					       .threads = threads };
+	/* A trace's callers ran in it, so it needs no stacks. */
+	PDX_CLEANUP(pdx_query_fini)
+	struct pdx_query callers = { .details = PDX_DETAIL_ADDRESS | PDX_DETAIL_STACKS,
+				     .all_events = true,
+				     .without_trace = true };
+	PDX_CLEANUP(pdx_query_fini)
+	struct pdx_query hits = { .details = PDX_DETAIL_ADDRESS,
+				  .all_events = true,
+				  .threads = threads,
+				  .progress = progress,
+				  .next = &callers };
 
 	manifest->capture = recording->name;
-	/* Counting makes the resolver look for every binary that a sample, a caller or the trace
-	 * hit. */
-	PDX_TRY(pdx_profile_build(&hits, recording, &request, err));
-	PDX_TRY(count_callers(&callers, recording, err));
+	/* Counting makes the resolver look for every binary that was hit. */
+	PDX_TRY(pdx_profile_build(&hits, recording, err));
 	if (recording->trace.present)
 		PDX_TRY(find_all_mapped(recording, err));
 	if (sources)
-		PDX_TRY(add_sources(&packing, &hits, &callers, err));
+		PDX_TRY(add_sources(&packing, &hits.profile, &callers.profile, err));
 	PDX_TRY(add_capture(&packing, err));
-	return add_binaries(&packing, err);
+	PDX_TRY(add_binaries(&packing, err));
+	pdx_vec_each (gap, &manifest->missing)
+		pdx_diagnose(recording->diags, PDX_SEVERITY_LOSS, BUNDLE_LACKS_FILE,
+			     .subject = gap->subject, .unit = gap->role, .detail = gap->problem);
+	return pdx_resolver_status(recording->resolver, err);
 }

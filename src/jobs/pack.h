@@ -12,6 +12,6 @@
  */
 enum pdx_status pdx_pack_choose(struct pdx_manifest *manifest, struct pdx_recording *recording,
 				struct pdx_sources *sources, unsigned threads,
-				struct pdx_error *err);
+				struct pdx_progress progress, struct pdx_error *err);
 
 #endif

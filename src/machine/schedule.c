@@ -199,6 +199,12 @@ enum pdx_status pdx_schedule_add(struct pdx_schedule *schedule, const struct pdx
 	return shows_running && record->tid > 0 ? add_sighting(schedule, record, err) : PDX_OK;
 }
 
+void pdx_schedule_pass_samples(struct pdx_schedule *schedule, uint64_t time)
+{
+	if (time != PDX_NO_TIME && (schedule->by_records || schedule->by_tracepoint))
+		schedule->latest = PDX_MAX(schedule->latest, time);
+}
+
 static int compare_threads(const void *left, const void *right)
 {
 	const struct pdx_thread_times *a = left, *b = right;

@@ -14,6 +14,7 @@
 struct pdx_thread_times {
 	int32_t pid, tid;
 	uint64_t last_seen;	  /* the time at which to ask the machine for its name */
+	const char *comm;	  /* for the caller to fill in with that */
 	uint64_t on_cpu, off_cpu; /* nanoseconds */
 	uint64_t waiting;	  /* the part of off_cpu that followed a preemption */
 	uint64_t unknown;	  /* time between switches that do not pair up */
@@ -49,6 +50,10 @@ struct pdx_schedule {
 void pdx_schedule_init(struct pdx_schedule *schedule, const struct pdx_capture *capture);
 enum pdx_status pdx_schedule_add(struct pdx_schedule *schedule, const struct pdx_record *record,
 				 struct pdx_error *err);
+
+/* In place of adding further samples of the thread whose sample came last, up to this time. */
+void pdx_schedule_pass_samples(struct pdx_schedule *schedule, uint64_t time);
+
 enum pdx_status pdx_schedule_finish(struct pdx_schedule *schedule, struct pdx_error *err);
 void pdx_schedule_fini(struct pdx_schedule *schedule); /* accepts a zeroed one */
 

@@ -270,6 +270,7 @@ static bool fit_to_sample(struct pdx_machine *machine, const struct pdx_record *
 	if (pdx_is_guest(sample)) {
 		/* A guest's addresses mean nothing in the host's mappings. */
 		task->space = &machine->guest;
+		task->comm = sample->moment < since ? NULL : task->comm;
 	} else if (task->pid != sample->pid && sample->pid != PDX_NO_ID && sample->tid) {
 		/* The thread's number has passed to another process, by a fork that was not
 		 * recorded. */

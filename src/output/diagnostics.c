@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "output/real.h"
 
+enum { MOST_OF_ONE_CODE = 10 };
+
 static const struct {
 	char name[PDX_DIAGNOSTIC_NAME_SIZE];
 	const char *wording, *remedy;
@@ -89,6 +91,66 @@ bool pdx_diagnostic_named(const char *name, enum pdx_diagnostic_code *code)
 			return true;
 		}
 	return false;
+}
+
+bool pdx_diagnostic_is_gap(const struct pdx_diagnostic *diagnostic)
+{
+	return pdx_starts_with(catalogue[diagnostic->code].name, "UNRESOLVED_");
+}
+
+/* Diagnostics that follow each other, and are all gaps of one input, or all have one code. */
+static size_t series_length(const struct pdx_diagnostic *first, const struct pdx_diagnostic *end)
+{
+	const struct pdx_diagnostic *next = first + 1;
+
+	while (next < end && (pdx_diagnostic_is_gap(first)
+				      ? pdx_diagnostic_is_gap(next) && next->input == first->input
+				      : next->code == first->code))
+		next++;
+	return (size_t)(next - first);
+}
+
+static void digest_series(const struct pdx_diagnostic *series, size_t length, struct pdx_digest how,
+			  struct pdx_diagnostics *digest)
+{
+	bool gaps = pdx_diagnostic_is_gap(series);
+	size_t most = !how.most_gaps ? SIZE_MAX
+		      : gaps	     ? how.most_gaps
+				     : MOST_OF_ONE_CODE,
+	       count = 0;
+	struct pdx_diagnostic rest = { .code = gaps ? PDX_DIAG_UNRESOLVED_MORE
+						    : PDX_DIAG_MORE_LIKE_THIS,
+				       .input = gaps ? series->input : NULL,
+				       .unit = series->unit };
+	uint64_t largest = 0;
+
+	for (size_t i = 0; i < length; i++)
+		count += series[i].severity >= how.least;
+	for (size_t i = 0, shown = 0; i < length; i++) {
+		if (series[i].severity < how.least)
+			continue;
+		if (shown++ < most || count - 1 == most) {
+			pdx_diagnostics_add(digest, &series[i]);
+			continue;
+		}
+		rest.amount++;
+		rest.severity = PDX_MAX(rest.severity, series[i].severity);
+		largest = PDX_MAX(largest, series[i].amount);
+	}
+	rest.detail = PDX_PERCENT(largest, series->total);
+	if (rest.amount)
+		pdx_diagnostics_add(digest, &rest);
+}
+
+void pdx_diagnostics_digest(const struct pdx_diagnostics *diags, struct pdx_digest how,
+			    struct pdx_diagnostics *digest)
+{
+	const struct pdx_diagnostic *items = (const void *)diags->set.entries;
+
+	for (size_t i = how.first, length; i < how.end; i += length) {
+		length = series_length(&items[i], &items[how.end]);
+		digest_series(&items[i], length, how, digest);
+	}
 }
 
 static void write_if_known(struct pdx_json *json, const char *name, const char *text)

@@ -23,6 +23,22 @@ const char *pdx_diagnostic_name(enum pdx_diagnostic_code code, char name[PDX_DIA
 /* False if no code has this name. */
 bool pdx_diagnostic_named(const char *name, enum pdx_diagnostic_code *code);
 
+/* Whether it says what part of a profile stayed unresolved. */
+bool pdx_diagnostic_is_gap(const struct pdx_diagnostic *diagnostic);
+
+/* How to shorten a list for people. */
+struct pdx_digest {
+	size_t first, end;	 /* the indices to take */
+	enum pdx_severity least; /* leave out what matters less */
+	size_t most_gaps; /* sum up further ones, and long series of one code; 0 to keep all */
+};
+
+enum { PDX_USUAL_GAPS = 4 };
+
+/* Fills an empty list. */
+void pdx_diagnostics_digest(const struct pdx_diagnostics *diags, struct pdx_digest how,
+			    struct pdx_diagnostics *digest);
+
 /* Writes the member "diagnostics". */
 void pdx_json_diagnostics(struct pdx_json *json, const struct pdx_diagnostics *diags);
 

@@ -1,5 +1,6 @@
 /*
- * A profile: how many events fell on each (context, site, stack), with every name resolved.
+ * A profile: how many events fell on each (context, site, stack), and how often each edge between
+ * two sites was taken, with every name resolved.
  *
  * It is plain data that refers to no capture and no binary, so it can be saved, merged and
  * grouped by any key. Its strings are interned in it: equal names have equal pointers.
@@ -8,11 +9,9 @@
 #ifndef PDX_PROFILE_PROFILE_H
 #define PDX_PROFILE_PROFILE_H
 
-#include "base/diagnostics.h"
-#include "base/number.h"
-#include "image/image.h"
-#include "pt/count/count.h"
-#include "recording/recording.h"
+#include "arch/branch.h"
+#include "pt/trace.h"
+#include "recording/addresses.h"
 
 /* Work that is done only if some view needs it. */
 enum pdx_detail {
@@ -26,11 +25,14 @@ enum pdx_detail {
 	PDX_DETAIL_DSO = 1 << 5,
 	PDX_DETAIL_ADDRESS = 1 << 6,
 
-	/* The parts of a context, for a request that collapses the others. */
+	/* The parts of a context, which a profile otherwise does not keep apart. */
 	PDX_DETAIL_COMM = 1 << 7,
 	PDX_DETAIL_PID = 1 << 8,
 	PDX_DETAIL_TID = 1 << 9,
 	PDX_DETAIL_CPU = 1 << 10,
+
+	PDX_DETAIL_EDGES = 1 << 11,
+	PDX_DETAIL_FUNCTION = 1 << 12,
 };
 
 /* What one capture lost before anything was counted. */
@@ -41,7 +43,7 @@ struct pdx_profile_capture {
 	uint64_t lost_samples, lost_records, throttles;
 	uint64_t damaged_records, unread_bytes;
 	uint64_t trace_bytes, trace_truncations;
-	struct pdx_pt_tally trace; /* zero unless the trace was counted */
+	struct pdx_pt_error_counts trace; /* zero unless the trace was counted */
 };
 
 /* A binary with something amiss. It speaks for the sites with its dso and build_id. */
@@ -57,6 +59,10 @@ struct pdx_profile_binary {
 struct pdx_profile_event {
 	const char *capture, *name;
 	bool traced; /* it counts instructions from Intel PT, not samples */
+	bool has_edges;
+
+	/* Of samples, while the recording that was counted is open; else NULL. */
+	const struct pdx_event *recorded;
 };
 
 struct pdx_context {
@@ -64,8 +70,6 @@ struct pdx_context {
 	uint32_t event;
 	int32_t pid, tid, cpu; /* or PDX_NO_ID */
 };
-
-#define PDX_NO_BINARY UINT32_MAX
 
 /* One address in one binary. */
 struct pdx_site {
@@ -75,9 +79,11 @@ struct pdx_site {
 	bool kernel;
 	uint8_t vectors, level; /* as in struct pdx_insn */
 	const char *symbol;
+	const char *function; /* with its parameters; NULL if that is no more than the symbol */
 	uint64_t symbol_start;
 	const char *insn, *mnemonic, *category, *isa;
 	uint32_t first_frame, frame_count; /* the inline chain in `frames`, innermost first */
+	bool unselected; /* the filters leave it out, but it may be a caller or end an edge */
 
 	/* Only while the recording that was counted is open; neither is saved. */
 	uint32_t binary; /* for pdx_resolver_binary_at(), or PDX_NO_BINARY */
@@ -99,6 +105,13 @@ struct pdx_entry {
 	uint64_t count, weight;
 };
 
+/* A branch that was taken. At least one of its two sites is selected. */
+struct pdx_profile_edge {
+	uint32_t context, from, to;
+	uint32_t kind; /* enum pdx_branch_kind */
+	uint64_t count;
+};
+
 /* A zeroed profile is empty. The numbers in one array are indices into the others. */
 struct pdx_profile {
 	unsigned details; /* the enum pdx_detail that it holds */
@@ -110,41 +123,9 @@ struct pdx_profile {
 	PDX_VEC(struct pdx_frame) frames;
 	PDX_VEC(struct pdx_stack) stacks;
 	PDX_VEC(struct pdx_entry) entries;
+	PDX_VEC(struct pdx_profile_edge) edges;
 	struct pdx_strings strings;
 };
-
-struct pdx_profile_request {
-	const struct pdx_filter *filter; /* or NULL */
-	const struct pdx_ranges *times;	 /* if not NULL, in place of the filter's time */
-	unsigned details;
-	bool collapse; /* keep apart only the contexts and addresses that the details tell apart */
-
-	/*
-	 * Every event that has samples or branches and passes the filter. Else just one of them:
-	 * the trace, or failing that the first.
-	 */
-	bool all_events;
-	enum pdx_pt_engine engine;
-	unsigned threads;
-
-	pdx_record_fn *visit; /* if not NULL, sees every record during the same pass */
-	void *visit_context;
-};
-
-/* Counts a recording into an empty profile, whose order is the same for any number of threads. */
-enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_recording *recording,
-				  const struct pdx_profile_request *request, struct pdx_error *err);
-
-/*
- * Applies a request's filter and choice of events to a profile that was loaded. Events, contexts
- * and entries are dropped; sites stay, though no entry may use them. Time cannot be selected.
- */
-enum pdx_status pdx_profile_select(struct pdx_profile *profile,
-				   const struct pdx_profile_request *request,
-				   struct pdx_diagnostics *diags, struct pdx_error *err);
-
-/* The name that a context has for this task: its own, one in text, or NULL. */
-const char *pdx_task_comm(const struct pdx_task *task, char text[PDX_NUMBER_SIZE]);
 
 /* Interns a string that may be NULL. */
 static inline enum pdx_status pdx_intern_known(struct pdx_strings *strings, const char *text,
@@ -159,6 +140,48 @@ static inline uint64_t pdx_saturating_add(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
 }
+
+struct pdx_amount {
+	uint64_t count, weight;
+};
+
+static inline void pdx_amount_add(struct pdx_amount *sum, struct pdx_amount more)
+{
+	sum->count = pdx_saturating_add(sum->count, more.count);
+	sum->weight = pdx_saturating_add(sum->weight, more.weight);
+}
+
+static inline struct pdx_amount pdx_entry_amount(const struct pdx_entry *entry)
+{
+	return (struct pdx_amount){ entry->count, entry->weight };
+}
+
+/* The fraction of the weight; of the count, for an event whose samples have no periods. */
+double pdx_amount_share(struct pdx_amount part, struct pdx_amount whole);
+
+/* What a count counts: "sample" or "instruction". */
+static inline const char *pdx_count_unit(bool traced)
+{
+	return traced ? "instruction" : "sample";
+}
+
+/* What a sentence about a part of a profile counts in, so that it agrees with the tables' shares.
+ */
+struct pdx_basis {
+	struct pdx_amount total;
+	bool weighted;	  /* there is one event, and its periods vary */
+	const char *unit; /* such as "sample" or "weighted sample" */
+};
+
+struct pdx_basis pdx_profile_basis(const struct pdx_profile *profile);
+
+static inline uint64_t pdx_in_basis(const struct pdx_basis *basis, struct pdx_amount amount)
+{
+	return basis->weighted ? amount.weight : amount.count;
+}
+
+/* The architecture of its captures, if they all say that it is not x86; else NULL. */
+const char *pdx_profile_foreign_arch(const struct pdx_profile *profile);
 
 void pdx_profile_fini(struct pdx_profile *profile);
 

@@ -96,7 +96,7 @@ static void explain_missing(const struct pdx_map *missing, struct pdx_diagnostic
 
 void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_diagnostics *diags)
 {
-	const struct pdx_pt_tally *tally = &damage->tally;
+	const struct pdx_pt_error_counts *tally = &damage->tally;
 	uint64_t errors = tally->errors - tally->missing_code;
 
 	diags->out_of_memory |= damage->out_of_memory;

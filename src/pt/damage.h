@@ -8,7 +8,7 @@
 
 /* A zeroed one is empty. */
 struct pdx_pt_damage {
-	struct pdx_pt_tally tally;
+	struct pdx_pt_error_counts tally;
 	struct pdx_map missing;	 /* how often the flow reached each binary that has no code */
 	const char *first_cause; /* of the other errors, the one earliest in the file */
 	uint64_t first_offset;

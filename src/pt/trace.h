@@ -70,7 +70,7 @@ enum pdx_status pdx_pt_trace_from_bytes(struct pdx_pt_trace *trace, const uint8_
 void pdx_pt_trace_fini(struct pdx_pt_trace *trace);
 
 /* What a walker met besides instructions. */
-struct pdx_pt_tally {
+struct pdx_pt_error_counts {
 	uint64_t overflows;
 	uint64_t errors;	/* of any kind */
 	uint64_t missing_code;	/* errors for want of a binary */

@@ -1,75 +1,96 @@
 #include "recording/addresses.h"
 
 struct entry {
-	struct spot_key {
+	struct address_key {
 		const void *space;
 		uint64_t ip;
 	} key;
-	struct pdx_spot *spot;
+	struct pdx_resolved_address *resolved;
 };
 
 const struct pdx_task pdx_unmapped_task = { .pid = PDX_NO_ID, .tid = PDX_NO_ID };
 
-static struct pdx_spot *new_spot(struct pdx_spots *spots, const struct pdx_task *task, uint64_t ip,
-				 uint64_t time)
+static const struct pdx_region nothing_mapped = { .end = UINT64_MAX, .until = UINT64_MAX };
+
+bool pdx_address_cache_add_region(struct pdx_address_cache *cache, struct pdx_cached_region *slot,
+				  const struct pdx_task *task, uint64_t ip, uint64_t time)
 {
-	struct pdx_spot *spot = pdx_arena_new(&spots->arena, struct pdx_spot);
-	struct pdx_region region = { .until = UINT64_MAX };
-	struct pdx_symbol symbol;
+	struct pdx_region region = nothing_mapped;
 	struct pdx_error err;
 
-	if (!spot)
-		return NULL;
-	if (ip && task != &pdx_unmapped_task &&
-	    pdx_resolver_region(spots->resolver, task, ip, time, &region, &err) != PDX_OK)
-		return NULL;
-	*spot = (struct pdx_spot){ .ip = ip,
-				   .space = pdx_spots_space(task),
-				   .since = region.since,
-				   .last = region.until - (region.until != UINT64_MAX),
-				   .binary = region.binary,
-				   .address = ip - region.bias };
-	if (spot->binary && spot->binary->image &&
-	    pdx_image_symbol(spot->binary->image, spot->address, &symbol)) {
-		spot->symbol = symbol.name;
-		spot->offset = spot->address - symbol.start;
-	}
-	return spot;
+	if (task != &pdx_unmapped_task &&
+	    pdx_resolver_region(cache->resolver, task, ip, time, &region, &err) != PDX_OK)
+		return false;
+	*slot = (struct pdx_cached_region){ pdx_address_space(task), cache->generation, region };
+	return true;
 }
 
-struct pdx_spot *pdx_spots_look_up(struct pdx_spots *spots, const struct pdx_task *task,
-				   uint64_t ip, uint64_t time)
+static struct pdx_resolved_address *resolve(struct pdx_address_cache *cache,
+					    const struct pdx_task *task, uint64_t ip, uint64_t time)
 {
-	struct pdx_spot **slot = &spots->recent[pdx_spots_slot(ip)];
-	struct pdx_spot **spare = &spots->recent[pdx_spots_slot(ip) ^ 1];
+	struct pdx_resolved_address *resolved =
+		pdx_arena_new(&cache->arena, struct pdx_resolved_address);
+	const struct pdx_region *region =
+		ip ? pdx_resolve_region(cache, task, ip, time) : &nothing_mapped;
+	struct pdx_symbol symbol;
 
-	if (pdx_spot_holds(*spare, task, ip, time))
+	if (!resolved || !region)
+		return NULL;
+
+	const struct pdx_binary *binary = region->binary;
+
+	*resolved = (struct pdx_resolved_address){
+		.ip = ip,
+		.space = pdx_address_space(task),
+		.since = region->since,
+		.last = region->until - (region->until != UINT64_MAX),
+		.binary = binary,
+		.address = ip - region->bias,
+	};
+	if (binary && binary->image &&
+	    pdx_image_symbol(binary->image, resolved->address, &symbol)) {
+		resolved->symbol = symbol.name;
+		resolved->offset = resolved->address - symbol.start;
+	}
+	resolved->selected =
+		pdx_filter_code(cache->filter, binary ? binary->path : NULL, resolved->symbol);
+	return resolved;
+}
+
+struct pdx_resolved_address *pdx_address_cache_add(struct pdx_address_cache *cache,
+						   const struct pdx_task *task, uint64_t ip,
+						   uint64_t time)
+{
+	struct pdx_resolved_address **slot = &cache->recent[pdx_address_slot(ip)];
+	struct pdx_resolved_address **spare = &cache->recent[pdx_address_slot(ip) ^ 1];
+
+	if (pdx_resolved_holds(*spare, task, ip, time))
 		return *spare;
-	if (!spots->all.entry_size)
-		spots->all = PDX_MAP(struct entry);
+	if (!cache->all.entry_size)
+		cache->all = PDX_MAP(struct entry);
 
-	struct entry *entry =
-		pdx_map_insert(&spots->all, &(struct spot_key){ pdx_spots_space(task), ip }, NULL);
+	struct entry *entry = pdx_map_insert(
+		&cache->all, &(struct address_key){ pdx_address_space(task), ip }, NULL);
 
 	if (!entry)
 		return NULL;
-	if (!pdx_spot_holds(entry->spot, task, ip, time))
-		entry->spot = new_spot(spots, task, ip, time);
+	if (!pdx_resolved_holds(entry->resolved, task, ip, time))
+		entry->resolved = resolve(cache, task, ip, time);
 	/* Few instructions start one byte apart, so the neighbouring slot is mostly free. */
 	if (*slot)
 		*spare = *slot;
-	return *slot = entry->spot;
+	return *slot = entry->resolved;
 }
 
-void pdx_spots_fini(struct pdx_spots *spots)
+void pdx_address_cache_fini(struct pdx_address_cache *cache)
 {
-	pdx_map_each (struct entry, entry, &spots->all) {
-		size_t slot = pdx_spots_slot(entry->key.ip);
+	pdx_map_each (struct entry, entry, &cache->all) {
+		size_t slot = pdx_address_slot(entry->key.ip);
 
-		spots->recent[slot] = spots->recent[slot ^ 1] = NULL;
+		cache->recent[slot] = cache->recent[slot ^ 1] = NULL;
 	}
-	pdx_map_fini(&spots->all);
-	pdx_arena_fini(&spots->arena);
+	pdx_map_fini(&cache->all);
+	pdx_arena_fini(&cache->arena);
 }
 
 /* The length of a name without the mark of a cold part, as it stands or once demangled. */
@@ -82,20 +103,26 @@ static size_t function_length(const char *symbol)
 	return mark ? (size_t)(mark - symbol) : strlen(symbol);
 }
 
-bool pdx_spots_share_function(const struct pdx_spot *a, const struct pdx_spot *b)
+bool pdx_symbol_is_cold(const char *symbol)
 {
-	if (!a->symbol || !b->symbol || a->binary != b->binary)
-		return false;
-	if (a->symbol == b->symbol)
-		return true;
-
-	size_t length = function_length(a->symbol);
-
-	return length == function_length(b->symbol) && memcmp(a->symbol, b->symbol, length) == 0 &&
-	       (a->symbol[length] || b->symbol[length]);
+	return symbol[function_length(symbol)];
 }
 
-bool pdx_spot_is_entry(const struct pdx_spot *spot)
+bool pdx_symbols_are_parts(const char *a, const char *b)
 {
-	return spot->symbol && !spot->offset && !spot->symbol[function_length(spot->symbol)];
+	size_t length = function_length(a);
+
+	return length == function_length(b) && memcmp(a, b, length) == 0 &&
+	       (a[length] || b[length]);
+}
+
+bool pdx_share_function(const struct pdx_resolved_address *a, const struct pdx_resolved_address *b)
+{
+	return a->symbol && b->symbol && a->binary == b->binary &&
+	       (a->symbol == b->symbol || pdx_symbols_are_parts(a->symbol, b->symbol));
+}
+
+bool pdx_is_function_entry(const struct pdx_resolved_address *resolved)
+{
+	return resolved->symbol && !resolved->offset && !pdx_symbol_is_cold(resolved->symbol);
 }

@@ -6,7 +6,7 @@
 
 /*
  * Each of `elves` is FILE or FILE:BASE, where BASE is the address at which the file's first page
- * was loaded. The trace's bytes, name, images and notes must outlive the recording.
+ * was loaded. The trace's bytes, name, images and diags must outlive the recording.
  */
 enum pdx_status pdx_recording_open_bare(struct pdx_recording **recording,
 					const struct pdx_file *trace, const char *name,

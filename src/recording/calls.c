@@ -10,20 +10,20 @@ struct entry {
 
 /* One event at work on one stack. */
 struct step {
-	struct pdx_spots *spots;
+	struct pdx_address_cache *addresses;
 	struct pdx_call_stack *stack;
 	const struct pdx_pt_event *event;
 	bool out_of_memory;
 };
 
-static const struct pdx_spot *spot_at(struct step *step, uint64_t ip)
+static const struct pdx_resolved_address *resolve(struct step *step, uint64_t ip)
 {
-	static const struct pdx_spot nowhere;
-	const struct pdx_spot *spot =
-		pdx_spots_find(step->spots, step->event->task, ip, step->event->time);
+	static const struct pdx_resolved_address nowhere;
+	const struct pdx_resolved_address *resolved =
+		pdx_resolve_address(step->addresses, step->event->task, ip, step->event->time);
 
-	step->out_of_memory |= !spot;
-	return spot ? spot : &nowhere;
+	step->out_of_memory |= !resolved;
+	return resolved ? resolved : &nowhere;
 }
 
 static struct pdx_call *top_of(const struct pdx_call_stack *stack)
@@ -97,7 +97,7 @@ static size_t lowest_searched(const struct pdx_call_stack *stack)
 static bool can_resume(struct step *step, const struct pdx_call *call)
 {
 	return !call->system || call->handled || call == top_of(step->stack) ||
-	       !pdx_spot_is_entry(spot_at(step, step->event->to));
+	       !pdx_is_function_entry(resolve(step, step->event->to));
 }
 
 /* Ends the frames down to the one that returns to the target. A system call may be restarted. */
@@ -122,14 +122,14 @@ static bool return_to_target(struct step *step)
 static bool unwind_to_target(struct step *step)
 {
 	struct pdx_call_stack *stack = step->stack;
-	const struct pdx_spot *target = spot_at(step, step->event->to);
+	const struct pdx_resolved_address *target = resolve(step, step->event->to);
 
-	if (!target->symbol || pdx_spot_is_entry(target))
+	if (!target->symbol || pdx_is_function_entry(target))
 		return false;
 	for (size_t depth = stack->frames.count; depth-- > lowest_searched(stack);) {
 		const struct pdx_call *call = &stack->frames.items[depth];
 
-		if (pdx_spots_share_function(target, spot_at(step, call->site))) {
+		if (pdx_share_function(target, resolve(step, call->site))) {
 			cut_to(stack, depth);
 			return true;
 		}
@@ -140,10 +140,10 @@ static bool unwind_to_target(struct step *step)
 static bool target_is_in_callee(struct step *step)
 {
 	const struct pdx_call *top = top_of(step->stack);
-	const struct pdx_spot *target = spot_at(step, step->event->to);
+	const struct pdx_resolved_address *target = resolve(step, step->event->to);
 
-	return top && !pdx_spot_is_entry(target) &&
-	       pdx_spots_share_function(target, spot_at(step, top->entry));
+	return top && !pdx_is_function_entry(target) &&
+	       pdx_share_function(target, resolve(step, top->entry));
 }
 
 static void take_return(struct step *step)
@@ -167,12 +167,12 @@ static void take_return(struct step *step)
 static void take_jump(struct step *step)
 {
 	const struct pdx_pt_event *event = step->event;
-	const struct pdx_spot *target = spot_at(step, event->to);
-	bool entry = pdx_spot_is_entry(target);
+	const struct pdx_resolved_address *target = resolve(step, event->to);
+	bool entry = pdx_is_function_entry(target);
 
 	if (!entry && event->branch <= PDX_INSN_CONDITIONAL)
 		return;
-	if (pdx_spots_share_function(target, spot_at(step, event->ip)))
+	if (pdx_share_function(target, resolve(step, event->ip)))
 		return;
 	if (entry)
 		replace_callee(step);
@@ -187,7 +187,7 @@ static void take_trace_begin(struct step *step)
 
 	stack->outside = false;
 	if (stack->astray) {
-		const struct pdx_binary *binary = spot_at(step, step->event->to)->binary;
+		const struct pdx_binary *binary = resolve(step, step->event->to)->binary;
 
 		stack->astray = !binary || !binary->has_code;
 		if (!stack->astray && !return_to_target(step) && !target_is_in_callee(step) &&
@@ -281,7 +281,7 @@ struct pdx_call_stack *pdx_calls_take(struct pdx_calls *calls, const struct pdx_
 				      size_t stream)
 {
 	struct pdx_call_stack *stack = stack_of(calls, event->task, stream);
-	struct step step = { calls->spots, stack, event, false };
+	struct step step = { calls->addresses, stack, event, false };
 
 	if (!stack)
 		return NULL;

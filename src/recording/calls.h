@@ -46,9 +46,9 @@ struct pdx_call_stack {
 	uint64_t gaps; /* in that stream, when the thread was last seen there */
 };
 
-/* Zeroed but for its spots, it is empty. */
+/* Zeroed but for its addresses, it is empty. */
 struct pdx_calls {
-	struct pdx_spots *spots;
+	struct pdx_address_cache *addresses;
 	struct pdx_map stacks;
 	PDX_VEC(uint64_t) gaps; /* so far in each stream */
 	const struct pdx_task *latest_task;

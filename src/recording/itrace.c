@@ -165,13 +165,20 @@ const char *pdx_pt_event_name(const struct pdx_pt_config *config, enum pdx_pt_ev
 			      char name[PDX_PT_EVENT_NAME_SIZE])
 {
 	static const char *const names[] = {
-		[PDX_PT_EVENT_RUN] = "instructions", [PDX_PT_EVENT_INSTRUCTION] = "instructions",
-		[PDX_PT_EVENT_BRANCH] = "branches",  [PDX_PT_EVENT_TRANSACTION] = "transactions",
-		[PDX_PT_EVENT_PTWRITE] = "ptwrite",  [PDX_PT_EVENT_PSB] = "psb",
-		[PDX_PT_EVENT_CBR] = "cbr",	     [PDX_PT_EVENT_MWAIT] = "mwait",
-		[PDX_PT_EVENT_PWRE] = "pwre",	     [PDX_PT_EVENT_PWRX] = "pwrx",
-		[PDX_PT_EVENT_EXSTOP] = "exstop",    [PDX_PT_EVENT_CFE] = "evt",
-		[PDX_PT_EVENT_IFLAG] = "iflag",	     [PDX_PT_EVENT_ERROR] = "error",
+		[PDX_PT_EVENT_BLOCK] = "instructions",
+		[PDX_PT_EVENT_INSTRUCTION] = "instructions",
+		[PDX_PT_EVENT_BRANCH] = "branches",
+		[PDX_PT_EVENT_TRANSACTION] = "transactions",
+		[PDX_PT_EVENT_PTWRITE] = "ptwrite",
+		[PDX_PT_EVENT_PSB] = "psb",
+		[PDX_PT_EVENT_CBR] = "cbr",
+		[PDX_PT_EVENT_MWAIT] = "mwait",
+		[PDX_PT_EVENT_PWRE] = "pwre",
+		[PDX_PT_EVENT_PWRX] = "pwrx",
+		[PDX_PT_EVENT_EXSTOP] = "exstop",
+		[PDX_PT_EVENT_CFE] = "evt",
+		[PDX_PT_EVENT_IFLAG] = "iflag",
+		[PDX_PT_EVENT_ERROR] = "error",
 		[PDX_PT_EVENT_TICK] = "tick",
 	};
 	char modifiers[6] = "";

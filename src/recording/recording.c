@@ -204,13 +204,36 @@ static enum pdx_status whole_time(struct pdx_recording *rec, struct pdx_range *w
 	return pdx_error_in_file(PDX_UNSUPPORTED, rec->path, err);
 }
 
-enum pdx_status pdx_recording_times(struct pdx_recording *recording,
-				    const struct pdx_filter *filter, struct pdx_ranges *times,
-				    struct pdx_error *err)
+/*
+ * Percentages divide the time of the samples, but a trace and switch records begin before those
+ * and end after them. So 0% reaches back to the start of everything, and 100% on to its end.
+ */
+static enum pdx_status select_percentages(struct pdx_recording *rec, const char *list,
+					  struct pdx_ranges *times, struct pdx_error *err)
 {
-	struct pdx_range whole = { 0, UINT64_MAX };
+	struct pdx_range whole;
 
+	PDX_TRY(whole_time(rec, &whole, err));
+	PDX_TRY(pdx_times_parse(times, list, whole, err));
+	if (times->list.items[0].first == whole.first)
+		times->list.items[0].first = 0;
+	if (pdx_vec_last(&times->list)->last == whole.last)
+		pdx_vec_last(&times->list)->last = UINT64_MAX;
+	return PDX_OK;
+}
+
+enum pdx_status pdx_recording_select(struct pdx_recording *recording,
+				     const struct pdx_filter *filter, struct pdx_selector *selector,
+				     struct pdx_error *err)
+{
+	selector->filter = *filter;
+	if (filter->times) {
+		pdx_vec_each (range, &filter->times->list)
+			if (!pdx_vec_push(&selector->times.list, *range))
+				return pdx_fail_memory(err);
+		return PDX_OK;
+	}
 	if (pdx_times_are_relative(filter->time))
-		PDX_TRY(whole_time(recording, &whole, err));
-	return pdx_times_parse(times, filter->time, whole, err);
+		return select_percentages(recording, filter->time, &selector->times, err);
+	return pdx_times_parse(&selector->times, filter->time, (struct pdx_range){ 0 }, err);
 }

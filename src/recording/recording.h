@@ -28,7 +28,7 @@ struct pdx_recording {
 	struct pdx_range times;	      /* once read: of the samples, else of all records */
 };
 
-/* path is a capture, a bundle or a perf archive. images and notes must outlive the recording. */
+/* path is a capture, a bundle or a perf archive. images and diags must outlive the recording. */
 enum pdx_status pdx_recording_open(struct pdx_recording **recording, const char *path,
 				   struct pdx_images *images, struct pdx_diagnostics *diags,
 				   struct pdx_error *err);
@@ -48,9 +48,12 @@ enum pdx_status pdx_recording_read(struct pdx_recording *recording, pdx_record_f
 size_t pdx_recording_take_alike(struct pdx_recording *recording, struct pdx_brief_sample *samples,
 				size_t most);
 
-/* The times that a filter selects. For percentages it may have to read the recording. */
-enum pdx_status pdx_recording_times(struct pdx_recording *recording,
-				    const struct pdx_filter *filter, struct pdx_ranges *times,
-				    struct pdx_error *err);
+/*
+ * Fills a zeroed selector, which borrows the filter's lists. For times in percentages it may have
+ * to read the recording.
+ */
+enum pdx_status pdx_recording_select(struct pdx_recording *recording,
+				     const struct pdx_filter *filter, struct pdx_selector *selector,
+				     struct pdx_error *err);
 
 #endif

@@ -1,8 +1,6 @@
 #include "recording/selection.h"
 
-#include <stdio.h>
-
-#include "base/number.h"
+#include "output/table.h"
 
 static bool selects_id(const struct pdx_ranges *ranges, int32_t id)
 {
@@ -11,20 +9,24 @@ static bool selects_id(const struct pdx_ranges *ranges, int32_t id)
 
 static bool selects_name(struct pdx_names names, const char *name)
 {
-	return !names.count || (name && pdx_names_contain(names, name));
+	return !names.count || pdx_names_contain(names, name ? name : PDX_UNKNOWN);
 }
 
-bool pdx_filter_thread(const struct pdx_filter *filter, int32_t pid, int32_t tid, const char *comm)
+const char *pdx_task_comm(const struct pdx_task *task, char text[PDX_NUMBER_SIZE])
 {
-	char stand_in[PDX_NUMBER_SIZE];
+	if (task->comm || task->tid < 0)
+		return task->comm;
+	text[0] = ':';
+	*pdx_put_decimal(text + 1, (uint64_t)task->tid) = '\0';
+	return text;
+}
 
-	/* A thread without a name is shown as ":TID", so it can be asked for by that. */
-	if (!comm && filter->comms.count) {
-		snprintf(stand_in, sizeof(stand_in), ":%d", tid);
-		comm = stand_in;
-	}
-	return selects_id(&filter->pids, pid) && selects_id(&filter->tids, tid) &&
-	       selects_name(filter->comms, comm);
+bool pdx_filter_thread(const struct pdx_filter *filter, const struct pdx_task *task)
+{
+	char text[PDX_NUMBER_SIZE];
+
+	return selects_id(&filter->pids, task->pid) && selects_id(&filter->tids, task->tid) &&
+	       selects_name(filter->comms, pdx_task_comm(task, text));
 }
 
 bool pdx_filter_cpu(const struct pdx_filter *filter, int32_t cpu)
@@ -32,15 +34,11 @@ bool pdx_filter_cpu(const struct pdx_filter *filter, int32_t cpu)
 	return selects_id(&filter->cpus, cpu);
 }
 
-bool pdx_filter_dso(const struct pdx_filter *filter, const char *path)
+bool pdx_filter_code(const struct pdx_filter *filter, const char *dso, const char *symbol)
 {
-	return selects_name(filter->dsos, path) ||
-	       (path && selects_name(filter->dsos, pdx_base_name(path)));
-}
-
-bool pdx_filter_symbol(const struct pdx_filter *filter, const char *symbol)
-{
-	return selects_name(filter->symbols, symbol);
+	return selects_name(filter->symbols, symbol) &&
+	       (selects_name(filter->dsos, dso) ||
+		(dso && selects_name(filter->dsos, pdx_base_name(dso))));
 }
 
 /* Whether only modifiers are left, as in "cycles:ppp", or terms too, as in "intel_pt/cyc/u". */
@@ -52,7 +50,7 @@ static bool is_decoration(const char *rest)
 	return strspn(rest, "ukhIGHpPSDWebRX") == strlen(rest);
 }
 
-static bool names_event(const char *wanted, const char *name)
+static bool names_plain_event(const char *wanted, const char *name)
 {
 	size_t length = strlen(wanted);
 
@@ -73,11 +71,15 @@ static bool names_hybrid_event(const char *wanted, const char *name)
 	       (slash[1 + length] == '/' || slash[1 + length] == ':');
 }
 
+bool pdx_names_event(const char *wanted, const char *name)
+{
+	return names_plain_event(wanted, name) || names_hybrid_event(wanted, name);
+}
+
 bool pdx_filter_event(const struct pdx_filter *filter, const char *name)
 {
 	for (size_t i = 0; i < filter->events.count; i++)
-		if (names_event(filter->events.items[i], name) ||
-		    names_hybrid_event(filter->events.items[i], name))
+		if (pdx_names_event(filter->events.items[i], name))
 			return true;
 	return !filter->events.count;
 }
@@ -87,4 +89,9 @@ void pdx_filter_fini(struct pdx_filter *filter)
 	pdx_ranges_fini(&filter->pids);
 	pdx_ranges_fini(&filter->tids);
 	pdx_ranges_fini(&filter->cpus);
+}
+
+void pdx_selector_fini(struct pdx_selector *selector)
+{
+	pdx_ranges_fini(&selector->times);
 }

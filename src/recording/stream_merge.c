@@ -2,177 +2,179 @@
 
 #include "pt/packet/clock.h"
 
-bool pdx_lanes_add(struct pdx_lanes *lanes, size_t stream)
+bool pdx_stream_merge_add(struct pdx_stream_merge *merge, size_t stream)
 {
-	struct pdx_lane lane = { .stream = &lanes->request.trace->streams.items[stream],
-				 .index = stream };
+	struct pdx_stream_cursor cursor = { .stream = &merge->request.trace->streams.items[stream],
+					    .index = stream };
 
-	return pdx_vec_reserve(&lanes->heap, lanes->list.count + 1) &&
-	       pdx_vec_push(&lanes->list, lane);
+	return pdx_vec_reserve(&merge->heap, merge->list.count + 1) &&
+	       pdx_vec_push(&merge->list, cursor);
 }
 
-void pdx_lanes_read_ahead(struct pdx_lanes *lanes)
+void pdx_stream_merge_read_ahead(struct pdx_stream_merge *merge)
 {
 	const struct pdx_pt_stream *streams[PDX_MOST_READ_AHEAD_STREAMS];
 
-	if (lanes->list.count > PDX_COUNT(streams))
+	if (merge->list.count > PDX_COUNT(streams))
 		return;
-	for (size_t i = 0; i < lanes->list.count; i++)
-		streams[i] = lanes->list.items[i].stream;
-	lanes->ahead = pdx_read_ahead_start(&lanes->request, streams, lanes->list.count);
+	for (size_t i = 0; i < merge->list.count; i++)
+		streams[i] = merge->list.items[i].stream;
+	merge->ahead = pdx_read_ahead_start(&merge->request, streams, merge->list.count);
 }
 
-static void end_lane(struct pdx_lane *lane)
+static void end_cursor(struct pdx_stream_cursor *cursor)
 {
-	pdx_pt_flow_free(lane->flow);
-	lane->flow = NULL;
-	lane->batch = (struct pdx_pt_batch){ 0 };
-	lane->done = true;
+	pdx_pt_flow_free(cursor->flow);
+	cursor->flow = NULL;
+	cursor->batch = (struct pdx_pt_batch){ 0 };
+	cursor->done = true;
 }
 
-/* Leaves the lane with an event at hand, or done. */
-static enum pdx_status refill(struct pdx_lanes *lanes, struct pdx_lane *lane, struct pdx_error *err)
+/* Leaves the cursor with an event at hand, or done. */
+static enum pdx_status refill(struct pdx_stream_merge *merge, struct pdx_stream_cursor *cursor,
+			      struct pdx_error *err)
 {
-	if (lane->done || lane->batch.next != lane->batch.end)
+	if (cursor->done || cursor->batch.next != cursor->batch.end)
 		return PDX_OK;
-	if (lanes->ahead) {
-		PDX_TRY(pdx_read_ahead_next(lanes->ahead, (size_t)(lane - lanes->list.items),
-					    &lane->batch, err));
+	if (merge->ahead) {
+		PDX_TRY(pdx_read_ahead_next(merge->ahead, (size_t)(cursor - merge->list.items),
+					    &cursor->batch, err));
 	} else {
-		if (!lane->flow)
-			PDX_TRY(pdx_pt_flow_new(&lane->flow, &lanes->request, lane->stream, err));
-		PDX_TRY(pdx_pt_flow_next(lane->flow, &lane->batch, err));
+		if (!cursor->flow)
+			PDX_TRY(pdx_pt_flow_new(&cursor->flow, &merge->request, cursor->stream,
+						err));
+		PDX_TRY(pdx_pt_flow_next(cursor->flow, &cursor->batch, err));
 	}
-	if (lane->batch.next == lane->batch.end)
-		end_lane(lane);
+	if (cursor->batch.next == cursor->batch.end)
+		end_cursor(cursor);
 	return PDX_OK;
 }
 
-static void rise(struct pdx_lanes *lanes, size_t hole, struct pdx_waiting_lane entry)
+static void rise(struct pdx_stream_merge *merge, size_t hole, struct pdx_waiting_cursor entry)
 {
-	struct pdx_waiting_lane *heap = lanes->heap.items;
+	struct pdx_waiting_cursor *heap = merge->heap.items;
 
 	for (; hole && heap[(hole - 1) / 2].tsc > entry.tsc; hole = (hole - 1) / 2)
 		heap[hole] = heap[(hole - 1) / 2];
 	heap[hole] = entry;
 }
 
-static void wait_for_turn(struct pdx_lanes *lanes, struct pdx_lane *lane)
+static void wait_for_turn(struct pdx_stream_merge *merge, struct pdx_stream_cursor *cursor)
 {
-	if (!lane->done)
-		rise(lanes, lanes->heap.count++,
-		     (struct pdx_waiting_lane){ lane->batch.next->tsc, lane });
+	if (!cursor->done)
+		rise(merge, merge->heap.count++,
+		     (struct pdx_waiting_cursor){ cursor->batch.next->tsc, cursor });
 }
 
 /* Bottom-up, with ties going to the right, which lists CPUs of one time in the order perf does. */
-static struct pdx_lane *take_earliest(struct pdx_lanes *lanes)
+static struct pdx_stream_cursor *take_earliest(struct pdx_stream_merge *merge)
 {
-	struct pdx_waiting_lane *heap = lanes->heap.items;
-	struct pdx_lane *earliest = heap[0].lane;
-	size_t last = --lanes->heap.count, hole = 0;
+	struct pdx_waiting_cursor *heap = merge->heap.items;
+	struct pdx_stream_cursor *earliest = heap[0].cursor;
+	size_t last = --merge->heap.count, hole = 0;
 
 	for (size_t child = 1; child <= last; hole = child, child = 2 * child + 1) {
 		child += child < last && heap[child + 1].tsc <= heap[child].tsc;
 		heap[hole] = heap[child];
 	}
 	if (hole != last)
-		rise(lanes, hole, heap[last]);
+		rise(merge, hole, heap[last]);
 	return earliest;
 }
 
-static enum pdx_status read_record(struct pdx_lanes *lanes, struct pdx_error *err)
+static enum pdx_status read_record(struct pdx_stream_merge *merge, struct pdx_error *err)
 {
-	const struct pdx_pt_config *config = &lanes->request.trace->config;
+	const struct pdx_pt_config *config = &merge->request.trace->config;
 
-	if (lanes->record || !lanes->reader)
+	if (merge->record || !merge->reader)
 		return PDX_OK;
-	PDX_TRY(pdx_reader_next(lanes->reader, &lanes->record, err));
-	if (!lanes->record) {
-		lanes->reader = NULL;
+	PDX_TRY(pdx_reader_next(merge->reader, &merge->record, err));
+	if (!merge->record) {
+		merge->reader = NULL;
 		return PDX_OK;
 	}
 
-	uint64_t time = lanes->record->time;
+	uint64_t time = merge->record->time;
 	bool dated = time && time != PDX_NO_TIME && (int64_t)(time - config->time_zero) >= 0;
 
-	lanes->record_tsc = dated ? pdx_pt_tsc_at(config, time) : 0;
+	merge->record_tsc = dated ? pdx_pt_tsc_at(config, time) : 0;
 	return PDX_OK;
 }
 
-static void choose_by_time(struct pdx_lanes *lanes)
+static void choose_by_time(struct pdx_stream_merge *merge)
 {
-	if (!lanes->heap.count || (lanes->record && lanes->heap.items[0].tsc >= lanes->record_tsc))
+	if (!merge->heap.count || (merge->record && merge->heap.items[0].tsc >= merge->record_tsc))
 		return;
-	lanes->current = take_earliest(lanes);
-	lanes->limit = lanes->heap.count ? lanes->heap.items[0].tsc : UINT64_MAX;
-	if (lanes->record)
-		lanes->limit = PDX_MIN(lanes->limit, lanes->record_tsc - 1);
+	merge->current = take_earliest(merge);
+	merge->limit = merge->heap.count ? merge->heap.items[0].tsc : UINT64_MAX;
+	if (merge->record)
+		merge->limit = PDX_MIN(merge->limit, merge->record_tsc - 1);
 }
 
-static int compare_with_thread(const void *tid, const void *lane)
+static int compare_with_thread(const void *tid, const void *cursor)
 {
-	const struct pdx_pt_stream *stream = ((const struct pdx_lane *)lane)->stream;
+	const struct pdx_pt_stream *stream = ((const struct pdx_stream_cursor *)cursor)->stream;
 
 	return stream->cpu != PDX_NO_ID ? -1 : PDX_COMPARE(*(const int32_t *)tid, stream->tid);
 }
 
-static void choose_without_time(struct pdx_lanes *lanes)
+static void choose_without_time(struct pdx_stream_merge *merge)
 {
-	const struct pdx_record *record = lanes->record;
-	struct pdx_lane *lane = NULL;
+	const struct pdx_record *record = merge->record;
+	struct pdx_stream_cursor *cursor = NULL;
 
-	while (lanes->drained < lanes->list.count && lanes->list.items[lanes->drained].done)
-		lanes->drained++;
-	if (lanes->drained == lanes->list.count)
+	while (merge->drained < merge->list.count && merge->list.items[merge->drained].done)
+		merge->drained++;
+	if (merge->drained == merge->list.count)
 		return;
 	if (!record)
-		lane = &lanes->list.items[lanes->drained];
+		cursor = &merge->list.items[merge->drained];
 	else if (record->type == PERF_RECORD_EXIT)
-		lane = bsearch(&record->tid, lanes->list.items, lanes->list.count, sizeof(*lane),
-			       compare_with_thread);
-	lanes->current = lane && !lane->done ? lane : NULL;
-	lanes->limit = UINT64_MAX;
+		cursor = bsearch(&record->tid, merge->list.items, merge->list.count,
+				 sizeof(*cursor), compare_with_thread);
+	merge->current = cursor && !cursor->done ? cursor : NULL;
+	merge->limit = UINT64_MAX;
 }
 
-enum pdx_status pdx_lanes_advance(struct pdx_lanes *lanes, const struct pdx_record **record,
-				  struct pdx_error *err)
+enum pdx_status pdx_stream_merge_advance(struct pdx_stream_merge *merge,
+					 const struct pdx_record **record, struct pdx_error *err)
 {
-	bool timed = lanes->request.trace->config.timed;
+	bool timed = merge->request.trace->config.timed;
 
 	*record = NULL;
-	for (size_t i = 0; timed && !lanes->started && i < lanes->list.count; i++) {
-		PDX_TRY(refill(lanes, &lanes->list.items[i], err));
-		wait_for_turn(lanes, &lanes->list.items[i]);
+	for (size_t i = 0; timed && !merge->started && i < merge->list.count; i++) {
+		PDX_TRY(refill(merge, &merge->list.items[i], err));
+		wait_for_turn(merge, &merge->list.items[i]);
 	}
-	lanes->started = true;
+	merge->started = true;
 	do {
-		struct pdx_lane *lane = lanes->current;
+		struct pdx_stream_cursor *cursor = merge->current;
 
-		if (lane) {
-			PDX_TRY(refill(lanes, lane, err));
-			if (!lane->done && lane->batch.next->tsc <= lanes->limit)
+		if (cursor) {
+			PDX_TRY(refill(merge, cursor, err));
+			if (!cursor->done && cursor->batch.next->tsc <= merge->limit)
 				return PDX_OK;
-			wait_for_turn(lanes, lane);
-			lanes->current = NULL;
+			wait_for_turn(merge, cursor);
+			merge->current = NULL;
 		}
-		PDX_TRY(read_record(lanes, err));
+		PDX_TRY(read_record(merge, err));
 		if (timed)
-			choose_by_time(lanes);
+			choose_by_time(merge);
 		else
-			choose_without_time(lanes);
-	} while (lanes->current);
-	*record = lanes->record;
-	lanes->record = NULL;
+			choose_without_time(merge);
+	} while (merge->current);
+	*record = merge->record;
+	merge->record = NULL;
 	return PDX_OK;
 }
 
-void pdx_lanes_fini(struct pdx_lanes *lanes)
+void pdx_stream_merge_fini(struct pdx_stream_merge *merge)
 {
-	pdx_read_ahead_stop(lanes->ahead);
-	lanes->ahead = NULL;
-	pdx_vec_each (lane, &lanes->list)
-		end_lane(lane);
-	pdx_vec_fini(&lanes->list);
-	pdx_vec_fini(&lanes->heap);
-	lanes->current = NULL;
+	pdx_read_ahead_stop(merge->ahead);
+	merge->ahead = NULL;
+	pdx_vec_each (cursor, &merge->list)
+		end_cursor(cursor);
+	pdx_vec_fini(&merge->list);
+	pdx_vec_fini(&merge->heap);
+	merge->current = NULL;
 }

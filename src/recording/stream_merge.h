@@ -1,7 +1,7 @@
 /*
  * The streams of a trace and the capture's records, merged by time. This is the timeline's engine.
  *
- * A lane keeps its turn while no other is strictly earlier. A trace without times cannot be
+ * A stream keeps its turn while no other is strictly earlier. A trace without times cannot be
  * merged: each stream then comes whole, when its thread exits or else at the end.
  */
 #ifndef PDX_RECORDING_STREAM_MERGE_H
@@ -9,7 +9,8 @@
 
 #include "recording/read_ahead.h"
 
-struct pdx_lane {
+/* How far one stream has been taken. */
+struct pdx_stream_cursor {
 	struct pdx_pt_batch batch;
 	const struct pdx_pt_stream *stream;
 	size_t index;		  /* of the stream in the trace */
@@ -18,50 +19,51 @@ struct pdx_lane {
 };
 
 /* Fill in `request`, and `reader` if records are wanted; zero the rest. */
-struct pdx_lanes {
-	struct pdx_lane *current; /* whose turn it is, or NULL */
-	uint64_t limit;		  /* the last TSC of that turn */
+struct pdx_stream_merge {
+	struct pdx_stream_cursor *current; /* whose turn it is, or NULL */
+	uint64_t limit;			   /* the last TSC of that turn */
 
 	struct pdx_pt_flow_request request;
 	struct pdx_reader *reader;
-	struct pdx_read_ahead *ahead; /* if not NULL, it has the lanes' walkers */
+	struct pdx_read_ahead *ahead; /* if not NULL, it has the streams' walkers */
 
-	PDX_VEC(struct pdx_lane) list;
-	PDX_VEC(struct pdx_waiting_lane {
+	PDX_VEC(struct pdx_stream_cursor) list;
+	PDX_VEC(struct pdx_waiting_cursor {
 		uint64_t tsc;
-		struct pdx_lane *lane;
+		struct pdx_stream_cursor *cursor;
 	})
 	heap;
-	size_t drained; /* without times: the lanes before this one are done */
+	size_t drained; /* without times: the streams before this one are done */
 	bool started;
 	const struct pdx_record *record; /* read, and waiting for its time */
 	uint64_t record_tsc;
 };
 
 /* Add the streams in their order, before anything is taken. False if memory ran out. */
-bool pdx_lanes_add(struct pdx_lanes *lanes, size_t stream);
+bool pdx_stream_merge_add(struct pdx_stream_merge *merge, size_t stream);
 
 /* Once they are added: walks them on a second thread, if that can be done. */
-void pdx_lanes_read_ahead(struct pdx_lanes *lanes);
+void pdx_stream_merge_read_ahead(struct pdx_stream_merge *merge);
 
-/* The next event of the current lane, if it is at hand and still has the turn. */
-static inline const struct pdx_pt_event *pdx_lanes_take(struct pdx_lanes *lanes)
+/* The next event of the current stream, if it is at hand and still has the turn. */
+static inline const struct pdx_pt_event *pdx_stream_merge_take(struct pdx_stream_merge *merge)
 {
-	struct pdx_lane *lane = lanes->current;
+	struct pdx_stream_cursor *cursor = merge->current;
 
-	if (lane && lane->batch.next != lane->batch.end && lane->batch.next->tsc <= lanes->limit)
-		return lane->batch.next++;
+	if (cursor && cursor->batch.next != cursor->batch.end &&
+	    cursor->batch.next->tsc <= merge->limit)
+		return cursor->batch.next++;
 	return NULL;
 }
 
 /*
  * For when there is nothing to take. Gives a record, which lasts until the next call; or else
- * makes an event ready to be taken; or else leaves no lane current, at the end.
+ * makes an event ready to be taken; or else leaves no stream current, at the end.
  */
-enum pdx_status pdx_lanes_advance(struct pdx_lanes *lanes, const struct pdx_record **record,
-				  struct pdx_error *err);
+enum pdx_status pdx_stream_merge_advance(struct pdx_stream_merge *merge,
+					 const struct pdx_record **record, struct pdx_error *err);
 
 /* The reader stays open. */
-void pdx_lanes_fini(struct pdx_lanes *lanes);
+void pdx_stream_merge_fini(struct pdx_stream_merge *merge);
 
 #endif

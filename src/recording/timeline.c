@@ -10,7 +10,7 @@ struct ipc_mark {
 };
 
 struct pdx_timeline {
-	struct pdx_lanes lanes;
+	struct pdx_stream_merge merge;
 	struct pdx_item item;
 	struct pdx_timeline_request request;
 	unsigned shown_kinds; /* those of the itrace that the filter's events select */
@@ -20,35 +20,27 @@ struct pdx_timeline {
 
 	struct pdx_recording *recording;
 	struct pdx_reader *reader;
-	struct pdx_ranges times;
+	struct pdx_selector selector;
 	struct pdx_graph graph;
 	struct pdx_pt_damage damage;
 	struct pdx_calls calls;
 	struct pdx_guests guests;
 	struct pdx_map missing; /* the binaries whose lack of code has been reported */
 	bool guest_reported;
+	bool out_of_memory;
 
-	const struct pdx_task *judged_task;
-	bool task_selected;
-
-	struct pdx_spots spots;
+	struct pdx_address_cache addresses;
 };
 
 struct missing_binary {
 	uint32_t key;
 };
 
-static bool selects_contexts(const struct pdx_filter *filter)
-{
-	return filter->pids.list.count || filter->tids.list.count || filter->cpus.list.count ||
-	       filter->comms.count || filter->time;
-}
-
 /* Whether two events of one kind, thread and time can be treated differently. */
 static bool judges_each_event(const struct pdx_timeline_request *request)
 {
-	return request->filter->dsos.count || request->filter->symbols.count || request->stacks ||
-	       request->itrace.skip || request->itrace.calls || request->itrace.returns;
+	return pdx_filter_has_code(request->filter) || request->stacks || request->itrace.skip ||
+	       request->itrace.calls || request->itrace.returns;
 }
 
 static unsigned kinds_shown(const struct pdx_timeline *line)
@@ -85,7 +77,7 @@ static struct pdx_pt_flow_request flow_request(struct pdx_timeline *line)
 		.period_unit = itrace->period_unit == PDX_PERIOD_INSTRUCTIONS
 				       ? PDX_PT_PERIOD_INSTRUCTIONS
 				       : PDX_PT_PERIOD_TICKS,
-		.times = &line->times,
+		.times = &line->selector.times,
 		.from_start = line->request.from_start,
 	};
 }
@@ -108,12 +100,12 @@ static enum pdx_status check_trace(const struct pdx_recording *rec, const struct
 		return pdx_fail(
 			err, PDX_UNSUPPORTED,
 			"holds no Intel PT trace; record one with perf record -e intel_pt//u, or list its samples with pdx events");
-	if (filter->time && !rec->trace.config.timed)
+	if (pdx_filter_has_time(filter) && !rec->trace.config.timed)
 		return pdx_fail(
 			err, PDX_UNSUPPORTED,
 			"its trace has no times for --time to select; record with perf record -T");
 	if (!rec->trace.streams.count)
-		pdx_note(rec->diags, PDX_SEVERITY_WARNING, "the Intel PT trace is empty");
+		pdx_diagnose(rec->diags, PDX_SEVERITY_WARNING, EMPTY_TRACE);
 	return PDX_OK;
 }
 
@@ -141,28 +133,28 @@ static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 	const struct pdx_timeline_request *request = &line->request;
 
 	PDX_TRY(pdx_recording_need_trace(rec, request->filter, err));
-	PDX_TRY(pdx_recording_times(rec, request->filter, &line->times, err));
+	PDX_TRY(pdx_recording_select(rec, request->filter, &line->selector, err));
 	line->shown_kinds = kinds_shown(line);
-	if (!judges_each_event(request) && !selects_contexts(request->filter))
+	if (!judges_each_event(request) && !pdx_filter_has_context(request->filter))
 		line->plain_kinds = line->shown_kinds & ~PDX_PT_WANT(PDX_PT_EVENT_ERROR);
 	if (!judges_each_event(request) && request->followers)
 		line->follower_kinds = line->shown_kinds & (PDX_PT_WANT(PDX_PT_EVENT_BRANCH) |
 							    PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION));
-	line->lanes.request = flow_request(line);
+	line->merge.request = flow_request(line);
 	line->marks = calloc(rec->trace.streams.count + 1, sizeof(*line->marks));
 	if (!line->marks)
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < rec->trace.streams.count; i++)
 		if (stream_matters(line, &rec->trace.streams.items[i]) &&
-		    !pdx_lanes_add(&line->lanes, i))
+		    !pdx_stream_merge_add(&line->merge, i))
 			return pdx_fail_memory(err);
 	if (request->records) {
 		PDX_TRY(pdx_recording_read(rec, meet_thread, rec->machine, err));
 		PDX_TRY(pdx_reader_open(&line->reader, rec->capture, err));
 	}
-	line->lanes.reader = line->reader;
+	line->merge.reader = line->reader;
 	if (rec->read_ahead)
-		pdx_lanes_read_ahead(&line->lanes);
+		pdx_stream_merge_read_ahead(&line->merge);
 	return PDX_OK;
 }
 
@@ -178,8 +170,9 @@ enum pdx_status pdx_timeline_open(struct pdx_timeline **timeline, struct pdx_rec
 	line->request = *request;
 	line->request.stacks |= request->stack_changes;
 	line->missing = PDX_MAP(struct missing_binary);
-	line->spots.resolver = recording->resolver;
-	line->calls.spots = &line->spots;
+	line->addresses.resolver = recording->resolver;
+	line->addresses.filter = request->filter;
+	line->calls.addresses = &line->addresses;
 
 	enum pdx_status status = start(line, err);
 
@@ -194,64 +187,50 @@ void pdx_timeline_close(struct pdx_timeline *timeline)
 {
 	if (!timeline)
 		return;
-	pdx_lanes_fini(&timeline->lanes);
-	pdx_pt_damage_explain(&timeline->damage, timeline->recording->diags);
+	pdx_stream_merge_fini(&timeline->merge);
+	if (!timeline->request.damage_known)
+		pdx_pt_damage_explain(&timeline->damage, timeline->recording->diags);
 	pdx_pt_damage_fini(&timeline->damage);
 	pdx_reader_close(timeline->reader);
-	pdx_ranges_fini(&timeline->times);
+	pdx_selector_fini(&timeline->selector);
 	pdx_graph_fini(&timeline->graph);
 	pdx_calls_fini(&timeline->calls);
 	pdx_guests_fini(&timeline->guests);
 	pdx_map_fini(&timeline->missing);
-	pdx_spots_fini(&timeline->spots);
+	pdx_address_cache_fini(&timeline->addresses);
 	free(timeline->marks);
 	free(timeline);
 }
 
-struct pdx_spots *pdx_timeline_spots(struct pdx_timeline *timeline)
+struct pdx_address_cache *pdx_timeline_addresses(struct pdx_timeline *timeline)
 {
-	return &timeline->spots;
+	return &timeline->addresses;
 }
 
-const struct pdx_pt_tally *pdx_timeline_tally(const struct pdx_timeline *timeline)
+const struct pdx_pt_error_counts *pdx_timeline_errors(const struct pdx_timeline *timeline)
 {
 	return &timeline->damage.tally;
 }
 
-/* If memory runs out, the item is let through, and fails where it is named. */
+/* As in perf, a branch is judged by its source, and the start of tracing has none. */
 static bool address_selected(struct pdx_timeline *line)
 {
-	const struct pdx_filter *filter = line->request.filter;
 	const struct pdx_item *item = &line->item;
 
-	if (!filter->dsos.count && !filter->symbols.count)
+	if (!pdx_filter_has_code(line->request.filter))
 		return true;
 
-	/* As in perf, a branch is judged by its source, and the start of tracing has none. */
-	struct pdx_spot *spot = pdx_item_spot(&line->spots, item, pdx_item_own_ip(item));
+	const struct pdx_resolved_address *resolved =
+		pdx_item_resolve(&line->addresses, item, pdx_item_own_ip(item));
 
-	if (spot && spot->verdict == PDX_SPOT_UNJUDGED) {
-		bool selected = pdx_filter_dso(filter, spot->binary ? spot->binary->path : NULL) &&
-				pdx_filter_symbol(filter, spot->symbol);
-
-		spot->verdict = selected ? PDX_SPOT_SELECTED : PDX_SPOT_REJECTED;
-	}
-	return !spot || spot->verdict == PDX_SPOT_SELECTED;
+	line->out_of_memory |= !resolved;
+	return resolved && resolved->selected;
 }
 
 static bool context_selected(struct pdx_timeline *line)
 {
-	const struct pdx_filter *filter = line->request.filter;
-	const struct pdx_item *item = &line->item;
-	const struct pdx_task *task = item->task;
-
-	if (task != line->judged_task) {
-		line->judged_task = task;
-		line->task_selected = pdx_filter_thread(filter, task->pid, task->tid, task->comm);
-	}
-	return line->task_selected &&
-	       (!filter->cpus.list.count || pdx_filter_cpu(filter, item->cpu)) &&
-	       (!filter->time || pdx_ranges_contain(&line->times, item->time));
+	return pdx_selects_context(&line->selector, line->item.task, line->item.cpu) &&
+	       pdx_selects_time(&line->selector, line->item.time);
 }
 
 static void place_in_guest(struct pdx_item *item, const struct pdx_vcpu *vcpu)
@@ -298,7 +277,7 @@ static bool is_news(struct pdx_timeline *line, const struct pdx_pt_event *error)
 		first = !line->guest_reported;
 		line->guest_reported = true;
 	} else if (binary && !binary->has_code) {
-		pdx_map_insert(&line->missing, &binary->index, &first);
+		line->out_of_memory |= !pdx_map_insert(&line->missing, &binary->index, &first);
 	}
 	return first;
 }
@@ -306,7 +285,7 @@ static bool is_news(struct pdx_timeline *line, const struct pdx_pt_event *error)
 static inline void measure_ipc(struct pdx_timeline *line, const struct pdx_pt_event *event)
 {
 	struct ipc_mark *mark =
-		&line->marks[line->lanes.current->index][event->kind == PDX_PT_EVENT_BRANCH];
+		&line->marks[line->merge.current->index][event->kind == PDX_PT_EVENT_BRANCH];
 
 	if (event->cycles == mark->cycles ||
 	    (event->kind != PDX_PT_EVENT_BRANCH && event->kind != PDX_PT_EVENT_INSTRUCTION))
@@ -322,8 +301,8 @@ static inline void measure_ipc(struct pdx_timeline *line, const struct pdx_pt_ev
 /* Takes the events that come after one and differ from it only in their place. */
 static size_t take_followers(struct pdx_timeline *line, const struct pdx_pt_event *first)
 {
-	const struct ipc_mark *marks = line->marks[line->lanes.current->index];
-	struct pdx_pt_batch *batch = &line->lanes.current->batch;
+	const struct ipc_mark *marks = line->marks[line->merge.current->index];
+	struct pdx_pt_batch *batch = &line->merge.current->batch;
 	const struct pdx_pt_event *next = batch->next;
 
 	while (next != batch->end && line->follower_kinds & PDX_PT_WANT(next->kind) &&
@@ -341,7 +320,7 @@ static inline void describe_event(struct pdx_timeline *line, const struct pdx_pt
 	struct pdx_item *item = &line->item;
 
 	item->kind = PDX_ITEM_TRACE;
-	item->cpu = line->lanes.current->stream->cpu;
+	item->cpu = line->merge.current->stream->cpu;
 	item->time = event->time;
 	item->task = event->task;
 	item->machine_pid = 0;
@@ -375,7 +354,7 @@ static bool take_event(struct pdx_timeline *line, const struct pdx_pt_event *eve
 	}
 	describe_event(line, event);
 	return line->shown_kinds & PDX_PT_WANT(event->kind) && context_selected(line) &&
-	       (error || event->kind == PDX_PT_EVENT_RUN || address_selected(line));
+	       (error || event->kind == PDX_PT_EVENT_BLOCK || address_selected(line));
 }
 
 static bool is_loss(const struct pdx_record *record)
@@ -422,36 +401,36 @@ static enum pdx_status take_record(struct pdx_timeline *line, const struct pdx_r
 static enum pdx_status next_item(struct pdx_timeline *line, const struct pdx_pt_event *event,
 				 const struct pdx_item **item, struct pdx_error *err)
 {
-	for (bool give = false; !give; event = give ? NULL : pdx_lanes_take(&line->lanes)) {
+	for (bool give = false; !give; event = give ? NULL : pdx_stream_merge_take(&line->merge)) {
 		const struct pdx_record *record;
 
-		pdx_spots_trim(&line->spots);
+		pdx_address_cache_trim(&line->addresses);
 		if (event && event->kind == PDX_PT_EVENT_TICK)
 			continue;
 		if (event) {
 			if (line->request.stacks &&
 			    !(line->item.stack = pdx_calls_take(&line->calls, event,
-								line->lanes.current->index)))
+								line->merge.current->index)))
 				return pdx_fail_memory(err);
 			give = take_event(line, event);
 			continue;
 		}
-		PDX_TRY(pdx_lanes_advance(&line->lanes, &record, err));
+		PDX_TRY(pdx_stream_merge_advance(&line->merge, &record, err));
 		if (record) {
 			PDX_TRY(take_record(line, record, &give, err));
-		} else if (!line->lanes.current) {
+		} else if (!line->merge.current) {
 			*item = NULL;
-			return PDX_OK;
+			return line->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 		}
 	}
 	*item = &line->item;
-	return PDX_OK;
+	return line->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 }
 
 enum pdx_status pdx_timeline_next(struct pdx_timeline *timeline, const struct pdx_item **item,
 				  struct pdx_error *err)
 {
-	const struct pdx_pt_event *event = pdx_lanes_take(&timeline->lanes);
+	const struct pdx_pt_event *event = pdx_stream_merge_take(&timeline->merge);
 
 	if (PDX_UNLIKELY(!event || !(timeline->plain_kinds & PDX_PT_WANT(event->kind))))
 		return next_item(timeline, event, item, err);

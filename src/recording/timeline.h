@@ -6,6 +6,7 @@
 #ifndef PDX_RECORDING_TIMELINE_H
 #define PDX_RECORDING_TIMELINE_H
 
+#include "recording/call_chain.h"
 #include "recording/calls.h"
 #include "recording/itrace.h"
 #include "recording/recording.h"
@@ -49,6 +50,7 @@ struct pdx_timeline_request {
 	 * their own. They have its thread, machine, CPU and time, and no cycles.
 	 */
 	bool followers;
+	bool damage_known; /* an earlier walk of the same trace has diagnosed it */
 };
 
 struct pdx_timeline;
@@ -65,25 +67,26 @@ enum pdx_status pdx_timeline_open(struct pdx_timeline **timeline, struct pdx_rec
 				  const struct pdx_timeline_request *request,
 				  struct pdx_error *err);
 
-/* Adds to the recording's notes what could not be decoded so far. Accepts NULL. */
+/* Adds to the recording's diagnostics what could not be decoded so far. Accepts NULL. */
 void pdx_timeline_close(struct pdx_timeline *timeline);
 
-/* *item is NULL at the end. It lasts until the next call, and so does every spot. */
+/* *item is NULL at the end. It lasts until the next call, and so does every resolved address. */
 enum pdx_status pdx_timeline_next(struct pdx_timeline *timeline, const struct pdx_item **item,
 				  struct pdx_error *err);
 
 /* What could not be decoded. Ask only after the last item. */
-const struct pdx_pt_tally *pdx_timeline_tally(const struct pdx_timeline *timeline);
+const struct pdx_pt_error_counts *pdx_timeline_errors(const struct pdx_timeline *timeline);
 
 /* For naming the addresses of items. */
-struct pdx_spots *pdx_timeline_spots(struct pdx_timeline *timeline);
+struct pdx_address_cache *pdx_timeline_addresses(struct pdx_timeline *timeline);
 
 /* Whose mappings explain an item's addresses, and at which time. */
 static inline const struct pdx_task *pdx_item_mapper(const struct pdx_item *item)
 {
-	return item->kind == PDX_ITEM_TRACE && item->event->flags & PDX_PT_GUEST
-		       ? &pdx_unmapped_task
-		       : item->task;
+	if (item->kind == PDX_ITEM_TRACE)
+		return item->event->flags & PDX_PT_GUEST ? &pdx_unmapped_task : item->task;
+	return item->kind == PDX_ITEM_SAMPLE ? pdx_sample_mapper(item->record, item->task)
+					     : item->task;
 }
 
 static inline uint64_t pdx_item_moment(const struct pdx_item *item)
@@ -92,10 +95,10 @@ static inline uint64_t pdx_item_moment(const struct pdx_item *item)
 }
 
 /* What lies at one of an item's addresses. NULL only if memory ran out. */
-static inline struct pdx_spot *pdx_item_spot(struct pdx_spots *spots, const struct pdx_item *item,
-					     uint64_t ip)
+static inline struct pdx_resolved_address *
+pdx_item_resolve(struct pdx_address_cache *addresses, const struct pdx_item *item, uint64_t ip)
 {
-	return pdx_spots_find(spots, pdx_item_mapper(item), ip, pdx_item_moment(item));
+	return pdx_resolve_address(addresses, pdx_item_mapper(item), ip, pdx_item_moment(item));
 }
 
 /* Whether it is a branch or an instruction. */

@@ -193,8 +193,8 @@ Test(api_profile, wrong_requests_are_refused)
 		{ "colour", NULL, 0, PDX_USAGE, "'colour' is not a key" },
 		{ NULL, NULL, 0, PDX_USAGE, "the keys are" },
 		{ "pid", OPTIONS(pdx_selection, .pid = "me"), 0, PDX_USAGE, "pid: " },
-		{ "pid", OPTIONS(pdx_selection, .time = "1,2"), 0, PDX_UNSUPPORTED, "no times" },
-		{ "pid", NULL, PDX_PROFILE_CHILDREN, PDX_UNSUPPORTED, "no call stacks" },
+		{ "pid", OPTIONS(pdx_selection, .time = "1,2"), 0, PDX_UNSUPPORTED, "needs times" },
+		{ "pid", NULL, PDX_PROFILE_CHILDREN, PDX_UNSUPPORTED, "needs call stacks" },
 		{ "pid", NULL, 1 << 20, PDX_UNSUPPORTED, "0x100000" },
 	};
 

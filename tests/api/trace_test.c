@@ -195,7 +195,7 @@ Test(api_trace, needs_a_trace)
 	struct pdx_trace *trace;
 
 	expect_failure(pdx_trace_open(&trace, sampled, NULL, &err), PDX_UNSUPPORTED, "no Intel PT");
-	expect_failure(pdx_trace_open(&trace, saved, NULL, &err), PDX_UNSUPPORTED, "no trace");
+	expect_failure(pdx_trace_open(&trace, saved, NULL, &err), PDX_UNSUPPORTED, "needs a trace");
 	cr_expect_null(trace);
 	pdx_input_close(sampled);
 	pdx_input_close(saved);

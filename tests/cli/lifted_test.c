@@ -357,3 +357,12 @@ Test(lifted, a_pattern_that_runs_into_a_limit_is_named)
 	cr_expect_str_empty(result.out);
 	expect_contains(result.err, formatted("the pattern of \"instruction\", '%s'", pattern));
 }
+
+Test(lifted, diagnostics_are_data)
+{
+	build("true", "-g");
+	run_ok("cd $SCRATCH; sed -i 7,9d gen/*.c");
+	expect_contains(lifted("--format json").out,
+			"\"code\": \"lifted_past_end\", \"severity\": \"loss\", \"subject\": null, "
+			"\"amount\": 3,");
+}

@@ -80,7 +80,7 @@ static void count(struct pdx_recording *recording)
 						.resolver = recording->resolver,
 						.threads = 1,
 						.add = ignore_count };
-	struct pdx_pt_tally tally = { 0 };
+	struct pdx_pt_error_counts tally = { 0 };
 	struct pdx_error err;
 
 	if (pdx_pt_count(&request, &tally, recording->diags, &err) != PDX_OK)

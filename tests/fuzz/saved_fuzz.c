@@ -2,8 +2,11 @@
 #include <zlib.h>
 
 #include "fuzz/input.h"
+#include "output/diagnostics.h"
+#include "profile/query/functions.h"
 #include "profile/query/gaps.h"
 #include "profile/query/group.h"
+#include "profile/query/select.h"
 #include "profile/store/format.h"
 #include "profile/store/merge.h"
 #include "profile/store/saved.h"
@@ -39,9 +42,8 @@ static void check_merging(const struct pdx_saved_tables *tables)
 static void view(const uint8_t *bytes, size_t size)
 {
 	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables tables = { 0 };
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
+	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
-	struct pdx_keys keys = { 0 };
 	struct pdx_groups groups;
 	struct pdx_error err;
 	uint64_t stamp;
@@ -49,33 +51,42 @@ static void view(const uint8_t *bytes, size_t size)
 	if (pdx_saved_decode(&tables, &stamp, bytes, size, &err))
 		return;
 	check_merging(&tables);
-	pdx_saved_to_notes(&tables, &diags);
-	if (pdx_saved_to_profile(&tables, &profile, &err) ||
-	    pdx_profile_select(&profile, &(struct pdx_profile_request){ 0 }, &diags, &err))
+	pdx_saved_to_diagnostics(&tables, &diags);
+	pdx_diagnostics_each (diagnostic, &diags)
+		pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, &tables.strings.arena);
+	if (pdx_saved_to_profile(&tables, &query.profile, &err))
 		return;
-	pdx_profile_note_gaps(&profile, PDX_SAVED_DETAILS, 1, &diags, &err);
+	query.metrics = (struct pdx_names){ (const char *const[]){ "calls,count,executed/calls" },
+					    query.profile.edges.count != 0 };
+	if (pdx_query_choose_events(&query, &diags, &err))
+		return;
+	pdx_profile_diagnose_gaps(&query.profile, PDX_SAVED_DETAILS, &diags, &err);
+	pdx_profile_tell_functions_apart(&query.profile, &err);
 	pdx_keys_parse(
-		&keys,
-		"capture,event,comm,pid,dso,buildid,symbol,address,file,line,inline,insn,isa,width,vectors,level",
+		&query.grouping.keys,
+		"capture,event,comm,pid,dso,buildid,function,address,file,outer_line,inline,insn,isa,width,vectors,level",
 		&err);
-	if (pdx_profile_group(&profile, &keys, false, &groups, &err) == PDX_OK)
+	if (pdx_profile_group(&query.profile, &query.grouping, &groups, &err) == PDX_OK)
 		pdx_groups_fini(&groups);
 }
 
 /* The input is tried as a file, and as the uncompressed body behind a header that is right. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out file = pdx_out_to_memory();
 	const uint64_t stamp_and_sizes[] = { 0, size, size };
 	uLong crc = crc32_z(0, (const Bytef *)stamp_and_sizes, sizeof(stamp_and_sizes));
-	const uint32_t version_and_checksum[] = { PDX_SAVED_VERSION,
-						  (uint32_t)crc32_z(crc, data, size) };
 
-	pdx_out_string(&file, PDX_SAVED_MAGIC);
-	pdx_out_bytes(&file, version_and_checksum, sizeof(version_and_checksum));
-	pdx_out_bytes(&file, stamp_and_sizes, sizeof(stamp_and_sizes));
-	pdx_out_bytes(&file, data, size);
 	view(data, size);
-	view((const uint8_t *)file.bytes, file.used);
+	for (uint32_t version = 1; version <= PDX_SAVED_VERSION; version++) {
+		PDX_CLEANUP(pdx_out_fini) struct pdx_out file = pdx_out_to_memory();
+		const uint32_t version_and_checksum[] = { version,
+							  (uint32_t)crc32_z(crc, data, size) };
+
+		pdx_out_string(&file, PDX_SAVED_MAGIC);
+		pdx_out_bytes(&file, version_and_checksum, sizeof(version_and_checksum));
+		pdx_out_bytes(&file, stamp_and_sizes, sizeof(stamp_and_sizes));
+		pdx_out_bytes(&file, data, size);
+		view((const uint8_t *)file.bytes, file.used);
+	}
 	return 0;
 }

@@ -204,10 +204,11 @@ Test(mix, names_stay_text)
 Test(mix, a_gap_is_a_loss_only_for_the_keys_it_touches)
 {
 	write_usual("demo", "faults");
+	expect_contains(
+		mix("").err,
+		"5.0% of the weighted samples are [unknown], in /opt/demo/gone: not found; ");
 	expect_contains(mix("").err,
-			"16.7% of the samples are [unknown], in /opt/demo/gone: not found; ");
-	expect_contains(mix("").err,
-			"16.7% of the samples are [unknown]: the capture has no mapping");
+			"5.0% of the weighted samples are [unknown]: the capture has no mapping");
 	cr_expect_eq(mix("--strict").status, 1);
 	cr_expect_eq(mix("--strict --by comm").status, 0);
 	cr_expect_eq(mix("--strict --dsos a").status, 0);
@@ -223,7 +224,8 @@ Test(mix, another_build_is_refused_by_name)
 	struct run got = mix("--format csv --by symbol");
 
 	cr_expect_str_eq(got.out, "symbol,count,weight,share\n[unknown],6,100,1\n");
-	expect_contains(got.err, "66.7% of the samples are [unknown], in /opt/demo/a: refused");
+	expect_contains(got.err,
+			"90.0% of the weighted samples are [unknown], in /opt/demo/a: refused");
 }
 
 Test(mix, many_missing_binaries_are_summed_up)

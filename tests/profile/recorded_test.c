@@ -1,4 +1,5 @@
 /* Profiles of the bundled captures, against what perf and the generator's truth say of them. */
+#include "profile/input.h"
 #include "profile/query/flames.h"
 #include "support/run.h"
 
@@ -20,24 +21,22 @@ Test(recorded, stacks_are_those_of_perf_script)
 {
 	const char *root = "test-data/samples/symfs";
 	struct pdx_search search = { .symfs = { &root, 1 } };
-	struct pdx_profile_request request = { .details = PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL };
+	PDX_CLEANUP(pdx_query_fini)
+	struct pdx_query query = { .details = PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL |
+					      PDX_DETAIL_COMM };
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile profile = { 0 };
 	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
-	struct pdx_images *images;
-	struct pdx_recording *recording;
+	struct pdx_input input;
 	struct pdx_error err;
 
-	cr_assert_eq(pdx_images_new(&images, &search, &err), PDX_OK);
-	cr_assert_eq(pdx_recording_open(&recording, "test-data/samples/fractal.data", images,
-					&diags, &err),
-		     PDX_OK);
-	cr_assert_eq(pdx_profile_build(&profile, recording, &request, &err), PDX_OK);
-	/* A profile needs neither of them. */
-	pdx_recording_close(recording);
-	pdx_images_free(images);
-	cr_assert_eq(pdx_flame_add_stacks(&flame, &profile, false, &err), PDX_OK);
+	cr_assert_eq(
+		pdx_input_init(&input, "test-data/samples/fractal.data", &search, &diags, &err),
+		PDX_OK);
+	cr_assert_eq(pdx_input_query(&input, &query, &err), PDX_OK);
+	/* A profile does not need its input. */
+	pdx_input_fini(&input);
+	cr_assert_eq(pdx_flame_add_stacks(&flame, &query.profile, false, &err), PDX_OK);
 	cr_assert_eq(pdx_flame_write_folded(&flame, 0, &out, &err), PDX_OK);
 	write_scratch_text("folded", pdx_out_text(&out));
 	expect_same("LC_ALL=C sort $SCRATCH/folded", "cat test-data/samples/fractal.folded");

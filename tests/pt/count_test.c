@@ -23,7 +23,7 @@ struct balance {
 struct ledger {
 	struct pdx_map balances;
 	struct pdx_strings names;
-	struct pdx_pt_tally tally;
+	struct pdx_pt_error_counts tally;
 };
 
 static void book(struct ledger *ledger, const char *dso, uint64_t address, int pid, int tid,

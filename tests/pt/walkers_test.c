@@ -69,7 +69,7 @@ static struct pdx_map counted_rows(struct subject *subject, enum pdx_pt_engine e
 						.add = add_insn,
 						.add_edge = add_edge,
 						.context = &rows };
-	struct pdx_pt_tally tally;
+	struct pdx_pt_error_counts tally;
 	struct pdx_error err;
 
 	cr_assert_eq(pdx_pt_count(&request, &tally, &subject->diags, &err), PDX_OK);
@@ -95,7 +95,7 @@ static void add_event(struct subject *subject, struct pdx_map *rows,
 		      const struct pdx_pt_event *event, struct row_key *last,
 		      const struct pdx_block **block)
 {
-	if (event->kind == PDX_PT_EVENT_RUN) {
+	if (event->kind == PDX_PT_EVENT_BLOCK) {
 		uint64_t address = (*block = event->block)->address;
 
 		for (int i = 0; i < event->first + event->count;
@@ -131,7 +131,7 @@ static struct pdx_map ordered_rows(struct subject *subject)
 					       .resolver = recording->resolver,
 					       .graph = graph,
 					       .damage = &damage,
-					       .wanted = PDX_PT_WANT(PDX_PT_EVENT_RUN) |
+					       .wanted = PDX_PT_WANT(PDX_PT_EVENT_BLOCK) |
 							 PDX_PT_WANT(PDX_PT_EVENT_BRANCH) };
 	struct pdx_error err;
 

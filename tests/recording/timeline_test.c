@@ -202,7 +202,7 @@ static void expect_true_events(struct subject *subject)
 			  got.counts[kind], kind, wanted.counts[kind]);
 	}
 
-	const struct pdx_pt_tally *tally = pdx_timeline_tally(timeline);
+	const struct pdx_pt_error_counts *tally = pdx_timeline_errors(timeline);
 
 	cr_expect_eq(tally->errors, subject->truth->options.guest ? tally->missing_code : 0,
 		     "%s: errors", subject->name);
@@ -228,7 +228,7 @@ static enum pdx_status weigh_count(void *sum, const struct pdx_pt_count *count,
 static uint64_t weigh_engine(struct subject *subject, enum pdx_pt_engine engine)
 {
 	struct pdx_recording *recording = subject->recording;
-	struct pdx_pt_tally tally = { 0 };
+	struct pdx_pt_error_counts tally = { 0 };
 	struct pdx_error err;
 	uint64_t sum = 0;
 	struct pdx_pt_count_request request = { .trace = &recording->trace,
@@ -246,11 +246,11 @@ static uint64_t weigh_engine(struct subject *subject, enum pdx_pt_engine engine)
 static uint64_t weigh_runs(struct subject *subject)
 {
 	struct pdx_timeline *timeline =
-		open_timeline(subject, &everything, "x", PDX_PT_WANT(PDX_PT_EVENT_RUN));
+		open_timeline(subject, &everything, "x", PDX_PT_WANT(PDX_PT_EVENT_BLOCK));
 	uint64_t sum = 0;
 
 	for (const struct pdx_item *item; (item = next(timeline));) {
-		if (item->kind != PDX_ITEM_TRACE || item->event->kind != PDX_PT_EVENT_RUN)
+		if (item->kind != PDX_ITEM_TRACE || item->event->kind != PDX_PT_EVENT_BLOCK)
 			continue;
 
 		const struct pdx_pt_event *run = item->event;
@@ -379,7 +379,7 @@ static uint64_t digest_events(struct pdx_timeline *timeline, size_t *count)
 	for (const struct pdx_item *item; (item = next(timeline));) {
 		const struct pdx_pt_event *event = item->event;
 
-		if (item->kind != PDX_ITEM_TRACE || event->kind == PDX_PT_EVENT_RUN)
+		if (item->kind != PDX_ITEM_TRACE || event->kind == PDX_PT_EVENT_BLOCK)
 			continue;
 
 		const uint64_t parts[] = { event->kind,
@@ -410,7 +410,7 @@ Test(pt_timeline, strides_give_the_events_of_the_careful_walk)
 	for (int seed = 1; seed <= RANDOM_SEEDS; seed++) {
 		struct synth_options options = synth_random_options(seed);
 		const char *chosen = letters[seed % PDX_COUNT(letters)];
-		const unsigned runs = PDX_PT_WANT(PDX_PT_EVENT_RUN);
+		const unsigned runs = PDX_PT_WANT(PDX_PT_EVENT_BLOCK);
 		struct subject subject;
 		size_t count, careful_count;
 

@@ -8,7 +8,7 @@ enum {
 
 struct hit {
 	const struct pdx_site *site;
-	struct pdx_amount amount;
+	const struct pdx_amount *sums;
 };
 
 typedef PDX_VEC(struct hit) hit_list;
@@ -19,6 +19,25 @@ struct annotator {
 	struct pdx_image *image;
 	enum pdx_syntax syntax;
 };
+
+const struct pdx_amount pdx_no_sums[PDX_MOST_MEASURES];
+
+/* False if memory ran out. */
+static bool add_sums(struct pdx_annotation *annotation, const struct pdx_amount **sums,
+		     const struct pdx_amount *more)
+{
+	size_t count = annotation->by_site.metrics.measure_count;
+
+	if (more == pdx_no_sums)
+		return true;
+
+	struct pdx_amount *sum = pdx_arena_copy(&annotation->arena, *sums, count * sizeof(*sum));
+
+	for (size_t i = 0; sum && i < count; i++)
+		pdx_amount_add(&sum[i], more[i]);
+	*sums = sum;
+	return sum;
+}
 
 static void free_hits(hit_list *hits)
 {
@@ -38,11 +57,11 @@ static int compare_hits(const void *a, const void *b)
 }
 
 /* Sets *length to 0 if the bytes are no instruction. False if memory ran out. */
-static bool add_insn(struct annotator *annotator, uint64_t address, struct pdx_amount amount,
+static bool add_insn(struct annotator *annotator, uint64_t address, const struct pdx_amount *sums,
 		     unsigned *length)
 {
 	struct pdx_arena *arena = &annotator->annotation->arena;
-	struct pdx_annotated_insn row = { .address = address, .amount = amount };
+	struct pdx_annotated_insn row = { .address = address, .sums = sums };
 	unsigned bits = annotator->function->site->bits;
 	struct pdx_frame frames[PDX_MOST_FRAMES];
 	char text[PDX_INSN_TEXT_SIZE];
@@ -60,8 +79,8 @@ static bool add_insn(struct annotator *annotator, uint64_t address, struct pdx_a
 	}
 	row.frame_count = pdx_image_frames(annotator->image, address, frames);
 	row.frames = pdx_arena_copy(arena, frames, row.frame_count * sizeof(frames[0]));
-	pdx_amount_add(&annotator->function->amount, amount);
-	return row.frames && pdx_vec_push(&annotator->function->insns, row);
+	return row.frames && add_sums(annotator->annotation, &annotator->function->sums, sums) &&
+	       pdx_vec_push(&annotator->function->insns, row);
 }
 
 /* Every counted address gets a row, even inside another instruction, and decoding resumes there. */
@@ -75,14 +94,15 @@ static bool add_insns(struct annotator *annotator, const struct hit *hit, const 
 	uint64_t stop = whole ? address + PDX_MIN(function->size, size) : 0;
 
 	while (address < stop || hit < end) {
-		struct pdx_amount amount = { 0 };
+		const struct pdx_amount *sums = pdx_no_sums;
 		unsigned length;
 
 		if (hit < end && (address >= stop || hit->site->address < address))
 			address = hit->site->address;
 		for (; hit < end && hit->site->address == address; hit++)
-			pdx_amount_add(&amount, hit->amount);
-		if (!add_insn(annotator, address, amount, &length))
+			if (!add_sums(annotator->annotation, &sums, hit->sums))
+				return false;
+		if (!add_insn(annotator, address, sums, &length))
 			return false;
 		address += PDX_MAX(length, 1);
 	}
@@ -97,25 +117,27 @@ static int compare_lines(const void *a, const void *b)
 	return order ? order : PDX_COMPARE(left->line, right->line);
 }
 
-static bool add_line(struct pdx_annotated_function *function, struct pdx_annotated_line line)
+static bool add_line(struct annotator *annotator, struct pdx_annotated_line line)
 {
+	struct pdx_annotated_function *function = annotator->function;
+
 	if (function->lines.count && pdx_equal(pdx_vec_last(&function->lines)->file, line.file)) {
 		uint32_t last = pdx_vec_last(&function->lines)->line;
 
-		if (last == line.line) {
-			pdx_amount_add(&pdx_vec_last(&function->lines)->amount, line.amount);
-			return true;
-		}
+		if (last == line.line)
+			return add_sums(annotator->annotation,
+					&pdx_vec_last(&function->lines)->sums, line.sums);
 		while (line.line - last <= MOST_FILLED_LINES + 1 && ++last < line.line)
-			if (!pdx_vec_push(&function->lines,
-					  (struct pdx_annotated_line){ line.file, last, { 0 } }))
+			if (!pdx_vec_push(&function->lines, (struct pdx_annotated_line){
+								    line.file, last, pdx_no_sums }))
 				return false;
 	}
 	return pdx_vec_push(&function->lines, line);
 }
 
-static bool add_lines(struct pdx_annotated_function *function)
+static bool add_lines(struct annotator *annotator)
 {
+	const struct pdx_annotated_function *function = annotator->function;
 	struct pdx_annotated_line *lines = calloc(function->insns.count + 1, sizeof(*lines));
 	size_t count = 0;
 	bool added = true;
@@ -126,13 +148,13 @@ static bool add_lines(struct pdx_annotated_function *function)
 		const struct pdx_frame *own =
 			insn->frame_count ? &insn->frames[insn->frame_count - 1] : NULL;
 
-		if (own && own->file && (own->line || insn->amount.count))
+		if (own && own->file && (own->line || insn->sums != pdx_no_sums))
 			lines[count++] =
-				(struct pdx_annotated_line){ own->file, own->line, insn->amount };
+				(struct pdx_annotated_line){ own->file, own->line, insn->sums };
 	}
 	qsort(lines, count, sizeof(*lines), compare_lines);
 	for (size_t i = 0; i < count && added; i++)
-		added = add_line(function, lines[i]);
+		added = add_line(annotator, lines[i]);
 	free(lines);
 	return added;
 }
@@ -142,7 +164,8 @@ static bool add_function(struct annotator *annotator, const struct hit *first,
 {
 	struct pdx_annotation *annotation = annotator->annotation;
 	struct pdx_annotated_function function = { .site = first->site,
-						   .start = first->site->symbol_start };
+						   .start = first->site->symbol_start,
+						   .sums = pdx_no_sums };
 	struct pdx_symbol symbol;
 
 	if (pdx_image_symbol(annotator->image, first->site->address, &symbol))
@@ -150,19 +173,21 @@ static bool add_function(struct annotator *annotator, const struct hit *first,
 	if (!pdx_vec_push(&annotation->functions, function))
 		return false;
 	annotator->function = pdx_vec_last(&annotation->functions);
-	if (!add_insns(annotator, first, end) || !add_lines(annotator->function))
+	if (!add_insns(annotator, first, end) || !add_lines(annotator))
 		return false;
 
 	const char *problem = pdx_image_debug_problem(annotator->image);
 	size_t size;
 
 	if (problem)
-		pdx_note(diags, PDX_SEVERITY_LOSS, "%s: %s", first->site->dso, problem);
-	if (!first->site->bits || !pdx_image_code(annotator->image, first->site->address, &size))
-		pdx_note(diags, PDX_SEVERITY_LOSS,
-			 "%s: only the counted addresses are listed, because %s", first->site->dso,
-			 first->site->bits ? "its code is missing; pdx info says how to supply it"
-					   : "its code is not x86");
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, DEBUG_INFO_PROBLEM,
+			     .subject = first->site->dso, .detail = problem);
+	if (!first->site->bits)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, ANNOTATED_FOREIGN_CODE,
+			     .subject = first->site->dso);
+	else if (!pdx_image_code(annotator->image, first->site->address, &size))
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, ANNOTATED_WITHOUT_CODE,
+			     .subject = first->site->dso);
 	return true;
 }
 
@@ -170,10 +195,10 @@ static int compare_functions(const void *a, const void *b)
 {
 	const struct pdx_annotated_function *left = a, *right = b;
 
-	if (left->amount.weight != right->amount.weight)
-		return PDX_COMPARE(right->amount.weight, left->amount.weight);
-	if (left->amount.count != right->amount.count)
-		return PDX_COMPARE(right->amount.count, left->amount.count);
+	if (left->sums->weight != right->sums->weight)
+		return PDX_COMPARE(right->sums->weight, left->sums->weight);
+	if (left->sums->count != right->sums->count)
+		return PDX_COMPARE(right->sums->count, left->sums->count);
 	return PDX_COMPARE(left->site, right->site);
 }
 
@@ -182,11 +207,9 @@ static enum pdx_status fail_unknown(const struct pdx_profile *profile, const cha
 {
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out similar = pdx_out_to_memory();
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
-	struct pdx_keys keys = { 0 };
 	size_t count = 0;
 
-	PDX_TRY(pdx_keys_parse(&keys, "symbol", err));
-	PDX_TRY(pdx_profile_group(profile, &keys, false, &groups, err));
+	PDX_TRY(pdx_profile_group_by(profile, "symbol", &groups, err));
 	pdx_vec_each (row, &groups.rows) {
 		const char *name = row->values[0].text;
 
@@ -197,7 +220,9 @@ static enum pdx_status fail_unknown(const struct pdx_profile *profile, const cha
 
 	const char *names = pdx_out_text(&similar);
 
-	if (count && names)
+	if (!names)
+		return pdx_fail_memory(err);
+	if (count)
 		return pdx_fail(err, PDX_NOT_FOUND,
 				"nothing was counted in a symbol called %.200s; similar ones: %s",
 				symbol, names);
@@ -208,40 +233,43 @@ static enum pdx_status fail_unknown(const struct pdx_profile *profile, const cha
 		symbol);
 }
 
-enum pdx_status pdx_annotate(struct pdx_annotation *annotation, const struct pdx_profile *profile,
-			     struct pdx_resolver *resolver, const char *symbol,
-			     enum pdx_syntax syntax, struct pdx_diagnostics *diags,
+enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
+			     struct pdx_query *query, const char *symbol, enum pdx_syntax syntax,
 			     struct pdx_error *err)
 {
 	PDX_CLEANUP(free_hits) hit_list hits = { 0 };
 	struct annotator annotator = { .annotation = annotation, .syntax = syntax };
+	const struct pdx_profile *profile = &query->profile;
 
-	*annotation = (struct pdx_annotation){ 0 };
-	pdx_vec_each (entry, &profile->entries) {
-		struct hit hit = { &profile->sites.items[entry->site],
-				   { entry->count, entry->weight } };
+	query->details |= PDX_DETAIL_SYMBOL;
+	query->grouping.keys = (struct pdx_keys){ { &pdx_site_key }, 1 };
+	query->one_event = true;
+	PDX_TRY(pdx_input_query(input, query, err));
+	PDX_TRY(pdx_profile_group(profile, &query->grouping, &annotation->by_site, err));
+	pdx_vec_each (row, &annotation->by_site.rows) {
+		struct hit hit = { &profile->sites.items[row->site], row->sums };
 
-		pdx_amount_add(&annotation->total, hit.amount);
 		if (hit.site->symbol && hit.site->binary != PDX_NO_BINARY &&
 		    pdx_equal(hit.site->symbol, symbol) && !pdx_vec_push(&hits, hit))
 			return pdx_fail_memory(err);
 	}
 	if (!hits.count)
-		return fail_unknown(profile, symbol, err);
-	annotation->event = profile->events.items[0].name;
-	annotation->traced = profile->events.items[0].traced;
+		return pdx_error_in_file(fail_unknown(profile, symbol, err), input->path, err);
+	annotation->event = annotation->by_site.events.items;
 	pdx_vec_sort(&hits, compare_hits);
 	for (const struct hit *first = hits.items, *end = first; first < hits.items + hits.count;
 	     first = end) {
 		while (end < hits.items + hits.count && end->site->binary == first->site->binary &&
 		       end->site->symbol_start == first->site->symbol_start)
 			end++;
-		annotator.image = pdx_resolver_binary_at(resolver, first->site->binary)->image;
-		if (annotator.image && !add_function(&annotator, first, end, diags))
+		annotator.image =
+			pdx_resolver_binary_at(input->recording->resolver, first->site->binary)
+				->image;
+		if (annotator.image && !add_function(&annotator, first, end, input->diags))
 			return pdx_fail_memory(err);
 	}
 	pdx_vec_sort(&annotation->functions, compare_functions);
-	return PDX_OK;
+	return pdx_input_status(input, err);
 }
 
 void pdx_annotation_fini(struct pdx_annotation *annotation)
@@ -251,5 +279,6 @@ void pdx_annotation_fini(struct pdx_annotation *annotation)
 		pdx_vec_fini(&function->lines);
 	}
 	pdx_vec_fini(&annotation->functions);
+	pdx_groups_fini(&annotation->by_site);
 	pdx_arena_fini(&annotation->arena);
 }

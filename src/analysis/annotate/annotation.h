@@ -2,13 +2,17 @@
 #ifndef PDX_ANALYSIS_ANNOTATE_ANNOTATION_H
 #define PDX_ANALYSIS_ANNOTATE_ANNOTATION_H
 
-#include "analysis/lines/hot_lines.h"
+#include "analysis/lines/reader.h"
 #include "arch/insn.h"
+#include "profile/input.h"
+
+/* Here, sums have an amount for each measure. What has no counts has pdx_no_sums. */
+extern const struct pdx_amount pdx_no_sums[PDX_MOST_MEASURES];
 
 struct pdx_annotated_insn {
 	uint64_t address;
 	const char *text; /* NULL if it cannot be decoded */
-	struct pdx_amount amount;
+	const struct pdx_amount *sums;
 	const struct pdx_frame *frames; /* innermost first */
 	size_t frame_count;
 };
@@ -17,33 +21,31 @@ struct pdx_annotated_insn {
 struct pdx_annotated_line {
 	const char *file;
 	uint32_t line;
-	struct pdx_amount amount;
+	const struct pdx_amount *sums;
 };
 
 struct pdx_annotated_function {
 	const struct pdx_site *site; /* one of its sites */
 	uint64_t start, size;
-	struct pdx_amount amount;
+	const struct pdx_amount *sums;
 	PDX_VEC(struct pdx_annotated_insn) insns; /* by address */
 	PDX_VEC(struct pdx_annotated_line) lines; /* by file and line */
 };
 
-/* A zeroed annotation is empty. It borrows from the profile and the resolver. */
+/* A zeroed annotation is empty. It borrows from the query and the input. */
 struct pdx_annotation {
-	const char *event;
-	bool traced;
-	struct pdx_amount total;
+	struct pdx_groups by_site;
+	const struct pdx_group_event *event;
 	PDX_VEC(struct pdx_annotated_function) functions; /* the hottest first */
 	struct pdx_arena arena;
 };
 
 /*
- * The profile holds one event, with symbols. PDX_NOT_FOUND, naming similar symbols, if nothing was
- * counted in this one. Finish the annotation whether or not this works.
+ * The input is a recording. PDX_NOT_FOUND, naming similar symbols, if nothing was counted in this
+ * one. Finish the annotation whether or not this works.
  */
-enum pdx_status pdx_annotate(struct pdx_annotation *annotation, const struct pdx_profile *profile,
-			     struct pdx_resolver *resolver, const char *symbol,
-			     enum pdx_syntax syntax, struct pdx_diagnostics *diags,
+enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
+			     struct pdx_query *query, const char *symbol, enum pdx_syntax syntax,
 			     struct pdx_error *err);
 void pdx_annotation_fini(struct pdx_annotation *annotation);
 

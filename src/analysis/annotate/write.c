@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
+#include "profile/query/group_table.h"
 
 #define HOT_SHARE 0.05
 #define WARM_SHARE 0.005
@@ -17,13 +18,15 @@ struct writer {
 	struct pdx_out *out;
 	size_t context;
 	bool colour;
-	int count_width;
+	const struct pdx_metrics *metrics;
+	int widths[PDX_MOST_METRICS]; /* of the metrics if they were chosen, else of the count */
+	int indent;		      /* of what follows the numbers */
 };
 
 /* The counts of the rows of an array of lines or instructions, and which rows to show. */
 struct window {
-	const struct pdx_amount *first;
-	size_t count, stride;
+	const struct pdx_amount *const *first;
+	size_t count, row_size;
 	size_t next_hit;  /* count if there is none */
 	size_t shown_end; /* after the rows that follow the last hit */
 	bool skipping;
@@ -31,10 +34,10 @@ struct window {
 
 static bool is_hit(const struct window *window, size_t row)
 {
-	const struct pdx_amount *amount =
-		(const void *)((const char *)window->first + row * window->stride);
+	const struct pdx_amount *const *sums =
+		(const void *)((const char *)window->first + row * window->row_size);
 
-	return amount->count != 0;
+	return *sums != pdx_no_sums;
 }
 
 /* Ask about each row in turn. The first row of a gap writes the gap's mark. */
@@ -52,23 +55,57 @@ static bool shows(const struct writer *writer, struct window *window, size_t row
 		row < window->shown_end;
 
 	if (!shown && !window->skipping)
-		pdx_out_printf(writer->out, "%*s...\n", SHARE_WIDTH + writer->count_width + 4, "");
+		pdx_out_printf(writer->out, "%*s...\n", writer->indent, "");
 	window->skipping = !shown;
 	return shown;
 }
 
-static void write_amount(const struct writer *writer, struct pdx_amount amount)
+static const char *metric_text(const struct writer *writer, size_t index,
+			       const struct pdx_amount *sums, char text[PDX_CELL_TEXT_SIZE])
 {
-	double share = pdx_amount_share(amount, writer->function->amount);
-	bool colour = writer->colour && share >= WARM_SHARE;
+	const struct pdx_metric *metric = &writer->metrics->items[index];
+	struct pdx_cell cell = pdx_metric_cell(metric, sums, writer->function->sums);
 
-	if (!amount.count) {
-		pdx_out_repeat(writer->out, ' ', (size_t)writer->count_width + SHARE_WIDTH + 4);
+	return pdx_cell_text(&cell, pdx_metric_column(metric, false).decimals, text);
+}
+
+static void measure_columns(struct writer *writer)
+{
+	const struct pdx_amount *sums = writer->function->sums;
+	char text[PDX_CELL_TEXT_SIZE];
+
+	if (!writer->metrics->chosen) {
+		writer->widths[0] = (int)strlen(PDX_GROUPED(sums->count));
+		writer->indent = SHARE_WIDTH + writer->widths[0] + 4;
+		return;
+	}
+	for (size_t i = 0; i < writer->metrics->count; i++) {
+		size_t width = PDX_MAX(strlen(writer->metrics->items[i].name),
+				       strlen(metric_text(writer, i, sums, text)));
+
+		writer->widths[i] = (int)PDX_MAX(width, SHARE_WIDTH);
+		writer->indent += writer->widths[i] + 2;
+	}
+}
+
+static void write_amount(const struct writer *writer, const struct pdx_amount *sums)
+{
+	size_t first = writer->metrics->items[0].value.measure;
+	double share = pdx_amount_share(sums[first], writer->function->sums[first]);
+	bool colour = writer->colour && share >= WARM_SHARE;
+	char text[PDX_CELL_TEXT_SIZE];
+
+	if (sums == pdx_no_sums) {
+		pdx_out_repeat(writer->out, ' ', (size_t)writer->indent);
 		return;
 	}
 	pdx_paint(writer->out, colour, share >= HOT_SHARE ? PDX_RED : PDX_GREEN);
-	pdx_out_printf(writer->out, "%*.2f%%  %*s  ", SHARE_WIDTH - 1, 100 * share,
-		       writer->count_width, PDX_GROUPED(amount.count));
+	for (size_t i = 0; writer->metrics->chosen && i < writer->metrics->count; i++)
+		pdx_out_printf(writer->out, "%*s  ", writer->widths[i],
+			       metric_text(writer, i, sums, text));
+	if (!writer->metrics->chosen)
+		pdx_out_printf(writer->out, "%*.2f%%  %*s  ", SHARE_WIDTH - 1, 100 * share,
+			       writer->widths[0], PDX_GROUPED(sums->count));
 	pdx_paint(writer->out, colour, PDX_PLAIN);
 }
 
@@ -79,6 +116,10 @@ static void write_title(const struct writer *writer, const char *title)
 	pdx_write_plain(writer->out, title);
 	pdx_paint(writer->out, writer->colour, PDX_PLAIN);
 	pdx_out_char(writer->out, '\n');
+	for (size_t i = 0; writer->metrics->chosen && i < writer->metrics->count; i++) {
+		pdx_write_padded(writer->out, writer->metrics->items[i].name, writer->widths[i]);
+		pdx_out_string(writer->out, i + 1 < writer->metrics->count ? "  " : "\n");
+	}
 }
 
 static const char *source_text(const struct writer *writer, const char *file, uint32_t line)
@@ -89,19 +130,20 @@ static const char *source_text(const struct writer *writer, const char *file, ui
 static void write_lines(const struct writer *writer)
 {
 	const struct pdx_annotated_line *lines = writer->function->lines.items;
-	struct window window = { .count = writer->function->lines.count, .stride = sizeof(*lines) };
+	struct window window = { .count = writer->function->lines.count,
+				 .row_size = sizeof(*lines) };
 
 	for (size_t i = 0; i < window.count; i++) {
 		const char *text = source_text(writer, lines[i].file, lines[i].line);
 
-		window.first = &lines->amount;
+		window.first = &lines->sums;
 		if (i == 0 || !pdx_equal(lines[i].file, lines[i - 1].file)) {
 			write_title(writer, lines[i].file);
 			window.skipping = false;
 		}
-		if ((!text && !lines[i].amount.count) || !shows(writer, &window, i))
+		if ((!text && lines[i].sums == pdx_no_sums) || !shows(writer, &window, i))
 			continue;
-		write_amount(writer, lines[i].amount);
+		write_amount(writer, lines[i].sums);
 		pdx_out_printf(writer->out, "%6u%s", lines[i].line, text && *text ? "  " : "");
 		pdx_write_plain(writer->out, text ? text : "");
 		pdx_out_char(writer->out, '\n');
@@ -132,7 +174,7 @@ static void write_place(const struct writer *writer, const struct pdx_annotated_
 	const char *text = source_text(writer, innermost->file, innermost->line);
 	struct pdx_out *out = writer->out;
 
-	write_amount(writer, (struct pdx_amount){ 0 });
+	write_amount(writer, pdx_no_sums);
 	pdx_paint(out, writer->colour, PDX_CYAN);
 	for (size_t i = insn->frame_count; i--;) {
 		write_frame(out, &insn->frames[i]);
@@ -154,9 +196,9 @@ static void write_place(const struct writer *writer, const struct pdx_annotated_
 static void write_insns(const struct writer *writer)
 {
 	const struct pdx_annotated_insn *insns = writer->function->insns.items, *last = NULL;
-	struct window window = { .first = &insns->amount,
+	struct window window = { .first = &insns->sums,
 				 .count = writer->function->insns.count,
-				 .stride = sizeof(*insns) };
+				 .row_size = sizeof(*insns) };
 
 	write_title(writer, "Instructions");
 	for (size_t i = 0; i < window.count; i++) {
@@ -167,7 +209,7 @@ static void write_insns(const struct writer *writer)
 		if (insns[i].frame_count && (!last || !same_place(last, &insns[i])))
 			write_place(writer, &insns[i]);
 		last = &insns[i];
-		write_amount(writer, last->amount);
+		write_amount(writer, last->sums);
 		pdx_out_printf(writer->out, "    0x%" PRIx64 "  %s\n", last->address,
 			       last->text ? last->text : PDX_UNKNOWN);
 	}
@@ -178,11 +220,14 @@ void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 			       struct pdx_out *out)
 {
 	pdx_vec_each (function, &annotation->functions) {
-		const char *count = PDX_GROUPED(function->amount.count);
-		struct writer writer = {
-			function, reader, out, context, colour, (int)strlen(count)
-		};
+		struct writer writer = { .function = function,
+					 .reader = reader,
+					 .out = out,
+					 .context = context,
+					 .colour = colour,
+					 .metrics = &annotation->by_site.metrics };
 
+		measure_columns(&writer);
 		if (function != annotation->functions.items)
 			pdx_out_char(out, '\n');
 		pdx_paint(out, colour, PDX_BOLD);
@@ -190,11 +235,11 @@ void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 		pdx_paint(out, colour, PDX_PLAIN);
 		pdx_out_printf(out, " at 0x%" PRIx64 " in ", function->start);
 		pdx_write_plain(out, function->site->dso);
-		pdx_out_printf(out, "\n%s %s%s, %.2f%% of ", count,
-			       pdx_count_unit(annotation->traced),
-			       pdx_plural(function->amount.count),
-			       100 * pdx_amount_share(function->amount, annotation->total));
-		pdx_write_plain(out, annotation->event);
+		pdx_out_printf(out, "\n%s %s%s, %.2f%% of ", PDX_GROUPED(function->sums->count),
+			       pdx_count_unit(annotation->event->traced),
+			       pdx_plural(function->sums->count),
+			       100 * pdx_amount_share(*function->sums, *annotation->event->totals));
+		pdx_write_plain(out, annotation->event->name);
 		pdx_out_string(out, "; shares below are of this function\n");
 		write_lines(&writer);
 		write_insns(&writer);
@@ -210,19 +255,21 @@ enum pdx_status pdx_annotation_write_csv(const struct pdx_annotation *annotation
 					 struct pdx_out *out, struct pdx_error *err)
 {
 	static const struct pdx_column columns[] = {
-		{ .name = "dso" },    { .name = "symbol" }, { .name = "address" },
-		{ .name = "insn" },   { .name = "file" },   { .name = "line" },
-		{ .name = "inline" }, { .name = "count" },  { .name = "weight" },
-		{ .name = "share" },
+		{ .name = "dso" },  { .name = "symbol" }, { .name = "address" }, { .name = "insn" },
+		{ .name = "file" }, { .name = "line" },	  { .name = "inline" },
 	};
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	const struct pdx_metrics *metrics = &annotation->by_site.metrics;
 
 	PDX_TRY(pdx_table_add_columns(&table, columns, PDX_COUNT(columns), err));
+	for (size_t i = 0; i < metrics->count; i++)
+		PDX_TRY(pdx_table_add_columns(
+			&table, &(struct pdx_column){ .name = metrics->items[i].name }, 1, err));
 	pdx_vec_each (function, &annotation->functions) {
 		pdx_vec_each (insn, &function->insns) {
 			struct pdx_frame frame =
 				insn->frame_count ? insn->frames[0] : (struct pdx_frame){ 0 };
-			const struct pdx_cell cells[] = {
+			struct pdx_cell cells[PDX_COUNT(columns) + PDX_MOST_METRICS] = {
 				known(function->site->dso),
 				known(function->site->symbol),
 				PDX_ADDRESS_CELL(insn->address),
@@ -230,11 +277,11 @@ enum pdx_status pdx_annotation_write_csv(const struct pdx_annotation *annotation
 				known(frame.file),
 				frame.file ? PDX_ID_CELL(frame.line) : known(NULL),
 				known(frame.function),
-				PDX_COUNT_CELL(insn->amount.count),
-				PDX_COUNT_CELL(insn->amount.weight),
-				PDX_SHARE_CELL(pdx_amount_share(insn->amount, function->amount)),
 			};
 
+			for (size_t i = 0; i < metrics->count; i++)
+				cells[PDX_COUNT(columns) + i] = pdx_metric_cell(
+					&metrics->items[i], insn->sums, function->sums);
 			PDX_TRY(pdx_table_add_row(&table, cells, err));
 		}
 	}
@@ -242,21 +289,25 @@ enum pdx_status pdx_annotation_write_csv(const struct pdx_annotation *annotation
 	return PDX_OK;
 }
 
-static void write_json_amount(struct pdx_json *json, struct pdx_amount amount,
-			      struct pdx_amount whole)
+static void write_json_metrics(struct pdx_json *json, const struct pdx_metrics *metrics,
+			       const struct pdx_amount *sums, const struct pdx_amount *whole)
 {
-	pdx_json_count(json, "count", amount.count);
-	pdx_json_count(json, "weight", amount.weight);
-	pdx_json_real(json, "share", pdx_amount_share(amount, whole));
+	for (size_t i = 0; i < metrics->count; i++) {
+		struct pdx_cell cell = pdx_metric_cell(&metrics->items[i], sums, whole);
+
+		/* This schema gives shares all their digits. */
+		cell.type = cell.type == PDX_CELL_SHARE ? PDX_CELL_REAL : cell.type;
+		pdx_json_cell(json, metrics->items[i].name, &cell);
+	}
 }
 
-static void write_json_insn(struct pdx_json *json, const struct pdx_annotated_insn *insn,
-			    struct pdx_amount whole)
+static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *metrics,
+			    const struct pdx_annotated_insn *insn, const struct pdx_amount *whole)
 {
 	pdx_json_row(json, NULL);
 	pdx_json_address(json, "address", insn->address);
 	pdx_json_string(json, "insn", insn->text);
-	write_json_amount(json, insn->amount, whole);
+	write_json_metrics(json, metrics, insn->sums, whole);
 	pdx_json_array(json, "frames");
 	for (size_t i = 0; i < insn->frame_count; i++) {
 		pdx_json_object(json, NULL);
@@ -272,9 +323,12 @@ static void write_json_insn(struct pdx_json *json, const struct pdx_annotated_in
 void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 			       struct pdx_line_reader *reader, struct pdx_json *json)
 {
-	pdx_json_string(json, "event", annotation->event);
-	pdx_json_string(json, "unit", pdx_count_unit(annotation->traced));
-	pdx_json_count(json, "total", annotation->total.count);
+	const struct pdx_metrics *metrics = &annotation->by_site.metrics;
+
+	pdx_json_metrics(json, metrics);
+	pdx_json_string(json, "event", annotation->event->name);
+	pdx_json_string(json, "unit", pdx_count_unit(annotation->event->traced));
+	pdx_json_count(json, "total", annotation->event->totals->count);
 	pdx_json_array(json, "functions");
 	pdx_vec_each (function, &annotation->functions) {
 		pdx_json_object(json, NULL);
@@ -282,13 +336,13 @@ void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 		pdx_json_string(json, "dso", function->site->dso);
 		pdx_json_address(json, "address", function->start);
 		pdx_json_count(json, "size", function->size);
-		write_json_amount(json, function->amount, annotation->total);
+		write_json_metrics(json, metrics, function->sums, annotation->event->totals);
 		pdx_json_array(json, "lines");
 		pdx_vec_each (line, &function->lines) {
 			pdx_json_row(json, NULL);
 			pdx_json_string(json, "file", line->file);
 			pdx_json_count(json, "line", line->line);
-			write_json_amount(json, line->amount, function->amount);
+			write_json_metrics(json, metrics, line->sums, function->sums);
 			pdx_json_string(json, "source",
 					pdx_line_reader_text(reader, line->file, line->line,
 							     function->site->binary));
@@ -297,7 +351,7 @@ void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 		pdx_json_end_array(json);
 		pdx_json_array(json, "instructions");
 		pdx_vec_each (insn, &function->insns)
-			write_json_insn(json, insn, function->amount);
+			write_json_insn(json, metrics, insn, function->sums);
 		pdx_json_end_array(json);
 		pdx_json_end_object(json);
 	}

@@ -1,5 +1,7 @@
 #include "analysis/diff/diff.h"
 
+#include "output/real.h"
+
 #include <math.h>
 
 /* 95% of a normal distribution lies within this many standard deviations. */
@@ -13,13 +15,13 @@ struct estimate {
 	double step; /* what one sample adds, or would have added; 0 in a trace */
 };
 
-static struct estimate estimate(double value, uint64_t count, double whole,
-				const struct pdx_group_event *event)
+static struct estimate estimate(double value, uint64_t count, double whole, uint64_t whole_count,
+				bool traced)
 {
-	if (event->traced || !event->total.count)
+	if (traced || !whole_count)
 		return (struct estimate){ value, 0 };
-	return (struct estimate){ value, count ? value / (double)count
-					       : whole / (double)event->total.count };
+	return (struct estimate){ value,
+				  count ? value / (double)count : whole / (double)whole_count };
 }
 
 /*
@@ -38,43 +40,88 @@ static enum pdx_verdict judge(struct estimate a, struct estimate b, double diffe
 	return difference > 0 ? PDX_INCREASE : PDX_DECREASE;
 }
 
-/* The weight; or the count, where a side's samples have no periods. */
-static uint64_t cost(const struct pdx_diff_event *event, struct pdx_amount amount)
+static struct pdx_amount compared(const struct pdx_diff_side *side, const struct pdx_amount *sums)
 {
-	const struct pdx_amount *a = &event->a->total, *b = &event->b->total;
+	struct pdx_operand first = side->groups->metrics.items[0].value;
 
-	return (a->count && !a->weight) || (b->count && !b->weight) ? amount.count : amount.weight;
+	if (!side->groups->metrics.chosen)
+		return sums[0];
+	return (struct pdx_amount){ sums[first.measure].count, pdx_operand_value(first, sums) };
 }
 
-static struct pdx_diff_row compare(const struct pdx_diff_event *event,
-				   const struct pdx_cell *values, struct pdx_amount a,
-				   struct pdx_amount b)
+static void compare_sums(const struct pdx_diff_event *event, struct pdx_diff_row *row,
+			 struct pdx_amount all_a, struct pdx_amount all_b)
 {
-	struct pdx_diff_row row = { .values = values,
-				    .a = a,
-				    .b = b,
-				    .share_a = pdx_amount_share(a, event->a->total),
-				    .share_b = pdx_amount_share(b, event->b->total),
-				    .change = NAN };
-	double before = row.share_a, after = row.share_b, difference = after - before;
+	/* The weight; or the count, where a side's samples have no periods. */
+	bool by_count = (all_a.count && !all_a.weight) || (all_b.count && !all_b.weight);
+	double before = row->share_a, after = row->share_b, difference = after - before;
 	double whole_a = 1, whole_b = 1, room = 1;
 
 	if (event->comparable) {
-		uint64_t old = cost(event, a), new = cost(event, b);
+		uint64_t old = by_count ? row->a.count : row->a.weight;
+		uint64_t new = by_count ? row->b.count : row->b.weight;
 
 		before = (double)old;
 		after = (double)new;
 		difference = new >= old ? (double)(new - old) : -(double)(old - new);
-		whole_a = (double)cost(event, event->a->total);
-		whole_b = (double)cost(event, event->b->total);
-		row.change = old ? difference / before : NAN;
-	} else if (a.count || b.count) {
-		room -= ((double)a.count + (double)b.count) /
-			((double)event->a->total.count + (double)event->b->total.count);
+		whole_a = (double)(by_count ? all_a.count : all_a.weight);
+		whole_b = (double)(by_count ? all_b.count : all_b.weight);
+		row->change = old ? difference / before : NAN;
+	} else if (row->a.count || row->b.count) {
+		room -= ((double)row->a.count + (double)row->b.count) /
+			((double)all_a.count + (double)all_b.count);
 	}
-	row.impact = whole_a > 0 ? difference / whole_a : row.share_b;
-	row.verdict = judge(estimate(before, a.count, whole_a, event->a),
-			    estimate(after, b.count, whole_b, event->b), difference, room);
+	row->impact = whole_a > 0 ? difference / whole_a : row->share_b;
+	row->verdict = judge(estimate(before, row->a.count, whole_a, all_a.count, event->a.traced),
+			     estimate(after, row->b.count, whole_b, all_b.count, event->b.traced),
+			     difference, room);
+}
+
+/* Returns the quotient, and adds to the variance of its logarithm. */
+static double quotient(const struct pdx_diff_side *side, const struct pdx_amount *sums,
+		       double *variance)
+{
+	const struct pdx_metrics *metrics = &side->groups->metrics;
+	const uint8_t measures[] = { metrics->items[0].value.measure,
+				     metrics->items[0].divisor.measure };
+
+	for (size_t i = 0; i < PDX_COUNT(measures); i++)
+		if (!(measures[i] ? metrics->measures[measures[i]].traced : side->event->traced))
+			*variance += 1 / fmax((double)sums[measures[i]].count, 1);
+	return pdx_metric_real(pdx_metric_cell(metrics->items, sums, side->event->totals));
+}
+
+/* A quotient's change matters as far as the row has a part in B's divisor. */
+static void compare_quotients(const struct pdx_diff_event *event, struct pdx_diff_row *row)
+{
+	struct pdx_operand divisor = event->b.groups->metrics.items[0].divisor;
+	double variance = 0, before = quotient(&event->a, row->sums_a, &variance);
+	double after = quotient(&event->b, row->sums_b, &variance);
+
+	row->verdict = before == after ? PDX_UNCHANGED : PDX_WITHIN_ERROR;
+	if (!(before > 0) || isnan(after))
+		return;
+	row->change = after / before - 1;
+	row->impact = row->change * pdx_share(pdx_operand_value(divisor, row->sums_b),
+					      pdx_operand_value(divisor, event->b.event->totals));
+	if ((after > 0 || variance == 0) && fabs(log(after / before)) > DEVIATIONS * sqrt(variance))
+		row->verdict = after > before ? PDX_INCREASE : PDX_DECREASE;
+}
+
+static struct pdx_diff_row compare(const struct pdx_diff_event *event, struct pdx_diff_row row)
+{
+	struct pdx_amount all_a = compared(&event->a, event->a.event->totals);
+	struct pdx_amount all_b = compared(&event->b, event->b.event->totals);
+
+	row.a = compared(&event->a, row.sums_a);
+	row.b = compared(&event->b, row.sums_b);
+	row.share_a = pdx_amount_share(row.a, all_a);
+	row.share_b = pdx_amount_share(row.b, all_b);
+	row.change = NAN;
+	if (event->a.groups->metrics.items[0].form == PDX_METRIC_RATIO)
+		compare_quotients(event, &row);
+	else
+		compare_sums(event, &row, all_a, all_b);
 	return row;
 }
 
@@ -98,31 +145,37 @@ static int compare_impacts(const void *left, const void *right, void *keys)
 
 /* Lists both sides' rows, then folds each pair with equal values into one. Returns their number. */
 static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event,
-		   const struct pdx_groups *a, const struct pdx_groups *b, struct pdx_keys *keys)
+		   struct pdx_keys *keys)
 {
+	const struct pdx_amount *nothing = no_event.totals;
 	size_t count = 0, kept = 0;
 
-	for (size_t i = 0; i < event->a->row_count; i++) {
-		const struct pdx_group *group = &a->rows.items[event->a->first_row + i];
+	for (size_t i = 0; i < event->a.event->row_count; i++) {
+		const struct pdx_group *group =
+			&event->a.groups->rows.items[event->a.event->first_row + i];
 
-		rows[count++] =
-			(struct pdx_diff_row){ .values = group->values, .a = group->amount };
+		rows[count++] = (struct pdx_diff_row){ .values = group->values,
+						       .sums_a = group->sums,
+						       .sums_b = nothing };
 	}
-	for (size_t i = 0; i < event->b->row_count; i++) {
-		const struct pdx_group *group = &b->rows.items[event->b->first_row + i];
+	for (size_t i = 0; i < event->b.event->row_count; i++) {
+		const struct pdx_group *group =
+			&event->b.groups->rows.items[event->b.event->first_row + i];
 
-		rows[count++] =
-			(struct pdx_diff_row){ .values = group->values, .b = group->amount };
+		rows[count++] = (struct pdx_diff_row){ .values = group->values,
+						       .sums_a = nothing,
+						       .sums_b = group->sums };
 	}
 	qsort_r(rows, count, sizeof(*rows), compare_values, keys);
 	for (size_t i = 0; i < count; i++) {
 		struct pdx_diff_row row = rows[i];
 
 		if (i + 1 < count && !compare_values(&row, &rows[i + 1], keys)) {
-			pdx_amount_add(&row.a, rows[++i].a);
-			pdx_amount_add(&row.b, rows[i].b);
+			i++;
+			row.sums_a = row.sums_a == nothing ? rows[i].sums_a : row.sums_a;
+			row.sums_b = row.sums_b == nothing ? rows[i].sums_b : row.sums_b;
 		}
-		rows[kept++] = compare(event, row.values, row.a, row.b);
+		rows[kept++] = compare(event, row);
 	}
 	qsort_r(rows, kept, sizeof(*rows), compare_impacts, keys);
 	return kept;
@@ -153,28 +206,46 @@ static size_t stem_length(const char *name)
 	return strlen(name);
 }
 
-static bool count_the_same(const struct pdx_group_event *a, const struct pdx_group_event *b)
+static bool count_the_same(const struct pdx_diff_side *a, const struct pdx_diff_side *b)
 {
-	if (!a->name || !b->name || a->traced != b->traced)
+	const struct pdx_metric *first = a->groups->metrics.items;
+
+	if (!a->name || !b->name || a->traced != b->traced || first->form == PDX_METRIC_SHARE)
 		return false;
+	if (first->value.measure)
+		return true;
 
 	size_t length = stem_length(a->name);
 
 	return a->traced || (length == stem_length(b->name) && !memcmp(a->name, b->name, length));
 }
 
-static enum pdx_status add_event(struct pdx_diff *diff, const struct pdx_groups *a,
-				 const struct pdx_groups *b, struct pdx_diff_event event,
-				 struct pdx_error *err)
+static struct pdx_diff_side side_of(const struct pdx_groups *groups,
+				    const struct pdx_group_event *event)
 {
+	size_t first = groups->metrics.items[0].value.measure;
+	const struct pdx_measure *measure = &groups->metrics.measures[first];
+
+	if (first && event->name)
+		return (struct pdx_diff_side){ measure->event, measure->traced, groups, event };
+	return (struct pdx_diff_side){ event->name, event->traced, groups, event };
+}
+
+static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
+				 struct pdx_diff_side b, struct pdx_error *err)
+{
+	struct pdx_diff_event event = { .a = a,
+					.b = b,
+					.comparable = count_the_same(&a, &b),
+					.exact = a.traced && b.traced,
+					.first_row = diff->rows.count };
+
 	if (!pdx_vec_reserve(&diff->rows,
-			     diff->rows.count + event.a->row_count + event.b->row_count + 1))
+			     diff->rows.count + a.event->row_count + b.event->row_count + 1))
 		return pdx_fail_memory(err);
-	event.comparable = count_the_same(event.a, event.b);
-	event.exact = event.a->traced && event.b->traced;
-	event.total = compare(&event, NULL, event.a->total, event.b->total);
-	event.first_row = diff->rows.count;
-	event.row_count = join(diff->rows.items + event.first_row, &event, a, b, &diff->keys);
+	event.total = compare(&event, (struct pdx_diff_row){ .sums_a = a.event->totals,
+							     .sums_b = b.event->totals });
+	event.row_count = join(diff->rows.items + event.first_row, &event, &diff->keys);
 	diff->rows.count += event.row_count;
 	return pdx_vec_push(&diff->events, event) ? PDX_OK : pdx_fail_memory(err);
 }
@@ -192,19 +263,15 @@ enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *
 				const struct pdx_groups *b, struct pdx_error *err)
 {
 	diff->keys = a->keys;
+	diff->metrics = &a->metrics;
 	if (a->events.count == 1 && b->events.count == 1 && pdx_keys_find(&a->keys, "event") < 0)
-		return add_event(
-			diff, a, b,
-			(struct pdx_diff_event){ .a = a->events.items, .b = b->events.items }, err);
+		return add_event(diff, side_of(a, a->events.items), side_of(b, b->events.items),
+				 err);
 	pdx_vec_each (event, &a->events)
-		PDX_TRY(add_event(diff, a, b,
-				  (struct pdx_diff_event){ .a = event, .b = namesake(b, event) },
-				  err));
+		PDX_TRY(add_event(diff, side_of(a, event), side_of(b, namesake(b, event)), err));
 	pdx_vec_each (event, &b->events)
 		if (namesake(a, event) == &no_event)
-			PDX_TRY(add_event(diff, a, b,
-					  (struct pdx_diff_event){ .a = &no_event, .b = event },
-					  err));
+			PDX_TRY(add_event(diff, side_of(a, &no_event), side_of(b, event), err));
 	return PDX_OK;
 }
 
@@ -221,16 +288,25 @@ static const struct pdx_diff_row *worse(const struct pdx_diff_row *worst,
 										       : worst;
 }
 
-const struct pdx_diff_row *pdx_diff_worst(const struct pdx_diff *diff)
+enum pdx_status pdx_diff_worst(const struct pdx_diff *diff, const struct pdx_diff_row **worst,
+			       struct pdx_error *err)
 {
-	const struct pdx_diff_row *worst = NULL;
+	bool compared_any = false;
 
+	*worst = NULL;
+	if (diff->metrics->items[0].form != PDX_METRIC_SUM)
+		return pdx_fail(err, PDX_USAGE, "--fail-above needs a first metric that adds up");
 	pdx_vec_each (event, &diff->events) {
 		if (!event->comparable)
 			continue;
+		compared_any |= event->total.a.count && event->total.b.count;
 		for (size_t i = 0; i < event->row_count; i++)
-			worst = worse(worst, &diff->rows.items[event->first_row + i]);
-		worst = worse(worst, &event->total);
+			*worst = worse(*worst, &diff->rows.items[event->first_row + i]);
+		*worst = worse(*worst, &event->total);
 	}
-	return worst;
+	if (compared_any)
+		return PDX_OK;
+	return pdx_fail(
+		err, PDX_UNSUPPORTED,
+		"--fail-above needs an event that both A and B counted; check --event and the filters");
 }

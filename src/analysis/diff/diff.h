@@ -12,17 +12,25 @@ enum pdx_verdict {
 };
 
 struct pdx_diff_row {
-	const struct pdx_cell *values; /* one for each key; NULL in a total */
-	struct pdx_amount a, b;
+	const struct pdx_cell *values;		  /* one for each key; NULL in a total */
+	const struct pdx_amount *sums_a, *sums_b; /* one for each measure of that side */
+	struct pdx_amount a, b; /* what is compared: the weight, or the first chosen metric */
 	double share_a, share_b;
 	double change; /* (B - A) / A. NaN if A is nothing, or the events are not comparable. */
 	double impact; /* (B - A) / the total of A; else the change in share */
 	enum pdx_verdict verdict;
 };
 
+struct pdx_diff_side {
+	const char *name; /* of the event that is compared; NULL if this side lacks it */
+	bool traced;
+	const struct pdx_groups *groups;
+	const struct pdx_group_event *event;
+};
+
 /* One event of A and its counterpart in B. */
 struct pdx_diff_event {
-	const struct pdx_group_event *a, *b; /* without a counterpart, one is empty and nameless */
+	struct pdx_diff_side a, b;
 	bool comparable; /* they count the same thing; else only shares compare */
 	bool exact;	 /* both were traced */
 	struct pdx_diff_row total;
@@ -32,16 +40,21 @@ struct pdx_diff_event {
 /* An event's rows are in the order of falling impact, either way, then of their values. */
 struct pdx_diff {
 	struct pdx_keys keys;
+	const struct pdx_metrics *metrics;
 	PDX_VEC(struct pdx_diff_event) events;
 	PDX_VEC(struct pdx_diff_row) rows;
 };
 
-/* Both were grouped by the same keys. Fills a zeroed diff. */
+/* Both were grouped by the same keys and metrics. Fills a zeroed diff. */
 enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *a,
 				const struct pdx_groups *b, struct pdx_error *err);
 void pdx_diff_fini(struct pdx_diff *diff);
 
-/* The total or row of the largest impact among the increases of comparable events, or NULL. */
-const struct pdx_diff_row *pdx_diff_worst(const struct pdx_diff *diff);
+/*
+ * The total or row of the largest impact among the increases of comparable events, or NULL. Fails
+ * if there is no such event, since a gate that compares nothing would let everything through.
+ */
+enum pdx_status pdx_diff_worst(const struct pdx_diff *diff, const struct pdx_diff_row **worst,
+			       struct pdx_error *err);
 
 #endif

@@ -3,25 +3,65 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "output/diagnostics.h"
 #include "output/escape.h"
+#include "profile/query/group_table.h"
 
 static const char *const verdict_names[] = { [PDX_UNCHANGED] = "unchanged",
 					     [PDX_WITHIN_ERROR] = "within_error",
 					     [PDX_INCREASE] = "increase",
 					     [PDX_DECREASE] = "decrease" };
 
-/* For programs, after the keys. */
-static const struct pdx_column data_columns[] = {
-	{ .name = "count_a" },	{ .name = "count_b" }, { .name = "weight_a" },
-	{ .name = "weight_b" }, { .name = "share_a" }, { .name = "share_b" },
-	{ .name = "change" },	{ .name = "impact" },  { .name = "verdict" },
-};
+enum { MOST_CELLS = PDX_MOST_KEYS + 2 * PDX_MOST_METRICS + 3 };
 
-/* For people, before the keys. */
-static const struct pdx_column text_columns[] = {
-	{ .name = " impact" }, { .name = "  change" }, { .name = "" },	      { .name = "count A" },
-	{ .name = "count B" }, { .name = "share A" },  { .name = "share B" },
-};
+/* For programs, after the keys and the metrics. */
+static const struct pdx_column data_columns[] = { { .name = "change" },
+						  { .name = "impact" },
+						  { .name = "verdict" } };
+
+/* For people, before the metrics and the keys. */
+static const struct pdx_column text_columns[] = { { .name = " impact" },
+						  { .name = "  change" },
+						  { .name = "" } };
+
+/* People are spared the weight, unless they chose it. */
+static bool is_shown(const struct pdx_metrics *metrics, size_t index, bool for_people)
+{
+	return metrics->chosen || !for_people || !pdx_equal(metrics->items[index].name, "weight");
+}
+
+static enum pdx_status add_metric_columns(struct pdx_table *table,
+					  const struct pdx_metrics *metrics, bool for_people,
+					  struct pdx_error *err)
+{
+	for (size_t i = 0; i < 2 * metrics->count; i++) {
+		struct pdx_column column = pdx_metric_column(&metrics->items[i / 2], false);
+
+		column.name =
+			pdx_arena_printf(&table->arena, "%s%c%c", column.name,
+					 for_people ? ' ' : '_', (for_people ? "AB" : "ab")[i % 2]);
+		if (!column.name)
+			return pdx_fail_memory(err);
+		if (is_shown(metrics, i / 2, for_people))
+			PDX_TRY(pdx_table_add_columns(table, &column, 1, err));
+	}
+	return PDX_OK;
+}
+
+/* Returns the end of the cells. */
+static struct pdx_cell *put_metrics(struct pdx_cell *cells, const struct pdx_diff_event *event,
+				    const struct pdx_diff_row *row, bool for_people)
+{
+	const struct pdx_metrics *a = &event->a.groups->metrics, *b = &event->b.groups->metrics;
+
+	for (size_t i = 0; i < a->count; i++) {
+		if (!is_shown(a, i, for_people))
+			continue;
+		*cells++ = pdx_metric_cell(&a->items[i], row->sums_a, event->a.event->totals);
+		*cells++ = pdx_metric_cell(&b->items[i], row->sums_b, event->b.event->totals);
+	}
+	return cells;
+}
 
 static enum pdx_status add_key_columns(struct pdx_table *table, const struct pdx_keys *keys,
 				       struct pdx_error *err)
@@ -32,24 +72,16 @@ static enum pdx_status add_key_columns(struct pdx_table *table, const struct pdx
 	return PDX_OK;
 }
 
-static enum pdx_status add_data_row(struct pdx_table *table, const struct pdx_diff_row *row,
-				    size_t keys, struct pdx_error *err)
+static enum pdx_status add_data_row(struct pdx_table *table, const struct pdx_diff_event *event,
+				    const struct pdx_diff_row *row, size_t keys,
+				    struct pdx_error *err)
 {
-	struct pdx_cell cells[PDX_MOST_KEYS + PDX_COUNT(data_columns)];
-	const struct pdx_cell data[PDX_COUNT(data_columns)] = {
-		PDX_COUNT_CELL(row->a.count),
-		PDX_COUNT_CELL(row->b.count),
-		PDX_COUNT_CELL(row->a.weight),
-		PDX_COUNT_CELL(row->b.weight),
-		PDX_SHARE_CELL(row->share_a),
-		PDX_SHARE_CELL(row->share_b),
-		isnan(row->change) ? PDX_EMPTY_CELL : PDX_REAL_CELL(row->change),
-		PDX_REAL_CELL(row->impact),
-		PDX_TEXT_CELL(verdict_names[row->verdict]),
-	};
+	struct pdx_cell cells[MOST_CELLS], *rest = put_metrics(cells + keys, event, row, false);
 
 	memcpy(cells, row->values, keys * sizeof(*cells));
-	memcpy(cells + keys, data, sizeof(data));
+	rest[0] = isnan(row->change) ? PDX_EMPTY_CELL : PDX_REAL_CELL(row->change);
+	rest[1] = PDX_REAL_CELL(row->impact);
+	rest[2] = PDX_TEXT_CELL(verdict_names[row->verdict]);
 	return pdx_table_add_row(table, cells, err);
 }
 
@@ -60,10 +92,11 @@ static enum pdx_status data_table(const struct pdx_diff_report *report, struct p
 	size_t top = report->style.top ? report->style.top : SIZE_MAX;
 
 	PDX_TRY(add_key_columns(table, &diff->keys, err));
+	PDX_TRY(add_metric_columns(table, diff->metrics, false, err));
 	PDX_TRY(pdx_table_add_columns(table, data_columns, PDX_COUNT(data_columns), err));
 	pdx_vec_each (event, &diff->events)
 		for (size_t i = 0; i < event->row_count && i < top; i++)
-			PDX_TRY(add_data_row(table, &diff->rows.items[event->first_row + i],
+			PDX_TRY(add_data_row(table, event, &diff->rows.items[event->first_row + i],
 					     diff->keys.count, err));
 	return PDX_OK;
 }
@@ -81,8 +114,8 @@ enum pdx_status pdx_diff_write_csv(const struct pdx_diff_report *report, struct 
 static void write_json_total(struct pdx_json *json, const struct pdx_diff_event *event)
 {
 	pdx_json_row(json, NULL);
-	pdx_json_string(json, "event_a", event->a->name);
-	pdx_json_string(json, "event_b", event->b->name);
+	pdx_json_string(json, "event_a", event->a.name);
+	pdx_json_string(json, "event_b", event->b.name);
 	pdx_json_bool(json, "comparable", event->comparable);
 	pdx_json_bool(json, "exact", event->exact);
 	pdx_json_count(json, "count_a", event->total.a.count);
@@ -106,15 +139,14 @@ enum pdx_status pdx_diff_write_json(const struct pdx_diff_report *report, struct
 	pdx_json_document(&json, "diff");
 	pdx_json_string(&json, "a", report->path_a);
 	pdx_json_string(&json, "b", report->path_b);
-	pdx_json_array(&json, "keys");
-	for (size_t i = 0; i < diff->keys.count; i++)
-		pdx_json_string(&json, NULL, diff->keys.items[i]->name);
-	pdx_json_end_array(&json);
+	pdx_json_keys(&json, &diff->keys);
+	pdx_json_metrics(&json, diff->metrics);
 	pdx_json_array(&json, "totals");
 	pdx_vec_each (event, &diff->events)
 		write_json_total(&json, event);
 	pdx_json_end_array(&json);
 	pdx_table_write_json(&table, &(struct pdx_table_style){ 0 }, "rows", &json);
+	pdx_json_diagnostics(&json, report->diags);
 	pdx_json_end_object(&json);
 	return PDX_OK;
 }
@@ -134,24 +166,22 @@ static enum pdx_status add_text_row(struct pdx_table *table, const struct pdx_di
 	const char *impact =
 		signed_percent(&table->arena, (int)strlen(text_columns[0].name), row->impact);
 	const char *change =
-		!event->comparable   ? ""
-		: isnan(row->change) ? "     new"
-		: !row->b.count	     ? "    gone"
-				: signed_percent(&table->arena, (int)strlen(text_columns[1].name),
-						 row->change);
-	struct pdx_cell cells[PDX_COUNT(text_columns) + PDX_MOST_KEYS] = {
+		!event->comparable		? ""
+		: !row->b.count && row->a.count ? "    gone"
+		: isnan(row->change)
+			? (row->a.count || !row->b.count ? "" : "     new")
+			: signed_percent(&table->arena, (int)strlen(text_columns[1].name),
+					 row->change);
+	struct pdx_cell cells[MOST_CELLS] = {
 		PDX_TEXT_CELL(impact),
 		PDX_TEXT_CELL(change),
 		PDX_TEXT_CELL(row->verdict == PDX_WITHIN_ERROR ? "~" : ""),
-		PDX_COUNT_CELL(row->a.count),
-		PDX_COUNT_CELL(row->b.count),
-		PDX_SHARE_CELL(row->share_a),
-		PDX_SHARE_CELL(row->share_b),
 	};
 
 	if (!impact || !change)
 		return pdx_fail_memory(err);
-	memcpy(cells + PDX_COUNT(text_columns), row->values, keys * sizeof(*cells));
+	memcpy(put_metrics(cells + PDX_COUNT(text_columns), event, row, true), row->values,
+	       keys * sizeof(*cells));
 	return pdx_table_add_row(table, cells, err);
 }
 
@@ -161,8 +191,8 @@ static void write_side(const char *letter, const char *path, const struct pdx_gr
 	pdx_out_printf(out, "%s: ", letter);
 	pdx_write_plain(out, path);
 	if (event->name) {
-		pdx_out_printf(out, ", %s %s%s of ", PDX_GROUPED(event->total.count),
-			       pdx_count_unit(event->traced), pdx_plural(event->total.count));
+		pdx_out_printf(out, ", %s %s%s of ", PDX_GROUPED(event->totals->count),
+			       pdx_count_unit(event->traced), pdx_plural(event->totals->count));
 		pdx_write_plain(out, event->name);
 	} else {
 		pdx_out_string(out, ", which lacks this event");
@@ -196,12 +226,13 @@ static enum pdx_status write_event(const struct pdx_diff_report *report,
 	const struct pdx_diff *diff = report->diff;
 
 	PDX_TRY(pdx_table_add_columns(&table, text_columns, PDX_COUNT(text_columns), err));
+	PDX_TRY(add_metric_columns(&table, diff->metrics, true, err));
 	PDX_TRY(add_key_columns(&table, &diff->keys, err));
 	for (size_t i = 0; i < event->row_count; i++)
 		PDX_TRY(add_text_row(&table, event, &diff->rows.items[event->first_row + i],
 				     diff->keys.count, err));
-	write_side("A", report->path_a, event->a, out);
-	write_side("B", report->path_b, event->b, out);
+	write_side("A", report->path_a, event->a.event, out);
+	write_side("B", report->path_b, event->b.event, out);
 	write_total(event, out);
 	pdx_table_write_text(&table, &report->style, out);
 	return PDX_OK;
@@ -226,14 +257,9 @@ void pdx_diff_write_label(const struct pdx_diff *diff, const struct pdx_diff_row
 	if (!row->values)
 		pdx_out_string(out, "the total");
 	for (size_t i = 0; row->values && i < diff->keys.count; i++) {
-		const struct pdx_cell *value = &row->values[i];
+		char text[PDX_CELL_TEXT_SIZE];
 
-		pdx_out_printf(out, "%s%s ", i ? ", " : "", diff->keys.items[i]->name);
-		if (value->type == PDX_CELL_TEXT)
-			pdx_out_string(out, value->text);
-		else if (value->type == PDX_CELL_ADDRESS)
-			pdx_out_printf(out, "0x%llx", (unsigned long long)value->address);
-		else
-			pdx_out_signed(out, value->id);
+		pdx_out_printf(out, "%s%s %s", i ? ", " : "", diff->keys.items[i]->name,
+			       pdx_cell_text(&row->values[i], 0, text));
 	}
 }

@@ -3,11 +3,13 @@
 #define PDX_ANALYSIS_DIFF_WRITE_H
 
 #include "analysis/diff/diff.h"
+#include "base/diagnostics.h"
 
 struct pdx_diff_report {
 	const struct pdx_diff *diff;
 	const char *path_a, *path_b;
 	struct pdx_table_style style; /* top counts the rows of each event */
+	const struct pdx_diagnostics *diags;
 };
 
 enum pdx_status pdx_diff_write_text(const struct pdx_diff_report *report, struct pdx_out *out,

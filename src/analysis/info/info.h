@@ -4,6 +4,7 @@
 
 #include "base/out.h"
 #include "profile/profile.h"
+#include "recording/recording.h"
 
 /* The counts that fell in one binary. */
 struct pdx_need {

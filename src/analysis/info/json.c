@@ -1,6 +1,7 @@
 /* The document that formats/info.schema.json describes. */
 #include "output/json.h"
 #include "analysis/info/info.h"
+#include "output/diagnostics.h"
 #include "output/real.h"
 
 static void write_count_or_null(struct pdx_json *json, const char *name, uint64_t value, bool known)
@@ -135,5 +136,6 @@ void pdx_info_write_json(const struct pdx_info *info, struct pdx_out *out)
 	pdx_vec_each (need, &info->needs)
 		write_need(&json, need, info->total);
 	pdx_json_end_array(&json);
+	pdx_json_diagnostics(&json, recording->diags);
 	pdx_json_end_object(&json);
 }

@@ -1,5 +1,7 @@
 #include "analysis/lifted/frames.h"
 
+#include <stdio.h>
+
 #include "base/number.h"
 #include "base/out.h"
 
@@ -13,8 +15,7 @@ struct scan {
 
 static bool is_marker(const struct pdx_frame_window *window, const struct pdx_event *event)
 {
-	return pdx_filter_event(&(struct pdx_filter){ .events = { &window->marker, 1 } },
-				event->name);
+	return pdx_names_event(window->marker, event->name);
 }
 
 static enum pdx_status find_marker(const struct pdx_frame_window *window,
@@ -32,11 +33,13 @@ static enum pdx_status find_marker(const struct pdx_frame_window *window,
 
 	const char *text = pdx_out_text(&names);
 
+	if (!text)
+		return pdx_fail_memory(err);
 	return pdx_fail(
 		err, PDX_NOT_FOUND,
 		"the frame marker %s was not recorded; add it with perf record -e, or choose "
 		"one of: %s",
-		window->marker, text ? text : "");
+		window->marker, text);
 }
 
 static enum pdx_status visit(void *context, const struct pdx_record *record, struct pdx_error *err)
@@ -94,15 +97,17 @@ static enum pdx_status apply(const struct pdx_frame_window *window, struct pdx_r
 				"--start %s is past the last frame, which is %s",
 				PDX_GROUPED(window->start), PDX_GROUPED(scan.frames - 1));
 	if (scan.skips)
-		pdx_note(
-			recording->diags, PDX_SEVERITY_WARNING,
-			"some samples of %s stand for several events, but each counts as one frame; "
-			"record it with /period=1/",
-			scan.marker->name);
-	pdx_note(recording->diags, PDX_SEVERITY_INFO,
-		 "using frames %s to %s of the %s that %s marks", PDX_GROUPED(window->start),
-		 PDX_GROUPED(PDX_MIN(window->end, scan.frames) - 1), PDX_GROUPED(scan.frames),
-		 scan.marker->name);
+		pdx_diagnose(recording->diags, PDX_SEVERITY_WARNING, FRAME_MARKER_SKIPS,
+			     .subject = scan.marker->name);
+
+	uint64_t end = PDX_MIN(window->end, scan.frames);
+	char frames[3 * PDX_NUMBER_SIZE];
+
+	snprintf(frames, sizeof(frames), "%s to %s", PDX_GROUPED(window->start),
+		 PDX_GROUPED(end - 1));
+	pdx_diagnose(recording->diags, PDX_SEVERITY_INFO, FRAMES_CHOSEN,
+		     .subject = scan.marker->name, .amount = end - window->start,
+		     .total = scan.frames, .detail = frames);
 	return narrow(times, scan.span, err);
 }
 

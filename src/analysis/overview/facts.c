@@ -78,7 +78,7 @@ static uint64_t duration_of(const struct pdx_recording *recording)
 static void describe_event(struct pdx_overview_builder *b)
 {
 	const struct pdx_profile_event *event = b->event;
-	uint64_t duration = duration_of(b->request->recording);
+	uint64_t duration = duration_of(b->recording);
 	const char *when = "";
 
 	pdx_overview_fact(b, "event", PDX_TEXT_CELL(event ? event->name : NULL));
@@ -88,7 +88,7 @@ static void describe_event(struct pdx_overview_builder *b)
 	pdx_overview_fact(b, "weight", PDX_COUNT_CELL(b->total.weight));
 	if (!event)
 		return;
-	if (b->request->filter)
+	if (b->filtered)
 		when = ", as selected by the filters";
 	else if (duration)
 		when = pdx_overview_text(b, ", over %s", PDX_DURATION(duration));
@@ -131,7 +131,7 @@ static void describe_tasks(struct pdx_overview_builder *b)
 
 void pdx_overview_add_facts(struct pdx_overview_builder *b)
 {
-	const struct pdx_recording *recording = b->request->recording;
+	const struct pdx_recording *recording = b->recording;
 
 	pdx_overview_fact(b, "captures", PDX_COUNT_CELL(b->profile->captures.count));
 	if (recording)

@@ -1,5 +1,7 @@
 #include "analysis/overview/overview.h"
 
+#include "output/diagnostics.h"
+
 static void write_trust(const struct pdx_overview *overview, struct pdx_json *json)
 {
 	static const char *const levels[] = {
@@ -20,7 +22,8 @@ static void write_trust(const struct pdx_overview *overview, struct pdx_json *js
 	pdx_json_end_array(json);
 }
 
-void pdx_overview_write_json(const struct pdx_overview *overview, struct pdx_json *json)
+void pdx_overview_write_json(const struct pdx_overview *overview,
+			     const struct pdx_diagnostics *diags, struct pdx_json *json)
 {
 	pdx_json_document(json, "analyze");
 	pdx_json_string(json, "input", overview->input);
@@ -37,5 +40,6 @@ void pdx_overview_write_json(const struct pdx_overview *overview, struct pdx_jso
 		pdx_json_end_object(json);
 	}
 	pdx_json_end_object(json);
+	pdx_json_diagnostics(json, diags);
 	pdx_json_end_object(json);
 }

@@ -1,14 +1,13 @@
 /* The x86-64 level that the executed code needs, and the evidence for it. */
 #include "analysis/overview/parts.h"
-#include "output/real.h"
 
 enum { MOST_ISAS_NAMED = 4 };
 
 /* What was found among some of the sites. */
 struct need {
 	unsigned level;
-	uint64_t count;	 /* of that level */
-	const char *dso; /* where it is used most */
+	struct pdx_amount amount; /* of that level */
+	const char *dso;	  /* where it is used most */
 };
 
 /* These choose among versions of a routine when they start, so they need less than they use. */
@@ -40,9 +39,9 @@ static struct need find_need(const struct pdx_overview_builder *b,
 		if (!site->mnemonic || site->level < need.level ||
 		    (own_code_only && adapts_to_processor(site)))
 			continue;
-		if (site->level > need.level || !need.count)
-			need = (struct need){ site->level, 0, site->dso };
-		need.count += row->amount.count;
+		if (site->level > need.level || !need.amount.count)
+			need = (struct need){ site->level, { 0 }, site->dso };
+		pdx_amount_add(&need.amount, row->amount);
 	}
 	return need;
 }
@@ -70,7 +69,7 @@ static bool saw_everything(const struct pdx_overview_builder *b, const struct pd
 	pdx_vec_each (row, &groups->rows)
 		if (!pdx_group_is_known(groups, row))
 			return false;
-	return b->event->traced && !b->request->diags->partial;
+	return b->event->traced && !b->request->input->diags->partial;
 }
 
 enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
@@ -80,8 +79,8 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups isas = { 0 };
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups dsos = { 0 };
 
-	PDX_TRY(pdx_overview_group(b, "level,isa", &isas, err));
-	PDX_TRY(pdx_overview_group(b, "level,dso", &dsos, err));
+	PDX_TRY(pdx_profile_group_by(b->profile, "level,isa", &isas, err));
+	PDX_TRY(pdx_profile_group_by(b->profile, "level,dso", &dsos, err));
 
 	struct need all = find_need(b, &dsos, false), own = find_need(b, &dsos, true);
 	const char *name = pdx_overview_text(b, "x86-64-v%u", all.level);
@@ -92,12 +91,11 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 	if (all.level == 1)
 		text = pdx_overview_text(b, "%s, the baseline.", text);
 	else
-		text = pdx_overview_text(b,
-					 "%s: %s of the %ss are of that level (%s), chiefly in %s.",
-					 text, PDX_PERCENT(all.count, b->total.count), b->unit,
+		text = pdx_overview_text(b, "%s: %s are of that level (%s), chiefly in %s.", text,
+					 pdx_overview_share(b, all.amount),
 					 isas_of_level(b, &isas, all.level),
 					 all.dso ? pdx_base_name(all.dso) : PDX_UNKNOWN);
-	if (own.count && own.level < all.level)
+	if (own.amount.count && own.level < all.level)
 		text = pdx_overview_text(
 			b,
 			"%s Without glibc and the kernel, which adapt to the processor, it is v%u.",

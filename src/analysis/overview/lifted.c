@@ -58,10 +58,11 @@ static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct
 		.command = "pdx lifted",
 		.summary = pdx_overview_text(
 			b,
-			"%s of the work (%s) is in %s code recompiled in the shape of %s. The shares below are of that.",
+			"%s of the work (%s) is in %s code recompiled in the shape of %s. The shares below are of that%s.",
 			PDX_PERCENT(lifted->lifted, lifted->work),
 			pdx_overview_counted(b, lifted->lifted, b->unit),
-			lifted->lifter->guest.name, lifted->lifter->name),
+			lifted->lifter->guest.name, lifted->lifter->name,
+			b->basis.weighted ? ", and count samples whatever their weight" : ""),
 	};
 
 	if (!pdx_overview_section(b, &summary))

@@ -1,65 +1,44 @@
 #include "analysis/overview/overview.h"
 
 #include "analysis/overview/parts.h"
-#include "base/number.h"
+#include "profile/query/gaps.h"
 
-const char *pdx_overview_text(struct pdx_overview_builder *b, const char *format, ...)
+enum pdx_status pdx_overview_count(struct pdx_overview *overview,
+				   const struct pdx_overview_request *request,
+				   struct pdx_error *err)
 {
-	va_list args;
+	struct pdx_query *query = request->query;
+	const struct pdx_consumer switches = { .next = query->consumers,
+					       .schedule = &overview->schedule };
 
-	va_start(args, format);
-	const char *text = pdx_arena_vprintf(&b->overview->arena, format, args);
-	va_end(args);
-	b->out_of_memory |= !text;
-	return text ? text : "";
+	query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_FRAMES | PDX_DETAIL_DSO |
+			  PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID;
+	query->without_gaps = true;
+	query->consumers = &switches;
+
+	enum pdx_status status = pdx_input_query(request->input, query, err);
+
+	query->consumers = switches.next;
+	return status;
 }
 
-const char *pdx_overview_counted(struct pdx_overview_builder *b, uint64_t count, const char *noun)
+/* Source lines are only a bonus: their absence does not make an overview partial. */
+static enum pdx_status diagnose(struct pdx_overview_builder *b, struct pdx_error *err)
 {
-	return pdx_overview_text(
-		b, "%s %s%s%s", PDX_GROUPED(count), noun,
-		count != 1 && (pdx_ends_with(noun, "s") || pdx_ends_with(noun, "ch")) ? "e" : "",
-		pdx_plural(count));
-}
+	struct pdx_diagnostics *diags = b->request->input->diags;
+	unsigned needs = PDX_DETAIL_DSO | PDX_DETAIL_SYMBOL |
+			 (pdx_profile_foreign_arch(b->profile) ? 0 : PDX_DETAIL_INSN);
 
-const char *pdx_overview_join(struct pdx_overview_builder *b, const char *list, const char *item)
-{
-	if (!list || !*list)
-		return item;
-	return item && *item ? pdx_overview_text(b, "%s, %s", list, item) : list;
-}
+	PDX_TRY(pdx_profile_diagnose_gaps(b->profile, needs, diags, err));
+	PDX_TRY(pdx_line_reader_conclude(&b->lines, &b->doubts, err));
+	pdx_diagnostics_each (doubt, &b->doubts) {
+		struct pdx_diagnostic milder = *doubt;
 
-void pdx_overview_fact(struct pdx_overview_builder *b, const char *name, struct pdx_cell value)
-{
-	b->out_of_memory |= !pdx_vec_push(&b->overview->facts, (struct pdx_fact){ name, value });
-}
-
-void pdx_overview_headline(struct pdx_overview_builder *b, const char *label, const char *text)
-{
-	if (text && *text)
-		b->out_of_memory |= !pdx_vec_push(&b->overview->headlines,
-						  (struct pdx_headline){ label, text });
-}
-
-struct pdx_section *pdx_overview_section(struct pdx_overview_builder *b,
-					 const struct pdx_section *section)
-{
-	return pdx_vec_push(&b->overview->sections, *section) ? pdx_vec_last(&b->overview->sections)
-							      : NULL;
-}
-
-enum pdx_status pdx_overview_group(const struct pdx_overview_builder *b, const char *list,
-				   struct pdx_groups *groups, struct pdx_error *err)
-{
-	struct pdx_keys keys = { 0 };
-
-	PDX_TRY(pdx_keys_parse(&keys, list, err));
-	return pdx_profile_group(b->profile, &keys, false, groups, err);
-}
-
-size_t pdx_overview_rows(const struct pdx_overview_builder *b, const struct pdx_section *section)
-{
-	return b->request->brief ? section->brief_rows : b->request->top;
+		milder.severity = doubt->severity >= PDX_SEVERITY_WARNING ? PDX_SEVERITY_WARNING
+									  : PDX_SEVERITY_DETAIL;
+		pdx_diagnostics_add(diags, &milder);
+	}
+	return pdx_diagnostics_status(&b->doubts, err);
 }
 
 static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_error *err)
@@ -68,30 +47,34 @@ static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_erro
 	PDX_TRY(pdx_overview_add_rankings(b, err));
 	PDX_TRY(pdx_overview_add_lifted(b, err));
 	PDX_TRY(pdx_overview_add_switches(b, err));
-	pdx_line_reader_note(&b->lines, &b->doubts);
-	PDX_TRY(pdx_overview_add_trust(b, err));
-	return b->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
+
+	size_t of_counting = b->request->input->diags->set.count;
+
+	PDX_TRY(diagnose(b, err));
+	pdx_overview_add_trust(b, of_counting);
+	return b->out_of_memory ? pdx_fail_memory(err) : pdx_input_status(b->request->input, err);
 }
 
 enum pdx_status pdx_overview_build(struct pdx_overview *overview,
 				   const struct pdx_overview_request *request,
 				   struct pdx_error *err)
 {
-	const struct pdx_profile *profile = request->profile;
+	const struct pdx_profile *profile = &request->query->profile;
 	struct pdx_overview_builder b = {
 		.overview = overview,
 		.request = request,
 		.profile = profile,
 		.event = profile->events.count ? profile->events.items : NULL,
-		.lines = { .profile = profile,
-			   .sources = request->sources,
-			   .resolver = request->recording ? request->recording->resolver : NULL },
+		.recording = request->input->recording,
+		.filtered = pdx_filter_is_partial(&request->query->filter),
+		.basis = pdx_profile_basis(profile),
+		.lines = { .sources = request->sources,
+			   .resolver = pdx_input_resolver(request->input) },
 	};
 
 	b.unit = pdx_count_unit(b.event && b.event->traced);
-	pdx_vec_each (entry, &profile->entries)
-		pdx_amount_add(&b.total, (struct pdx_amount){ entry->count, entry->weight });
-	overview->input = request->input;
+	b.total = b.basis.total;
+	overview->input = request->input->path;
 
 	enum pdx_status status = add_parts(&b, err);
 
@@ -104,6 +87,7 @@ void pdx_overview_fini(struct pdx_overview *overview)
 {
 	pdx_vec_each (section, &overview->sections)
 		pdx_table_fini(&section->table);
+	pdx_schedule_fini(&overview->schedule);
 	pdx_lifted_fini(&overview->lifted);
 	pdx_vec_fini(&overview->facts);
 	pdx_vec_fini(&overview->headlines);

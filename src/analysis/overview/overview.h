@@ -7,14 +7,7 @@
 
 #include "analysis/lifted/lifted.h"
 #include "locate/source.h"
-#include "machine/schedule.h"
-#include "profile/query/group.h"
-
-/* What the profile must hold. */
-enum {
-	PDX_OVERVIEW_DETAILS = PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_FRAMES |
-			       PDX_DETAIL_DSO | PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID,
-};
+#include "profile/input.h"
 
 /* For programs: ("hostname", "demo"). What the capture does not say is an empty cell. */
 struct pdx_fact {
@@ -50,7 +43,7 @@ struct pdx_section {
 	bool narrow;	   /* two such tables fit side by side */
 };
 
-/* A zeroed overview is empty. It borrows from all that the request names. */
+/* A zeroed overview is empty. It borrows from the input and the query. */
 struct pdx_overview {
 	const char *input;
 	PDX_VEC(struct pdx_fact) facts;
@@ -58,35 +51,36 @@ struct pdx_overview {
 	PDX_VEC(struct pdx_statement) trust;
 	PDX_VEC(struct pdx_section) sections;
 	struct pdx_lifted lifted; /* the whole report; it applies if it is `recognised` */
+	struct pdx_schedule schedule;
 	struct pdx_arena arena;
 };
 
 struct pdx_overview_request {
-	const char *input;
-	const struct pdx_profile *profile;     /* of one event, or of none */
-	const struct pdx_recording *recording; /* NULL for a saved profile */
-	const struct pdx_diagnostics *diags;   /* from reading it; they become statements */
+	struct pdx_input *input; /* its diagnostics become statements */
+	struct pdx_query *query; /* which has not been run */
 	struct pdx_sources *sources;
-	const struct pdx_schedule *schedule; /* finished; or NULL */
-	const struct pdx_filter *filter; /* NULL unless the profile is only a part of the event */
 
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */
-	size_t most_gaps; /* as for pdx_profile_gaps() */
+	size_t most_gaps; /* as in struct pdx_digest */
 };
 
+/* Runs the query, and follows the context switches in the same pass. */
+enum pdx_status pdx_overview_count(struct pdx_overview *overview,
+				   const struct pdx_overview_request *request,
+				   struct pdx_error *err);
+
+/* After that. */
 enum pdx_status pdx_overview_build(struct pdx_overview *overview,
 				   const struct pdx_overview_request *request,
 				   struct pdx_error *err);
 void pdx_overview_fini(struct pdx_overview *overview);
 
-/* The details whose absence makes an overview partial. Source lines are only a bonus. */
-unsigned pdx_overview_needs(const struct pdx_profile *profile);
-
 enum pdx_status pdx_overview_write_text(const struct pdx_overview *overview, bool colour,
 					struct pdx_out *out, struct pdx_error *err);
 
 /* A whole document of the schema "analyze". */
-void pdx_overview_write_json(const struct pdx_overview *overview, struct pdx_json *json);
+void pdx_overview_write_json(const struct pdx_overview *overview,
+			     const struct pdx_diagnostics *diags, struct pdx_json *json);
 
 #endif

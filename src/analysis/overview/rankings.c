@@ -1,6 +1,5 @@
 /* The sections of the overview that are the profile grouped by some keys. */
 #include "analysis/overview/parts.h"
-#include "output/real.h"
 
 struct ranking {
 	const char *keys;
@@ -40,10 +39,11 @@ static enum pdx_status conclude_lines(struct pdx_overview_builder *b,
 {
 	(void)err;
 	pdx_vec_each (row, &groups->rows)
-		if (!pdx_group_is_known(groups, row) && row->amount.count > b->total.count / 10)
-			section->summary = pdx_overview_text(
-				b, "%s of the %ss are in code without line tables.",
-				PDX_PERCENT(row->amount.count, b->total.count), b->unit);
+		if (!pdx_group_is_known(groups, row) &&
+		    pdx_amount_share(row->amount, b->total) > 0.1)
+			section->summary =
+				pdx_overview_text(b, "%s are in code without line tables.",
+						  pdx_overview_share(b, row->amount));
 	return PDX_OK;
 }
 
@@ -124,7 +124,7 @@ static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct 
 		.extra = ranking->with_source ? &source : NULL,
 	};
 
-	PDX_TRY(pdx_overview_group(b, ranking->keys, &groups, err));
+	PDX_TRY(pdx_profile_group_by(b->profile, ranking->keys, &groups, err));
 	if (!knows_anything(&groups))
 		return PDX_OK;
 

@@ -23,11 +23,11 @@ static const struct pdx_column columns[] = {
 };
 
 /* SWITCH records mark preemptions from Linux 4.17 on. */
-static bool marks_preemptions(const struct pdx_overview_request *request)
+static bool marks_preemptions(const struct pdx_overview_builder *b)
 {
-	const char *release = pdx_capture_info(request->recording->capture)->os_release;
+	const char *release = pdx_capture_info(b->recording->capture)->os_release;
 
-	return request->schedule->preemptions || !request->schedule->by_records || !release ||
+	return b->overview->schedule.preemptions || !b->overview->schedule.by_records || !release ||
 	       strverscmp(release, "4.17") >= 0;
 }
 
@@ -35,7 +35,7 @@ static enum pdx_status add_thread(struct pdx_overview_builder *b, struct pdx_tab
 				  const struct pdx_thread_times *thread, const char *comm,
 				  struct pdx_error *err)
 {
-	bool marked = marks_preemptions(b->request);
+	bool marked = marks_preemptions(b);
 	const struct pdx_cell cells[] = {
 		PDX_TEXT_CELL(pdx_overview_text(b, "%s", comm ? comm : PDX_UNKNOWN)),
 		thread->pid == PDX_NO_ID ? PDX_EMPTY_CELL : PDX_ID_CELL(thread->pid),
@@ -55,7 +55,7 @@ static const char *sum_up(struct pdx_overview_builder *b, const struct pdx_threa
 	const char *preempted = "; this kernel does not mark preemptions", *unknown = "";
 
 	pdx_overview_fact(b, "switches", PDX_COUNT_CELL(sum->switches));
-	if (marks_preemptions(b->request)) {
+	if (marks_preemptions(b)) {
 		pdx_overview_fact(b, "preemptions", PDX_COUNT_CELL(sum->preemptions));
 		preempted = pdx_overview_text(b, ", %s of them by preemption",
 					      PDX_GROUPED(sum->preemptions));
@@ -64,7 +64,7 @@ static const char *sum_up(struct pdx_overview_builder *b, const struct pdx_threa
 		unknown = pdx_overview_text(
 			b, " Switches that do not pair up leave %s unaccounted for%s.",
 			PDX_DURATION(sum->unknown),
-			b->request->schedule->by_records
+			b->overview->schedule.by_records
 				? ""
 				: "; perf record --switch-events records both halves");
 	return pdx_overview_text(b, "Threads left a CPU %s%s.%s",
@@ -74,13 +74,12 @@ static const char *sum_up(struct pdx_overview_builder *b, const struct pdx_threa
 
 enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err)
 {
-	const struct pdx_overview_request *request = b->request;
+	const struct pdx_schedule *schedule = &b->overview->schedule;
 	struct pdx_thread_times sum = { 0 };
 
-	if (!request->schedule)
+	if (!b->recording)
 		return PDX_OK;
-	if (!request->schedule->by_records && !request->schedule->by_tracepoint &&
-	    !request->schedule->threads.count) {
+	if (!schedule->by_records && !schedule->by_tracepoint && !schedule->threads.count) {
 		pdx_overview_headline(b, "Switches",
 				      "not recorded; perf record --switch-events adds them");
 		return PDX_OK;
@@ -92,17 +91,11 @@ enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct
 	if (!section)
 		return pdx_fail_memory(err);
 	PDX_TRY(pdx_table_add_columns(&section->table, columns, PDX_COUNT(columns), err));
-	pdx_vec_each (thread, &request->schedule->threads) {
-		uint64_t until;
-		const struct pdx_task *task = pdx_machine_task(
-			request->recording->machine, thread->tid, thread->last_seen, &until);
+	pdx_vec_each (thread, &schedule->threads) {
 		char text[PDX_NUMBER_SIZE];
 		const char *comm = pdx_task_comm(
-			&(struct pdx_task){ .tid = thread->tid, .comm = task->comm }, text);
+			&(struct pdx_task){ .tid = thread->tid, .comm = thread->comm }, text);
 
-		if (request->filter &&
-		    !pdx_filter_thread(request->filter, thread->pid, thread->tid, comm))
-			continue;
 		sum.switches += thread->switches;
 		sum.preemptions += thread->preemptions;
 		sum.on_cpu = pdx_saturating_add(sum.on_cpu, thread->on_cpu);

@@ -3,8 +3,6 @@
 
 #include "analysis/overview/parts.h"
 #include "output/diagnostics.h"
-#include "output/real.h"
-#include "profile/query/gaps.h"
 
 enum { FEW_SAMPLES = 1000 };
 
@@ -27,19 +25,6 @@ static enum pdx_trust trust_of(enum pdx_severity level)
 					       : PDX_TRUST_NOTE;
 }
 
-/* NULL for a saved profile. */
-static const struct perf_event_attr *attr_of_event(const struct pdx_overview_builder *b)
-{
-	const struct pdx_recording *recording = b->request->recording;
-	const struct pdx_capture_info *info =
-		recording ? pdx_capture_info(recording->capture) : NULL;
-
-	for (size_t i = 0; info && i < info->event_count; i++)
-		if (pdx_equal(info->events[i]->name, b->event->name))
-			return &info->events[i]->attr;
-	return NULL;
-}
-
 /* Such an event is reported by the kernel's own code, and not by a timer or a counter. */
 static bool is_occurrence(const struct perf_event_attr *attr)
 {
@@ -50,7 +35,7 @@ static bool is_occurrence(const struct perf_event_attr *attr)
 
 static void state_sampling(struct pdx_overview_builder *b)
 {
-	const struct perf_event_attr *attr = attr_of_event(b);
+	const struct perf_event_attr *attr = b->event->recorded ? &b->event->recorded->attr : NULL;
 	/* The widest 95% interval, that of a share of one half. */
 	double margin = fmax(0.1, 100 * 1.96 * 0.5 / sqrt((double)b->total.count));
 
@@ -79,13 +64,13 @@ static void state_sampling(struct pdx_overview_builder *b)
 
 static void state_method(struct pdx_overview_builder *b)
 {
-	const struct pdx_recording *recording = b->request->recording;
+	const struct pdx_recording *recording = b->recording;
 	const struct pdx_pt_config *config = recording ? &recording->trace.config : NULL;
 
 	if (!b->event)
 		state(b, PDX_TRUST_DOUBT, "there are no samples and no Intel PT branches to count",
 		      "pdx info shows what the capture holds");
-	else if (!b->total.count && b->request->filter)
+	else if (!b->total.count && b->filtered)
 		state(b, PDX_TRUST_DOUBT, "the filters select nothing", NULL);
 	else if (!b->total.count)
 		state(b, PDX_TRUST_DOUBT, "nothing could be counted", NULL);
@@ -102,29 +87,44 @@ static void state_method(struct pdx_overview_builder *b)
 		      NULL);
 }
 
-/* The layer that met a loss has worded it, as "FILE: what happened; what to do". */
-static void state_note(struct pdx_overview_builder *b, const struct pdx_diagnostic *note)
+/* The overview has named its input already. */
+static void state_diagnostic(struct pdx_overview_builder *b,
+			     const struct pdx_diagnostic *diagnostic)
 {
-	const char *text = pdx_diagnostic_words(note, PDX_WORD_ALL, &b->overview->arena),
-		   *input = b->request->input;
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+	struct pdx_diagnostic own = *diagnostic;
 
-	if (pdx_starts_with(text, input) && pdx_starts_with(text + strlen(input), ": "))
-		text += strlen(input) + 2;
+	if (own.input && pdx_equal(own.input, b->overview->input))
+		own.input = NULL;
 
-	const char *split = strrchr(text, ';');
+	const char *text = pdx_diagnostic_words(&own, PDX_WORD_ORIGIN | PDX_WORD_PROBLEM, &arena);
+	const char *remedy = pdx_diagnostic_words(&own, PDX_WORD_REMEDY, &arena);
 
-	if (split && split[1] == ' ')
-		state(b, trust_of(note->severity),
-		      pdx_overview_text(b, "%.*s", (int)(split - text), text), split + 2);
-	else
-		state(b, trust_of(note->severity), text, NULL);
+	if (text && remedy)
+		state(b, trust_of(own.severity), text, *remedy ? remedy : NULL);
+	b->out_of_memory |= !text || !remedy;
 }
 
-static void state_losses(struct pdx_overview_builder *b)
+static void state_diagnostics(struct pdx_overview_builder *b, size_t first, size_t end)
+{
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics digest = { 0 };
+	struct pdx_digest how = { first, end, PDX_SEVERITY_INFO, b->request->most_gaps };
+
+	pdx_diagnostics_digest(b->request->input->diags, how, &digest);
+	pdx_diagnostics_each (diagnostic, &digest)
+		state_diagnostic(b, diagnostic);
+	b->out_of_memory |= digest.out_of_memory;
+}
+
+static void state_losses(struct pdx_overview_builder *b, size_t of_counting)
 {
 	uint64_t lost_samples = 0, lost_records = 0, errors = 0, overflows = 0;
-	bool lost = b->request->diags->partial;
+	const struct pdx_diagnostics *diags = b->request->input->diags;
+	bool lost = diags->omitted;
 
+	pdx_diagnostics_each (diagnostic, diags)
+		lost |= diagnostic->severity == PDX_SEVERITY_LOSS &&
+			!pdx_diagnostic_is_gap(diagnostic);
 	pdx_vec_each (capture, &b->profile->captures) {
 		lost_samples = pdx_saturating_add(lost_samples, capture->lost_samples);
 		lost_records = pdx_saturating_add(lost_records, capture->lost_records);
@@ -141,41 +141,25 @@ static void state_losses(struct pdx_overview_builder *b)
 			      ? "nothing was lost: the trace has no errors and no overflows"
 			      : "no samples were lost",
 		      NULL);
-
-	pdx_diagnostics_each (note, b->request->diags)
-		if (note->severity > PDX_SEVERITY_DETAIL)
-			state_note(b, note);
+	state_diagnostics(b, 0, of_counting);
 }
 
-static enum pdx_status state_gaps(struct pdx_overview_builder *b, struct pdx_error *err)
+static void state_names(struct pdx_overview_builder *b)
 {
-	PDX_CLEANUP(pdx_gaps_fini) struct pdx_gaps gaps = { 0 };
-	uint64_t resolved = 0;
+	struct pdx_amount named = { 0 };
 
-	PDX_TRY(pdx_profile_gaps(b->profile, pdx_overview_needs(b->profile), b->request->most_gaps,
-				 &gaps, err));
 	pdx_vec_each (entry, &b->profile->entries)
 		if (b->profile->sites.items[entry->site].symbol)
-			resolved += entry->count;
-	pdx_overview_fact(b, "unresolved", PDX_COUNT_CELL(b->total.count - resolved));
-	if (resolved && resolved >= b->total.count - b->total.count / 100)
+			pdx_amount_add(&named, pdx_entry_amount(entry));
+	pdx_overview_fact(b, "unresolved", PDX_COUNT_CELL(b->total.count - named.count));
+	if (pdx_amount_share(named, b->total) >= 0.99)
 		state(b, PDX_TRUST_SOUND,
-		      pdx_overview_text(b, "%s of the %ss are in functions with a name",
-					PDX_PERCENT(resolved, b->total.count), b->unit),
+		      pdx_overview_text(b, "%s are in functions with a name",
+					pdx_overview_share(b, named)),
 		      NULL);
-	pdx_vec_each (gap, &gaps.list)
-		if (gap->level > PDX_SEVERITY_DETAIL)
-			state(b, trust_of(gap->level), gap->text, gap->remedy);
-	return PDX_OK;
 }
 
-unsigned pdx_overview_needs(const struct pdx_profile *profile)
-{
-	return PDX_DETAIL_DSO | PDX_DETAIL_SYMBOL |
-	       (pdx_profile_foreign_arch(profile) ? 0 : PDX_DETAIL_INSN);
-}
-
-enum pdx_status pdx_overview_add_trust(struct pdx_overview_builder *b, struct pdx_error *err)
+void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting)
 {
 	const char *arch = pdx_profile_foreign_arch(b->profile);
 
@@ -186,14 +170,7 @@ enum pdx_status pdx_overview_add_trust(struct pdx_overview_builder *b, struct pd
 			      b, "there is no instruction mix: pdx decodes x86, and this ran on %s",
 			      arch),
 		      NULL);
-	state_losses(b);
-	PDX_TRY(state_gaps(b, err));
-	pdx_diagnostics_each (note, &b->doubts) {
-		struct pdx_diagnostic doubt = *note;
-
-		doubt.severity = PDX_SEVERITY_WARNING;
-		if (note->severity >= PDX_SEVERITY_WARNING)
-			state_note(b, &doubt);
-	}
-	return PDX_OK;
+	state_losses(b, of_counting);
+	state_names(b);
+	state_diagnostics(b, of_counting, b->request->input->diags->set.count);
 }

@@ -56,8 +56,7 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	pdx_vec_sort(&layout.boxes, compare_boxes);
 	PDX_TRY(tabulate(&layout, &table, err));
 	if (pdx_table_rows(&table) < layout.boxes.count)
-		pdx_note(&data->omissions, PDX_SEVERITY_INFO, "%s: frames more than %d deep.",
-			 graph->title, DEEPEST_FRAME);
+		pdx_html_omit(data, "%s: frames more than %d deep.", graph->title, DEEPEST_FRAME);
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "name", graph->name);
 	pdx_json_count(json, "total", layout.total);
@@ -72,49 +71,10 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	return PDX_OK;
 }
 
-/* NULL if there are call stacks to show. */
-static const char *why_no_stacks(const struct pdx_html_data *data)
-{
-	const struct pdx_event *event = pdx_html_sampled_event(data);
-
-	if (!data->request->recording)
-		return "Call stacks: a saved profile holds none.";
-	if (data->event->traced)
-		return pdx_html_trace_is_short(data)
-			       ? NULL
-			       : "Call stacks: this trace is too long to rebuild them quickly; "
-				 "pdx export --format svg does it.";
-	if (event && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		return NULL;
-	return "Call stacks: the samples have no call chains; perf record -g adds them.";
-}
-
-/* The overview has told what the first pass met, so this pass keeps its notes to itself. */
-static enum pdx_status count_stacks(const struct pdx_html_data *data, struct pdx_profile *stacks,
-				    struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics repeated = { 0 };
-	struct pdx_recording *recording = data->request->recording;
-	struct pdx_diagnostics *diags = recording->diags;
-	struct pdx_profile_request request = {
-		.filter = data->request->filter,
-		.details = PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS | PDX_DETAIL_COMM,
-		.collapse = true,
-	};
-
-	recording->diags = &repeated;
-
-	enum pdx_status status = pdx_profile_build(stacks, recording, &request, err);
-
-	recording->diags = diags;
-	return status;
-}
-
 static enum pdx_status add_stacks(struct pdx_html_data *data, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_profile_fini) struct pdx_profile stacks = { 0 };
 	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
-	const struct pdx_event *event = pdx_html_sampled_event(data);
+	const struct pdx_event *event = data->event->recorded;
 	struct graph graph = {
 		.name = "Call stacks",
 		.title = "Flame graph of call stacks",
@@ -128,8 +88,7 @@ static enum pdx_status add_stacks(struct pdx_html_data *data, struct pdx_error *
 		graph.remarks[0] =
 			"The chains lack their user part, which pdx does not rebuild from "
 			"stack dumps or LBR; record with perf record --call-graph fp.";
-	PDX_TRY(count_stacks(data, &stacks, err));
-	PDX_TRY(pdx_flame_add_stacks(&flame, &stacks, false, err));
+	PDX_TRY(pdx_flame_add_stacks(&flame, &data->stacks.profile, false, err));
 	return add_graph(data, &graph, &flame, err);
 }
 
@@ -159,18 +118,18 @@ static enum pdx_status add_mix(struct pdx_html_data *data, struct pdx_error *err
 		.most_bytes = PDX_HTML_FLAME_BYTES,
 	};
 
-	PDX_TRY(pdx_html_group(data, "isa,mnemonic,symbol", &groups, err));
+	PDX_TRY(pdx_profile_group_by(data->profile, "isa,mnemonic,symbol", &groups, err));
 	PDX_TRY(pdx_flame_add_groups(&flame, &groups, err));
 	return add_graph(data, &graph, &flame, err);
 }
 
 enum pdx_status pdx_html_add_flames(struct pdx_html_data *data, struct pdx_error *err)
 {
-	const char *lack = why_no_stacks(data);
+	const char *lack = data->why_no_stacks;
 
 	pdx_json_array(&data->json, "flames");
 	if (lack)
-		pdx_note(&data->omissions, PDX_SEVERITY_INFO, "%s", lack);
+		pdx_html_omit(data, "%s", lack);
 	else
 		PDX_TRY(add_stacks(data, err));
 	PDX_TRY(add_code(data, lack, err));

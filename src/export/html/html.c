@@ -1,7 +1,6 @@
 #include "export/html/html.h"
 
 #include "export/html/parts.h"
-#include "output/diagnostics.h"
 
 enum {
 	MOST_PLOT_STEPS = 4000,
@@ -10,7 +9,7 @@ enum {
 
 static void add_trust(struct pdx_html_data *data)
 {
-	const struct pdx_overview *overview = data->request->overview;
+	const struct pdx_overview *overview = &data->overview;
 	struct pdx_json *json = &data->json;
 
 	pdx_json_array(json, "headlines");
@@ -66,7 +65,7 @@ static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *
 		{ PDX_LIFTED_OUTSIDE, "lifted_outside", "Outside lifted code",
 		  "These shares are of all the work." },
 	};
-	const struct pdx_lifted *lifted = &data->request->overview->lifted;
+	const struct pdx_lifted *lifted = &data->overview.lifted;
 
 	for (size_t i = 0; lifted->recognised && i < PDX_COUNT(parts); i++) {
 		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
@@ -78,8 +77,7 @@ static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *
 			.row_count = lifted->lists[parts[i].list].count,
 		};
 
-		PDX_TRY(pdx_lifted_table(lifted, parts[i].list, data->request->source->top, &table,
-					 err));
+		PDX_TRY(pdx_lifted_table(lifted, parts[i].list, data->request->top, &table, err));
 		section.table = table;
 		if (section.row_count)
 			PDX_TRY(add_section(data, &section, err));
@@ -90,7 +88,7 @@ static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *
 static enum pdx_status add_sections(struct pdx_html_data *data, struct pdx_error *err)
 {
 	pdx_json_array(&data->json, "sections");
-	pdx_vec_each (section, &data->request->overview->sections)
+	pdx_vec_each (section, &data->overview.sections)
 		/* The profile's own list of functions takes the place of this one. */
 		if (!pdx_equal(section->name, "functions"))
 			PDX_TRY(add_section(data, section, err));
@@ -117,8 +115,8 @@ static struct pdx_plot_step mean_step(const struct pdx_plot_step *steps, size_t 
 static enum pdx_status shorten_plot(struct pdx_html_data *data, struct pdx_plot *shorter,
 				    struct pdx_error *err)
 {
-	const struct pdx_plot *plot = data->request->plot;
-	size_t count = plot ? plot->steps.count : 0, together = count / MOST_PLOT_STEPS + 1;
+	const struct pdx_plot *plot = &data->plot;
+	size_t count = plot->steps.count, together = count / MOST_PLOT_STEPS + 1;
 
 	for (size_t i = 0; i < count; i += together) {
 		const struct pdx_plot_step *first = &plot->steps.items[i];
@@ -130,9 +128,10 @@ static enum pdx_status shorten_plot(struct pdx_html_data *data, struct pdx_plot 
 			return pdx_fail_memory(err);
 	}
 	if (together > 1)
-		pdx_note(&data->omissions, PDX_SEVERITY_INFO,
-			 "Bandwidth over time: single intervals; each step is the mean of %zu.",
-			 together);
+		pdx_html_omit(
+			data,
+			"Bandwidth over time: single intervals; each step is the mean of %zu.",
+			together);
 	return PDX_OK;
 }
 
@@ -142,7 +141,7 @@ static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err
 
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "version", PDX_VERSION);
-	pdx_json_string(json, "input", data->request->overview->input);
+	pdx_json_string(json, "input", data->overview.input);
 	add_trust(data);
 	PDX_TRY(add_sections(data, err));
 	if (data->event)
@@ -153,52 +152,70 @@ static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err
 	if (data->event)
 		PDX_TRY(pdx_html_add_profile(data, err));
 	pdx_json_array(json, "omissions");
-	pdx_diagnostics_each (note, &data->omissions)
-		pdx_json_string(
-			json, NULL,
-			pdx_diagnostic_words(note, PDX_WORD_ALL, &data->omissions.texts.arena));
+	pdx_vec_each (omission, &data->omissions)
+		pdx_json_string(json, NULL, *omission);
 	pdx_json_end_array(json);
 	pdx_json_array(json, "texts");
 	pdx_out_bytes(&data->out, data->text_list.bytes, data->text_list.used);
 	pdx_json_end_array(json);
 	pdx_json_end_object(json);
-	return data->text_list.failure || data->omissions.omitted ? pdx_fail_memory(err) : PDX_OK;
+	return data->text_list.failure ? pdx_fail_memory(err) : PDX_OK;
+}
+
+static void data_init(struct pdx_html_data *data)
+{
+	data->out = data->text_list = pdx_out_to_memory();
+	data->json = (struct pdx_json){ .out = &data->out, .one_line = true };
 }
 
 static void data_fini(struct pdx_html_data *data)
 {
+	pdx_overview_fini(&data->overview);
+	pdx_plot_fini(&data->plot);
+	pdx_query_fini(&data->stacks);
+	pdx_activity_fini(&data->activity);
 	pdx_out_fini(&data->out);
 	pdx_out_fini(&data->text_list);
 	pdx_strings_fini(&data->texts);
-	pdx_diagnostics_fini(&data->omissions);
+	pdx_vec_fini(&data->omissions);
+	pdx_arena_fini(&data->arena);
 }
 
-enum pdx_status pdx_html_write(const struct pdx_html_request *request, struct pdx_out *out,
-			       struct pdx_error *err)
+static enum pdx_status write_page(struct pdx_html_data *data, struct pdx_out *out,
+				  struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_plot_fini) struct pdx_plot plot = { 0 };
-	PDX_CLEANUP(data_fini)
-	struct pdx_html_data data = {
-		.request = request,
-		.profile = request->source ? request->source->profile : NULL,
-		.out = pdx_out_to_memory(),
-		.json = { .out = &data.out, .one_line = true },
-		.text_list = pdx_out_to_memory(),
-	};
 
-	if (data.profile && data.profile->entries.count) {
-		data.event = data.profile->events.items;
-		pdx_vec_each (entry, &data.profile->entries)
-			pdx_amount_add(&data.total,
-				       (struct pdx_amount){ entry->count, entry->weight });
-	}
-	PDX_TRY(shorten_plot(&data, &plot, err));
-	PDX_TRY(add_all(&data, err));
+	PDX_TRY(shorten_plot(data, &plot, err));
+	PDX_TRY(add_all(data, err));
 
-	const char *json = pdx_out_text(&data.out);
+	const char *json = pdx_out_text(&data->out);
 
 	if (!json)
 		return pdx_fail_memory(err);
-	pdx_html_write_page(request->overview->input, json, plot.steps.count ? &plot : NULL, out);
+	pdx_html_write_page(data->overview.input, json, plot.steps.count ? &plot : NULL, out);
 	return PDX_OK;
+}
+
+enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, struct pdx_out *out,
+				    struct pdx_error *err)
+{
+	PDX_CLEANUP(data_fini)
+	struct pdx_html_data data = { .request = request, .recording = request->input->recording };
+
+	data_init(&data);
+	PDX_TRY(pdx_html_count(&data, err));
+	PDX_TRY(pdx_overview_build(&data.overview, request, err));
+	return write_page(&data, out, err);
+}
+
+enum pdx_status pdx_html_of_memory(struct pdx_memory_request request, struct pdx_out *out,
+				   struct pdx_error *err)
+{
+	PDX_CLEANUP(data_fini) struct pdx_html_data data = { 0 };
+
+	data_init(&data);
+	request.plot = &data.plot;
+	PDX_TRY(pdx_overview_of_memory(&data.overview, &request, err));
+	return write_page(&data, out, err);
 }

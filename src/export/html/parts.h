@@ -2,7 +2,9 @@
 #ifndef PDX_EXPORT_HTML_PARTS_H
 #define PDX_EXPORT_HTML_PARTS_H
 
+#include "export/html/activity.h"
 #include "export/html/html.h"
+#include "profile/query/group_table.h"
 
 /* The bytes that each part may take. Single instructions get what the others leave. */
 enum {
@@ -17,7 +19,15 @@ enum {
 };
 
 struct pdx_html_data {
-	const struct pdx_html_request *request;
+	struct pdx_overview overview;
+	struct pdx_plot plot;
+
+	/* These are for the overview of a profile. */
+	const struct pdx_overview_request *request;
+	struct pdx_recording *recording; /* NULL for a saved profile */
+	struct pdx_query stacks;
+	const char *why_no_stacks; /* or NULL */
+	struct pdx_activity activity;
 	const struct pdx_profile *profile;     /* or NULL */
 	const struct pdx_profile_event *event; /* NULL if nothing was counted */
 	struct pdx_amount total;
@@ -29,7 +39,8 @@ struct pdx_html_data {
 	struct pdx_strings texts;
 	struct pdx_out text_list;
 
-	struct pdx_diagnostics omissions; /* what the file leaves out */
+	PDX_VEC(const char *) omissions;
+	struct pdx_arena arena;
 };
 
 struct pdx_html_table {
@@ -46,15 +57,11 @@ struct pdx_html_table {
 enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
 				   const struct pdx_html_table *wanted, struct pdx_error *err);
 
-/* The profile grouped by a list of keys. */
-enum pdx_status pdx_html_group(const struct pdx_html_data *data, const char *list,
-			       struct pdx_groups *groups, struct pdx_error *err);
+/* Adds a sentence to the page's list of what it leaves out. */
+PDX_PRINTF(2, 3) void pdx_html_omit(struct pdx_html_data *data, const char *format, ...);
 
-/* Whether walking the trace in time order takes seconds, and not minutes. */
-bool pdx_html_trace_is_short(const struct pdx_html_data *data);
-
-/* The capture's event whose samples were counted. NULL for a trace or a saved profile. */
-const struct pdx_event *pdx_html_sampled_event(const struct pdx_html_data *data);
+/* Runs the request's query, and counts call stacks and activity with it. */
+enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err);
 
 /* These write one member each, and need an event. */
 enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_error *err);

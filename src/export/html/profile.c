@@ -1,12 +1,8 @@
 /* What leads from a kind of instruction to functions, and on to their lines and instructions. */
-#include <stdio.h>
 
-#include "analysis/lines/hot_lines.h"
+#include "analysis/lines/reader.h"
 #include "export/html/parts.h"
 #include "output/diagnostics.h"
-
-/* The ordered walker is many times slower than the counting one. */
-enum { LONGEST_TRACE_BYTES = 128 << 20, LONGEST_TRACE_INSTRUCTIONS = 2000 * 1000 * 1000 };
 
 struct view {
 	const char *name, *keys, *title;
@@ -31,55 +27,20 @@ static const struct view views[] = {
 	  "Single instructions", PDX_HTML_DATA_BYTES, true, true },
 };
 
-enum pdx_status pdx_html_group(const struct pdx_html_data *data, const char *list,
-			       struct pdx_groups *groups, struct pdx_error *err)
-{
-	struct pdx_keys keys = { 0 };
-
-	PDX_TRY(pdx_keys_parse(&keys, list, err));
-	return pdx_profile_group(data->profile, &keys, false, groups, err);
-}
-
-bool pdx_html_trace_is_short(const struct pdx_html_data *data)
-{
-	return data->request->recording->trace.bytes <= LONGEST_TRACE_BYTES &&
-	       data->total.count <= LONGEST_TRACE_INSTRUCTIONS;
-}
-
-const struct pdx_event *pdx_html_sampled_event(const struct pdx_html_data *data)
-{
-	if (!data->request->recording || !data->event || data->event->traced)
-		return NULL;
-
-	const struct pdx_capture_info *info = pdx_capture_info(data->request->recording->capture);
-	unsigned namesakes = 0;
-
-	for (size_t i = 0; i < info->event_count; i++) {
-		const struct pdx_event *event = info->events[i];
-		char suffix[PDX_NUMBER_SIZE];
-
-		if (!event->yielded || !pdx_starts_with(data->event->name, event->name))
-			continue;
-
-		/* The profile calls a second event of one name NAME#2. */
-		const char *rest = data->event->name + strlen(event->name);
-
-		if (*rest == '#')
-			snprintf(suffix, sizeof(suffix), "#%u", ++namesakes);
-		if (!*rest || (*rest == '#' && pdx_equal(rest, suffix)))
-			return event;
-	}
-	return NULL;
-}
+struct source_column {
+	const struct pdx_profile *profile;
+	struct pdx_line_reader *reader;
+};
 
 static struct pdx_cell source_line(void *context, const struct pdx_group *row)
 {
-	struct pdx_line_reader *reader = context;
-	const struct pdx_site *site = &reader->profile->sites.items[row->site];
+	const struct source_column *column = context;
+	const struct pdx_site *site = &column->profile->sites.items[row->site];
 	const struct pdx_frame *frame =
-		site->frame_count ? &reader->profile->frames.items[site->first_frame] : NULL;
+		site->frame_count ? &column->profile->frames.items[site->first_frame] : NULL;
 	const char *text =
-		frame ? pdx_line_reader_text(reader, frame->file, frame->line, site->binary) : NULL;
+		frame ? pdx_line_reader_text(column->reader, frame->file, frame->line, site->binary)
+		      : NULL;
 
 	return text ? PDX_TEXT_CELL(text) : PDX_EMPTY_CELL;
 }
@@ -89,7 +50,9 @@ static enum pdx_status add_view(struct pdx_html_data *data, const struct view *v
 {
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-	struct pdx_extra_column source = { { .name = "source" }, source_line, reader };
+	struct pdx_extra_column source = { { .name = "source" },
+					   source_line,
+					   &(struct source_column){ data->profile, reader } };
 	struct pdx_groups_layout layout = { .extra = view->with_source ? &source : NULL };
 	struct pdx_html_table wanted = {
 		.table = &table,
@@ -99,19 +62,17 @@ static enum pdx_status add_view(struct pdx_html_data *data, const struct view *v
 		.fair = view->fair,
 	};
 
-	PDX_TRY(pdx_html_group(data, view->keys, &groups, err));
+	PDX_TRY(pdx_profile_group_by(data->profile, view->keys, &groups, err));
 	PDX_TRY(pdx_groups_table(&groups, &layout, &table, err));
 	return pdx_html_add_table(data, view->name, &wanted, err);
 }
 
 enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_error *err)
 {
-	struct pdx_recording *recording = data->request->recording;
 	PDX_CLEANUP(pdx_line_reader_fini)
 	struct pdx_line_reader reader = {
-		.profile = data->profile,
-		.sources = data->request->source->sources,
-		.resolver = recording ? recording->resolver : NULL,
+		.sources = data->request->sources,
+		.resolver = pdx_input_resolver(data->request->input),
 	};
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
 	struct pdx_json *json = &data->json;
@@ -125,12 +86,16 @@ enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_erro
 	for (size_t i = 0; i < PDX_COUNT(views); i++)
 		PDX_TRY(add_view(data, &views[i], &reader, err));
 	pdx_json_end_object(json);
-	pdx_line_reader_note(&reader, &diags);
+	PDX_TRY(pdx_line_reader_conclude(&reader, &diags, err));
 	pdx_json_array(json, "sourceNotes");
-	pdx_diagnostics_each (note, &diags)
-		pdx_json_string(json, NULL,
-				pdx_diagnostic_words(note, PDX_WORD_ALL, &diags.texts.arena));
+	pdx_diagnostics_each (diagnostic, &diags) {
+		const char *text = pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, &data->arena);
+
+		if (!text)
+			return pdx_fail_memory(err);
+		pdx_json_string(json, NULL, text);
+	}
 	pdx_json_end_array(json);
 	pdx_json_end_object(json);
-	return PDX_OK;
+	return pdx_diagnostics_status(&diags, err);
 }

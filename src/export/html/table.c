@@ -1,4 +1,5 @@
 /* Tables for the page: compact, and cut to a number of bytes. */
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/number.h"
@@ -155,6 +156,17 @@ static enum pdx_status write_rows(struct table_writer *writer, bool favoured, st
 	return PDX_OK;
 }
 
+void pdx_html_omit(struct pdx_html_data *data, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	const char *text = pdx_arena_vprintf(&data->arena, format, args);
+	va_end(args);
+	if (!text || !pdx_vec_push(&data->omissions, text))
+		pdx_out_fail(&data->out, ENOMEM);
+}
+
 static void note_omission(const struct table_writer *writer, size_t rows)
 {
 	struct pdx_html_data *data = writer->data;
@@ -165,9 +177,8 @@ static void note_omission(const struct table_writer *writer, size_t rows)
 		snprintf(worth, sizeof(worth), ", with %s of the %ss",
 			 PDX_PERCENT(total - writer->counted, total),
 			 pdx_count_unit(data->event->traced));
-	pdx_note(&data->omissions, PDX_SEVERITY_INFO, "%s: %s small entries of %s%s.",
-		 writer->wanted->title, PDX_GROUPED(rows - writer->written), PDX_GROUPED(rows),
-		 worth);
+	pdx_html_omit(data, "%s: %s small entries of %s%s.", writer->wanted->title,
+		      PDX_GROUPED(rows - writer->written), PDX_GROUPED(rows), worth);
 }
 
 static void table_writer_fini(struct table_writer *writer)

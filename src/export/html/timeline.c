@@ -1,23 +1,21 @@
 /* When the busiest threads ran: from context switches, else from the samples or the trace. */
-#include "recording/timeline.h"
+#include <math.h>
+
 #include "export/html/parts.h"
 
 enum { MOST_LANES = 64, MOST_BINS = 1000 };
 
 struct thread {
-	int32_t key; /* the tid */
-	int32_t pid;
+	int32_t key;	/* the tid */
 	uint64_t total; /* nanoseconds on a CPU, samples or instructions */
 	const char *comm;
-	uint64_t *bins;
+	double *bins;
 };
 
 struct lanes {
 	struct pdx_html_data *data;
-	struct pdx_recording *recording;
-	const struct pdx_filter *filter;
-	const struct pdx_event *event; /* whose samples are shown */
-	struct pdx_ranges times;
+	int32_t source; /* of the activity that is shown */
+	struct pdx_selector selector;
 	struct pdx_map threads; /* in the end, only those with a lane */
 	size_t thread_count;
 	struct pdx_range span;
@@ -28,7 +26,7 @@ struct lanes {
 
 static void lanes_fini(struct lanes *lanes)
 {
-	pdx_ranges_fini(&lanes->times);
+	pdx_selector_fini(&lanes->selector);
 	pdx_map_fini(&lanes->threads);
 	pdx_arena_fini(&lanes->arena);
 }
@@ -49,16 +47,12 @@ static enum pdx_status add_thread(struct lanes *lanes, struct thread more, struc
 
 static enum pdx_status find_switching_threads(struct lanes *lanes, struct pdx_error *err)
 {
-	pdx_vec_each (times, &lanes->data->request->source->schedule->threads) {
-		uint64_t until;
-		const struct pdx_task *task = pdx_machine_task(
-			lanes->recording->machine, times->tid, times->last_seen, &until);
-		struct thread thread = { times->tid, times->pid, times->on_cpu, task->comm, NULL };
-
-		if (times->on_cpu &&
-		    pdx_filter_thread(lanes->filter, times->pid, times->tid, task->comm))
-			PDX_TRY(add_thread(lanes, thread, err));
-	}
+	pdx_vec_each (times, &lanes->data->overview.schedule.threads)
+		if (times->on_cpu)
+			PDX_TRY(add_thread(
+				lanes,
+				(struct thread){ times->tid, times->on_cpu, times->comm, NULL },
+				err));
 	return PDX_OK;
 }
 
@@ -67,14 +61,13 @@ static enum pdx_status find_counted_threads(struct lanes *lanes, struct pdx_erro
 {
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
 
-	PDX_TRY(pdx_html_group(lanes->data, "tid,pid,comm", &groups, err));
+	PDX_TRY(pdx_profile_group_by(lanes->data->profile, "tid,comm", &groups, err));
 	pdx_vec_each (row, &groups.rows) {
 		const struct pdx_cell *cells = row->values;
 		struct thread thread = {
 			.key = cells[0].type == PDX_CELL_ID ? (int32_t)cells[0].id : PDX_NO_ID,
-			.pid = cells[1].type == PDX_CELL_ID ? (int32_t)cells[1].id : PDX_NO_ID,
 			.total = row->amount.count,
-			.comm = cells[2].text,
+			.comm = cells[1].text,
 		};
 
 		PDX_TRY(add_thread(lanes, thread, err));
@@ -100,10 +93,10 @@ static enum pdx_status choose_lanes(struct lanes *lanes, struct pdx_error *err)
 	memcpy(busiest, lanes->threads.entries, count * sizeof(*busiest));
 	pdx_map_clear(&lanes->threads);
 	for (size_t i = 0; i < count; i++) {
-		busiest[i].bins = pdx_arena_alloc(&lanes->arena, MOST_BINS, sizeof(uint64_t));
+		busiest[i].bins = pdx_arena_alloc(&lanes->arena, MOST_BINS, sizeof(double));
 		if (!busiest[i].bins)
 			return pdx_fail_memory(err);
-		memset(busiest[i].bins, 0, MOST_BINS * sizeof(uint64_t));
+		busiest[i].total = 0;
 		PDX_TRY(add_thread(lanes, busiest[i], err));
 	}
 	return PDX_OK;
@@ -112,9 +105,11 @@ static enum pdx_status choose_lanes(struct lanes *lanes, struct pdx_error *err)
 /* False if no time passes within the selection. */
 static bool divide_time(struct lanes *lanes, struct pdx_range span, size_t bins)
 {
-	if (lanes->times.list.count) {
-		span.first = PDX_MAX(span.first, lanes->times.list.items[0].first);
-		span.last = PDX_MIN(span.last, pdx_vec_last(&lanes->times.list)->last);
+	const struct pdx_ranges *times = &lanes->selector.times;
+
+	if (times->list.count) {
+		span.first = PDX_MAX(span.first, times->list.items[0].first);
+		span.last = PDX_MIN(span.last, pdx_vec_last(&times->list)->last);
 	}
 	if (span.first >= span.last || span.last == PDX_NO_TIME)
 		return false;
@@ -124,212 +119,132 @@ static bool divide_time(struct lanes *lanes, struct pdx_range span, size_t bins)
 	return true;
 }
 
-static void add_moment(struct lanes *lanes, int32_t tid, uint64_t time, uint64_t count)
+/* A trace may begin a little before the first record, and end after the last. */
+static uint64_t offset_of(const struct lanes *lanes, uint64_t time)
 {
-	struct thread *thread = pdx_map_find(&lanes->threads, &tid);
-
-	if (thread && time >= lanes->span.first && time <= lanes->span.last)
-		thread->bins[(time - lanes->span.first) / lanes->step] += count;
+	return PDX_MIN(PDX_MAX(time, lanes->span.first), lanes->span.last) - lanes->span.first;
 }
 
-static void add_stretch(struct lanes *lanes, int32_t tid, uint64_t start, uint64_t end)
+/* Shares each bin of the activity among those of its lane that it overlaps. */
+static void fill_lanes(struct lanes *lanes)
 {
-	start = PDX_MAX(start, lanes->span.first);
-	end = PDX_MIN(end, lanes->span.last);
-	while (start < end) {
-		uint64_t room = lanes->step - (start - lanes->span.first) % lanes->step;
-		uint64_t length = PDX_MIN(room, end - start);
+	const struct pdx_activity *activity = &lanes->data->activity;
 
-		add_moment(lanes, tid, start, length);
-		start += length;
+	pdx_map_each (struct pdx_activity_bin, bin, &activity->bins) {
+		struct thread *thread = pdx_map_find(&lanes->threads, &bin->key.tid);
+		uint64_t start = bin->key.number << activity->shift;
+		uint64_t first = offset_of(lanes, start);
+		uint64_t end = offset_of(lanes, start | ((UINT64_C(1) << activity->shift) - 1)) + 1;
+
+		if (!thread || bin->key.source != lanes->source)
+			continue;
+		thread->total = pdx_saturating_add(thread->total, bin->amount);
+		for (uint64_t at = first, length; at < end; at += length) {
+			length = PDX_MIN(lanes->step - at % lanes->step, end - at);
+			thread->bins[at / lanes->step] +=
+				(double)bin->amount * (double)length / (double)(end - first);
+		}
 	}
 }
 
-static enum pdx_status take_interval(void *context, const struct pdx_run_interval *run,
-				     struct pdx_error *err)
-{
-	struct lanes *lanes = context;
-
-	(void)err;
-	if (!pdx_map_find(&lanes->threads, &run->tid) || !pdx_filter_cpu(lanes->filter, run->cpu))
-		return PDX_OK;
-	if (!lanes->times.list.count)
-		add_stretch(lanes, run->tid, run->start, run->end);
-	pdx_vec_each (range, &lanes->times.list)
-		add_stretch(lanes, run->tid, PDX_MAX(run->start, range->first),
-			    PDX_MIN(run->end, range->last));
-	return PDX_OK;
-}
-
-static enum pdx_status take_switch(void *schedule, const struct pdx_record *record,
-				   struct pdx_error *err)
-{
-	return pdx_schedule_add(schedule, record, err);
-}
-
-static enum pdx_status fill_from_switches(struct lanes *lanes, struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_schedule_fini) struct pdx_schedule schedule = { 0 };
-
-	pdx_schedule_init(&schedule, lanes->recording->capture);
-	schedule.take_interval = take_interval;
-	schedule.context = lanes;
-	PDX_TRY(pdx_recording_read(lanes->recording, take_switch, &schedule, err));
-	return pdx_schedule_finish(&schedule, err);
-}
-
-static enum pdx_status take_sample(void *context, const struct pdx_record *record,
-				   struct pdx_error *err)
-{
-	struct lanes *lanes = context;
-
-	if (record->type != PERF_RECORD_SAMPLE || record->event != lanes->event ||
-	    !pdx_filter_cpu(lanes->filter, record->cpu) ||
-	    !pdx_ranges_contain(&lanes->times, record->time))
-		return PDX_OK;
-
-	const struct pdx_task *task = pdx_machine_sample_task(lanes->recording->machine, record);
-	char text[PDX_NUMBER_SIZE];
-
-	if (!task)
-		return pdx_fail_memory(err);
-	if (pdx_filter_thread(lanes->filter, task->pid, task->tid, pdx_task_comm(task, text)))
-		add_moment(lanes, task->tid, record->time, 1);
-	return PDX_OK;
-}
-
-static enum pdx_status fill_from_trace(struct lanes *lanes, struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics repeated = { 0 };
-	struct pdx_diagnostics *diags = lanes->recording->diags;
-	struct pdx_filter filter = *lanes->filter;
-	struct pdx_timeline_request request = {
-		.filter = &filter,
-		.itrace = { .kinds = PDX_PT_WANT(PDX_PT_EVENT_RUN) },
-	};
-	struct pdx_timeline *timeline;
-	const struct pdx_item *item;
-
-	filter.events.count = 0;
-	lanes->recording->diags = &repeated;
-
-	enum pdx_status status = pdx_timeline_open(&timeline, lanes->recording, &request, err);
-
-	while (status == PDX_OK && (status = pdx_timeline_next(timeline, &item, err)) == PDX_OK &&
-	       item) {
-		/* The trace may begin a little before the first record, and end after the last. */
-		uint64_t time = PDX_MIN(PDX_MAX(item->time, lanes->span.first), lanes->span.last);
-
-		add_moment(lanes, item->task->tid, time, item->event->count);
-	}
-	pdx_timeline_close(timeline);
-	lanes->recording->diags = diags;
-	return status;
-}
-
-/* Time on a CPU is written in hundredths of a bin, rounded up so that a short run shows. */
-static void write_lane(const struct lanes *lanes, const struct thread *thread, bool switches)
+/*
+ * Time on a CPU is written in hundredths of a bin, rounded up so that a short run shows. Counts are
+ * rounded so that they still add up.
+ */
+static void write_lane(const struct lanes *lanes, const struct thread *thread)
 {
 	struct pdx_json *json = &lanes->data->json;
-	uint64_t total = 0;
+	double sum = 0;
 
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "name", thread->comm ? thread->comm : PDX_UNKNOWN);
 	pdx_json_signed(json, "tid", thread->key);
 	pdx_json_array(json, "bins");
 	for (size_t i = 0; i < lanes->bin_count; i++) {
-		uint64_t value = thread->bins[i];
+		double value =
+			lanes->source == PDX_ACTIVITY_ON_CPU
+				? fmin(100, ceil(100 * thread->bins[i] / (double)lanes->step))
+				: round(sum + thread->bins[i]) - round(sum);
 
-		total = pdx_saturating_add(total, value);
-		if (switches && value)
-			value = (uint64_t)(((__uint128_t)value * 100 - 1) / lanes->step) + 1;
-		pdx_json_count(json, NULL, value);
+		pdx_json_count(json, NULL, (uint64_t)value);
+		sum += thread->bins[i];
 	}
 	pdx_json_end_array(json);
-	pdx_json_count(json, "total", total);
+	pdx_json_count(json, "total", thread->total);
 	pdx_json_end_object(json);
 }
 
-static void write_lanes(const struct lanes *lanes, bool switches)
+static void write_lanes(const struct lanes *lanes)
 {
+	const struct pdx_filter *filter = &lanes->selector.filter;
 	struct pdx_html_data *data = lanes->data;
 	struct pdx_json *json = &data->json;
 
 	pdx_json_object(json, "timeline");
-	pdx_json_string(json, "origin", switches ? "switches" : lanes->event ? "samples" : "trace");
+	pdx_json_string(json, "origin",
+			lanes->source == PDX_ACTIVITY_ON_CPU   ? "switches"
+			: lanes->source == PDX_ACTIVITY_TRACED ? "trace"
+							       : "samples");
 	pdx_json_count(json, "start", lanes->span.first);
 	pdx_json_count(json, "step", lanes->step);
 	pdx_json_array(json, "lanes");
 	pdx_map_each (struct thread, thread, &lanes->threads)
-		write_lane(lanes, thread, switches);
+		write_lane(lanes, thread);
 	pdx_json_end_array(json);
-	pdx_json_bool(json, "allCode", lanes->filter->dsos.count || lanes->filter->symbols.count);
+	pdx_json_bool(json, "allCode", pdx_filter_has_code(filter) || filter->where.count);
 	pdx_json_end_object(json);
 	if (lanes->thread_count > MOST_LANES)
-		pdx_note(&data->omissions, PDX_SEVERITY_INFO,
-			 "Timeline: the %s least busy of %s threads.",
-			 PDX_GROUPED(lanes->thread_count - MOST_LANES),
-			 PDX_GROUPED(lanes->thread_count));
+		pdx_html_omit(data, "Timeline: the %s least busy of %s threads.",
+			      PDX_GROUPED(lanes->thread_count - MOST_LANES),
+			      PDX_GROUPED(lanes->thread_count));
 }
 
 static enum pdx_status leave_out(struct pdx_html_data *data, const char *reason)
 {
-	pdx_note(&data->omissions, PDX_SEVERITY_INFO, "Timeline: %s.", reason);
-	return PDX_OK;
-}
-
-static enum pdx_status add_lanes(struct lanes *lanes, struct pdx_error *err)
-{
-	static const char timeless[] = "the capture spans no time; perf record -T records times";
-	struct pdx_html_data *data = lanes->data;
-	const struct pdx_capture_tally *tally = pdx_capture_tally(lanes->recording->capture);
-	struct pdx_range span = { tally->first_time, tally->last_time };
-	size_t bins = MOST_BINS;
-
-	PDX_TRY(find_switching_threads(lanes, err));
-
-	bool switches = lanes->threads.count;
-
-	if (!switches && !data->event)
-		return PDX_OK;
-	if (!switches && lanes->event) {
-		/* Bins that hold a sample each would show only the sampling clock. */
-		bins = PDX_MIN(MOST_BINS, data->total.count / 8 + 1);
-		span = lanes->recording->times;
-	} else if (!switches && !lanes->recording->trace.config.timed) {
-		return leave_out(data, timeless);
-	} else if (!switches && !pdx_html_trace_is_short(data)) {
-		return leave_out(data, "this trace is too long to walk in time order quickly; "
-				       "perf record --switch-events makes that needless");
-	}
-	if (!switches)
-		PDX_TRY(find_counted_threads(lanes, err));
-	if (!divide_time(lanes, span, bins))
-		return leave_out(data, timeless);
-	PDX_TRY(choose_lanes(lanes, err));
-	if (switches)
-		PDX_TRY(fill_from_switches(lanes, err));
-	else if (lanes->event)
-		PDX_TRY(pdx_recording_read(lanes->recording, take_sample, lanes, err));
-	else
-		PDX_TRY(fill_from_trace(lanes, err));
-	write_lanes(lanes, switches);
+	pdx_html_omit(data, "Timeline: %s.", reason);
 	return PDX_OK;
 }
 
 enum pdx_status pdx_html_add_timeline(struct pdx_html_data *data, struct pdx_error *err)
 {
+	static const char timeless[] = "the capture spans no time; perf record -T records times";
 	PDX_CLEANUP(lanes_fini)
-	struct lanes lanes = {
-		.data = data,
-		.recording = data->request->recording,
-		.filter = data->request->filter,
-		.event = pdx_html_sampled_event(data),
-		.threads = PDX_MAP(struct thread),
-	};
+	struct lanes lanes = { .data = data,
+			       .source = PDX_ACTIVITY_ON_CPU,
+			       .threads = PDX_MAP(struct thread) };
 
-	if (!lanes.recording)
+	if (!data->recording)
 		return leave_out(data, "a saved profile holds no times");
-	PDX_TRY(pdx_recording_times(lanes.recording, lanes.filter, &lanes.times, err));
-	return add_lanes(&lanes, err);
+
+	const struct pdx_capture_tally *tally = pdx_capture_tally(data->recording->capture);
+	struct pdx_range span = { tally->first_time, tally->last_time };
+	size_t bins = MOST_BINS;
+
+	PDX_TRY(pdx_recording_select(data->recording, &data->request->query->filter,
+				     &lanes.selector, err));
+	PDX_TRY(find_switching_threads(&lanes, err));
+	if (!lanes.threads.count) {
+		if (!data->event)
+			return PDX_OK;
+		if (data->event->traced && !data->recording->trace.config.timed)
+			return leave_out(data, timeless);
+		if (data->event->traced && data->why_no_stacks)
+			return leave_out(data,
+					 "this trace is too long to walk in time order quickly; "
+					 "perf record --switch-events makes that needless");
+		lanes.source = data->event->traced ? PDX_ACTIVITY_TRACED
+						   : (int32_t)data->event->recorded->index;
+		PDX_TRY(find_counted_threads(&lanes, err));
+	}
+	if (lanes.source >= 0) {
+		/* Bins that hold a sample each would show only the sampling clock. */
+		bins = PDX_MIN(MOST_BINS, data->total.count / 8 + 1);
+		span = data->recording->times;
+	}
+	if (!divide_time(&lanes, span, bins))
+		return leave_out(data, timeless);
+	PDX_TRY(choose_lanes(&lanes, err));
+	fill_lanes(&lanes);
+	write_lanes(&lanes);
+	return PDX_OK;
 }

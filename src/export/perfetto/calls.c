@@ -3,8 +3,8 @@
 #include "listing/pt/words.h"
 
 struct pdx_sliced_function {
-	struct pdx_spot spot;		 /* only its binary and symbol */
-	struct pdx_perfetto_label label; /* zero until it is drawn */
+	struct pdx_resolved_address resolved; /* only its binary and symbol */
+	struct pdx_perfetto_label label;      /* zero until it is drawn */
 	const char *name, *category;
 	bool selected;
 };
@@ -27,13 +27,13 @@ struct step {
 
 /* What is returned from here on is NULL if memory ran out. */
 static struct pdx_sliced_function *function_named(struct pdx_slicer *slicer,
-						  const struct pdx_spot *spot, const char *name,
-						  const char *category)
+						  const struct pdx_resolved_address *resolved,
+						  const char *name, const char *category)
 {
 	if (!slicer->functions.entry_size)
 		slicer->functions = PDX_MAP(struct known_function);
 
-	struct function_key key = { spot->binary, name };
+	struct function_key key = { resolved->binary, name };
 	struct known_function *known = pdx_map_insert(&slicer->functions, &key, NULL);
 
 	if (!known || known->function)
@@ -41,11 +41,10 @@ static struct pdx_sliced_function *function_named(struct pdx_slicer *slicer,
 	known->function = pdx_arena_new(&slicer->arena, struct pdx_sliced_function);
 	if (known->function)
 		*known->function = (struct pdx_sliced_function){
-			.spot = { .binary = spot->binary, .symbol = spot->symbol },
+			.resolved = { .binary = resolved->binary, .symbol = resolved->symbol },
 			.name = name,
 			.category = category,
-			.selected = pdx_filter_dso(slicer->filter, category) &&
-				    pdx_filter_symbol(slicer->filter, name),
+			.selected = pdx_filter_code(slicer->filter, category, name),
 		};
 	return known->function;
 }
@@ -53,19 +52,19 @@ static struct pdx_sliced_function *function_named(struct pdx_slicer *slicer,
 static inline struct pdx_sliced_function *function_at(const struct step *step, uint64_t ip)
 {
 	struct pdx_slicer *slicer = step->slicer;
-	struct pdx_spot *spot =
-		pdx_spots_find(slicer->spots, step->event->task, ip, step->event->time);
+	struct pdx_resolved_address *resolved =
+		pdx_resolve_address(slicer->addresses, step->event->task, ip, step->event->time);
 
-	if (PDX_UNLIKELY(spot && !spot->memo))
-		spot->memo =
-			function_named(slicer, spot, pdx_spot_symbol(spot), pdx_spot_dso(spot));
-	return spot ? spot->memo : NULL;
+	if (PDX_UNLIKELY(resolved && !resolved->memo))
+		resolved->memo = function_named(slicer, resolved, pdx_symbol_name(resolved),
+						pdx_dso_name(resolved));
+	return resolved ? resolved->memo : NULL;
 }
 
 /* What stands for a callee that the trace does not show. */
 static struct pdx_sliced_function *untraced(const struct step *step, const struct pdx_call *call)
 {
-	static const struct pdx_spot nowhere;
+	static const struct pdx_resolved_address nowhere;
 	const char *name = !call->system			     ? "[untraced]"
 			   : call->site == call->return_ip	     ? "[interrupt]"
 			   : step->event->branch == PDX_INSN_VMENTRY ? "[guest]"
@@ -116,7 +115,7 @@ static inline void stay_in(const struct step *step, size_t depth,
 	if (function && depth < step->slices->stays.count) {
 		const struct pdx_sliced_function *now = step->slices->stays.items[depth].function;
 
-		if (now == function || pdx_spots_share_function(&now->spot, &function->spot))
+		if (now == function || pdx_share_function(&now->resolved, &function->resolved))
 			return;
 	}
 	cut_to(step, depth);

@@ -15,8 +15,8 @@ enum { PDX_DEEPEST_SLICE = 250 };
 /* What the threads share. Zeroed but for its first three members, it is empty. */
 struct pdx_slicer {
 	struct pdx_perfetto *trace;
-	struct pdx_spots *spots;	 /* whose memos it uses */
-	const struct pdx_filter *filter; /* its dsos and symbols choose the functions to draw */
+	struct pdx_address_cache *addresses; /* whose memos it uses */
+	const struct pdx_filter *filter;     /* its dsos and symbols choose the functions to draw */
 	struct pdx_map functions;
 	struct pdx_arena arena;
 	uint64_t too_deep; /* slices left out for their depth */

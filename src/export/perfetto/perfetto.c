@@ -19,12 +19,10 @@ enum clock { CLOCK_OF_RECORDS, CLOCK_OF_TSC, CLOCK_OF_INSTRUCTIONS };
 struct exporter {
 	struct pdx_recording *recording;
 	const struct pdx_pt_config *config;
-	const struct pdx_filter *filter;
+	struct pdx_selector selector;
 	struct pdx_timeline *timeline;
 	enum clock clock;
-
-	struct pdx_ranges times;
-	size_t period; /* the one of those times that has been reached */
+	size_t period; /* the one of the selected ranges of time that has been reached */
 
 	struct pdx_perfetto trace;
 	struct pdx_tracks tracks;
@@ -48,9 +46,7 @@ static enum clock choose_clock(const struct pdx_recording *recording)
 		return CLOCK_OF_RECORDS;
 	if (config->tsc && config->time_mult)
 		return CLOCK_OF_TSC;
-	pdx_note(recording->diags, PDX_SEVERITY_WARNING,
-		 "the trace has no times, so each instruction is drawn as a nanosecond, and "
-		 "threads do not line up; record with -e intel_pt/tsc/");
+	pdx_diagnose(recording->diags, PDX_SEVERITY_WARNING, TIMELINE_UNTIMED);
 	return CLOCK_OF_INSTRUCTIONS;
 }
 
@@ -178,11 +174,12 @@ static void follow_breaks(struct exporter *ex, const struct mark *mark)
 
 static bool address_selected(struct exporter *ex, const struct pdx_item *item)
 {
-	const struct pdx_spot *spot = pdx_item_spot(ex->slicer.spots, item, pdx_item_ip(item));
+	const struct pdx_resolved_address *resolved =
+		pdx_item_resolve(ex->slicer.addresses, item, pdx_item_ip(item));
 
-	ex->trace.out_of_memory |= !spot;
-	return spot && pdx_filter_dso(ex->filter, pdx_spot_dso(spot)) &&
-	       pdx_filter_symbol(ex->filter, pdx_spot_symbol(spot));
+	ex->trace.out_of_memory |= !resolved;
+	return resolved &&
+	       pdx_filter_code(&ex->selector.filter, pdx_dso_name(resolved), resolved->symbol);
 }
 
 static void draw_event(struct exporter *ex, struct mark *mark)
@@ -216,21 +213,12 @@ static void draw_event(struct exporter *ex, struct mark *mark)
 	}
 }
 
-static bool is_selected(const struct exporter *ex, const struct pdx_task *task, int32_t cpu)
-{
-	const struct pdx_filter *filter = ex->filter;
-
-	return (!filter->cpus.list.count || pdx_filter_cpu(filter, cpu)) &&
-	       (!filter->comms.count ||
-		pdx_filter_thread(filter, task->pid, task->tid, task->comm));
-}
-
 static void take_item(struct exporter *ex, const struct pdx_item *item)
 {
 	bool traced = item->kind == PDX_ITEM_TRACE;
 	const struct pdx_task *task = traced ? item->event->task : item->task;
 	struct mark mark = { .item = item, .time = time_of(ex, item) };
-	bool selected = is_selected(ex, task, item->cpu);
+	bool selected = pdx_selects_context(&ex->selector, task, item->cpu);
 
 	if (PDX_UNLIKELY(item->kind == PDX_ITEM_SAMPLE || mark.time == PDX_NO_TIME)) {
 		*(item->kind == PDX_ITEM_SAMPLE ? &ex->samples : &ex->timeless) += selected;
@@ -239,8 +227,8 @@ static void take_item(struct exporter *ex, const struct pdx_item *item)
 	/* A guest's own switches are not those of the host's CPUs. */
 	if (!traced && item->machine_pid)
 		return;
-	for (; ex->period + 1 < ex->times.list.count &&
-	       mark.time > ex->times.list.items[ex->period].last;
+	for (; ex->period + 1 < ex->selector.times.list.count &&
+	       mark.time > ex->selector.times.list.items[ex->period].last;
 	     ex->period++)
 		end_slices(ex);
 	mark.thread = pdx_tracks_of_thread(&ex->tracks, task, item->cpu);
@@ -265,32 +253,27 @@ static void take_item(struct exporter *ex, const struct pdx_item *item)
 		draw_trouble(ex, &mark, pdx_pt_error_text(item));
 }
 
-static void note_result(const struct exporter *ex)
+static void diagnose(const struct exporter *ex)
 {
 	struct pdx_diagnostics *diags = ex->recording->diags;
 
 	if (!ex->trace.events && ex->recording->trace.streams.count)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "the timeline is empty: the trace has no event that the filters select");
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TIMELINE_EMPTY);
 	if (ex->trace.events > MANY_EVENTS)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "the timeline has %s events, which may be more than a browser can load; "
-			 "select fewer with --time, --tid, --dsos or --symbols",
-			 PDX_GROUPED(ex->trace.events));
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TIMELINE_LARGE,
+			     .amount = ex->trace.events);
 	if (ex->slicer.too_deep)
-		pdx_note(diags, PDX_SEVERITY_LOSS,
-			 "calls that lie more than %d deep, which Perfetto cannot nest, are left "
-			 "out: %s; --format folded keeps them",
-			 PDX_DEEPEST_SLICE, PDX_GROUPED(ex->slicer.too_deep));
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TIMELINE_TOO_DEEP,
+			     .amount = ex->slicer.too_deep,
+			     .detail = PDX_GROUPED(PDX_DEEPEST_SLICE));
 	if (ex->timeless)
-		pdx_note(diags, PDX_SEVERITY_WARNING, "events without a time are left out: %s%s",
-			 PDX_GROUPED(ex->timeless),
-			 ex->config->timed ? "" : "; for context switches, use perf record -T");
+		pdx_diagnose(
+			diags, PDX_SEVERITY_WARNING, TIMELINE_LACKS_UNTIMED, .amount = ex->timeless,
+			.remedy = ex->config->timed ? NULL
+						    : "for context switches, use perf record -T");
 	if (ex->samples)
-		pdx_note(diags, PDX_SEVERITY_INFO,
-			 "the timeline leaves out the %s sample%s beside the trace; pdx events "
-			 "lists samples",
-			 PDX_GROUPED(ex->samples), pdx_plural(ex->samples));
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, TIMELINE_LACKS_SAMPLES,
+			     .amount = ex->samples);
 }
 
 static enum pdx_status draw(struct exporter *ex, struct pdx_error *err)
@@ -308,14 +291,14 @@ static enum pdx_status draw(struct exporter *ex, struct pdx_error *err)
 	if (ex->trace.out_of_memory)
 		return pdx_fail_memory(err);
 	if (!ex->trace.out->failure)
-		note_result(ex);
+		diagnose(ex);
 	return PDX_OK;
 }
 
 static void exporter_fini(struct exporter *ex)
 {
 	pdx_timeline_close(ex->timeline);
-	pdx_ranges_fini(&ex->times);
+	pdx_selector_fini(&ex->selector);
 	pdx_slicer_fini(&ex->slicer);
 	pdx_tracks_fini(&ex->tracks);
 	pdx_perfetto_fini(&ex->trace);
@@ -357,7 +340,6 @@ enum pdx_status pdx_write_perfetto(struct pdx_out *out, struct pdx_recording *re
 	PDX_CLEANUP(exporter_fini)
 	struct exporter ex = { .recording = recording,
 			       .config = &recording->trace.config,
-			       .filter = filter,
 			       .tracks = pdx_tracks(&ex.trace),
 			       .slicer = { .trace = &ex.trace, .filter = filter } };
 
@@ -367,8 +349,8 @@ enum pdx_status pdx_write_perfetto(struct pdx_out *out, struct pdx_recording *re
 			       PDX_PT_WANT(PDX_PT_EVENT_EXSTOP) | PDX_PT_WANT(PDX_PT_EVENT_PWRX) |
 			       PDX_PT_WANT(PDX_PT_EVENT_ERROR);
 	PDX_TRY(pdx_timeline_open(&ex.timeline, recording, &request, err));
-	PDX_TRY(pdx_recording_times(recording, filter, &ex.times, err));
-	ex.slicer.spots = pdx_timeline_spots(ex.timeline);
+	PDX_TRY(pdx_recording_select(recording, filter, &ex.selector, err));
+	ex.slicer.addresses = pdx_timeline_addresses(ex.timeline);
 	ex.clock = choose_clock(recording);
 	pdx_perfetto_init(&ex.trace, out);
 	return draw(&ex, err);

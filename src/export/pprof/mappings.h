@@ -3,6 +3,7 @@
 #define PDX_EXPORT_PPROF_MAPPINGS_H
 
 #include "profile/profile.h"
+#include "recording/recording.h"
 
 struct pdx_pprof_mapping {
 	const struct pdx_site *site; /* its first, for the path and the build id */

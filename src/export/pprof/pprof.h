@@ -4,6 +4,7 @@
 
 #include "base/out.h"
 #include "profile/profile.h"
+#include "recording/recording.h"
 
 #define PDX_PPROF_DETAILS \
 	(PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES | PDX_DETAIL_STACKS | PDX_DETAIL_COMM | \

@@ -73,7 +73,8 @@ static bool jit_symbol(struct pdx_image *image, uint64_t address, struct pdx_sym
 
 	if (!function || !*function->name)
 		return false;
-	*symbol = (struct pdx_symbol){ function->name, range->start, range->end - range->start };
+	*symbol = (struct pdx_symbol){ function->name, range->start, range->end - range->start,
+				       NULL };
 	return true;
 }
 

@@ -6,19 +6,20 @@
 
 enum { FIELD_TEXT_MAX = UINT16_MAX };
 
-static void write_place(struct pdx_json *json, const struct pdx_spot *spot, bool returns)
+static void write_place(struct pdx_json *json, const struct pdx_resolved_address *resolved,
+			bool returns)
 {
-	if (!spot) {
+	if (!resolved) {
 		pdx_json_null(json, "ip");
 		pdx_json_null(json, "symbol");
 		pdx_json_null(json, "dso");
 		return;
 	}
-	pdx_json_address(json, "ip", spot->ip + returns);
-	pdx_json_string(json, "symbol", spot->symbol ? spot->symbol : PDX_UNKNOWN);
-	if (spot->symbol)
-		pdx_json_count(json, "offset", spot->offset + returns);
-	pdx_json_string(json, "dso", spot->binary ? spot->binary->path : PDX_UNKNOWN);
+	pdx_json_address(json, "ip", resolved->ip + returns);
+	pdx_json_string(json, "symbol", resolved->symbol ? resolved->symbol : PDX_UNKNOWN);
+	if (resolved->symbol)
+		pdx_json_count(json, "offset", resolved->offset + returns);
+	pdx_json_string(json, "dso", resolved->binary ? resolved->binary->path : PDX_UNKNOWN);
 }
 
 static void write_details(struct pdx_json *json, const struct pdx_record *sample)
@@ -97,7 +98,7 @@ static void write_chain(struct pdx_json *json, const struct pdx_event_line *line
 	pdx_json_array(json, "callchain");
 	for (size_t i = 0; i < line->frame_count; i++) {
 		pdx_json_object(json, NULL);
-		write_place(json, line->frames[i].spot, line->frames[i].returns);
+		write_place(json, line->frames[i].resolved, line->frames[i].returns);
 		pdx_json_end_object(json);
 	}
 	pdx_json_end_array(json);
@@ -123,7 +124,7 @@ size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_o
 		pdx_json_null(&json, "time");
 	else
 		pdx_json_count(&json, "time", record->time);
-	write_place(&json, line->spot, false);
+	write_place(&json, line->resolved, false);
 	if (line->change) {
 		pdx_json_switch(&json, line->change);
 	} else {

@@ -3,23 +3,22 @@
 #define PDX_LISTING_EVENTS_LINE_H
 
 #include "base/out.h"
-#include "recording/addresses.h"
+#include "recording/stream.h"
 
-#define PDX_SWITCH_EVENT "switch"
-
-struct pdx_call_frame {
-	const struct pdx_spot *spot;
-	bool returns; /* the spot is one byte before a return address, and so within the call */
+struct pdx_named_frame {
+	const struct pdx_resolved_address *resolved;
+	bool returns; /* that is one byte before a return address, and so within the call */
 };
 
 struct pdx_event_line {
 	const struct pdx_record *record;
 	const char *comm;
 	const struct pdx_switch *change; /* NULL unless it is a switch record */
-	const struct pdx_spot *spot;	 /* NULL unless it is a sample with an address */
-	bool has_trace;			 /* a tracepoint with its data */
+	const struct pdx_resolved_address
+		*resolved; /* NULL unless it is a sample with an address */
+	bool has_trace;	   /* a tracepoint with its data */
 	bool has_chain;
-	const struct pdx_call_frame *frames;
+	const struct pdx_named_frame *frames;
 	size_t frame_count;
 };
 

@@ -56,19 +56,20 @@ static void write_start(const struct pdx_event_line *line, struct pdx_out *out)
 	pdx_out_string(out, ": ");
 }
 
-static void write_place(const struct pdx_spot *spot, bool returns, struct pdx_out *out)
+static void write_place(const struct pdx_resolved_address *resolved, bool returns,
+			struct pdx_out *out)
 {
 	char digits[PDX_NUMBER_SIZE];
 
-	write_digits(out, digits, pdx_put_hex(digits, spot->ip + returns), 16, ' ');
+	write_digits(out, digits, pdx_put_hex(digits, resolved->ip + returns), 16, ' ');
 	pdx_out_char(out, ' ');
-	pdx_write_plain(out, spot->symbol ? spot->symbol : PDX_UNKNOWN);
-	if (spot->symbol) {
+	pdx_write_plain(out, resolved->symbol ? resolved->symbol : PDX_UNKNOWN);
+	if (resolved->symbol) {
 		pdx_out_string(out, "+0x");
-		pdx_out_hex(out, spot->offset + returns);
+		pdx_out_hex(out, resolved->offset + returns);
 	}
 	pdx_out_string(out, " (");
-	pdx_write_plain(out, spot->binary ? spot->binary->path : PDX_UNKNOWN);
+	pdx_write_plain(out, resolved->binary ? resolved->binary->path : PDX_UNKNOWN);
 	pdx_out_char(out, ')');
 }
 
@@ -93,8 +94,8 @@ static void write_sample(const struct pdx_event_line *line, struct pdx_out *out)
 	}
 	pdx_write_plain(out, line->record->event->name);
 	pdx_out_string(out, ": ");
-	if (!line->has_trace && line->spot)
-		write_place(line->spot, false, out);
+	if (!line->has_trace && line->resolved)
+		write_place(line->resolved, false, out);
 }
 
 size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_out *out)
@@ -110,7 +111,7 @@ size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_o
 	pdx_out_char(out, '\n');
 	for (size_t i = 0; i < line->frame_count; i++) {
 		pdx_out_char(out, '\t');
-		write_place(line->frames[i].spot, line->frames[i].returns, out);
+		write_place(line->frames[i].resolved, line->frames[i].returns, out);
 		pdx_out_char(out, '\n');
 	}
 	if (line->frame_count)

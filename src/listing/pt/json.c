@@ -75,40 +75,40 @@ static const struct place_names own_place = { "ip", "symbol", "offset", "dso" };
 static const struct place_names target_place = { "to", "to_symbol", "to_offset", "to_dso" };
 
 static void write_place(struct pdx_json *json, const struct place_names *names,
-			const struct pdx_spot *spot)
+			const struct pdx_resolved_address *resolved)
 {
-	pdx_json_address(json, names->ip, spot->ip);
-	pdx_json_string(json, names->symbol, pdx_spot_symbol(spot));
-	if (spot->symbol)
-		pdx_json_count(json, names->offset, spot->offset);
-	pdx_json_string(json, names->dso, pdx_spot_dso(spot));
+	pdx_json_address(json, names->ip, resolved->ip);
+	pdx_json_string(json, names->symbol, pdx_symbol_name(resolved));
+	if (resolved->symbol)
+		pdx_json_count(json, names->offset, resolved->offset);
+	pdx_json_string(json, names->dso, pdx_dso_name(resolved));
 }
 
-/* kept is one of the texts in the spot's memo. */
+/* kept is one of the texts in the address's memo. */
 static void copy_place(struct pdx_out *out, struct pdx_pt_writer *writer,
-		       const struct place_names *names, const struct pdx_spot *spot,
+		       const struct place_names *names, const struct pdx_resolved_address *resolved,
 		       struct pdx_pt_text *kept)
 {
 	if (!kept->bytes) {
 		struct pdx_json members = members_in(pdx_pt_writer_draft(writer));
 
-		write_place(&members, names, spot);
+		write_place(&members, names, resolved);
 		*kept = pdx_pt_writer_keep(writer);
 	}
 	pdx_pt_write_piece(out, *kept);
 }
 
-static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer, struct pdx_spot *spot,
-		       unsigned bits)
+static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer,
+		       struct pdx_resolved_address *resolved, unsigned bits)
 {
-	struct pdx_pt_memo *memo = pdx_pt_memo_in_mode(spot, bits);
+	struct pdx_pt_memo *memo = pdx_pt_memo_in_mode(resolved, bits);
 
 	if (!memo->insn.bytes) {
 		struct pdx_json members = members_in(pdx_pt_writer_draft(writer));
 		char hex[2 * PDX_INSN_MAX_LENGTH + 1] = "";
 		struct pdx_pt_disassembly insn;
 
-		if (pdx_pt_disassemble(spot, bits, writer->listing->syntax, &insn)) {
+		if (pdx_pt_disassemble(resolved, bits, writer->listing->syntax, &insn)) {
 			for (size_t i = 0; i < 2 * insn.length; i++)
 				hex[i] = "0123456789abcdef"[insn.bytes[i / 2] >> (i % 2 ? 0 : 4) &
 							    15];
@@ -120,9 +120,10 @@ static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer, stru
 	pdx_pt_write_piece(json->out, memo->insn);
 }
 
-static void write_source(struct pdx_json *json, struct pdx_pt_writer *writer, struct pdx_spot *spot)
+static void write_source(struct pdx_json *json, struct pdx_pt_writer *writer,
+			 struct pdx_resolved_address *resolved)
 {
-	const struct pdx_frame *frame = pdx_pt_writer_frame(writer, spot);
+	const struct pdx_frame *frame = pdx_pt_writer_frame(writer, resolved);
 	struct pdx_span line;
 
 	if (!frame->file)
@@ -228,20 +229,21 @@ static void write_chain(struct pdx_json *json, struct pdx_pt_writer *writer,
 	for (size_t i = 0; i < length; i++) {
 		pdx_json_object(json, NULL);
 		write_place(json, &own_place,
-			    pdx_pt_writer_spot(writer, item, pdx_pt_chain_ip(item, i)));
+			    pdx_pt_writer_resolve(writer, item, pdx_pt_chain_ip(item, i)));
 		pdx_json_end_object(json);
 	}
 	pdx_json_end_array(json);
 }
 
 static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
-			const struct pdx_item *item, struct pdx_spot *spot)
+			const struct pdx_item *item, struct pdx_resolved_address *resolved)
 {
 	const struct pdx_pt_event *event = item->event;
 	enum pdx_pt_view view = writer->listing->view;
 
 	if (event->kind == PDX_PT_EVENT_BRANCH) {
-		const struct pdx_spot *to = pdx_pt_writer_spot(writer, item, event->to);
+		const struct pdx_resolved_address *to =
+			pdx_pt_writer_resolve(writer, item, event->to);
 		struct pdx_pt_memo *memo = to->memo;
 
 		copy_place(json->out, writer, &target_place, to, &memo->target);
@@ -249,9 +251,9 @@ static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
 	write_flags(json, event);
 	write_detail(json, writer->config, event);
 	if (event->kind == PDX_PT_EVENT_INSTRUCTION)
-		write_insn(json, writer, spot, event->bits);
+		write_insn(json, writer, resolved, event->bits);
 	if (view == PDX_PT_VIEW_SOURCE)
-		write_source(json, writer, spot);
+		write_source(json, writer, resolved);
 	if (view == PDX_PT_VIEW_CALLS && event->kind == PDX_PT_EVENT_BRANCH)
 		pdx_json_count(json, "depth", pdx_pt_call_depth(item));
 	if (item->cycles) {
@@ -264,17 +266,18 @@ static void write_event(struct pdx_json *json, struct pdx_pt_writer *writer,
 void pdx_pt_write_json(struct pdx_pt_writer *writer, struct pdx_out *out,
 		       const struct pdx_item *item)
 {
-	struct pdx_spot *spot = pdx_pt_writer_spot(writer, item, pdx_item_own_ip(item));
-	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_resolved_address *resolved =
+		pdx_pt_writer_resolve(writer, item, pdx_item_own_ip(item));
+	struct pdx_pt_memo *memo = resolved->memo;
 	struct pdx_json json = members_in(out);
 
 	write_opening(out, writer, item);
 	write_context(out, writer, item);
-	copy_place(out, writer, &own_place, spot, &memo->where);
+	copy_place(out, writer, &own_place, resolved, &memo->where);
 	if (pdx_item_is_error(item))
 		pdx_json_string(&json, "cause", pdx_pt_error_text(item));
 	else if (item->kind == PDX_ITEM_TRACE)
-		write_event(&json, writer, item, spot);
+		write_event(&json, writer, item, resolved);
 	else if (item->kind == PDX_ITEM_SWITCH)
 		pdx_json_switch(&json, &item->change);
 	else

@@ -1,5 +1,6 @@
 /* The order of the PT listing's lines: switches that wait for an event, and interleaving. */
 #include "listing/pt/writer.h"
+#include "recording/stream.h"
 
 /* Lines of one time are interleaved in batches of at most this size. */
 enum { MOST_HELD_BYTES = 32 << 20 };
@@ -146,7 +147,8 @@ static enum pdx_status list(struct lister *lister, struct pdx_timeline *timeline
 }
 
 static struct lister *new_lister(struct pdx_out *out, struct pdx_recording *recording,
-				 const struct pdx_pt_listing *listing, struct pdx_spots *spots)
+				 const struct pdx_pt_listing *listing,
+				 struct pdx_address_cache *addresses)
 {
 	struct lister *lister = calloc(1, sizeof(*lister));
 
@@ -156,12 +158,12 @@ static struct lister *new_lister(struct pdx_out *out, struct pdx_recording *reco
 	struct pdx_pt_writer *writer = &lister->writer;
 
 	lister->out = out;
-	lister->shows_switches = pdx_filter_event(listing->filter, "switch");
+	lister->shows_switches = pdx_filter_event(listing->filter, PDX_SWITCH_EVENT);
 	lister->write = listing->json ? pdx_pt_write_json : pdx_pt_write_text;
 	lister->cpus = PDX_MAP(struct cpu);
 	writer->listing = listing;
 	writer->config = &recording->trace.config;
-	writer->spots = spots;
+	writer->addresses = addresses;
 	writer->diags = recording->diags;
 	writer->scratch = pdx_out_to_memory();
 	for (size_t i = 0; i < PDX_COUNT(writer->starts); i++)
@@ -188,19 +190,19 @@ static void free_lister(struct lister *lister)
 	free(lister);
 }
 
-static bool names_an_event(const struct pdx_recording *recording, const struct pdx_filter *filter)
+static bool names_an_event(const struct pdx_recording *recording, const char *wanted)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
 	char name[PDX_PT_EVENT_NAME_SIZE];
 
 	for (enum pdx_pt_event_kind kind = 0; kind < PDX_PT_EVENT_TICK; kind++)
-		if (pdx_filter_event(filter,
-				     pdx_pt_event_name(&recording->trace.config, kind, name)))
+		if (pdx_names_event(wanted,
+				    pdx_pt_event_name(&recording->trace.config, kind, name)))
 			return true;
 	for (size_t i = 0; i < info->event_count; i++)
-		if (pdx_filter_event(filter, info->events[i]->name))
+		if (pdx_names_event(wanted, info->events[i]->name))
 			return true;
-	return pdx_filter_event(filter, "switch");
+	return pdx_names_event(wanted, PDX_SWITCH_EVENT);
 }
 
 /* Says why the listing cannot hold what was asked for. */
@@ -211,8 +213,7 @@ static enum pdx_status check_request(struct pdx_recording *recording,
 	const unsigned kinds = listing->itrace.kinds;
 
 	for (size_t i = 0; i < names.count; i++)
-		if (!names_an_event(recording,
-				    &(struct pdx_filter){ .events = { &names.items[i], 1 } }))
+		if (!names_an_event(recording, names.items[i]))
 			return pdx_fail(
 				err, PDX_NOT_FOUND,
 				"has no event called '%s'; give a name from the listing, such as branches, ptwrite or switch",
@@ -220,9 +221,7 @@ static enum pdx_status check_request(struct pdx_recording *recording,
 	if (!recording->trace.config.branches &&
 	    (kinds & PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION) || listing->view == PDX_PT_VIEW_CALLS ||
 	     kinds == PDX_PT_WANT(PDX_PT_EVENT_BRANCH)))
-		pdx_note(
-			recording->diags, PDX_SEVERITY_WARNING,
-			"the trace holds no branches, and so no instructions; record without branch=0 or notnt");
+		pdx_diagnose(recording->diags, PDX_SEVERITY_WARNING, TRACE_WITHOUT_BRANCHES);
 	return PDX_OK;
 }
 
@@ -244,13 +243,13 @@ enum pdx_status pdx_write_pt_listing(struct pdx_out *out, struct pdx_recording *
 	PDX_TRY(pdx_error_in_file(check_request(recording, listing, err), recording->path, err));
 	PDX_TRY(pdx_timeline_open(&timeline, recording, &request, err));
 
-	struct lister *lister = new_lister(out, recording, listing, pdx_timeline_spots(timeline));
+	struct lister *lister =
+		new_lister(out, recording, listing, pdx_timeline_addresses(timeline));
 	enum pdx_status status = lister ? list(lister, timeline, err) : pdx_fail_memory(err);
 
 	if (status == PDX_OK && !lister->listed && !listing->all_switches &&
 	    listing->itrace.kinds != PDX_PT_WANT(PDX_PT_EVENT_ERROR))
-		pdx_note(recording->diags, PDX_SEVERITY_INFO,
-			 "the trace has no event that --itrace and the filters select");
+		pdx_diagnose(recording->diags, PDX_SEVERITY_INFO, NO_TRACE_EVENT_SELECTED);
 	free_lister(lister);
 	pdx_timeline_close(timeline);
 	return status;

@@ -71,61 +71,63 @@ static void pad(struct pdx_out *out, size_t used, size_t width)
 }
 
 /* Returns the columns used. */
-static size_t write_symbol(struct pdx_out *out, const struct pdx_spot *spot)
+static size_t write_symbol(struct pdx_out *out, const struct pdx_resolved_address *resolved)
 {
-	size_t columns = pdx_write_plain(out, pdx_spot_symbol(spot)), before = out->used;
+	size_t columns = pdx_write_plain(out, pdx_symbol_name(resolved)), before = out->used;
 
-	if (spot->symbol) {
+	if (resolved->symbol) {
 		pdx_out_string(out, "+0x");
-		pdx_out_hex(out, spot->offset);
+		pdx_out_hex(out, resolved->offset);
 	}
 	return columns + (out->used - before);
 }
 
-static void write_symbol_and_dso(struct pdx_out *out, const struct pdx_spot *spot)
+static void write_symbol_and_dso(struct pdx_out *out, const struct pdx_resolved_address *resolved)
 {
-	write_symbol(out, spot);
+	write_symbol(out, resolved);
 	pdx_out_string(out, " (");
-	pdx_write_plain(out, pdx_spot_dso(spot));
+	pdx_write_plain(out, pdx_dso_name(resolved));
 	pdx_out_char(out, ')');
 }
 
-struct pdx_pt_text pdx_pt_make_where(struct pdx_pt_writer *writer, const struct pdx_spot *spot)
+struct pdx_pt_text pdx_pt_make_where(struct pdx_pt_writer *writer,
+				     const struct pdx_resolved_address *resolved)
 {
 	struct pdx_out *out = pdx_pt_writer_draft(writer);
 
-	write_address(out, spot->ip);
+	write_address(out, resolved->ip);
 	pdx_out_char(out, ' ');
-	write_symbol_and_dso(out, spot);
+	write_symbol_and_dso(out, resolved);
 	pdx_out_char(out, ' ');
 	return pdx_pt_writer_keep(writer);
 }
 
-struct pdx_pt_text pdx_pt_make_target(struct pdx_pt_writer *writer, const struct pdx_spot *spot)
+struct pdx_pt_text pdx_pt_make_target(struct pdx_pt_writer *writer,
+				      const struct pdx_resolved_address *resolved)
 {
 	struct pdx_out *out = pdx_pt_writer_draft(writer);
 
-	if (spot->ip) {
+	if (resolved->ip) {
 		pdx_out_string(out, "=> ");
-		pdx_out_hex(out, spot->ip);
+		pdx_out_hex(out, resolved->ip);
 		pdx_out_char(out, ' ');
-		write_symbol_and_dso(out, spot);
+		write_symbol_and_dso(out, resolved);
 	}
 	return pdx_pt_writer_keep(writer);
 }
 
-struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer, const struct pdx_spot *spot,
-				    unsigned bits)
+struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer,
+				    const struct pdx_resolved_address *resolved, unsigned bits)
 {
 	static const char hex[] = "0123456789abcdef";
 	struct pdx_pt_disassembly insn;
 
-	if (!pdx_pt_disassemble(spot, bits, writer->listing->syntax, &insn))
-		return pdx_pt_make_where(writer, spot);
+	if (!pdx_pt_disassemble(resolved, bits, writer->listing->syntax, &insn))
+		return pdx_pt_make_where(writer, resolved);
 
 	struct pdx_out *out = pdx_pt_writer_draft(writer);
 
-	write_address(out, spot->ip);
+	write_address(out, resolved->ip);
 	for (size_t i = 0; i < insn.length; i++)
 		pdx_out_bytes(out,
 			      (char[]){ ' ', hex[insn.bytes[i] >> 4], hex[insn.bytes[i] & 15] }, 3);
@@ -133,39 +135,41 @@ struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer, const struct p
 	pdx_out_string(out, "  ");
 	pdx_write_padded(out, insn.text, -DISASSEMBLY_WIDTH);
 	pdx_out_char(out, ' ');
-	write_symbol_and_dso(out, spot);
+	write_symbol_and_dso(out, resolved);
 	pdx_out_char(out, ' ');
 	return pdx_pt_writer_keep(writer);
 }
 
-struct pdx_pt_text pdx_pt_make_brief(struct pdx_pt_writer *writer, const struct pdx_spot *spot,
-				     unsigned bits, bool with_insn)
+struct pdx_pt_text pdx_pt_make_brief(struct pdx_pt_writer *writer,
+				     const struct pdx_resolved_address *resolved, unsigned bits,
+				     bool with_insn)
 {
 	struct pdx_out *out = pdx_pt_writer_draft(writer);
 	struct pdx_pt_disassembly insn;
 
-	if (spot->symbol) {
-		pad(out, write_symbol(out, spot), PLACE_WIDTH);
+	if (resolved->symbol) {
+		pad(out, write_symbol(out, resolved), PLACE_WIDTH);
 	} else {
-		write_address(out, spot->ip);
+		write_address(out, resolved->ip);
 		pad(out, out->used, PLACE_WIDTH);
 	}
-	if (with_insn && pdx_pt_disassemble(spot, bits, writer->listing->syntax, &insn))
+	if (with_insn && pdx_pt_disassemble(resolved, bits, writer->listing->syntax, &insn))
 		pdx_write_padded(out, insn.text, -DISASSEMBLY_WIDTH);
 	pdx_out_char(out, ' ');
 	return pdx_pt_writer_keep(writer);
 }
 
-struct pdx_pt_text pdx_pt_make_function(struct pdx_pt_writer *writer, const struct pdx_spot *spot)
+struct pdx_pt_text pdx_pt_make_function(struct pdx_pt_writer *writer,
+					const struct pdx_resolved_address *resolved)
 {
 	struct pdx_out *out = pdx_pt_writer_draft(writer);
 
-	if (spot->symbol)
-		pdx_write_plain(out, spot->symbol);
+	if (resolved->symbol)
+		pdx_write_plain(out, resolved->symbol);
 	else
-		pdx_out_hex(out, spot->ip);
+		pdx_out_hex(out, resolved->ip);
 	pdx_out_string(out, " (");
-	pdx_write_plain(out, pdx_spot_dso(spot));
+	pdx_write_plain(out, pdx_dso_name(resolved));
 	pdx_out_char(out, ')');
 	return pdx_pt_writer_keep(writer);
 }

@@ -19,13 +19,17 @@ size_t pdx_pt_format_label(const struct pdx_pt_writer *writer, const struct pdx_
 			   char label[PDX_PT_LABEL_SIZE - 1]);
 
 /* These make what struct pdx_pt_memo and the writer keep. */
-struct pdx_pt_text pdx_pt_make_where(struct pdx_pt_writer *writer, const struct pdx_spot *spot);
-struct pdx_pt_text pdx_pt_make_target(struct pdx_pt_writer *writer, const struct pdx_spot *spot);
-struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer, const struct pdx_spot *spot,
-				    unsigned bits);
-struct pdx_pt_text pdx_pt_make_brief(struct pdx_pt_writer *writer, const struct pdx_spot *spot,
-				     unsigned bits, bool with_insn);
-struct pdx_pt_text pdx_pt_make_function(struct pdx_pt_writer *writer, const struct pdx_spot *spot);
+struct pdx_pt_text pdx_pt_make_where(struct pdx_pt_writer *writer,
+				     const struct pdx_resolved_address *resolved);
+struct pdx_pt_text pdx_pt_make_target(struct pdx_pt_writer *writer,
+				      const struct pdx_resolved_address *resolved);
+struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer,
+				    const struct pdx_resolved_address *resolved, unsigned bits);
+struct pdx_pt_text pdx_pt_make_brief(struct pdx_pt_writer *writer,
+				     const struct pdx_resolved_address *resolved, unsigned bits,
+				     bool with_insn);
+struct pdx_pt_text pdx_pt_make_function(struct pdx_pt_writer *writer,
+					const struct pdx_resolved_address *resolved);
 void pdx_pt_make_branch_label(const struct pdx_pt_writer *writer, const struct pdx_pt_event *event,
 			      struct pdx_pt_label *label);
 void pdx_pt_renew_start(struct pdx_pt_writer *writer, struct pdx_pt_line_start *start,
@@ -52,36 +56,37 @@ static inline struct pdx_pt_text pdx_pt_branch_label(struct pdx_pt_writer *write
 	return (struct pdx_pt_text){ label->text, label->size };
 }
 
-/* The rest take a spot that has a memo. */
+/* The rest take an address that has a memo. */
 
 static inline struct pdx_pt_text pdx_pt_where(struct pdx_pt_writer *writer,
-					      const struct pdx_spot *spot)
+					      const struct pdx_resolved_address *resolved)
 {
-	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_pt_memo *memo = resolved->memo;
 
 	if (PDX_UNLIKELY(!memo->where.bytes))
-		memo->where = pdx_pt_make_where(writer, spot);
+		memo->where = pdx_pt_make_where(writer, resolved);
 	return memo->where;
 }
 
 static inline struct pdx_pt_text pdx_pt_target(struct pdx_pt_writer *writer,
-					       const struct pdx_spot *spot)
+					       const struct pdx_resolved_address *resolved)
 {
-	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_pt_memo *memo = resolved->memo;
 
 	if (PDX_UNLIKELY(!memo->target.bytes))
-		memo->target = pdx_pt_make_target(writer, spot);
+		memo->target = pdx_pt_make_target(writer, resolved);
 	return memo->target;
 }
 
 /* bits is 0 if the mode is not known. */
 static inline struct pdx_pt_text pdx_pt_where_with_insn(struct pdx_pt_writer *writer,
-							const struct pdx_spot *spot, unsigned bits)
+							const struct pdx_resolved_address *resolved,
+							unsigned bits)
 {
-	struct pdx_pt_memo *memo = pdx_pt_memo_in_mode(spot, bits);
+	struct pdx_pt_memo *memo = pdx_pt_memo_in_mode(resolved, bits);
 
 	if (PDX_UNLIKELY(!memo->insn.bytes))
-		memo->insn = pdx_pt_make_insn(writer, spot, memo->bits);
+		memo->insn = pdx_pt_make_insn(writer, resolved, memo->bits);
 	return memo->insn;
 }
 

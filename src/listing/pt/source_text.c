@@ -53,9 +53,10 @@ static bool same_name(const char *earlier, const char *name)
 void pdx_pt_write_source_line(struct pdx_pt_writer *writer, struct pdx_out *out,
 			      const struct pdx_item *item)
 {
-	struct pdx_spot *spot = pdx_pt_writer_spot(writer, item, item->event->ip);
-	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(spot);
-	const struct pdx_frame *frame = pdx_pt_writer_frame(writer, spot);
+	struct pdx_resolved_address *resolved =
+		pdx_pt_writer_resolve(writer, item, item->event->ip);
+	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(resolved);
+	const struct pdx_frame *frame = pdx_pt_writer_frame(writer, resolved);
 	bool with_insn = item->event->kind == PDX_PT_EVENT_INSTRUCTION;
 
 	if (memo->brief_bits != item->event->bits)
@@ -63,18 +64,18 @@ void pdx_pt_write_source_line(struct pdx_pt_writer *writer, struct pdx_out *out,
 	memo->brief_bits = item->event->bits;
 	if (!memo->brief[with_insn].bytes)
 		memo->brief[with_insn] =
-			pdx_pt_make_brief(writer, spot, memo->brief_bits, with_insn);
+			pdx_pt_make_brief(writer, resolved, memo->brief_bits, with_insn);
 	pdx_pt_write_piece(out, pdx_pt_start(writer, item));
 	pdx_pt_write_piece(out, memo->brief[with_insn]);
 	if (!frame->file) {
-		if (!same_name(writer->lineless_dso, pdx_spot_dso(spot)))
-			pdx_write_plain(out, pdx_spot_dso(spot));
+		if (!same_name(writer->lineless_dso, pdx_dso_name(resolved)))
+			pdx_write_plain(out, pdx_dso_name(resolved));
 	} else if (frame->line != writer->line || !same_name(writer->file, frame->file)) {
 		if (!memo->source.bytes)
 			memo->source = make_source(writer, frame);
 		pdx_pt_write_piece(out, memo->source);
 	}
-	writer->lineless_dso = frame->file ? NULL : pdx_spot_dso(spot);
+	writer->lineless_dso = frame->file ? NULL : pdx_dso_name(resolved);
 	writer->file = frame->file;
 	writer->line = frame->line;
 	pdx_out_char(out, '\n');

@@ -53,11 +53,11 @@ static bool shows_insns(const struct pdx_pt_writer *writer)
 	       writer->listing->view == PDX_PT_VIEW_SOURCE;
 }
 
-static inline struct pdx_pt_text where(struct pdx_pt_writer *writer, const struct pdx_spot *spot,
-				       unsigned bits)
+static inline struct pdx_pt_text where(struct pdx_pt_writer *writer,
+				       const struct pdx_resolved_address *resolved, unsigned bits)
 {
-	return shows_insns(writer) ? pdx_pt_where_with_insn(writer, spot, bits)
-				   : pdx_pt_where(writer, spot);
+	return shows_insns(writer) ? pdx_pt_where_with_insn(writer, resolved, bits)
+				   : pdx_pt_where(writer, resolved);
 }
 
 /* What follows the start of a branch's or an instruction's line. */
@@ -75,18 +75,19 @@ static size_t gather(struct pdx_pt_writer *writer, const struct pdx_item *item,
 
 	for (size_t i = 0; i < count; i++) {
 		const struct pdx_pt_event *event = &events[i];
-		const struct pdx_spot *spot = pdx_pt_writer_find(writer, task, event->ip, time);
+		const struct pdx_resolved_address *resolved =
+			pdx_pt_writer_find(writer, task, event->ip, time);
 		struct flow_line *line = &lines[i];
 
 		if (event->kind == PDX_PT_EVENT_BRANCH) {
 			line->label = pdx_pt_branch_label(writer, event);
-			line->from = where(writer, spot, event->bits);
+			line->from = where(writer, resolved, event->bits);
 			line->to = pdx_pt_target(writer,
 						 pdx_pt_writer_find(writer, task, event->to, time));
 			__builtin_prefetch(line->to.bytes + CACHE_LINE - 1);
 			size += line->label.size + line->to.size;
 		} else {
-			line->from = pdx_pt_where_with_insn(writer, spot, event->bits);
+			line->from = pdx_pt_where_with_insn(writer, resolved, event->bits);
 			__builtin_prefetch(line->from.bytes + 2 * CACHE_LINE - 1);
 			size += MARK_SIZE;
 		}
@@ -140,12 +141,13 @@ __attribute__((flatten)) static void write_flow(struct pdx_pt_writer *writer, st
 static void write_call_line(struct pdx_pt_writer *writer, struct pdx_out *out,
 			    const struct pdx_item *item)
 {
-	const struct pdx_spot *spot = pdx_pt_writer_spot(writer, item, pdx_pt_call_ip(item));
-	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(spot);
+	const struct pdx_resolved_address *resolved =
+		pdx_pt_writer_resolve(writer, item, pdx_pt_call_ip(item));
+	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(resolved);
 	size_t depth = pdx_pt_call_depth(item);
 
 	if (!memo->function.bytes)
-		memo->function = pdx_pt_make_function(writer, spot);
+		memo->function = pdx_pt_make_function(writer, resolved);
 	pdx_pt_write_piece(out, pdx_pt_start(writer, item));
 	pdx_pt_write_piece(out, pdx_pt_branch_label(writer, item->event));
 	pdx_out_repeat(out, ' ', 4 * PDX_MIN(depth, DEEPEST_INDENT));
@@ -193,7 +195,7 @@ static void write_other(struct pdx_pt_writer *writer, struct pdx_out *out,
 		pdx_write_padded(out, item->record->event->name, 8);
 		pdx_out_repeat(out, ' ', 24);
 	}
-	pdx_pt_write_piece(out, where(writer, pdx_pt_writer_spot(writer, item, ip), bits));
+	pdx_pt_write_piece(out, where(writer, pdx_pt_writer_resolve(writer, item, ip), bits));
 	pdx_out_char(out, '\n');
 }
 
@@ -202,7 +204,7 @@ static void write_chain(struct pdx_pt_writer *writer, struct pdx_out *out,
 {
 	for (size_t i = 0, length = pdx_pt_chain_length(writer, item); i < length; i++) {
 		struct pdx_pt_text text = pdx_pt_where(
-			writer, pdx_pt_writer_spot(writer, item, pdx_pt_chain_ip(item, i)));
+			writer, pdx_pt_writer_resolve(writer, item, pdx_pt_chain_ip(item, i)));
 
 		pdx_out_char(out, '\t');
 		pdx_out_bytes(out, text.bytes, text.size - (text.size > 0));

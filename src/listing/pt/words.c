@@ -127,10 +127,10 @@ const char *pdx_pt_payload_text(uint64_t payload, char text[9])
 	return text;
 }
 
-bool pdx_pt_disassemble(const struct pdx_spot *spot, unsigned bits, enum pdx_syntax syntax,
-			struct pdx_pt_disassembly *disassembly)
+bool pdx_pt_disassemble(const struct pdx_resolved_address *resolved, unsigned bits,
+			enum pdx_syntax syntax, struct pdx_pt_disassembly *disassembly)
 {
-	struct pdx_image *image = spot->binary ? spot->binary->image : NULL;
+	struct pdx_image *image = resolved->binary ? resolved->binary->image : NULL;
 	struct pdx_branch_insn insn;
 	size_t size = 0;
 
@@ -138,13 +138,13 @@ bool pdx_pt_disassemble(const struct pdx_spot *spot, unsigned bits, enum pdx_syn
 		return false;
 	if (!bits)
 		bits = pdx_image_bits(image);
-	disassembly->bytes = pdx_image_code(image, spot->address, &size);
+	disassembly->bytes = pdx_image_code(image, resolved->address, &size);
 	if (!disassembly->bytes || !size ||
 	    !pdx_branch_decode(disassembly->bytes, size, bits, &insn))
 		return false;
 	disassembly->length = insn.length;
-	if (bits == 16 ||
-	    !pdx_insn_format(disassembly->bytes, size, bits, spot->ip, syntax, disassembly->text))
+	if (bits == 16 || !pdx_insn_format(disassembly->bytes, size, bits, resolved->ip, syntax,
+					   disassembly->text))
 		stpcpy(disassembly->text, "[unknown]");
 	return true;
 }

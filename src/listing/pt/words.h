@@ -43,18 +43,18 @@ struct pdx_pt_disassembly {
 	char text[PDX_INSN_TEXT_SIZE];
 };
 
-/* False if the spot has no instruction. bits is 0 for the binary's own mode. */
-bool pdx_pt_disassemble(const struct pdx_spot *spot, unsigned bits, enum pdx_syntax syntax,
-			struct pdx_pt_disassembly *disassembly);
+/* False if the address has no instruction. bits is 0 for the binary's own mode. */
+bool pdx_pt_disassemble(const struct pdx_resolved_address *resolved, unsigned bits,
+			enum pdx_syntax syntax, struct pdx_pt_disassembly *disassembly);
 
-static inline const char *pdx_spot_symbol(const struct pdx_spot *spot)
+static inline const char *pdx_symbol_name(const struct pdx_resolved_address *resolved)
 {
-	return spot->symbol ? spot->symbol : "[unknown]";
+	return resolved->symbol ? resolved->symbol : "[unknown]";
 }
 
-static inline const char *pdx_spot_dso(const struct pdx_spot *spot)
+static inline const char *pdx_dso_name(const struct pdx_resolved_address *resolved)
 {
-	return spot->binary ? spot->binary->path : "[unknown]";
+	return resolved->binary ? resolved->binary->path : "[unknown]";
 }
 
 /* perf's name for a thread: ":TID" if no record names it. Returns a string, perhaps in text. */

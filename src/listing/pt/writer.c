@@ -1,17 +1,18 @@
 #include "listing/pt/writer.h"
 
-struct pdx_spot *pdx_pt_writer_adopt(struct pdx_pt_writer *writer, struct pdx_spot *spot)
+struct pdx_resolved_address *pdx_pt_writer_adopt(struct pdx_pt_writer *writer,
+						 struct pdx_resolved_address *resolved)
 {
 	enum pdx_pt_view view = writer->listing->view;
 	size_t size = view == PDX_PT_VIEW_SOURCE || view == PDX_PT_VIEW_CALLS
 			      ? sizeof(struct pdx_pt_view_memo)
 			      : sizeof(struct pdx_pt_memo);
 
-	if (spot && (spot->memo = pdx_arena_alloc(&writer->spots->arena, 1, size)))
-		return spot;
+	if (resolved && (resolved->memo = pdx_arena_alloc(&writer->addresses->arena, 1, size)))
+		return resolved;
 	writer->out_of_memory = true;
-	writer->blank_spot.memo = &writer->blank_memo;
-	return &writer->blank_spot;
+	writer->blank_address.memo = &writer->blank_memo;
+	return &writer->blank_address;
 }
 
 struct pdx_pt_text pdx_pt_writer_keep(struct pdx_pt_writer *writer)
@@ -22,8 +23,8 @@ struct pdx_pt_text pdx_pt_writer_keep(struct pdx_pt_writer *writer)
 	if (!text->used && !text->failure)
 		return (struct pdx_pt_text){ nothing, 0 };
 
-	char *copy =
-		pdx_arena_alloc(&writer->spots->arena, 1, PDX_MAX(text->used, PDX_PT_TEXT_ROOM));
+	char *copy = pdx_arena_alloc(&writer->addresses->arena, 1,
+				     PDX_MAX(text->used, PDX_PT_TEXT_ROOM));
 
 	if (!copy || text->failure) {
 		writer->out_of_memory = true;
@@ -41,20 +42,22 @@ void pdx_pt_start_adopt(struct pdx_pt_line_start *start, const struct pdx_item *
 	start->vcpu = item->vcpu;
 }
 
-const struct pdx_frame *pdx_pt_writer_frame(struct pdx_pt_writer *writer, struct pdx_spot *spot)
+const struct pdx_frame *pdx_pt_writer_frame(struct pdx_pt_writer *writer,
+					    struct pdx_resolved_address *resolved)
 {
-	struct pdx_image *image = spot->binary ? spot->binary->image : NULL;
-	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(spot);
+	struct pdx_image *image = resolved->binary ? resolved->binary->image : NULL;
+	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(resolved);
 	struct pdx_frame frames[PDX_MOST_FRAMES];
 
 	if (memo->has_frame || !image)
 		return &memo->frame;
 	memo->has_frame = true;
-	if (pdx_image_frames(image, spot->address, frames))
+	if (pdx_image_frames(image, resolved->address, frames))
 		memo->frame = frames[0];
 	else if (pdx_image_debug_problem(image))
-		pdx_note(writer->diags, PDX_SEVERITY_WARNING, "%s: %s", spot->binary->path,
-			 pdx_image_debug_problem(image));
+		pdx_diagnose(writer->diags, PDX_SEVERITY_WARNING, DEBUG_INFO_PROBLEM,
+			     .subject = resolved->binary->path,
+			     .detail = pdx_image_debug_problem(image));
 	return &memo->frame;
 }
 

@@ -14,8 +14,8 @@ struct pdx_pt_text {
 enum { PDX_PT_TEXT_ROOM = 144 };
 
 /*
- * What has been worked out about a spot. Each part is made when it is first needed. In JSON, the
- * texts hold the members that say the same, each after a comma.
+ * What has been worked out about an address. Each part is made when it is first needed. In JSON,
+ * the texts hold the members that say the same, each after a comma.
  */
 struct pdx_pt_memo {
 	struct pdx_pt_text where;  /* the address, the symbol, the dso and a space */
@@ -35,9 +35,9 @@ struct pdx_pt_view_memo {
 	struct pdx_frame frame; /* the innermost */
 };
 
-static inline struct pdx_pt_view_memo *pdx_pt_view_memo(const struct pdx_spot *spot)
+static inline struct pdx_pt_view_memo *pdx_pt_view_memo(const struct pdx_resolved_address *resolved)
 {
-	return spot->memo;
+	return resolved->memo;
 }
 
 /* The start of the latest line of some CPUs. */
@@ -59,12 +59,12 @@ struct pdx_pt_label {
 struct pdx_pt_writer {
 	const struct pdx_pt_listing *listing;
 	const struct pdx_pt_config *config;
-	struct pdx_spots *spots;
+	struct pdx_address_cache *addresses;
 	struct pdx_diagnostics *diags;
 	bool out_of_memory;
 	char names[PDX_PT_EVENT_TICK][PDX_PT_EVENT_NAME_SIZE];
 
-	struct pdx_spot blank_spot;
+	struct pdx_resolved_address blank_address;
 	struct pdx_pt_view_memo blank_memo;
 	struct pdx_out scratch;
 	struct pdx_pt_line_start starts[PDX_PT_LINE_STARTS];
@@ -89,29 +89,34 @@ void pdx_pt_write_source_line(struct pdx_pt_writer *writer, struct pdx_out *out,
 void pdx_pt_write_detail(struct pdx_out *out, const struct pdx_pt_config *config,
 			 const struct pdx_pt_event *event);
 
-struct pdx_spot *pdx_pt_writer_adopt(struct pdx_pt_writer *writer, struct pdx_spot *spot);
+struct pdx_resolved_address *pdx_pt_writer_adopt(struct pdx_pt_writer *writer,
+						 struct pdx_resolved_address *resolved);
 
-/* A spot that has a memo. If memory runs out, the writer notes it and this is a blank one. */
-static inline struct pdx_spot *pdx_pt_writer_find(struct pdx_pt_writer *writer,
-						  const struct pdx_task *task, uint64_t ip,
-						  uint64_t time)
+/* An address that has a memo. If memory runs out, the writer remembers it and this is a blank one.
+ */
+static inline struct pdx_resolved_address *pdx_pt_writer_find(struct pdx_pt_writer *writer,
+							      const struct pdx_task *task,
+							      uint64_t ip, uint64_t time)
 {
-	struct pdx_spot *spot = pdx_spots_find(writer->spots, task, ip, time);
+	struct pdx_resolved_address *resolved =
+		pdx_resolve_address(writer->addresses, task, ip, time);
 
-	return PDX_LIKELY(spot && spot->memo) ? spot : pdx_pt_writer_adopt(writer, spot);
+	return PDX_LIKELY(resolved && resolved->memo) ? resolved
+						      : pdx_pt_writer_adopt(writer, resolved);
 }
 
 /* The same for one of an item's addresses. */
-static inline struct pdx_spot *pdx_pt_writer_spot(struct pdx_pt_writer *writer,
-						  const struct pdx_item *item, uint64_t ip)
+static inline struct pdx_resolved_address *
+pdx_pt_writer_resolve(struct pdx_pt_writer *writer, const struct pdx_item *item, uint64_t ip)
 {
 	return pdx_pt_writer_find(writer, pdx_item_mapper(item), ip, pdx_item_moment(item));
 }
 
 /* The same bytes can run in two modes. bits is 0 for whichever the memo has. */
-static inline struct pdx_pt_memo *pdx_pt_memo_in_mode(const struct pdx_spot *spot, unsigned bits)
+static inline struct pdx_pt_memo *pdx_pt_memo_in_mode(const struct pdx_resolved_address *resolved,
+						      unsigned bits)
 {
-	struct pdx_pt_memo *memo = spot->memo;
+	struct pdx_pt_memo *memo = resolved->memo;
 
 	if (PDX_UNLIKELY(memo->bits != bits && bits)) {
 		memo->insn.bytes = NULL;
@@ -127,7 +132,7 @@ static inline struct pdx_out *pdx_pt_writer_draft(struct pdx_pt_writer *writer)
 	return &writer->scratch;
 }
 
-/* Keeps the draft for as long as the spots last. */
+/* Keeps the draft for as long as the resolved addresses last. */
 struct pdx_pt_text pdx_pt_writer_keep(struct pdx_pt_writer *writer);
 
 static inline void pdx_pt_write_piece(struct pdx_out *out, struct pdx_pt_text text)
@@ -153,8 +158,9 @@ static inline bool pdx_pt_start_fits(const struct pdx_pt_line_start *start,
 /* Notes that it now is, and that the time comes next. */
 void pdx_pt_start_adopt(struct pdx_pt_line_start *start, const struct pdx_item *item);
 
-/* The spot's source line. Its file is NULL if it has none. */
-const struct pdx_frame *pdx_pt_writer_frame(struct pdx_pt_writer *writer, struct pdx_spot *spot);
+/* The address's source line. Its file is NULL if it has none. */
+const struct pdx_frame *pdx_pt_writer_frame(struct pdx_pt_writer *writer,
+					    struct pdx_resolved_address *resolved);
 
 /* The thread to show. A bare trace has none. */
 static inline const struct pdx_task *pdx_pt_writer_task(const struct pdx_pt_writer *writer,

@@ -1,7 +1,8 @@
 /* Building a profile: count the samples, choose the events, count the trace, name what is left. */
-#include "profile/profile.h"
+#include "profile/build/build.h"
 
 #include "base/sort.h"
+#include "profile/build/counter.h"
 #include "profile/query/select.h"
 
 struct name_use {
@@ -9,15 +10,7 @@ struct name_use {
 	unsigned count;
 };
 
-/* The events of a capture, followed by its trace. */
-struct event_list {
-	const struct pdx_capture_info *info;
-	const struct pdx_pt_trace *trace;
-	uint32_t *numbers; /* in the profile, or PDX_NOT_CHOSEN */
-	uint32_t *chosen;
-	struct pdx_map names;
-	struct pdx_arena arena;
-};
+enum { MOST_QUERIES = 4 };
 
 static enum pdx_status add_capture(struct pdx_profile *profile,
 				   const struct pdx_recording *recording, struct pdx_error *err)
@@ -40,76 +33,50 @@ static enum pdx_status add_capture(struct pdx_profile *profile,
 	return pdx_vec_push(&profile->captures, capture) ? PDX_OK : pdx_fail_memory(err);
 }
 
-/* Makes an event a candidate, under a name that no other has. */
-static enum pdx_status offer_event(struct pdx_profile *profile, struct event_list *list,
-				   const char *name, size_t index, struct pdx_error *err)
+/* Makes an event a candidate, under a name that no other has. recorded is NULL for the trace. */
+static enum pdx_status offer_event(struct pdx_profile *profile, struct pdx_map *names,
+				   const char *name, const struct pdx_event *recorded,
+				   struct pdx_error *err)
 {
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	struct pdx_profile_event event = {
 		.capture = profile->captures.items[0].name,
-		.traced = index == list->info->event_count,
+		.traced = !recorded,
+		.has_edges = !recorded && profile->details & PDX_DETAIL_EDGES,
+		.recorded = recorded,
 	};
 
 	PDX_TRY(pdx_intern_known(&profile->strings, name, &event.name, err));
 
-	struct name_use *use = pdx_map_insert(&list->names, &event.name, NULL);
+	struct name_use *use = pdx_map_insert(names, &event.name, NULL);
 
 	if (use && use->count++) {
-		name = pdx_arena_printf(&list->arena, "%s#%u", name, use->count);
+		name = pdx_arena_printf(&arena, "%s#%u", name, use->count);
 		event.name = name ? pdx_intern(&profile->strings, name) : NULL;
 	}
-	list->numbers[index] = (uint32_t)profile->events.count;
 	if (!use || !event.name || !pdx_vec_push(&profile->events, event))
 		return pdx_fail_memory(err);
 	return PDX_OK;
 }
 
-static enum pdx_status offer_events(struct pdx_profile *profile, struct event_list *list,
-				    struct pdx_error *err)
+static enum pdx_status choose_events(struct pdx_query *query, struct pdx_recording *recording,
+				     struct pdx_error *err)
 {
-	const struct pdx_pt_config *config = &list->trace->config;
-	size_t count = list->info->event_count;
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map names = PDX_MAP(struct name_use);
+	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
+	const struct pdx_pt_config *config = &recording->trace.config;
+	struct pdx_profile *profile = &query->profile;
 
-	memset(list->numbers, 0xff, (count + 1) * sizeof(*list->numbers));
-	if (list->trace->bytes && config->branches)
-		PDX_TRY(offer_event(profile, list, config->event ? config->event->name : "intel_pt",
-				    count, err));
-	for (size_t i = 0; i < count; i++)
-		if (list->info->events[i]->yielded)
-			PDX_TRY(offer_event(profile, list, list->info->events[i]->name, i, err));
-	return PDX_OK;
-}
-
-/* Says where the samples of a chosen event lack a field that the request relies on. */
-static enum pdx_status check_fields(const struct pdx_tally *tally, const struct pdx_event *event,
-				    struct pdx_error *err)
-{
-	const struct pdx_profile_request *request = tally->request;
-	struct pdx_diagnostics *diags = tally->recording->diags;
-	uint64_t fields = event->attr.sample_type;
-
-	if (request->times->list.count && !(fields & PERF_SAMPLE_TIME))
-		return pdx_fail(err, PDX_UNSUPPORTED,
-				"the samples of %s hold no times to select; record with "
-				"perf record -T",
-				event->name);
-	if (!(fields & PERF_SAMPLE_CPU) &&
-	    (request->details & PDX_DETAIL_CPU || request->filter->cpus.list.count))
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "the samples of %s name no CPU; record with perf record --sample-cpu",
-			 event->name);
-	if (!(request->details & PDX_DETAIL_STACKS))
-		return PDX_OK;
-	if (!(fields & PERF_SAMPLE_CALLCHAIN))
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "the samples of %s have no call chains, so no caller is known; record "
-			 "with perf record -g",
-			 event->name);
-	else if (event->attr.exclude_callchain_user && !event->attr.exclude_user)
-		pdx_note(diags, PDX_SEVERITY_LOSS,
-			 "the call chains of %s lack their user part, which pdx does not rebuild "
-			 "from stack dumps or LBR; record with perf record --call-graph fp",
-			 event->name);
-	return PDX_OK;
+	profile->details = query->details;
+	PDX_TRY(add_capture(profile, recording, err));
+	if (recording->trace.bytes && config->branches)
+		PDX_TRY(offer_event(profile, &names,
+				    config->event ? config->event->name : "intel_pt", NULL, err));
+	for (size_t i = 0; i < info->event_count; i++)
+		if (info->events[i]->yielded)
+			PDX_TRY(offer_event(profile, &names, info->events[i]->name, info->events[i],
+					    err));
+	return pdx_query_choose_events(query, recording->diags, err);
 }
 
 static uint64_t entry_key(const void *item, unsigned level)
@@ -119,93 +86,100 @@ static uint64_t entry_key(const void *item, unsigned level)
 	return level ? entry->stack : (uint64_t)entry->context << 32 | entry->site;
 }
 
-static enum pdx_status finish(struct pdx_profile *profile, struct pdx_tally *tally,
-			      struct event_list *list, struct pdx_error *err)
+static uint64_t edge_key(const void *item, unsigned level)
 {
-	size_t count = list->info->event_count;
+	const struct pdx_profile_edge *edge = item;
 
-	PDX_TRY(add_capture(profile, tally->recording, err));
-	PDX_TRY(offer_events(profile, list, err));
-	PDX_TRY(pdx_profile_choose_events(profile, tally->request, list->chosen,
-					  tally->recording->diags, err));
-	for (size_t i = 0; i <= count; i++) {
-		if (list->numbers[i] != PDX_NOT_CHOSEN)
-			list->numbers[i] = list->chosen[list->numbers[i]];
-		if (list->numbers[i] != PDX_NOT_CHOSEN && i < count)
-			PDX_TRY(check_fields(tally, list->info->events[i], err));
+	return level ? (uint64_t)edge->to << 32 | edge->kind
+		     : (uint64_t)edge->context << 32 | edge->from;
+}
+
+static enum pdx_status finish(struct pdx_counter *counter, struct pdx_error *err)
+{
+	struct pdx_profile *profile = &counter->query->profile;
+	bool traced = profile->events.count && profile->events.items[0].traced &&
+		      !counter->query->without_trace;
+
+	PDX_TRY(pdx_counter_flush_samples(counter, err));
+	if (traced)
+		PDX_TRY(pdx_count_trace(counter, &profile->captures.items[0].trace, err));
+	PDX_TRY(pdx_name_counts(counter, err));
+	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
+	if (traced && !(pdx_sort(profile->entries.items, profile->entries.count,
+				 sizeof(struct pdx_entry), 2, entry_key) &&
+			pdx_sort(profile->edges.items, profile->edges.count,
+				 sizeof(struct pdx_profile_edge), 2, edge_key)))
+		return pdx_fail_memory(err);
+	return pdx_resolver_status(counter->recording->resolver, err);
+}
+
+struct builder {
+	struct pdx_recording *recording;
+	struct pdx_stream *stream;
+	struct pdx_counter *counters[MOST_QUERIES];
+	struct pdx_consumer consumers[MOST_QUERIES];
+	size_t count;
+};
+
+static void builder_fini(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->count; i++)
+		pdx_counter_free(builder->counters[i]);
+	pdx_stream_close(builder->stream);
+}
+
+static bool needs_records(const struct pdx_query *queries)
+{
+	bool needed = false;
+
+	for (const struct pdx_consumer *each = queries->consumers; each; each = each->next)
+		needed |= each->take_samples || each->take_switch || each->schedule;
+	for (const struct pdx_query *query = queries; query; query = query->next)
+		pdx_vec_each (event, &query->profile.events)
+			needed |= !event->traced;
+	return needed;
+}
+
+static enum pdx_status build(struct builder *builder, struct pdx_query *queries,
+			     struct pdx_error *err)
+{
+	struct pdx_recording *recording = builder->recording;
+	const struct pdx_consumer *consumers = queries->consumers;
+	struct pdx_filter by_context = queries->filter;
+
+	/* Events are chosen when it is known which have samples, and code when it is named. */
+	by_context.events.count = by_context.dsos.count = by_context.symbols.count = 0;
+	PDX_TRY(pdx_stream_open(&builder->stream, recording, &by_context, err));
+	for (struct pdx_query *query = queries; query; query = query->next) {
+		size_t i = builder->count;
+
+		if (i == MOST_QUERIES)
+			return pdx_fail(err, PDX_USAGE, "too many queries share a pass");
+		if (!(builder->counters[i] = pdx_counter_new(recording, query)))
+			return pdx_fail_memory(err);
+		builder->consumers[i] = pdx_counter_consumer(builder->counters[i], consumers);
+		consumers = &builder->consumers[builder->count++];
 	}
 
-	bool traced = list->numbers[count] != PDX_NOT_CHOSEN;
+	bool first_pass = !recording->read;
 
-	if (traced)
-		PDX_TRY(pdx_tally_trace(tally, &profile->captures.items[0].trace, err));
-	PDX_TRY(pdx_tally_explain(tally, list->numbers, profile, err));
-	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
-	if (traced && !pdx_sort(profile->entries.items, profile->entries.count,
-				sizeof(struct pdx_entry), 2, entry_key))
-		return pdx_fail_memory(err);
+	if (first_pass)
+		PDX_TRY(pdx_stream_run(builder->stream, consumers, err));
+	for (struct pdx_query *query = queries; query; query = query->next)
+		PDX_TRY(choose_events(query, recording, err));
+	if (!first_pass && needs_records(queries))
+		PDX_TRY(pdx_stream_run(builder->stream, consumers, err));
+	for (size_t i = 0; i < builder->count; i++)
+		PDX_TRY(finish(builder->counters[i], err));
 	return PDX_OK;
 }
 
-static enum pdx_status count(struct pdx_profile *profile, struct pdx_tally *tally,
-			     struct pdx_error *err)
+enum pdx_status pdx_profile_build(struct pdx_query *queries, struct pdx_recording *recording,
+				  struct pdx_error *err)
 {
-	PDX_TRY(pdx_tally_samples(tally, err));
+	PDX_CLEANUP(builder_fini) struct builder builder = { .recording = recording };
 
-	struct event_list list = {
-		.info = pdx_capture_info(tally->recording->capture),
-		.trace = &tally->recording->trace,
-		.names = PDX_MAP(struct name_use),
-	};
-
-	list.numbers = pdx_arena_alloc(&list.arena, list.info->event_count + 1, sizeof(uint32_t));
-	list.chosen = pdx_arena_alloc(&list.arena, list.info->event_count + 1, sizeof(uint32_t));
-
-	enum pdx_status status = list.numbers && list.chosen ? finish(profile, tally, &list, err)
-							     : pdx_fail_memory(err);
-
-	pdx_map_fini(&list.names);
-	pdx_arena_fini(&list.arena);
-	return status;
-}
-
-enum pdx_status pdx_profile_build(struct pdx_profile *profile, struct pdx_recording *recording,
-				  const struct pdx_profile_request *request, struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_ranges_fini) struct pdx_ranges times = { 0 };
-	struct pdx_filter filter = request->filter ? *request->filter : (struct pdx_filter){ 0 };
-	struct pdx_profile_request complete = *request;
-
-	complete.filter = &filter;
-	if (request->times) {
-		filter.time = NULL;
-	} else {
-		PDX_TRY(pdx_recording_times(recording, &filter, &times, err));
-		complete.times = &times;
-	}
-
-	struct pdx_tally *tally = pdx_tally_new(recording, &complete);
-
-	if (!tally)
-		return pdx_fail_memory(err);
-	profile->details = request->details;
-
-	enum pdx_status status = count(profile, tally, err);
-
-	pdx_tally_free(tally);
-	return pdx_error_in_file(status, recording->path, err);
-}
-
-void pdx_profile_fini(struct pdx_profile *profile)
-{
-	pdx_vec_fini(&profile->captures);
-	pdx_vec_fini(&profile->binaries);
-	pdx_vec_fini(&profile->events);
-	pdx_vec_fini(&profile->contexts);
-	pdx_vec_fini(&profile->sites);
-	pdx_vec_fini(&profile->frames);
-	pdx_vec_fini(&profile->stacks);
-	pdx_vec_fini(&profile->entries);
-	pdx_strings_fini(&profile->strings);
-	*profile = (struct pdx_profile){ 0 };
+	recording->progress = queries->progress;
+	recording->read_ahead = queries->threads > 1;
+	return pdx_error_in_file(build(&builder, queries, err), recording->path, err);
 }

@@ -1,6 +1,7 @@
 #include "profile/build/site.h"
 
 #include "arch/insn.h"
+#include "image/demangle.h"
 
 static enum pdx_status enter_binary(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 				    struct pdx_error *err)
@@ -22,11 +23,22 @@ static enum pdx_status name_symbol(struct pdx_site_namer *namer, struct pdx_site
 
 	if (!pdx_image_symbol(namer->binary->image, site->address, &symbol))
 		return PDX_OK;
-	if (symbol.name != namer->symbol_name)
+	if (symbol.name != namer->symbol_name) {
+		PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+		const char *signature = symbol.mangled && namer->details & PDX_DETAIL_FUNCTION
+						? pdx_demangle_signature(&arena, symbol.mangled)
+						: symbol.name;
+
+		if (!signature)
+			return pdx_fail_memory(err);
 		PDX_TRY(pdx_intern_known(&namer->profile->strings, symbol.name, &namer->symbol,
 					 err));
+		PDX_TRY(pdx_intern_known(&namer->profile->strings, signature, &namer->function,
+					 err));
+	}
 	namer->symbol_name = symbol.name;
 	site->symbol = namer->symbol;
+	site->function = namer->function == namer->symbol ? NULL : namer->function;
 	site->symbol_start = symbol.start;
 	return PDX_OK;
 }
@@ -99,15 +111,15 @@ static enum pdx_status name_frames(struct pdx_site_namer *namer, struct pdx_site
 	return PDX_OK;
 }
 
-static enum pdx_status name_from_image(struct pdx_site_namer *namer, struct pdx_place place,
+static enum pdx_status name_from_image(struct pdx_site_namer *namer, struct pdx_image_address at,
 				       struct pdx_site *site, struct pdx_error *err)
 {
 	const unsigned need_start = PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT;
 	unsigned details = namer->details;
 
 	site->has_address = true;
-	site->bits = (uint8_t)(place.bits ? place.bits : pdx_image_bits(namer->binary->image));
-	if (place.ends_call && details & need_start && !find_call_start(namer, site))
+	site->bits = (uint8_t)(at.bits ? at.bits : pdx_image_bits(namer->binary->image));
+	if (at.ends_call && details & need_start && !find_call_start(namer, site))
 		site->bits = 0;
 	if (details & PDX_DETAIL_SYMBOL)
 		PDX_TRY(name_symbol(namer, site, err));
@@ -117,9 +129,9 @@ static enum pdx_status name_from_image(struct pdx_site_namer *namer, struct pdx_
 }
 
 enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_binary *binary,
-			     struct pdx_place place, struct pdx_error *err)
+			     struct pdx_image_address at, struct pdx_error *err)
 {
-	struct pdx_site site = { .address = place.address, .binary = place.binary };
+	struct pdx_site site = { .address = at.address, .binary = at.binary };
 
 	if (binary) {
 		PDX_TRY(enter_binary(namer, binary, err));
@@ -127,7 +139,7 @@ enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_bina
 		site.build_id = namer->build_id;
 		site.kernel = binary->kernel;
 		if (binary->image)
-			PDX_TRY(name_from_image(namer, place, &site, err));
+			PDX_TRY(name_from_image(namer, at, &site, err));
 	}
 	return pdx_vec_push(&namer->profile->sites, site) ? PDX_OK : pdx_fail_memory(err);
 }

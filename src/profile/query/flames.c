@@ -3,8 +3,12 @@
 enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_groups *groups,
 				     struct pdx_error *err)
 {
+	const struct pdx_metric *metric = groups->metrics.items;
 	int vectors = pdx_keys_find(&groups->keys, "vectors");
 
+	if (groups->metrics.chosen && (groups->metrics.count > 1 || metric->form != PDX_METRIC_SUM))
+		return pdx_fail(err, PDX_USAGE,
+				"a flame graph takes one metric, which must add up");
 	pdx_vec_each (row, &groups->rows) {
 		uint32_t frame = PDX_FLAME_ROOT;
 
@@ -16,7 +20,7 @@ enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_g
 				PDX_TRY(pdx_flame_enter(flame, &frame, name, err));
 		}
 		if (frame != PDX_FLAME_ROOT)
-			pdx_flame_add(flame, frame, row->self.count);
+			pdx_flame_add(flame, frame, pdx_operand_value(metric->value, row->selves));
 	}
 	return PDX_OK;
 }

@@ -1,11 +1,12 @@
-/* Profiles as flame graphs. Each function adds counts to a flame. */
+/* Profiles as flame graphs. Each function adds to a flame. */
 #ifndef PDX_PROFILE_QUERY_FLAMES_H
 #define PDX_PROFILE_QUERY_FLAMES_H
 
 #include "output/flame.h"
 #include "profile/query/group.h"
 
-/* A frame for each key, but none for the `vectors` of an instruction that names none. */
+/* By the first metric. A frame for each key, but none for the `vectors` of an instruction that
+ * names none. */
 enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_groups *groups,
 				     struct pdx_error *err);
 

@@ -4,8 +4,6 @@
  */
 #include "profile/query/group.h"
 
-#include "output/real.h"
-
 #define END UINT32_MAX
 
 /* A class is an array of these, with one for each key and a last one for the event. */
@@ -17,8 +15,8 @@ struct row {
 	struct row_key {
 		uint32_t context_class, site_class;
 	} key;
-	struct pdx_amount amount, self;
 	uint32_t site;
+	struct pdx_amount sums[]; /* for each measure; with children, then the same without them */
 };
 
 /* The distinct classes on a stack, as a list that shares its tail with the caller's. */
@@ -40,18 +38,11 @@ struct grouper {
 	PDX_VEC(uint32_t) class_of_context, class_of_site, list_of_stack;
 	PDX_VEC(uint32_t) class_of_frame, first_outer; /* of the outer frames of each site */
 	PDX_VEC(struct link) links;
+	size_t measures, first_self; /* in the sums of a row */
 };
-
-double pdx_amount_share(struct pdx_amount part, struct pdx_amount whole)
-{
-	return whole.weight ? pdx_share(part.weight, whole.weight)
-			    : pdx_share(part.count, whole.count);
-}
 
 static struct value value_of(struct pdx_cell cell)
 {
-	if (cell.type == PDX_CELL_EMPTY)
-		cell = pdx_unknown_cell();
 	return (struct value){ cell.type, cell.count };
 }
 
@@ -63,11 +54,20 @@ static bool number_class(struct pdx_map *classes, const struct value *values, ui
 	return class;
 }
 
+/* The events that a row of this one belongs to. Side by side, all are the main one. */
+static struct event_key event_key(const struct grouper *g, const struct pdx_profile_event *event)
+{
+	const struct pdx_measure *main = &g->groups->metrics.measures[0];
+
+	return main->event ? (struct event_key){ main->event, main->traced }
+			   : (struct event_key){ event->name, event->traced };
+}
+
 static bool number_events(struct grouper *g)
 {
 	pdx_vec_each (event, &g->profile->events) {
-		struct event_key key = { event->name, event->traced };
-		struct pdx_group_event merged = { .name = event->name, .traced = event->traced };
+		struct event_key key = event_key(g, event);
+		struct pdx_group_event merged = { .name = key.name, .traced = key.traced };
 		bool added;
 		const struct event_number *number = pdx_map_insert(&g->events, &key, &added);
 
@@ -77,23 +77,32 @@ static bool number_events(struct grouper *g)
 	return true;
 }
 
-static bool classify_contexts(struct grouper *g)
+static bool classify(struct grouper *g, const struct pdx_key_subject *subject, uint32_t *class)
 {
 	const struct pdx_keys *keys = &g->groups->keys;
-	struct value values[PDX_MOST_KEYS + 1] = { 0 };
+	bool of_site = subject->site;
+	struct value values[PDX_MOST_KEYS + 1];
 
+	for (size_t i = 0; i <= keys->count; i++)
+		values[i] = i < keys->count && keys->items[i]->of_site == of_site
+				    ? value_of(pdx_key_value(keys->items[i], subject))
+				    : (struct value){ 0 };
+	if (!of_site) {
+		struct event_key key = event_key(g, subject->event);
+
+		values[keys->count].bits =
+			pdx_map_index(&g->events, pdx_map_find(&g->events, &key));
+	}
+	return number_class(of_site ? &g->site_classes : &g->context_classes, values, class);
+}
+
+static bool classify_contexts(struct grouper *g)
+{
 	pdx_vec_each (context, &g->profile->contexts) {
-		const struct pdx_profile_event *event = &g->profile->events.items[context->event];
+		struct pdx_key_subject subject = pdx_context_subject(g->profile, context);
 		uint32_t class;
 
-		for (size_t i = 0; i < keys->count; i++)
-			if (keys->items[i]->of_context)
-				values[i] = value_of(keys->items[i]->of_context(context, event));
-		values[keys->count].bits = pdx_map_index(
-			&g->events, pdx_map_find(&g->events, &(struct event_key){ event->name,
-										  event->traced }));
-		if (!number_class(&g->context_classes, values, &class) ||
-		    !pdx_vec_push(&g->class_of_context, class))
+		if (!classify(g, &subject, &class) || !pdx_vec_push(&g->class_of_context, class))
 			return false;
 	}
 	return true;
@@ -102,18 +111,9 @@ static bool classify_contexts(struct grouper *g)
 static bool classify_frame(struct grouper *g, const struct pdx_site *site, uint32_t depth,
 			   uint32_t *class)
 {
-	static const struct pdx_frame no_frame;
-	const struct pdx_keys *keys = &g->groups->keys;
-	const struct pdx_frame *frame =
-		site->frame_count ? &g->profile->frames.items[site->first_frame + depth]
-				  : &no_frame;
-	struct value values[PDX_MOST_KEYS + 1];
+	struct pdx_key_subject subject = pdx_site_subject(g->profile, site, depth);
 
-	for (size_t i = 0; i <= keys->count; i++)
-		values[i] = i < keys->count && keys->items[i]->of_site
-				    ? value_of(keys->items[i]->of_site(site, frame))
-				    : (struct value){ 0 };
-	return number_class(&g->site_classes, values, class);
+	return classify(g, &subject, class);
 }
 
 static bool classify_sites(struct grouper *g)
@@ -178,7 +178,15 @@ static struct row *find_row(struct grouper *g, struct row_key key, uint32_t site
 	return row;
 }
 
-static bool charge_callers(struct grouper *g, const struct pdx_entry *entry, uint32_t context_class)
+static void add_sums(const struct grouper *g, struct pdx_amount *sums,
+		     const struct pdx_amount *more)
+{
+	for (size_t i = 0; i < g->measures; i++)
+		pdx_amount_add(&sums[i], more[i]);
+}
+
+static bool charge_callers(struct grouper *g, const struct pdx_entry *entry, uint32_t context_class,
+			   const struct pdx_amount *amounts)
 {
 	size_t shared_links = g->links.count;
 	uint32_t list;
@@ -192,14 +200,23 @@ static bool charge_callers(struct grouper *g, const struct pdx_entry *entry, uin
 
 		if (!row)
 			return false;
-		pdx_amount_add(&row->amount, (struct pdx_amount){ entry->count, entry->weight });
+		add_sums(g, row->sums, amounts);
 	}
 	g->links.count = shared_links;
 	return true;
 }
 
+static bool applies(const struct grouper *g, const struct pdx_measure *measure, uint32_t context)
+{
+	return pdx_measure_applies(
+		measure, &g->profile->events.items[g->profile->contexts.items[context].event]);
+}
+
 static bool add_entries(struct grouper *g)
 {
+	const struct pdx_measure *measures = g->groups->metrics.measures;
+	struct pdx_amount amounts[PDX_MOST_MEASURES];
+
 	pdx_vec_each (entry, &g->profile->entries) {
 		struct row_key key = { g->class_of_context.items[entry->context],
 				       g->class_of_site.items[entry->site] };
@@ -207,11 +224,38 @@ static bool add_entries(struct grouper *g)
 
 		if (!row)
 			return false;
-		pdx_amount_add(&row->self, (struct pdx_amount){ entry->count, entry->weight });
-		if (!g->groups->children)
-			row->amount = row->self;
-		else if (!charge_callers(g, entry, key.context_class))
+		for (size_t i = 0; i < g->measures; i++)
+			amounts[i] =
+				!measures[i].of_edge && applies(g, &measures[i], entry->context)
+					? pdx_entry_amount(entry)
+					: (struct pdx_amount){ 0 };
+		add_sums(g, row->sums + g->first_self, amounts);
+		if (g->groups->children && !charge_callers(g, entry, key.context_class, amounts))
 			return false;
+	}
+	return true;
+}
+
+/* An edge has no stack, so children add nothing to it. */
+static bool add_edges(struct grouper *g, size_t index)
+{
+	const struct pdx_measure *measure = &g->groups->metrics.measures[index];
+
+	pdx_vec_each (edge, &g->profile->edges) {
+		uint64_t value = measure->of_edge(g->profile, edge);
+
+		if (!value || g->profile->sites.items[edge->to].unselected ||
+		    !applies(g, measure, edge->context))
+			continue;
+
+		struct row_key key = { g->class_of_context.items[edge->context],
+				       g->class_of_site.items[edge->to] };
+		struct row *row = find_row(g, key, edge->to);
+
+		if (!row)
+			return false;
+		pdx_amount_add(&row->sums[index], (struct pdx_amount){ value, value });
+		row->sums[g->first_self + index] = row->sums[index];
 	}
 	return true;
 }
@@ -224,8 +268,10 @@ static bool publish_row(struct grouper *g, const struct row *row)
 	const struct value *site = pdx_map_at(&g->site_classes, row->key.site_class);
 	struct pdx_cell *cells = pdx_arena_alloc(&groups->arena, count + 1, sizeof(*cells));
 	uint32_t event = (uint32_t)context[count].bits;
+	const struct pdx_amount *sums = pdx_arena_copy(
+		&groups->arena, row->sums, (g->first_self + g->measures) * sizeof(*sums));
 
-	if (!cells)
+	if (!cells || !sums)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		struct value value = groups->keys.items[i]->of_site ? site[i] : context[i];
@@ -233,18 +279,35 @@ static bool publish_row(struct grouper *g, const struct row *row)
 		cells[i].type = (enum pdx_cell_type)value.type;
 		cells[i].count = value.bits;
 	}
-	pdx_amount_add(&groups->events.items[event].total, row->self);
+	add_sums(g, groups->events.items[event].totals, sums + g->first_self);
 	groups->events.items[event].row_count++;
-	return pdx_vec_push(&groups->rows,
-			    (struct pdx_group){ cells, row->amount, row->self, event, row->site });
+	return pdx_vec_push(&groups->rows, (struct pdx_group){ cells, sums, sums + g->first_self,
+							       sums[0], event, row->site });
+}
+
+/* The largest first, and a quotient without a divisor last. */
+static int compare_metric(const struct pdx_metric *metric, const struct pdx_group *a,
+			  const struct pdx_group *b, const struct pdx_amount *totals)
+{
+	struct pdx_cell left = pdx_metric_cell(metric, a->sums, totals);
+	struct pdx_cell right = pdx_metric_cell(metric, b->sums, totals);
+
+	if (left.type != right.type || left.type == PDX_CELL_EMPTY)
+		return (left.type == PDX_CELL_EMPTY) - (right.type == PDX_CELL_EMPTY);
+	return left.type == PDX_CELL_COUNT ? PDX_COMPARE(right.count, left.count)
+					   : PDX_COMPARE(right.real, left.real);
 }
 
 /* The values of a row end with an empty cell. */
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right, void *context)
 {
+	const struct pdx_groups *groups = context;
 	const struct pdx_group *a = left, *b = right;
 	int order = PDX_COMPARE(a->event, b->event);
 
+	for (size_t i = 0; groups->metrics.chosen && !order && i < groups->metrics.count; i++)
+		order = compare_metric(&groups->metrics.items[i], a, b,
+				       groups->events.items[a->event].totals);
 	order = order ? order : PDX_COMPARE(b->amount.weight, a->amount.weight);
 	order = order ? order : PDX_COMPARE(b->amount.count, a->amount.count);
 	for (size_t i = 0; !order && a->values[i].type != PDX_CELL_EMPTY; i++)
@@ -259,10 +322,15 @@ static bool group(struct grouper *g)
 	if (!number_events(g) || !classify_contexts(g) || !classify_sites(g) ||
 	    (g->groups->children && !link_stacks(g)) || !add_entries(g))
 		return false;
-	pdx_map_each (struct row, row, &g->rows)
-		if (!publish_row(g, row))
+	for (size_t i = 0; i < g->measures; i++)
+		if (g->groups->metrics.measures[i].of_edge && !add_edges(g, i))
 			return false;
-	pdx_vec_sort(&g->groups->rows, compare_rows);
+	for (size_t i = 0; i < g->rows.count; i++)
+		if (!publish_row(g, pdx_map_at(&g->rows, i)))
+			return false;
+	if (g->rows.count)
+		qsort_r(g->groups->rows.items, g->rows.count, sizeof(struct pdx_group),
+			compare_rows, g->groups);
 	pdx_vec_each (event, &g->groups->events) {
 		event->first_row = first_row;
 		first_row += event->row_count;
@@ -270,21 +338,31 @@ static bool group(struct grouper *g)
 	return true;
 }
 
-enum pdx_status pdx_profile_group(const struct pdx_profile *profile, const struct pdx_keys *keys,
-				  bool children, struct pdx_groups *groups, struct pdx_error *err)
+enum pdx_status pdx_profile_group(const struct pdx_profile *profile,
+				  const struct pdx_grouping *grouping, struct pdx_groups *groups,
+				  struct pdx_error *err)
 {
-	size_t class_size = (keys->count + 1) * sizeof(struct value);
+	*groups = (struct pdx_groups){ .keys = grouping->keys,
+				       .metrics = grouping->metrics,
+				       .children = grouping->children };
+	if (!groups->metrics.count)
+		pdx_metrics_default(&groups->metrics);
+
+	size_t class_size = (groups->keys.count + 1) * sizeof(struct value);
+	size_t measures = groups->metrics.measure_count,
+	       first_self = groups->children ? measures : 0;
 	struct grouper g = {
 		.profile = profile,
 		.groups = groups,
 		.events = PDX_MAP(struct event_number),
 		.context_classes = { .key_size = class_size, .entry_size = class_size },
 		.site_classes = { .key_size = class_size, .entry_size = class_size },
-		.rows = PDX_MAP(struct row),
+		.rows = { .key_size = sizeof(struct row_key),
+			  .entry_size = sizeof(struct row) +
+					(first_self + measures) * sizeof(struct pdx_amount) },
+		.measures = measures,
+		.first_self = first_self,
 	};
-
-	*groups = (struct pdx_groups){ .keys = *keys, .children = children };
-
 	bool done = group(&g);
 
 	pdx_map_fini(&g.events);
@@ -300,6 +378,23 @@ enum pdx_status pdx_profile_group(const struct pdx_profile *profile, const struc
 	if (!done)
 		pdx_groups_fini(groups);
 	return done ? PDX_OK : pdx_fail_memory(err);
+}
+
+enum pdx_status pdx_profile_group_by(const struct pdx_profile *profile, const char *keys,
+				     struct pdx_groups *groups, struct pdx_error *err)
+{
+	struct pdx_grouping grouping = { 0 };
+
+	PDX_TRY(pdx_keys_parse(&grouping.keys, keys, err));
+	return pdx_profile_group(profile, &grouping, groups, err);
+}
+
+bool pdx_group_is_known(const struct pdx_groups *groups, const struct pdx_group *row)
+{
+	for (size_t i = 0; i < groups->keys.count; i++)
+		if (!pdx_cell_is_unknown(&row->values[i]))
+			return true;
+	return false;
 }
 
 void pdx_groups_fini(struct pdx_groups *groups)

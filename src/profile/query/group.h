@@ -3,80 +3,63 @@
 #define PDX_PROFILE_QUERY_GROUP_H
 
 #include "profile/query/keys.h"
+#include "profile/query/metrics.h"
 
-struct pdx_amount {
-	uint64_t count, weight;
+struct pdx_grouping {
+	struct pdx_keys keys;
+	struct pdx_metrics metrics; /* if there are none: count, weight and share */
+
+	/*
+	 * An entry is also charged to its callers and to the functions that it was inlined into,
+	 * once for each row however deep the recursion.
+	 */
+	bool children;
 };
-
-static inline void pdx_amount_add(struct pdx_amount *sum, struct pdx_amount more)
-{
-	sum->count = pdx_saturating_add(sum->count, more.count);
-	sum->weight = pdx_saturating_add(sum->weight, more.weight);
-}
-
-/* The fraction of the weight; of the count, for an event whose samples have no periods. */
-double pdx_amount_share(struct pdx_amount part, struct pdx_amount whole);
 
 struct pdx_group {
-	const struct pdx_cell *values; /* one for each key; what is unknown is PDX_UNKNOWN */
-	struct pdx_amount amount;      /* with children, including what it called */
-	struct pdx_amount self;
-	uint32_t event; /* in the events of the groups */
-	uint32_t site;	/* one of the profile's sites that has these values */
+	const struct pdx_cell *values;	 /* one for each key; what is unknown is PDX_UNKNOWN */
+	const struct pdx_amount *sums;	 /* one for each measure; with children, inclusive */
+	const struct pdx_amount *selves; /* the same without children */
+	struct pdx_amount amount;	 /* sums[0] */
+	uint32_t event;			 /* in the events of the groups */
+	uint32_t site;			 /* one of the profile's sites that has these values */
 };
 
-/* Events of one name, from any number of captures. Different events are never added together. */
+/*
+ * Events of one name, from any number of captures. Different events are never added together: they
+ * have rows of their own, or else there is only the main one here, and the others are metrics.
+ */
 struct pdx_group_event {
 	const char *name;
 	bool traced;
-	struct pdx_amount total;
+	struct pdx_amount totals[PDX_MOST_MEASURES];
 	size_t first_row, row_count;
 };
 
-/* Rows are in the order of their event, then by falling weight and count, then by their values. */
+/*
+ * Rows are in the order of their event, then of the falling metrics if those were chosen, then of
+ * falling weight and count, then of their values.
+ */
 struct pdx_groups {
 	struct pdx_keys keys;
+	struct pdx_metrics metrics;
 	bool children;
 	PDX_VEC(struct pdx_group_event) events;
 	PDX_VEC(struct pdx_group) rows;
 	struct pdx_arena arena;
 };
 
-/*
- * With children, an entry is also charged to its callers and to the functions that it was inlined
- * into, once for each row however deep the recursion. On failure there is nothing to free.
- */
-enum pdx_status pdx_profile_group(const struct pdx_profile *profile, const struct pdx_keys *keys,
-				  bool children, struct pdx_groups *groups, struct pdx_error *err);
+/* On failure there is nothing to free. */
+enum pdx_status pdx_profile_group(const struct pdx_profile *profile,
+				  const struct pdx_grouping *grouping, struct pdx_groups *groups,
+				  struct pdx_error *err);
+
+/* The same by a list of keys, and no more. */
+enum pdx_status pdx_profile_group_by(const struct pdx_profile *profile, const char *keys,
+				     struct pdx_groups *groups, struct pdx_error *err);
 void pdx_groups_fini(struct pdx_groups *groups);
 
 /* Whether any of a row's values is known. */
 bool pdx_group_is_known(const struct pdx_groups *groups, const struct pdx_group *row);
-
-/* A last column, such as the text of a source line. */
-struct pdx_extra_column {
-	struct pdx_column column;
-	struct pdx_cell (*value)(void *context, const struct pdx_group *row);
-	void *context;
-};
-
-struct pdx_groups_layout {
-	bool for_people; /* share, bar and count, then the keys; else keys, count, weight, share */
-	size_t top;	 /* rows of each event; 0 for all */
-	bool known_only; /* leave out a row of which no value is known */
-	const struct pdx_group_event *only;   /* or NULL for every event */
-	const struct pdx_extra_column *extra; /* or NULL */
-};
-
-/* Fills an empty table. */
-enum pdx_status pdx_groups_table(const struct pdx_groups *groups,
-				 const struct pdx_groups_layout *layout, struct pdx_table *table,
-				 struct pdx_error *err);
-
-/* What a count counts: "sample" or "instruction". */
-static inline const char *pdx_count_unit(bool traced)
-{
-	return traced ? "instruction" : "sample";
-}
 
 #endif

@@ -21,6 +21,11 @@ static struct pdx_cell id_cell(int32_t id)
 	return id == PDX_NO_ID ? PDX_EMPTY_CELL : PDX_ID_CELL(id);
 }
 
+static struct pdx_cell line_cell(const struct pdx_frame *frame)
+{
+	return frame->line ? PDX_ID_CELL(frame->line) : PDX_EMPTY_CELL;
+}
+
 static struct pdx_cell width_cell(const struct pdx_site *site)
 {
 	static const char *const widths[] = { none, "xmm", "ymm", "zmm" };
@@ -53,76 +58,104 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 
 /* Name, the detail that it needs, and its value. */
 #define CONTEXT_KEYS(KEY) \
-	KEY(capture, 0, text_cell(event->capture)) \
-	KEY(event, 0, text_cell(event->name)) \
-	KEY(comm, PDX_DETAIL_COMM, text_cell(context->comm)) \
-	KEY(pid, PDX_DETAIL_PID, id_cell(context->pid)) \
-	KEY(tid, PDX_DETAIL_TID, id_cell(context->tid)) \
-	KEY(cpu, PDX_DETAIL_CPU, id_cell(context->cpu))
+	KEY(capture, 0, text_cell(of->event->capture)) \
+	KEY(event, 0, text_cell(of->event->name)) \
+	KEY(comm, PDX_DETAIL_COMM, text_cell(of->context->comm)) \
+	KEY(pid, PDX_DETAIL_PID, id_cell(of->context->pid)) \
+	KEY(tid, PDX_DETAIL_TID, id_cell(of->context->tid)) \
+	KEY(cpu, PDX_DETAIL_CPU, id_cell(of->context->cpu))
 
 #define SITE_KEYS(KEY) \
-	KEY(dso, PDX_DETAIL_DSO, text_cell(site->dso)) \
-	KEY(buildid, PDX_DETAIL_DSO, text_cell(site->build_id)) \
-	KEY(symbol, PDX_DETAIL_SYMBOL, text_cell(site->symbol)) \
+	KEY(dso, PDX_DETAIL_DSO, text_cell(of->site->dso)) \
+	KEY(buildid, PDX_DETAIL_DSO, text_cell(of->site->build_id)) \
+	KEY(symbol, PDX_DETAIL_SYMBOL, text_cell(of->site->symbol)) \
+	KEY(function, PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION, \
+	    text_cell(of->site->function ? of->site->function : of->site->symbol)) \
 	KEY(address, PDX_DETAIL_ADDRESS, \
-	    site->has_address ? PDX_ADDRESS_CELL(site->address) : PDX_EMPTY_CELL) \
-	KEY(file, PDX_DETAIL_FRAMES, text_cell(frame->file)) \
-	KEY(line, PDX_DETAIL_FRAMES, frame->line ? PDX_ID_CELL(frame->line) : PDX_EMPTY_CELL) \
-	KEY(inline, PDX_DETAIL_FRAMES, text_cell(frame->function)) \
-	KEY(insn, PDX_DETAIL_INSN_TEXT, text_cell(site->insn)) \
-	KEY(mnemonic, PDX_DETAIL_INSN, text_cell(site->mnemonic)) \
-	KEY(category, PDX_DETAIL_INSN, text_cell(site->category)) \
-	KEY(isa, PDX_DETAIL_INSN, text_cell(site->isa)) \
-	KEY(width, PDX_DETAIL_INSN, width_cell(site)) \
-	KEY(vectors, PDX_DETAIL_INSN, vectors_cell(site)) \
-	KEY(level, PDX_DETAIL_INSN, level_cell(site))
+	    of->site->has_address ? PDX_ADDRESS_CELL(of->site->address) : PDX_EMPTY_CELL) \
+	KEY(file, PDX_DETAIL_FRAMES, text_cell(of->frame->file)) \
+	KEY(line, PDX_DETAIL_FRAMES, line_cell(of->frame)) \
+	KEY(inline, PDX_DETAIL_FRAMES, text_cell(of->frame->function)) \
+	KEY(outer_file, PDX_DETAIL_FRAMES, text_cell(of->outermost->file)) \
+	KEY(outer_line, PDX_DETAIL_FRAMES, line_cell(of->outermost)) \
+	KEY(insn, PDX_DETAIL_INSN_TEXT, text_cell(of->site->insn)) \
+	KEY(mnemonic, PDX_DETAIL_INSN, text_cell(of->site->mnemonic)) \
+	KEY(category, PDX_DETAIL_INSN, text_cell(of->site->category)) \
+	KEY(isa, PDX_DETAIL_INSN, text_cell(of->site->isa)) \
+	KEY(width, PDX_DETAIL_INSN, width_cell(of->site)) \
+	KEY(vectors, PDX_DETAIL_INSN, vectors_cell(of->site)) \
+	KEY(level, PDX_DETAIL_INSN, level_cell(of->site))
 
-#define CONTEXT_FUNCTION(key, detail, value) \
-	static struct pdx_cell key##_of(const struct pdx_context *context, \
-					const struct pdx_profile_event *event) \
+#define FUNCTION(key, detail, value) \
+	static struct pdx_cell key##_of(const struct pdx_key_subject *of) \
 	{ \
-		return (void)context, (void)event, (value); \
+		return value; \
 	}
-#define SITE_FUNCTION(key, detail, value) \
-	static struct pdx_cell key##_of(const struct pdx_site *site, \
-					const struct pdx_frame *frame) \
-	{ \
-		return (void)site, (void)frame, (value); \
-	}
-#define CONTEXT_ENTRY(key, detail, value) { #key, (detail), key##_of, NULL },
-#define SITE_ENTRY(key, detail, value) { #key, (detail), NULL, key##_of },
+#define CONTEXT_ENTRY(key, detail, value) { #key, (detail), false, key##_of },
+#define SITE_ENTRY(key, detail, value) { #key, (detail), true, key##_of },
 #define NAME(key, detail, value) " " #key
 
-CONTEXT_KEYS(CONTEXT_FUNCTION)
-SITE_KEYS(SITE_FUNCTION)
+CONTEXT_KEYS(FUNCTION)
+SITE_KEYS(FUNCTION)
+FUNCTION(site, 0, PDX_ID_CELL(of->site_index))
 
 static const struct pdx_key all_keys[] = { CONTEXT_KEYS(CONTEXT_ENTRY) SITE_KEYS(SITE_ENTRY) };
-static const char all_names[] = CONTEXT_KEYS(NAME) SITE_KEYS(NAME);
+const struct pdx_key pdx_site_key = { "site", 0, true, site_of };
+const char pdx_key_names[] = CONTEXT_KEYS(NAME) SITE_KEYS(NAME);
 
 _Static_assert(PDX_COUNT(all_keys) <= PDX_MOST_KEYS, "a list of keys must hold them all");
 
-static enum pdx_status append_key(struct pdx_keys *keys, struct pdx_span name,
-				  struct pdx_error *err)
+struct pdx_key_subject pdx_context_subject(const struct pdx_profile *profile,
+					   const struct pdx_context *context)
+{
+	return (struct pdx_key_subject){ .event = &profile->events.items[context->event],
+					 .context = context };
+}
+
+struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
+					const struct pdx_site *site, uint32_t depth)
+{
+	static const struct pdx_frame no_frame;
+	const struct pdx_frame *chain =
+		site->frame_count ? &profile->frames.items[site->first_frame] : NULL;
+
+	return (struct pdx_key_subject){
+		.site = site,
+		.site_index = (uint32_t)(site - profile->sites.items),
+		.frame = chain ? &chain[depth] : &no_frame,
+		.outermost = chain ? &chain[site->frame_count - 1] : &no_frame,
+	};
+}
+
+struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_subject *subject)
+{
+	struct pdx_cell cell = key->value(subject);
+
+	return cell.type == PDX_CELL_EMPTY ? pdx_unknown_cell() : cell;
+}
+
+enum pdx_status pdx_key_named(struct pdx_span name, const struct pdx_key **key,
+			      struct pdx_error *err)
 {
 	size_t length = pdx_span_length(name);
 
-	for (const struct pdx_key *key = all_keys; key < all_keys + PDX_COUNT(all_keys); key++) {
-		if (strlen(key->name) != length || memcmp(key->name, name.start, length) != 0)
-			continue;
-		if (pdx_keys_find(keys, key->name) >= 0)
-			return pdx_fail(err, PDX_USAGE, "the key '%s' is given twice", key->name);
-		keys->items[keys->count++] = key;
-		return PDX_OK;
-	}
+	for (*key = all_keys; *key < all_keys + PDX_COUNT(all_keys); ++*key)
+		if (strlen((*key)->name) == length && memcmp((*key)->name, name.start, length) == 0)
+			return PDX_OK;
 	return pdx_fail(err, PDX_USAGE, "'%.*s' is not a key; the keys are%s",
-			(int)PDX_MIN(length, 100), name.start, all_names);
+			(int)PDX_MIN(length, 100), name.start, pdx_key_names);
 }
 
 enum pdx_status pdx_keys_parse(struct pdx_keys *keys, const char *list, struct pdx_error *err)
 {
 	for (const char *end;; list = end + 1) {
+		const struct pdx_key *key;
+
 		end = strchrnul(list, ',');
-		PDX_TRY(append_key(keys, pdx_span_trim((struct pdx_span){ list, end }), err));
+		PDX_TRY(pdx_key_named(pdx_span_trim((struct pdx_span){ list, end }), &key, err));
+		if (pdx_keys_find(keys, key->name) >= 0)
+			return pdx_fail(err, PDX_USAGE, "the key '%s' is given twice", key->name);
+		keys->items[keys->count++] = key;
 		if (!*end)
 			return PDX_OK;
 	}

@@ -5,16 +5,43 @@
 #include "output/table.h"
 #include "profile/profile.h"
 
-/* A key has one of the two functions. They return an empty cell for what is unknown. */
+/* What keys look at: the first two for a key of the context, and the others for one of a site. */
+struct pdx_key_subject {
+	const struct pdx_profile_event *event;
+	const struct pdx_context *context;
+	const struct pdx_site *site;
+	uint32_t site_index;
+	const struct pdx_frame *frame, *outermost; /* in its inline chain; zeroed if it has none */
+};
+
 struct pdx_key {
 	const char *name;
 	unsigned details; /* the enum pdx_detail that it needs */
-	struct pdx_cell (*of_context)(const struct pdx_context *context,
-				      const struct pdx_profile_event *event);
-	struct pdx_cell (*of_site)(const struct pdx_site *site, const struct pdx_frame *frame);
+	bool of_site;
+	struct pdx_cell (*value)(const struct pdx_key_subject *subject); /* empty if unknown */
 };
 
-enum { PDX_MOST_KEYS = 24 };
+struct pdx_key_subject pdx_context_subject(const struct pdx_profile *profile,
+					   const struct pdx_context *context);
+
+/* depth counts from the innermost frame. */
+struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
+					const struct pdx_site *site, uint32_t depth);
+
+/* The key's value, or pdx_unknown_cell(). */
+struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_subject *subject);
+
+/* Fails with PDX_USAGE, naming the keys that exist. */
+enum pdx_status pdx_key_named(struct pdx_span name, const struct pdx_key **key,
+			      struct pdx_error *err);
+
+/* Tells every site apart, by its index. It has no name that users can give. */
+extern const struct pdx_key pdx_site_key;
+
+/* Every key's name, each after a space. */
+extern const char pdx_key_names[];
+
+enum { PDX_MOST_KEYS = 40 };
 
 /* Distinct keys, in the order of their columns. Zeroed, there are none. */
 struct pdx_keys {
@@ -22,7 +49,7 @@ struct pdx_keys {
 	size_t count;
 };
 
-/* Appends a list such as "dso,symbol". Fails with PDX_USAGE, naming the keys that exist. */
+/* Appends a list such as "dso,symbol". Fails with PDX_USAGE. */
 enum pdx_status pdx_keys_parse(struct pdx_keys *keys, const char *list, struct pdx_error *err);
 
 unsigned pdx_keys_details(const struct pdx_keys *keys);

@@ -1,7 +1,8 @@
 #include "profile/query/select.h"
 
-#include "base/out.h"
-#include "output/table.h"
+#include "profile/query/where.h"
+
+#define DROPPED UINT32_MAX
 
 enum { MOST_EVENTS_NAMED = 8 };
 
@@ -12,10 +13,11 @@ static bool same_event(const struct pdx_profile_event *a, const struct pdx_profi
 
 static bool is_wanted(const struct pdx_profile_event *event, const struct pdx_filter *filter)
 {
-	return !filter || !filter->events.count || pdx_filter_event(filter, event->name);
+	return pdx_filter_event(filter, event->name) &&
+	       pdx_where_holds(filter->where, &(struct pdx_key_subject){ .event = event });
 }
 
-/* "a, b, c": the distinct events that pass the filter, but for one. NULL if there are none. */
+/* "a, b, c": the distinct events that pass the filter, but for one. NULL if memory ran out. */
 static const char *list_events(const struct pdx_profile *profile, const struct pdx_filter *filter,
 			       const struct pdx_profile_event *except, struct pdx_out *text)
 {
@@ -35,26 +37,27 @@ static const char *list_events(const struct pdx_profile *profile, const struct p
 			break;
 		named[count++] = event;
 	}
-	return count ? pdx_out_text(text) : NULL;
+	return pdx_out_text(text);
 }
 
 static enum pdx_status check_named_events(const struct pdx_profile *profile,
 					  const struct pdx_filter *filter, struct pdx_error *err)
 {
-	for (size_t i = 0; filter && i < filter->events.count; i++) {
-		struct pdx_filter one = { .events = { &filter->events.items[i], 1 } };
+	for (size_t i = 0; i < filter->events.count; i++) {
 		bool found = false;
 
 		pdx_vec_each (event, &profile->events)
-			found |= is_wanted(event, &one);
+			found |= pdx_names_event(filter->events.items[i], event->name);
 		if (found)
 			continue;
 
 		PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
-		const char *present = list_events(profile, NULL, NULL, &text);
+		const char *present = list_events(profile, &(struct pdx_filter){ 0 }, NULL, &text);
 
+		if (!present)
+			return pdx_fail_memory(err);
 		return pdx_fail(err, PDX_NOT_FOUND, "has no samples of the event '%s'; it has %s",
-				filter->events.items[i], present ? present : "none of any event");
+				filter->events.items[i], *present ? present : "none of any event");
 	}
 	return PDX_OK;
 }
@@ -70,96 +73,121 @@ static const struct pdx_profile_event *default_event(const struct pdx_profile *p
 	return best;
 }
 
-static void note_choice(const struct pdx_profile *profile, const struct pdx_filter *filter,
-			const struct pdx_profile_event *chosen, struct pdx_diagnostics *diags)
+/* The event of count, weight and share: the first that a metric names, unless --event says which.
+ */
+static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_diagnostics *diags,
+					 struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
-	const char *others = list_events(profile, filter, chosen, &text);
+	struct pdx_measure *measures = query->grouping.metrics.measures;
+	const struct pdx_profile_event *event = default_event(&query->profile, &query->filter);
 
-	if (others)
-		pdx_note(diags, PDX_SEVERITY_INFO,
-			 "showing the event %s, and not %s; choose with --event", chosen->name,
-			 others);
-}
-
-enum pdx_status pdx_profile_choose_events(struct pdx_profile *profile,
-					  const struct pdx_profile_request *request,
-					  uint32_t *numbers, struct pdx_diagnostics *diags,
-					  struct pdx_error *err)
-{
-	const struct pdx_profile_event *best = default_event(profile, request->filter);
-	struct pdx_profile_event only = best ? *best : (struct pdx_profile_event){ 0 };
-	uint32_t kept = 0;
-
-	PDX_TRY(check_named_events(profile, request->filter, err));
-	if (best && !request->all_events)
-		note_choice(profile, request->filter, best, diags);
-	for (size_t i = 0; i < profile->events.count; i++) {
-		struct pdx_profile_event event = profile->events.items[i];
-		bool chosen = request->all_events ? is_wanted(&event, request->filter)
-						  : same_event(&event, &only);
-
-		numbers[i] = chosen ? kept : PDX_NOT_CHOSEN;
-		if (chosen)
-			profile->events.items[kept++] = event;
+	if (query->grouping.metrics.measure_count > 1 &&
+	    !(query->filter.events.count && pdx_metrics_use_main_event(query->metrics))) {
+		measures[0] = (struct pdx_measure){ measures[1].event, measures[1].traced, NULL };
+		return PDX_OK;
 	}
-	profile->events.count = kept;
-	return PDX_OK;
+	if (!event)
+		return PDX_OK;
+	measures[0] = (struct pdx_measure){ event->name, event->traced, NULL };
+
+	const char *others = list_events(&query->profile, &query->filter, event, &text);
+
+	if (others && *others)
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, EVENT_CHOSEN, .subject = event->name,
+			     .detail = others);
+	return others ? PDX_OK : pdx_fail_memory(err);
 }
 
-static bool selects_context(const struct pdx_filter *filter, const struct pdx_context *context)
+static bool is_chosen(const struct pdx_query *query, const struct pdx_profile_event *event)
 {
-	return !filter || (pdx_filter_thread(filter, context->pid, context->tid, context->comm) &&
-			   pdx_filter_cpu(filter, context->cpu));
+	const struct pdx_metrics *metrics = &query->grouping.metrics;
+
+	for (size_t i = 0; i < metrics->measure_count; i++)
+		if (metrics->measures[i].event && pdx_measure_applies(&metrics->measures[i], event))
+			return true;
+	return query->all_events && is_wanted(event, &query->filter);
 }
 
-static bool selects_site(const struct pdx_filter *filter, const struct pdx_site *site)
+/* Drops the contexts whose event is DROPPED, with their counts, and those of unselected sites. */
+static enum pdx_status drop_counts(struct pdx_profile *profile, struct pdx_error *err)
 {
-	return !filter || (pdx_filter_dso(filter, site->dso ? site->dso : PDX_UNKNOWN) &&
-			   pdx_filter_symbol(filter, site->symbol ? site->symbol : PDX_UNKNOWN));
-}
-
-static void drop_entries(struct pdx_profile *profile, const struct pdx_filter *filter,
-			 const uint32_t *event_numbers, uint32_t *context_numbers)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < profile->contexts.count; i++) {
-		struct pdx_context context = profile->contexts.items[i];
-
-		context.event = event_numbers[context.event];
-		context_numbers[i] = PDX_FILTERED_OUT;
-		if (context.event == PDX_NOT_CHOSEN || !selects_context(filter, &context))
-			continue;
-		context_numbers[i] = (uint32_t)kept;
-		profile->contexts.items[kept++] = context;
-	}
-	profile->contexts.count = kept;
-
-	kept = 0;
-	pdx_vec_each (entry, &profile->entries) {
-		entry->context = context_numbers[entry->context];
-		if (entry->context != PDX_FILTERED_OUT &&
-		    selects_site(filter, &profile->sites.items[entry->site]))
-			profile->entries.items[kept++] = *entry;
-	}
-	profile->entries.count = kept;
-}
-
-enum pdx_status pdx_profile_select(struct pdx_profile *profile,
-				   const struct pdx_profile_request *request,
-				   struct pdx_diagnostics *diags, struct pdx_error *err)
-{
-	size_t events = profile->events.count;
-	uint32_t *numbers = calloc(events + profile->contexts.count + 1, sizeof(*numbers));
+	uint32_t *numbers = calloc(profile->contexts.count + 1, sizeof(*numbers));
+	const struct pdx_site *sites = profile->sites.items;
+	size_t contexts = 0, entries = 0, edges = 0;
 
 	if (!numbers)
 		return pdx_fail_memory(err);
-
-	enum pdx_status status = pdx_profile_choose_events(profile, request, numbers, diags, err);
-
-	if (status == PDX_OK)
-		drop_entries(profile, request->filter, numbers, numbers + events);
+	for (size_t i = 0; i < profile->contexts.count; i++) {
+		numbers[i] =
+			profile->contexts.items[i].event == DROPPED ? DROPPED : (uint32_t)contexts;
+		if (numbers[i] != DROPPED)
+			profile->contexts.items[contexts++] = profile->contexts.items[i];
+	}
+	pdx_vec_each (entry, &profile->entries) {
+		entry->context = numbers[entry->context];
+		if (entry->context != DROPPED && !sites[entry->site].unselected)
+			profile->entries.items[entries++] = *entry;
+	}
+	pdx_vec_each (edge, &profile->edges) {
+		edge->context = numbers[edge->context];
+		if (edge->context != DROPPED &&
+		    !(sites[edge->from].unselected && sites[edge->to].unselected))
+			profile->edges.items[edges++] = *edge;
+	}
+	profile->contexts.count = contexts;
+	profile->entries.count = entries;
+	profile->edges.count = edges;
 	free(numbers);
-	return status;
+	return PDX_OK;
+}
+
+enum pdx_status pdx_query_choose_events(struct pdx_query *query, struct pdx_diagnostics *diags,
+					struct pdx_error *err)
+{
+	struct pdx_profile *profile = &query->profile;
+	uint32_t kept = 0;
+
+	PDX_TRY(check_named_events(profile, &query->filter, err));
+	PDX_TRY(pdx_metrics_bind(&query->grouping.metrics, query->metrics, profile, &query->filter,
+				 err));
+	if (!query->all_events)
+		PDX_TRY(choose_main_event(query, diags, err));
+
+	uint32_t *numbers = calloc(profile->events.count + 1, sizeof(*numbers));
+
+	if (!numbers)
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < profile->events.count; i++) {
+		numbers[i] = is_chosen(query, &profile->events.items[i]) ? kept : DROPPED;
+		if (numbers[i] != DROPPED)
+			profile->events.items[kept++] = profile->events.items[i];
+	}
+	profile->events.count = kept;
+	pdx_vec_each (context, &profile->contexts)
+		context->event = numbers[context->event];
+	free(numbers);
+	return drop_counts(profile, err);
+}
+
+enum pdx_status pdx_profile_select(struct pdx_profile *profile, const struct pdx_filter *filter,
+				   struct pdx_error *err)
+{
+	pdx_vec_each (context, &profile->contexts) {
+		struct pdx_task task = { .pid = context->pid,
+					 .tid = context->tid,
+					 .comm = context->comm };
+		struct pdx_key_subject subject = pdx_context_subject(profile, context);
+
+		if (!pdx_filter_context(filter, &task, context->cpu) ||
+		    !pdx_where_holds(filter->where, &subject))
+			context->event = DROPPED;
+	}
+	pdx_vec_each (site, &profile->sites) {
+		struct pdx_key_subject subject = pdx_site_subject(profile, site, 0);
+
+		site->unselected |= !pdx_filter_code(filter, site->dso, site->symbol) ||
+				    !pdx_where_holds(filter->where, &subject);
+	}
+	return drop_counts(profile, err);
 }

@@ -1,17 +1,18 @@
-/* Which events a request means. Private to this layer. */
+/* Applying a query's selection to its profile. */
 #ifndef PDX_PROFILE_QUERY_SELECT_H
 #define PDX_PROFILE_QUERY_SELECT_H
 
-#include "profile/build/tally.h"
+#include "profile/query/query.h"
 
 /*
- * Leaves only the chosen ones among the profile's events, and sets numbers[i] to the new number of
- * event i, or to PDX_NOT_CHOSEN. A choice made for the user becomes a note. PDX_NOT_FOUND if the
- * filter names an event that is not there.
+ * Binds the metrics, and leaves only the events that the query means, with what was counted of
+ * them. A choice made for the user is diagnosed. PDX_NOT_FOUND if a named event is not there.
  */
-enum pdx_status pdx_profile_choose_events(struct pdx_profile *profile,
-					  const struct pdx_profile_request *request,
-					  uint32_t *numbers, struct pdx_diagnostics *diags,
-					  struct pdx_error *err);
+enum pdx_status pdx_query_choose_events(struct pdx_query *query, struct pdx_diagnostics *diags,
+					struct pdx_error *err);
+
+/* Drops the entries and edges that a filter leaves out. It has no times. Sites stay. */
+enum pdx_status pdx_profile_select(struct pdx_profile *profile, const struct pdx_filter *filter,
+				   struct pdx_error *err);
 
 #endif

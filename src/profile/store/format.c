@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/decompress.h"
 #include "base/number.h"
 
 enum {
@@ -215,53 +216,43 @@ static enum pdx_status take_column(struct pdx_cursor *cur, struct pdx_saved_tabl
 }
 
 static enum pdx_status take_table(struct pdx_cursor *cur, struct pdx_saved_tables *tables,
-				  enum pdx_saved_table table, struct pdx_error *err)
+				  enum pdx_saved_table table, unsigned version,
+				  struct pdx_error *err)
 {
 	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
+	size_t stored_width = 0;
+
+	for (size_t column = 0; column < layout->width; column++)
+		stored_width += layout->columns[column].since <= version;
+	if (!stored_width)
+		return PDX_OK;
+
 	uint64_t rows = take_varint(cur);
 
 	/* Each word takes at least a byte. */
-	if (cur->failed || rows > cur->left / layout->width || rows >= UINT32_MAX)
+	if (cur->failed || rows > cur->left / stored_width || rows >= UINT32_MAX)
 		return fail_in(layout->name, "end early", err);
 	if (!pdx_vec_reserve(&tables->words[table], rows * layout->width))
 		return pdx_fail_memory(err);
 	tables->words[table].count = rows * layout->width;
+	memset(tables->words[table].items, 0, rows * layout->width * sizeof(uint64_t));
 	for (size_t column = 0; column < layout->width; column++)
-		PDX_TRY(take_column(cur, tables, table, column, err));
+		if (layout->columns[column].since <= version)
+			PDX_TRY(take_column(cur, tables, table, column, err));
 	return PDX_OK;
 }
 
-static enum pdx_status take_body(const uint8_t *body, size_t size, struct pdx_saved_tables *tables,
-				 struct pdx_error *err)
+static enum pdx_status take_body(const uint8_t *body, size_t size, unsigned version,
+				 struct pdx_saved_tables *tables, struct pdx_error *err)
 {
 	struct pdx_cursor cur = pdx_cursor(body, size, 0);
 
 	PDX_TRY(take_strings(&cur, &tables->strings, err));
 	for (enum pdx_saved_table table = 0; table < PDX_SAVED_TABLES; table++)
-		PDX_TRY(take_table(&cur, tables, table, err));
+		PDX_TRY(take_table(&cur, tables, table, version, err));
 	if (cur.left)
 		return fail_in("body", "goes on after the last table", err);
 	return pdx_saved_check_chains(tables, err);
-}
-
-static enum pdx_status take_compressed_body(const uint8_t *stored, size_t stored_size,
-					    uint64_t size, struct pdx_saved_tables *tables,
-					    struct pdx_error *err)
-{
-	if (size < stored_size || !within_ratio(size, stored_size))
-		return fail_in("body", "claims a size that pdx never writes", err);
-
-	uint8_t *body = malloc(size);
-	enum pdx_status status;
-
-	if (!body)
-		return pdx_fail_memory(err);
-	if (ZSTD_decompress(body, size, stored, stored_size) == size)
-		status = take_body(body, size, tables, err);
-	else
-		status = fail_in("body", "cannot be decompressed", err);
-	free(body);
-	return status;
 }
 
 static enum pdx_status take_header(struct header *header, const uint8_t *bytes, size_t size,
@@ -298,7 +289,23 @@ enum pdx_status pdx_saved_decode(struct pdx_saved_tables *tables, uint64_t *stam
 	*stamp = le64toh(header.stamp);
 	bytes += sizeof(header);
 	size -= sizeof(header);
-	if (le64toh(header.body_size) == size)
-		return take_body(bytes, size, tables, err);
-	return take_compressed_body(bytes, size, le64toh(header.body_size), tables, err);
+
+	uint64_t body_size = le64toh(header.body_size);
+
+	if (body_size == size)
+		return take_body(bytes, size, le32toh(header.version), tables, err);
+	if (body_size < size || !within_ratio(body_size, size))
+		return fail_in("body", "claims a size that pdx never writes", err);
+
+	uint8_t *body = malloc(body_size);
+	enum pdx_status status =
+		body ? pdx_decompress_exact(PDX_CODEC_ZSTD, bytes, size, body, body_size, err)
+		     : pdx_fail_memory(err);
+
+	if (status == PDX_OK)
+		status = take_body(body, body_size, le32toh(header.version), tables, err);
+	else if (status != PDX_NO_MEMORY)
+		status = fail_in("body", "cannot be decompressed", err);
+	free(body);
+	return status;
 }

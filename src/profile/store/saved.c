@@ -56,7 +56,7 @@ enum pdx_status pdx_saved_load(struct pdx_profile *profile, const char *path,
 	uint64_t stamp;
 
 	PDX_TRY(read_tables(&tables, &stamp, path, err));
-	pdx_saved_to_notes(&tables, diags);
+	pdx_saved_to_diagnostics(&tables, diags);
 	profile->details = PDX_SAVED_DETAILS;
 
 	enum pdx_status status = pdx_saved_to_profile(&tables, profile, err);
@@ -75,7 +75,7 @@ bool pdx_saved_is_current(const char *path, uint64_t stamp, struct pdx_diagnosti
 	if (!pdx_is_saved_profile(path) || read_tables(&tables, &found, path, &ignored) != PDX_OK ||
 	    found != stamp)
 		return false;
-	pdx_saved_to_notes(&tables, diags);
+	pdx_saved_to_diagnostics(&tables, diags);
 	return true;
 }
 
@@ -119,10 +119,8 @@ static enum pdx_status warn_of_repeats(struct pdx_strings *seen,
 			example = name;
 	}
 	if (example)
-		pdx_note(
-			diags, PDX_SEVERITY_WARNING,
-			"%s: an earlier input also has a capture called %s; their counts are added",
-			path, example);
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, CAPTURE_REPEATED, .input = path,
+			     .subject = example);
 	return PDX_OK;
 }
 

@@ -5,16 +5,19 @@
 #ifndef PDX_PROFILE_STORE_SAVED_H
 #define PDX_PROFILE_STORE_SAVED_H
 
+#include "base/diagnostics.h"
 #include "base/out.h"
+#include "base/pool.h"
 #include "profile/profile.h"
 
 #define PDX_SAVED_SUFFIX ".pdx"
 
-/* What every saved profile holds. */
+/* What is saved. Version 1 lacks the last two. */
 enum {
 	PDX_SAVED_DETAILS = PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT |
 			    PDX_DETAIL_FRAMES | PDX_DETAIL_DSO | PDX_DETAIL_ADDRESS |
-			    PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID | PDX_DETAIL_CPU,
+			    PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID | PDX_DETAIL_CPU |
+			    PDX_DETAIL_EDGES | PDX_DETAIL_FUNCTION,
 };
 
 /* Whether path is a regular file that starts like a saved profile. */
@@ -24,7 +27,7 @@ bool pdx_is_saved_profile(const char *path);
 enum pdx_status pdx_saved_load(struct pdx_profile *profile, const char *path,
 			       struct pdx_diagnostics *diags, struct pdx_error *err);
 
-/* Saves the profile of one capture, which holds every detail, and the warnings among notes. */
+/* Saves the profile of one capture, which holds every detail, and the warnings among diags. */
 enum pdx_status pdx_saved_write(const struct pdx_profile *profile,
 				const struct pdx_diagnostics *diags, uint64_t stamp,
 				struct pdx_out *out, struct pdx_error *err);

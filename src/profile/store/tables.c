@@ -10,10 +10,11 @@
 #define NUMBER(field, largest) FIELD(field), .most = (largest)
 #define ROW(field, of) FIELD(field), .kind = PDX_SAVED_ROW, .table = (of)
 
-/* These lists are version 1 of the format. Changing one, or one of these values, makes another. */
+/* These lists are the format. A new version may add columns and tables, and changes nothing else.
+ */
 _Static_assert(PDX_BINARY_VERIFIED == 0 && PDX_BINARY_UNVERIFIED == 1 && PDX_BINARY_REFUSED == 2 &&
 		       PDX_BINARY_MISSING == 3 && PDX_SEVERITY_WARNING == 2 &&
-		       PDX_SEVERITY_LOSS == 3,
+		       PDX_SEVERITY_LOSS == 3 && PDX_INSN_JUMP == 1 && PDX_INSN_VMENTRY == 14,
 	       "saved profiles hold these values");
 
 #define OWNER struct pdx_profile_capture
@@ -35,12 +36,29 @@ static const struct pdx_saved_column capture_columns[] = {
 };
 #undef OWNER
 
-enum { NOTE_CAPTURE, NOTE_LEVEL, NOTE_TEXT };
-static const struct pdx_saved_column note_columns[] = {
-	[NOTE_CAPTURE] = { "capture", .kind = PDX_SAVED_TEXT },
-	[NOTE_LEVEL] = { "level", .most = PDX_SEVERITY_LOSS },
-	[NOTE_TEXT] = { "text", .kind = PDX_SAVED_TEXT },
+/* The sentence stands in for a code that the reader does not know, and version 1 has only that. */
+struct saved_note {
+	const char *capture, *text, *code;
+	struct pdx_diagnostic diagnostic;
 };
+
+#define OWNER struct saved_note
+static const struct pdx_saved_column note_columns[] = {
+	{ NAME(capture) },
+	{ NUMBER(diagnostic.severity, PDX_SEVERITY_LOSS) },
+	{ NAME(text) },
+	{ TEXT(code), .since = 2 },
+	{ TEXT(diagnostic.input), .since = 2 },
+	{ NUMBER(diagnostic.offset, UINT64_MAX), .since = 2 },
+	{ NUMBER(diagnostic.line, UINT64_MAX), .since = 2 },
+	{ TEXT(diagnostic.subject), .since = 2 },
+	{ NUMBER(diagnostic.amount, UINT64_MAX), .since = 2 },
+	{ NUMBER(diagnostic.total, UINT64_MAX), .since = 2 },
+	{ TEXT(diagnostic.unit), .since = 2 },
+	{ TEXT(diagnostic.detail), .since = 2 },
+	{ TEXT(diagnostic.remedy), .since = 2 },
+};
+#undef OWNER
 
 #define OWNER struct pdx_profile_binary
 static const struct pdx_saved_column binary_columns[] = {
@@ -63,6 +81,7 @@ static const struct pdx_saved_column event_columns[] = {
 	[EVENT_POSITION] = { "position", .most = UINT32_MAX },
 	{ NAME(name) },
 	{ NUMBER(traced, 1) },
+	{ NUMBER(has_edges, 1), .since = 2 },
 };
 #undef OWNER
 
@@ -105,6 +124,7 @@ static const struct pdx_saved_column site_columns[] = {
 	{ NUMBER(level, 4) },
 	[SITE_FRAME] = { "frame", .kind = PDX_SAVED_ROW, .optional = true,
 			 .table = PDX_SAVED_FRAMES },
+	{ TEXT(function), .since = 2 },
 };
 #undef OWNER
 
@@ -114,6 +134,16 @@ static const struct pdx_saved_column entry_columns[] = {
 	{ ROW(site, PDX_SAVED_SITES) },
 	{ NUMBER(count, UINT64_MAX) },
 	{ NUMBER(weight, UINT64_MAX) },
+};
+#undef OWNER
+
+#define OWNER struct pdx_profile_edge
+static const struct pdx_saved_column edge_columns[] = {
+	{ ROW(context, PDX_SAVED_CONTEXTS), .since = 2 },
+	{ ROW(from, PDX_SAVED_SITES), .since = 2 },
+	{ ROW(to, PDX_SAVED_SITES), .since = 2 },
+	{ NUMBER(kind, PDX_INSN_VMENTRY), .since = 2 },
+	{ NUMBER(count, UINT64_MAX), .since = 2 },
 };
 #undef OWNER
 
@@ -129,10 +159,8 @@ static const struct pdx_saved_layout layouts[PDX_SAVED_TABLES] = {
 	[PDX_SAVED_FRAMES] = { LAYOUT("frames", frame_columns, 0) },
 	[PDX_SAVED_SITES] = { LAYOUT("sites", site_columns, 0) },
 	[PDX_SAVED_ENTRIES] = { LAYOUT("entries", entry_columns, 2) },
+	[PDX_SAVED_EDGES] = { LAYOUT("edges", edge_columns, 1) },
 };
-
-/* A profile of many captures could say the same thing hundreds of times. */
-enum { MOST_NOTES_SHOWN = 10 };
 
 const struct pdx_saved_layout *pdx_saved_layout(enum pdx_saved_table table)
 {
@@ -271,18 +299,18 @@ static bool add_sites(struct pdx_saved_tables *tables, const struct pdx_profile 
 static bool add_notes(struct pdx_saved_tables *tables, const char *capture,
 		      const struct pdx_diagnostics *diags)
 {
-	pdx_diagnostics_each (note, diags) {
-		if (note->severity < PDX_SEVERITY_WARNING)
-			continue;
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+	char name[PDX_DIAGNOSTIC_NAME_SIZE];
 
-		uint64_t *row = add_row(tables, PDX_SAVED_NOTES, note);
+	pdx_diagnostics_each (diagnostic, diags) {
+		struct saved_note note = { capture,
+					   pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, &arena),
+					   pdx_diagnostic_name(diagnostic->code, name),
+					   *diagnostic };
 
-		if (!row || !word_of_text(tables, capture, &row[NOTE_CAPTURE]) ||
-		    !word_of_text(tables,
-				  pdx_diagnostic_words(note, PDX_WORD_ALL, &tables->strings.arena),
-				  &row[NOTE_TEXT]))
+		if (diagnostic->severity >= PDX_SEVERITY_WARNING &&
+		    (!note.text || !add_row(tables, PDX_SAVED_NOTES, &note)))
 			return false;
-		row[NOTE_LEVEL] = note->severity;
 	}
 	return true;
 }
@@ -298,7 +326,8 @@ enum pdx_status pdx_saved_from_profile(struct pdx_saved_tables *tables,
 	    ADD_ROWS(tables, PDX_SAVED_BINARIES, &profile->binaries) &&
 	    add_events(tables, profile) &&
 	    ADD_ROWS(tables, PDX_SAVED_CONTEXTS, &profile->contexts) &&
-	    add_sites(tables, profile) && ADD_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries))
+	    add_sites(tables, profile) && ADD_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries) &&
+	    ADD_ROWS(tables, PDX_SAVED_EDGES, &profile->edges))
 		return PDX_OK;
 	return pdx_fail_memory(err);
 }
@@ -384,7 +413,8 @@ enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx
 	    !TAKE_ROWS(tables, PDX_SAVED_EVENTS, &profile->events) ||
 	    !TAKE_ROWS(tables, PDX_SAVED_CONTEXTS, &profile->contexts) ||
 	    !TAKE_ROWS(tables, PDX_SAVED_SITES, &profile->sites) ||
-	    !TAKE_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries))
+	    !TAKE_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries) ||
+	    !TAKE_ROWS(tables, PDX_SAVED_EDGES, &profile->edges))
 		return pdx_fail_memory(err);
 	pdx_vec_each (entry, &profile->entries)
 		entry->stack = PDX_NO_STACK;
@@ -399,31 +429,24 @@ enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx
 	return status;
 }
 
-void pdx_saved_to_notes(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags)
+void pdx_saved_to_diagnostics(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags)
 {
-	size_t count = pdx_saved_rows(tables, PDX_SAVED_NOTES);
 	bool many_captures = pdx_saved_rows(tables, PDX_SAVED_CAPTURES) > 1;
-	size_t shown = many_captures ? PDX_MIN(count, MOST_NOTES_SHOWN) : count;
-	enum pdx_severity hidden = PDX_SEVERITY_WARNING;
 
-	for (size_t i = 0; i < count; i++) {
-		const uint64_t *row = row_at(tables, PDX_SAVED_NOTES, i);
-		const char *capture = text_of_word(tables, row[NOTE_CAPTURE]);
-		const char *text = text_of_word(tables, row[NOTE_TEXT]);
-		enum pdx_severity level = (enum pdx_severity)row[NOTE_LEVEL];
+	for (size_t i = 0; i < pdx_saved_rows(tables, PDX_SAVED_NOTES); i++) {
+		struct saved_note note = { 0 };
+		struct pdx_diagnostic *diagnostic = &note.diagnostic;
 
-		if (i >= shown) {
-			hidden = PDX_MAX(hidden, level);
-			level = PDX_SEVERITY_DETAIL;
-		}
-		if (many_captures && !pdx_starts_with(text, capture))
-			pdx_note(diags, level, "%s: %s", capture, text);
-		else
-			pdx_note(diags, level, "%s", text);
+		fill_item(tables, PDX_SAVED_NOTES, i, &note);
+		if (!note.code || !pdx_diagnostic_named(note.code, &diagnostic->code))
+			*diagnostic =
+				(struct pdx_diagnostic){ diagnostic->severity, PDX_DIAG_SAVED_NOTE,
+							 .detail = note.text };
+		if (many_captures && !diagnostic->input &&
+		    !pdx_starts_with(note.text, note.capture))
+			diagnostic->input = note.capture;
+		pdx_diagnostics_add(diags, diagnostic);
 	}
-	if (shown < count)
-		pdx_note(diags, hidden, "the captures had %s more warning%s, which -v shows",
-			 PDX_GROUPED(count - shown), pdx_plural(count - shown));
 }
 
 void pdx_saved_tables_fini(struct pdx_saved_tables *tables)

@@ -7,6 +7,7 @@
 #ifndef PDX_PROFILE_STORE_TABLES_H
 #define PDX_PROFILE_STORE_TABLES_H
 
+#include "base/diagnostics.h"
 #include "profile/profile.h"
 
 /* A table refers only to those before it, and the frames to earlier frames. */
@@ -19,6 +20,7 @@ enum pdx_saved_table {
 	PDX_SAVED_FRAMES,
 	PDX_SAVED_SITES,
 	PDX_SAVED_ENTRIES,
+	PDX_SAVED_EDGES,
 	PDX_SAVED_TABLES
 };
 
@@ -35,6 +37,7 @@ struct pdx_saved_column {
 	enum pdx_saved_table table; /* of a row */
 	uint64_t most;		    /* of a number */
 	size_t offset, size; /* of the field in the profile's struct; no size if it has none */
+	unsigned since;	     /* the version that added it, before which it reads as 0 */
 };
 
 /* The first `keys` columns tell rows apart. The others are amounts, which merging adds. */
@@ -74,7 +77,7 @@ enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx
 				     struct pdx_error *err);
 
 /* Repeats what was said when the captures were read. */
-void pdx_saved_to_notes(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags);
+void pdx_saved_to_diagnostics(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags);
 
 void pdx_saved_tables_fini(struct pdx_saved_tables *tables);
 

@@ -55,8 +55,9 @@ static enum pdx_status run_workers(struct counting *counting, unsigned threads,
 	return pdx_pt_sink_flush(&counting->sink, err);
 }
 
-enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct pdx_pt_tally *tally,
-			     struct pdx_diagnostics *diags, struct pdx_error *err)
+enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request,
+			     struct pdx_pt_error_counts *tally, struct pdx_diagnostics *diags,
+			     struct pdx_error *err)
 {
 	uint64_t worthwhile = 1 + request->trace->bytes / BYTES_PER_WORKER;
 	unsigned threads = (unsigned)PDX_MIN(PDX_MAX(request->threads, 1), worthwhile);

@@ -58,7 +58,8 @@ struct pdx_pt_count_request {
 };
 
 /* Damage to the trace is no failure: it is counted in `tally`, and explained in `diags`. */
-enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request, struct pdx_pt_tally *tally,
-			     struct pdx_diagnostics *diags, struct pdx_error *err);
+enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request,
+			     struct pdx_pt_error_counts *tally, struct pdx_diagnostics *diags,
+			     struct pdx_error *err);
 
 #endif

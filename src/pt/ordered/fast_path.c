@@ -191,7 +191,7 @@ bool pdx_pt_flow_fast_path(struct pdx_pt_flow *flow)
 
 	if (!by_outcomes && (flow->goal != GOAL_TIP || !flow->goal_ip || !takes_tips))
 		return false;
-	if (flow->scanner.item_size || period->timed || flow_wants(flow, PDX_PT_EVENT_RUN) ||
+	if (flow->scanner.item_size || period->timed || flow_wants(flow, PDX_PT_EVENT_BLOCK) ||
 	    !time_stands_still(flow))
 		return false;
 

@@ -13,7 +13,7 @@
 
 /* Beside each kind: what `value` holds, then `detail`. */
 enum pdx_pt_event_kind {
-	PDX_PT_EVENT_RUN,	  /* instructions of one block, which ran at one time */
+	PDX_PT_EVENT_BLOCK,	  /* instructions of one block, which ran at one time */
 	PDX_PT_EVENT_INSTRUCTION, /* one in each period: the instructions since the previous one */
 	PDX_PT_EVENT_BRANCH,	  /* taken branches, and where tracing starts and ends */
 	PDX_PT_EVENT_TRANSACTION, /* one begins, commits or aborts */

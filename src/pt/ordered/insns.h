@@ -4,7 +4,7 @@
 
 #include "pt/ordered/state.h"
 
-#define EACH_INSTRUCTION (PDX_PT_WANT(PDX_PT_EVENT_RUN) | PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION))
+#define EACH_INSTRUCTION (PDX_PT_WANT(PDX_PT_EVENT_BLOCK) | PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION))
 
 static inline void show_run(struct pdx_pt_flow *flow, const struct pdx_block *block, unsigned first,
 			    unsigned count)
@@ -12,13 +12,13 @@ static inline void show_run(struct pdx_pt_flow *flow, const struct pdx_block *bl
 	if (first && flow->next_event != flow->events) {
 		struct pdx_pt_event *run = flow->next_event - 1;
 
-		if (run->kind == PDX_PT_EVENT_RUN && run->tsc == flow->now.tsc) {
+		if (run->kind == PDX_PT_EVENT_BLOCK && run->tsc == flow->now.tsc) {
 			run->count++;
 			return;
 		}
 	}
 
-	struct pdx_pt_event *run = flow_emit(flow, PDX_PT_EVENT_RUN, 0);
+	struct pdx_pt_event *run = flow_emit(flow, PDX_PT_EVENT_BLOCK, 0);
 
 	run->block = block;
 	run->first = (uint8_t)first;
@@ -42,7 +42,7 @@ static inline void show_instruction(struct pdx_pt_flow *flow, unsigned flags)
 static inline void show_branch_insn(struct pdx_pt_flow *flow, const struct pdx_block *block,
 				    unsigned flags)
 {
-	if (flow_wants(flow, PDX_PT_EVENT_RUN))
+	if (flow_wants(flow, PDX_PT_EVENT_BLOCK))
 		show_run(flow, block, block->insn_count - 1U, 1);
 	show_instruction(flow, flags);
 }
@@ -58,7 +58,7 @@ static inline void run_plain(struct pdx_pt_flow *flow, const struct pdx_block *b
 		if (flow->period.timed && !flow->period.planned)
 			pdx_pt_flow_plan_period(flow);
 		flow->period.planned = count == block->insn_count;
-		if (count && flow_wants(flow, PDX_PT_EVENT_RUN))
+		if (count && flow_wants(flow, PDX_PT_EVENT_BLOCK))
 			show_run(flow, block, 0, count);
 	}
 	if (flow->period.due - now->instructions > count) {

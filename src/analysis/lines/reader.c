@@ -1,4 +1,4 @@
-#include "analysis/lines/hot_lines.h"
+#include "analysis/lines/reader.h"
 
 enum { TAB_WIDTH = 8, LONGEST_TEXT = 400 };
 
@@ -7,8 +7,10 @@ static void check_source(struct pdx_line_reader *reader, const char *file, uint3
 	const struct pdx_source *source;
 	struct pdx_error err;
 
-	if (pdx_sources_find(reader->sources, file, &source, &err) != PDX_OK)
+	if (pdx_sources_find(reader->sources, file, &source, &err) != PDX_OK) {
+		reader->out_of_memory = true;
 		return;
+	}
 	if (!source->found_at && !reader->missing)
 		reader->missing = source;
 	if (!reader->newer &&
@@ -35,22 +37,24 @@ const char *pdx_line_reader_text(struct pdx_line_reader *reader, const char *fil
 		memset(text + length, *span.start == '\t' ? ' ' : *span.start, width);
 		length += width;
 	}
-	return pdx_arena_copy(&reader->arena, text, length);
+
+	const char *copy = pdx_arena_copy(&reader->arena, text, length);
+
+	reader->out_of_memory |= !copy;
+	return copy;
 }
 
-void pdx_line_reader_note(const struct pdx_line_reader *reader, struct pdx_diagnostics *diags)
+enum pdx_status pdx_line_reader_conclude(const struct pdx_line_reader *reader,
+					 struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	if (reader->missing)
-		pdx_note(
-			diags, PDX_SEVERITY_INFO,
-			"some sources are missing, such as %s (%s); find them with --source-dir DIR "
-			"or --source-map OLD=NEW",
-			reader->missing->path, reader->missing->problem);
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, SOURCES_MISSING,
+			     .subject = reader->missing->path, .detail = reader->missing->problem);
 	if (reader->newer)
-		pdx_note(diags, PDX_SEVERITY_WARNING,
-			 "%s is newer than its binary, so the text shown may be of other lines; "
-			 "rebuild and record again, or name the old sources with --source-dir",
-			 reader->newer->found_at);
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, SOURCE_NEWER,
+			     .subject = reader->newer->found_at);
+	return reader->out_of_memory ? pdx_fail_memory(err)
+				     : pdx_sources_status(reader->sources, err);
 }
 
 void pdx_line_reader_fini(struct pdx_line_reader *reader)

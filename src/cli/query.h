@@ -1,0 +1,44 @@
+/* From options to an open input and a query of it, and from a result to the chosen format. */
+#ifndef PDX_CLI_QUERY_H
+#define PDX_CLI_QUERY_H
+
+#include "cli/cli.h"
+#include "output/flame.h"
+#include "profile/query/group_table.h"
+
+/* For a command's list of options. */
+#define CLI_BY_OPTION(default_keys) \
+	{ \
+		"by", 0, "KEY,...", \
+			"group by these keys (default " default_keys "):", CLI_LISTS_KEYS \
+	}
+
+/* Opens FILE as cli->opened. */
+enum pdx_status cli_open(struct cli *cli, struct pdx_error *err);
+
+/* The same, and refuses a saved profile as pdx_input_need_recording() does. */
+enum pdx_status cli_open_recording(struct cli *cli, const char *what, const char *lacking,
+				   struct pdx_error *err);
+
+/* The same, for a command to which a saved profile is just another wrong kind of file. */
+enum pdx_status cli_open_capture(struct cli *cli, struct pdx_error *err);
+
+/* Makes cli->sources for the opened input. fallback is a last directory to try, or NULL. */
+enum pdx_status cli_open_sources(struct cli *cli, const char *fallback, struct pdx_error *err);
+
+/* Fills a zeroed query from the options. default_keys is NULL for a command without --by. */
+enum pdx_status cli_query(const struct cli *cli, const char *default_keys, struct pdx_query *query,
+			  struct pdx_error *err);
+
+struct pdx_groups_layout cli_groups_layout(const struct cli *cli);
+
+/* As text, CSV, or JSON of the schema "profile". The table has that layout. */
+void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
+		      const struct pdx_table *table);
+
+/* As folded lines or as SVG. */
+enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
+				const struct pdx_flame *flame, const char *subject,
+				struct pdx_error *err);
+
+#endif

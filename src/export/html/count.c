@@ -1,0 +1,81 @@
+/* All that the page shows of a recording, from one pass over its records. */
+#include "export/html/parts.h"
+
+/* The ordered walker is many times slower than the counting one. */
+enum { LONGEST_TRACE_BYTES = 128 << 20, LONGEST_TRACE_INSTRUCTIONS = 2000 * 1000 * 1000 };
+
+static bool has_call_chains(const struct pdx_event *event)
+{
+	return event && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
+static enum pdx_status count_samples(struct pdx_html_data *data, struct pdx_error *err)
+{
+	const struct pdx_capture_info *info =
+		data->recording ? pdx_capture_info(data->recording->capture) : NULL;
+	struct pdx_consumer activity = pdx_activity_of_records(&data->activity);
+	struct pdx_query *query = data->request->query;
+
+	query->details |= PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN_TEXT;
+	query->consumers = &activity;
+	for (size_t i = 0; info && i < info->event_count; i++)
+		if (has_call_chains(info->events[i]))
+			query->next = &data->stacks;
+
+	enum pdx_status status = pdx_overview_count(&data->overview, data->request, err);
+
+	query->consumers = NULL;
+	query->next = NULL;
+	return status;
+}
+
+/* Only the counts tell whether a trace is short enough to walk again, in time order. */
+static enum pdx_status walk_trace(struct pdx_html_data *data, struct pdx_error *err)
+{
+	struct pdx_consumer activity = pdx_activity_of_trace(&data->activity);
+
+	if (data->recording->trace.bytes > LONGEST_TRACE_BYTES ||
+	    data->total.count > LONGEST_TRACE_INSTRUCTIONS) {
+		data->why_no_stacks =
+			"Call stacks: this trace is too long to rebuild them quickly; "
+			"pdx export --format svg does it.";
+		return PDX_OK;
+	}
+	pdx_query_fini(&data->stacks);
+	data->stacks.without_trace = false;
+	data->stacks.consumers = data->recording->trace.config.timed ? &activity : NULL;
+
+	enum pdx_status status = pdx_input_query(data->request->input, &data->stacks, err);
+
+	data->stacks.consumers = NULL;
+	return status;
+}
+
+enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err)
+{
+	const struct pdx_query *query = data->request->query;
+
+	data->stacks = (struct pdx_query){
+		.filter = query->filter,
+		.details = PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS | PDX_DETAIL_COMM,
+		.without_trace = true,
+		.damage_known = true,
+		.without_gaps = true,
+		.threads = query->threads,
+		.progress = query->progress,
+	};
+	PDX_TRY(count_samples(data, err));
+	data->profile = &query->profile;
+	data->total = pdx_profile_basis(data->profile).total;
+	if (!data->profile->entries.count)
+		return PDX_OK;
+	data->event = data->profile->events.items;
+	if (!data->recording)
+		data->why_no_stacks = "Call stacks: a saved profile holds none.";
+	else if (data->event->traced)
+		return walk_trace(data, err);
+	else if (!has_call_chains(data->event->recorded))
+		data->why_no_stacks =
+			"Call stacks: the samples have no call chains; perf record -g adds them.";
+	return PDX_OK;
+}

@@ -1,0 +1,79 @@
+#include "profile/build/counter.h"
+
+struct pdx_counter *pdx_counter_new(struct pdx_recording *recording, struct pdx_query *query)
+{
+	struct pdx_counter *counter = calloc(1, sizeof(*counter));
+
+	if (!counter)
+		return NULL;
+	counter->recording = recording;
+	counter->query = query;
+	counter->contexts.key_size = counter->contexts.entry_size = sizeof(struct pdx_context);
+	counter->stacks = PDX_MAP(struct pdx_counted_stack);
+	counter->entries = PDX_MAP(struct pdx_counted_entry);
+	counter->edges = PDX_MAP(struct pdx_counted_edge);
+	return counter;
+}
+
+void pdx_counter_free(struct pdx_counter *counter)
+{
+	pdx_map_fini(&counter->contexts);
+	pdx_map_fini(&counter->stacks);
+	pdx_map_fini(&counter->entries);
+	pdx_map_fini(&counter->edges);
+	pdx_strings_fini(&counter->comms);
+	free(counter->sample_cache);
+	free(counter);
+}
+
+enum pdx_status pdx_counter_find_context(struct pdx_counter *counter,
+					 struct pdx_recent_context *wanted, struct pdx_error *err)
+{
+	const struct pdx_query *query = counter->query;
+	const struct pdx_task *task = wanted->task;
+	unsigned kept = query->to_be_saved ? ~0U : query->details;
+	char text[PDX_NUMBER_SIZE];
+	struct pdx_context key = {
+		.event = wanted->event,
+		.pid = kept & PDX_DETAIL_PID ? task->pid : PDX_NO_ID,
+		.tid = kept & PDX_DETAIL_TID ? task->tid : PDX_NO_ID,
+		.cpu = kept & PDX_DETAIL_CPU ? wanted->cpu : PDX_NO_ID,
+	};
+
+	wanted->context = PDX_FILTERED_OUT;
+	if (!pdx_filter_context(&query->filter, task, wanted->cpu))
+		return PDX_OK;
+	if (kept & PDX_DETAIL_COMM)
+		PDX_TRY(pdx_intern_known(&counter->comms, pdx_task_comm(task, text), &key.comm,
+					 err));
+
+	const struct pdx_context *context = pdx_map_insert(&counter->contexts, &key, NULL);
+
+	if (!context)
+		return pdx_fail_memory(err);
+	wanted->context = pdx_map_index(&counter->contexts, context);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,
+				 struct pdx_image_address at, struct pdx_error *err)
+{
+	struct pdx_call_key call = { at, *stack };
+	const struct pdx_counted_stack *callee = pdx_map_insert(&counter->stacks, &call, NULL);
+
+	if (!callee)
+		return pdx_fail_memory(err);
+	*stack = pdx_map_index(&counter->stacks, callee);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_counter_add_edge(struct pdx_counter *counter, const struct pdx_edge_key *key,
+				     uint64_t count, struct pdx_error *err)
+{
+	struct pdx_counted_edge *edge = pdx_map_insert(&counter->edges, key, NULL);
+
+	if (!edge)
+		return pdx_fail_memory(err);
+	edge->count += count;
+	return PDX_OK;
+}

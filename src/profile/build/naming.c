@@ -1,0 +1,408 @@
+/*
+ * From counts to a profile. Each distinct address is named once, and only if a count that the
+ * filters keep refers to it. Sorting makes the result independent of the order of counting.
+ */
+#include "base/sort.h"
+#include "profile/build/site.h"
+
+#define UNUSED UINT32_MAX
+
+/* More counts than this are likely to be of many threads or stacks, at the same addresses. */
+enum { USUAL_ADDRESSES = 1 << 18 };
+enum { LOOK_AHEAD = 16 };
+
+struct known_address {
+	struct pdx_image_address key;
+	bool selected; /* by --dsos and --symbols */
+	bool used;
+	uint32_t site;
+};
+
+struct sorted_address {
+	uint32_t rank; /* of its binary */
+	uint32_t number;
+	struct pdx_image_address at;
+};
+
+struct sorted_context {
+	struct pdx_context context;
+	uint32_t number;
+};
+
+/* Until the end, the profile's entries hold numbers of the counter's contexts and stacks, and of
+ * addresses. */
+struct namer {
+	const struct pdx_counter *counter;
+	struct pdx_profile *profile;
+	PDX_VEC(const struct pdx_binary *) binaries;
+	struct pdx_map addresses;
+	uint32_t *context_numbers, *stack_numbers; /* in the profile, or UNUSED */
+	uint32_t *event_numbers; /* likewise: of the trace, then of the capture's events */
+};
+
+static int compare_names(const char *a, const char *b)
+{
+	return a == b ? 0 : !a ? -1 : !b ? 1 : strcmp(a, b);
+}
+
+static uint32_t *new_numbers(size_t count)
+{
+	uint32_t *numbers = calloc(count + 1, sizeof(*numbers));
+
+	return numbers ? memset(numbers, 0xff, count * sizeof(*numbers)) : NULL;
+}
+
+static const struct pdx_binary *binary_of(const struct namer *namer, struct pdx_image_address at)
+{
+	return at.binary < namer->binaries.count ? namer->binaries.items[at.binary] : NULL;
+}
+
+static uint32_t event_number(const struct namer *namer, uint32_t context)
+{
+	const struct pdx_context *counted = pdx_map_at(&namer->counter->contexts, context);
+
+	return namer->event_numbers[counted->event == PDX_TRACE_EVENT ? 0 : counted->event + 1];
+}
+
+static bool is_selected(const struct namer *namer, struct pdx_image_address at)
+{
+	const struct pdx_filter *filter = &namer->counter->query->filter;
+	const struct pdx_binary *binary = binary_of(namer, at);
+	struct pdx_symbol symbol;
+	bool named = filter->symbols.count && binary && binary->image &&
+		     pdx_image_symbol(binary->image, at.address, &symbol);
+
+	return !pdx_filter_has_code(filter) ||
+	       pdx_filter_code(filter, binary ? binary->path : NULL, named ? symbol.name : NULL);
+}
+
+static struct known_address *know(struct namer *namer, struct pdx_image_address at)
+{
+	bool added;
+	struct known_address *known = pdx_map_insert(&namer->addresses, &at, &added);
+
+	if (known && added)
+		known->selected = is_selected(namer, at);
+	return known;
+}
+
+static enum pdx_status collect_entries(struct namer *namer, struct pdx_error *err)
+{
+	size_t left = namer->counter->entries.count;
+
+	if (!pdx_vec_reserve(&namer->profile->entries, left) ||
+	    !pdx_map_reserve(&namer->addresses, PDX_MIN(left, USUAL_ADDRESSES)))
+		return pdx_fail_memory(err);
+	pdx_map_each (struct pdx_counted_entry, count, &namer->counter->entries) {
+		const struct pdx_entry_key *key = &count->key;
+
+		if (--left >= LOOK_AHEAD)
+			pdx_map_prefetch(&namer->addresses, &count[LOOK_AHEAD].key.at);
+		if (event_number(namer, key->context) == UNUSED)
+			continue;
+
+		struct known_address *known = know(namer, key->at);
+
+		if (!known)
+			return pdx_fail_memory(err);
+		if (!known->selected)
+			continue;
+
+		struct pdx_entry entry = { key->context, pdx_map_index(&namer->addresses, known),
+					   key->stack, count->count, count->weight };
+
+		if (!pdx_vec_push(&namer->profile->entries, entry))
+			return pdx_fail_memory(err);
+		known->used = true;
+		namer->context_numbers[key->context] = 0;
+		if (key->stack != PDX_NO_STACK)
+			namer->stack_numbers[key->stack] = 0;
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
+{
+	pdx_map_each (struct pdx_counted_edge, counted, &namer->counter->edges) {
+		const struct pdx_edge_key *key = &counted->key;
+
+		if (!know(namer, key->from) || !know(namer, key->to))
+			return pdx_fail_memory(err);
+
+		struct known_address *from = pdx_map_find(&namer->addresses, &key->from);
+		struct known_address *to = pdx_map_find(&namer->addresses, &key->to);
+		struct pdx_profile_edge edge = { key->context,
+						 pdx_map_index(&namer->addresses, from),
+						 pdx_map_index(&namer->addresses, to), key->kind,
+						 counted->count };
+
+		if (!from->selected && !to->selected)
+			continue;
+		if (!pdx_vec_push(&namer->profile->edges, edge))
+			return pdx_fail_memory(err);
+		from->used = to->used = true;
+		namer->context_numbers[key->context] = 0;
+	}
+	return PDX_OK;
+}
+
+/* Callers come before their callees, so one pass backwards finds all that are used. */
+static enum pdx_status collect_stacks(struct namer *namer, struct pdx_error *err)
+{
+	const struct pdx_map *stacks = &namer->counter->stacks;
+
+	for (size_t i = stacks->count; i--;) {
+		const struct pdx_call_key *call = pdx_map_at(stacks, i);
+
+		if (namer->stack_numbers[i] != UNUSED && call->caller != PDX_NO_STACK)
+			namer->stack_numbers[call->caller] = 0;
+	}
+	for (size_t i = 0; i < stacks->count; i++) {
+		if (namer->stack_numbers[i] == UNUSED)
+			continue;
+
+		const struct pdx_call_key *call = pdx_map_at(stacks, i);
+		struct known_address *known = know(namer, call->at);
+		struct pdx_stack stack = { .caller = PDX_NO_STACK };
+
+		if (!known)
+			return pdx_fail_memory(err);
+		known->used = true;
+		stack.site = pdx_map_index(&namer->addresses, known);
+		if (call->caller != PDX_NO_STACK)
+			stack.caller = namer->stack_numbers[call->caller];
+		namer->stack_numbers[i] = (uint32_t)namer->profile->stacks.count;
+		if (!pdx_vec_push(&namer->profile->stacks, stack))
+			return pdx_fail_memory(err);
+	}
+	return PDX_OK;
+}
+
+static int compare_contexts(const void *left, const void *right)
+{
+	const struct pdx_context *a = left, *b = right;
+	int order = PDX_COMPARE(a->event, b->event);
+
+	order = order ? order : PDX_COMPARE(a->pid, b->pid);
+	order = order ? order : PDX_COMPARE(a->tid, b->tid);
+	order = order ? order : PDX_COMPARE(a->cpu, b->cpu);
+	return order ? order : compare_names(a->comm, b->comm);
+}
+
+static enum pdx_status add_contexts(struct namer *namer, struct pdx_error *err)
+{
+	const struct pdx_map *contexts = &namer->counter->contexts;
+	struct sorted_context *sorted = calloc(contexts->count + 1, sizeof(*sorted));
+	enum pdx_status status = PDX_OK;
+	uint32_t count = 0;
+
+	if (!sorted)
+		return pdx_fail_memory(err);
+	for (uint32_t i = 0; i < contexts->count; i++) {
+		const struct pdx_context *context = pdx_map_at(contexts, i);
+
+		if (namer->context_numbers[i] == UNUSED)
+			continue;
+		sorted[count] = (struct sorted_context){ *context, i };
+		sorted[count++].context.event = event_number(namer, i);
+	}
+	qsort(sorted, count, sizeof(*sorted), compare_contexts);
+	for (uint32_t i = 0; i < count && status == PDX_OK; i++) {
+		struct pdx_context context = sorted[i].context;
+
+		namer->context_numbers[sorted[i].number] = i;
+		status = pdx_intern_known(&namer->profile->strings, context.comm, &context.comm,
+					  err);
+		if (status == PDX_OK && !pdx_vec_push(&namer->profile->contexts, context))
+			status = pdx_fail_memory(err);
+	}
+	free(sorted);
+	return status;
+}
+
+static int compare_binaries(const void *left, const void *right)
+{
+	const struct pdx_binary *a = *(const struct pdx_binary *const *)left;
+	const struct pdx_binary *b = *(const struct pdx_binary *const *)right;
+	int order = compare_names(a->path, b->path);
+
+	order = order ? order : compare_names(a->build_id, b->build_id);
+	return order ? order : PDX_COMPARE(a->index, b->index);
+}
+
+enum { BY_BINARY, BY_ADDRESS, BY_MODE, ADDRESS_LEVELS };
+
+static uint64_t address_key(const void *item, unsigned level)
+{
+	const struct sorted_address *sorted = item;
+
+	if (level == BY_MODE)
+		return (uint64_t)sorted->at.bits << 1 | sorted->at.ends_call;
+	return level == BY_BINARY ? sorted->rank : sorted->at.address;
+}
+
+static enum pdx_status add_sites(struct namer *namer, const uint32_t *ranks, struct pdx_error *err)
+{
+	struct pdx_site_namer sites = { .profile = namer->profile,
+					.details = namer->profile->details };
+	struct sorted_address *sorted = calloc(namer->addresses.count + 1, sizeof(*sorted));
+	enum pdx_status status = PDX_OK;
+	uint32_t count = 0;
+
+	if (!sorted)
+		return pdx_fail_memory(err);
+	for (uint32_t i = 0; i < namer->addresses.count; i++) {
+		const struct known_address *known = pdx_map_at(&namer->addresses, i);
+		uint32_t rank =
+			binary_of(namer, known->key) ? ranks[known->key.binary] : UINT32_MAX;
+
+		if (known->used)
+			sorted[count++] = (struct sorted_address){ rank, i, known->key };
+	}
+	if (!pdx_sort(sorted, count, sizeof(*sorted), ADDRESS_LEVELS, address_key) ||
+	    !pdx_vec_reserve(&namer->profile->sites, count))
+		status = pdx_fail_memory(err);
+	for (uint32_t i = 0; i < count && status == PDX_OK; i++) {
+		struct known_address *known = pdx_map_at(&namer->addresses, sorted[i].number);
+
+		known->site = i;
+		status = pdx_site_add(&sites, binary_of(namer, known->key), known->key, err);
+		if (status == PDX_OK)
+			pdx_vec_last(&namer->profile->sites)->unselected = !known->selected;
+		if (i % 1024 == 1023)
+			pdx_progress(&namer->counter->recording->progress, "naming", i, count);
+	}
+	free(sorted);
+	if (status != PDX_OK || !(namer->profile->details & PDX_DETAIL_INSN))
+		return status;
+	return pdx_sites_decode(namer->profile, namer->binaries.items,
+				namer->counter->query->threads, err);
+}
+
+/* Keeps what is amiss with a binary. Versions of JIT code share a name, and are kept once. */
+static enum pdx_status add_binary(struct pdx_profile *profile, const struct pdx_binary *binary,
+				  bool has_sites, struct pdx_error *err)
+{
+	struct pdx_profile_binary kept = {
+		.state = binary->state,
+		.lacks_code = !binary->has_code,
+		.lacks_symbols = !binary->has_symbols,
+	};
+	struct pdx_strings *strings = &profile->strings;
+	bool has_frames = has_sites && binary->image && profile->details & PDX_DETAIL_FRAMES;
+	const char *debug_problem = has_frames ? pdx_image_debug_problem(binary->image) : NULL;
+
+	if (binary->state == PDX_BINARY_VERIFIED && !binary->problem && !debug_problem)
+		return PDX_OK;
+	PDX_TRY(pdx_intern_known(strings, binary->path, &kept.dso, err));
+	PDX_TRY(pdx_intern_known(strings, binary->build_id, &kept.build_id, err));
+	PDX_TRY(pdx_intern_known(strings, binary->problem, &kept.problem, err));
+	PDX_TRY(pdx_intern_known(strings, binary->remedy, &kept.remedy, err));
+	PDX_TRY(pdx_intern_known(strings, debug_problem, &kept.debug_problem, err));
+
+	if (profile->binaries.count) {
+		struct pdx_profile_binary *last = pdx_vec_last(&profile->binaries);
+
+		if (last->dso == kept.dso && last->build_id == kept.build_id) {
+			if (kept.state > last->state)
+				*last = kept;
+			return PDX_OK;
+		}
+	}
+	return pdx_vec_push(&profile->binaries, kept) ? PDX_OK : pdx_fail_memory(err);
+}
+
+static enum pdx_status add_sites_and_binaries(struct namer *namer, struct pdx_error *err)
+{
+	size_t count = namer->binaries.count;
+	const struct pdx_binary **sorted = calloc(count + 1, sizeof(*sorted));
+	uint32_t *ranks = new_numbers(count);
+	bool *has_sites = calloc(count + 1, sizeof(*has_sites));
+	enum pdx_status status = sorted && ranks && has_sites ? PDX_OK : pdx_fail_memory(err);
+
+	if (status == PDX_OK) {
+		for (size_t i = 0; i < count; i++)
+			sorted[i] = namer->binaries.items[i];
+		qsort(sorted, count, sizeof(*sorted), compare_binaries);
+		for (uint32_t i = 0; i < count; i++)
+			ranks[sorted[i]->index] = i;
+		status = add_sites(namer, ranks, err);
+		pdx_vec_each (site, &namer->profile->sites)
+			if (site->binary < count)
+				has_sites[site->binary] = true;
+	}
+	for (size_t i = 0; i < count && status == PDX_OK; i++)
+		status = add_binary(namer->profile, sorted[i], has_sites[sorted[i]->index], err);
+	free(sorted);
+	free(ranks);
+	free(has_sites);
+	return status;
+}
+
+static uint32_t site_number(const struct namer *namer, uint32_t address)
+{
+	const struct known_address *known = pdx_map_at(&namer->addresses, address);
+
+	return known->site;
+}
+
+static void renumber(struct namer *namer)
+{
+	pdx_vec_each (stack, &namer->profile->stacks)
+		stack->site = site_number(namer, stack->site);
+	pdx_vec_each (edge, &namer->profile->edges) {
+		edge->context = namer->context_numbers[edge->context];
+		edge->from = site_number(namer, edge->from);
+		edge->to = site_number(namer, edge->to);
+	}
+	pdx_vec_each (entry, &namer->profile->entries) {
+		entry->context = namer->context_numbers[entry->context];
+		entry->site = site_number(namer, entry->site);
+		if (entry->stack != PDX_NO_STACK)
+			entry->stack = namer->stack_numbers[entry->stack];
+	}
+}
+
+static enum pdx_status name_all(struct namer *namer, struct pdx_error *err)
+{
+	struct pdx_resolver *resolver = namer->counter->recording->resolver;
+
+	if (!namer->context_numbers || !namer->stack_numbers || !namer->event_numbers)
+		return pdx_fail_memory(err);
+	for (uint32_t i = 0; i < namer->profile->events.count; i++) {
+		const struct pdx_event *recorded = namer->profile->events.items[i].recorded;
+
+		namer->event_numbers[recorded ? recorded->index + 1 : 0] = i;
+	}
+	for (size_t i = 0, count = pdx_resolver_binary_count(resolver); i < count; i++)
+		if (!pdx_vec_push(&namer->binaries, pdx_resolver_binary_at(resolver, i)))
+			return pdx_fail_memory(err);
+	PDX_TRY(collect_entries(namer, err));
+	PDX_TRY(collect_edges(namer, err));
+	PDX_TRY(collect_stacks(namer, err));
+	PDX_TRY(add_contexts(namer, err));
+	PDX_TRY(add_sites_and_binaries(namer, err));
+	renumber(namer);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_error *err)
+{
+	struct namer namer = {
+		.counter = counter,
+		.profile = &counter->query->profile,
+		.event_numbers =
+			new_numbers(pdx_capture_info(counter->recording->capture)->event_count + 1),
+		.addresses = PDX_MAP(struct known_address),
+		.context_numbers = new_numbers(counter->contexts.count),
+		.stack_numbers = new_numbers(counter->stacks.count),
+	};
+	enum pdx_status status = name_all(&namer, err);
+
+	pdx_vec_fini(&namer.binaries);
+	pdx_map_fini(&namer.addresses);
+	free(namer.context_numbers);
+	free(namer.stack_numbers);
+	free(namer.event_numbers);
+	return status;
+}

@@ -1,0 +1,198 @@
+#include "profile/input.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "profile/build/build.h"
+#include "profile/query/functions.h"
+#include "profile/query/gaps.h"
+#include "profile/query/select.h"
+#include "profile/query/where.h"
+#include "profile/store/saved.h"
+
+static void check_path(const char *option, const char *path, bool directory,
+		       struct pdx_diagnostics *diags)
+{
+	struct stat status;
+
+	if (!path)
+		return;
+	if (access(path, R_OK) || stat(path, &status))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, PATH_UNREADABLE, .subject = path,
+			     .detail = option);
+	else if (directory && !S_ISDIR(status.st_mode))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, PATH_NOT_DIRECTORY, .subject = path,
+			     .detail = option);
+}
+
+void pdx_search_check(const struct pdx_search *search, struct pdx_diagnostics *diags)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+
+	for (size_t i = 0; i < search->symfs.count; i++)
+		check_path("--symfs", search->symfs.items[i], true, diags);
+	check_path("--buildid-dir", search->buildid_dir, true, diags);
+	check_path("--kallsyms", search->kallsyms, false, diags);
+	check_path("--vmlinux", search->vmlinux, false, diags);
+	if (search->debuginfod && (!servers || !*servers))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, NO_DEBUGINFOD_SERVER);
+}
+
+enum pdx_status pdx_input_init(struct pdx_input *input, const char *path,
+			       const struct pdx_search *search, struct pdx_diagnostics *diags,
+			       struct pdx_error *err)
+{
+	*input = (struct pdx_input){ .path = path, .diags = diags };
+	if (pdx_is_saved_profile(path))
+		return pdx_saved_load(&input->saved, path, diags, err);
+	PDX_TRY(pdx_images_new(&input->images, search, err));
+	return pdx_recording_open(&input->recording, path, input->images, diags, err);
+}
+
+void pdx_input_fini(struct pdx_input *input)
+{
+	pdx_profile_fini(&input->saved);
+	pdx_recording_close(input->recording);
+	pdx_images_free(input->images);
+	*input = (struct pdx_input){ 0 };
+}
+
+enum pdx_status pdx_input_need_recording(const struct pdx_input *input, const char *what,
+					 const char *lacking, struct pdx_error *err)
+{
+	if (input->recording)
+		return PDX_OK;
+	pdx_error_set(err, PDX_UNSUPPORTED, PDX_NO_OFFSET,
+		      "%s needs %s, which a saved profile does not hold; use the capture itself",
+		      what, lacking);
+	return pdx_error_in_file(PDX_UNSUPPORTED, input->path, err);
+}
+
+enum pdx_status pdx_input_status(const struct pdx_input *input, struct pdx_error *err)
+{
+	PDX_TRY(pdx_resolver_status(pdx_input_resolver(input), err));
+	return input->diags ? pdx_diagnostics_status(input->diags, err) : PDX_OK;
+}
+
+static enum pdx_status prepare(struct pdx_query *query, struct pdx_error *err)
+{
+	const struct pdx_keys *keys = &query->grouping.keys;
+
+	query->details |= pdx_keys_details(keys) | pdx_metrics_details(query->metrics);
+	query->all_events |= pdx_keys_find(keys, "event") >= 0 ||
+			     (keys->count && query->filter.events.count && !query->one_event &&
+			      pdx_metrics_use_main_event(query->metrics));
+	return pdx_where_check(query->filter.where, &query->details, err);
+}
+
+static enum pdx_status load(struct pdx_input *input, struct pdx_query *query, struct pdx_error *err)
+{
+	if (pdx_filter_has_time(&query->filter))
+		return pdx_input_need_recording(input, "--time", "times", err);
+	if (query->details & PDX_DETAIL_STACKS)
+		return pdx_input_need_recording(input, "this view", "call stacks", err);
+	query->profile = input->saved;
+	input->saved = (struct pdx_profile){ 0 };
+	if (!query->profile.details)
+		PDX_TRY(pdx_saved_load(&query->profile, input->path, input->diags, err));
+	return pdx_query_choose_events(query, input->diags, err);
+}
+
+/* Says where the samples of a chosen event lack a field that the query relies on. */
+static enum pdx_status check_fields(const struct pdx_query *query, const struct pdx_event *event,
+				    struct pdx_diagnostics *diags, struct pdx_error *err)
+{
+	uint64_t fields = event->attr.sample_type;
+
+	if (pdx_filter_has_time(&query->filter) && !(fields & PERF_SAMPLE_TIME))
+		return pdx_fail(
+			err, PDX_UNSUPPORTED,
+			"the samples of %s hold no times to select; record with perf record -T",
+			event->name);
+	if (!(fields & PERF_SAMPLE_CPU) &&
+	    (query->details & PDX_DETAIL_CPU || query->filter.cpus.list.count))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, SAMPLES_WITHOUT_CPU,
+			     .subject = event->name);
+	if (!(query->details & PDX_DETAIL_STACKS))
+		return PDX_OK;
+	if (!(fields & PERF_SAMPLE_CALLCHAIN))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, SAMPLES_WITHOUT_CHAINS,
+			     .subject = event->name);
+	else if (event->attr.exclude_callchain_user && !event->attr.exclude_user)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, CHAINS_WITHOUT_USER_PART,
+			     .subject = event->name);
+	return PDX_OK;
+}
+
+static enum pdx_status keep_events_apart(struct pdx_query *query, struct pdx_error *err)
+{
+	struct pdx_keys *keys = &query->grouping.keys, more = { 0 };
+	bool several = false;
+
+	pdx_vec_each (event, &query->profile.events)
+		several |= event->name != query->profile.events.items[0].name;
+	if (!several || !query->all_events || !keys->count || pdx_keys_find(keys, "event") >= 0)
+		return PDX_OK;
+	PDX_TRY(pdx_keys_parse(&more, "event", err));
+	for (size_t i = 0; i < keys->count; i++)
+		more.items[more.count++] = keys->items[i];
+	*keys = more;
+	return PDX_OK;
+}
+
+static void diagnose_emptiness(const struct pdx_input *input, const struct pdx_query *query)
+{
+	struct pdx_range times =
+		input->recording ? input->recording->times : (struct pdx_range){ 1, 0 };
+	char span[2 * PDX_NUMBER_SIZE];
+
+	snprintf(span, sizeof(span), "%.6f to %.6f", (double)times.first / 1e9,
+		 (double)times.last / 1e9);
+	if (!query->profile.events.count && !query->filter.where.count)
+		pdx_diagnose(input->diags, PDX_SEVERITY_WARNING, NOTHING_RECORDED,
+			     .subject = input->path);
+	else if (query->filter.time && times.first <= times.last)
+		pdx_diagnose(input->diags, PDX_SEVERITY_WARNING, NO_TIME_SELECTED,
+			     .subject = input->path, .detail = span);
+	else if (pdx_filter_is_partial(&query->filter))
+		pdx_diagnose(input->diags, PDX_SEVERITY_WARNING, NOTHING_SELECTED,
+			     .subject = input->path);
+}
+
+static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query,
+				struct pdx_error *err)
+{
+	struct pdx_profile *profile = &query->profile;
+	/* Counting a recording has applied the rest of the filter. */
+	struct pdx_filter rest = input->recording
+					 ? (struct pdx_filter){ .where = query->filter.where }
+					 : query->filter;
+
+	if (!input->recording)
+		PDX_TRY(load(input, query, err));
+	if (query->details & PDX_DETAIL_FUNCTION && !query->to_be_saved)
+		PDX_TRY(pdx_profile_tell_functions_apart(profile, err));
+	if (pdx_filter_is_partial(&rest))
+		PDX_TRY(pdx_profile_select(profile, &rest, err));
+	pdx_vec_each (event, &profile->events)
+		if (event->recorded)
+			PDX_TRY(check_fields(query, event->recorded, input->diags, err));
+	PDX_TRY(keep_events_apart(query, err));
+	if (query->without_gaps)
+		return PDX_OK;
+	if (!profile->entries.count && query->explain_emptiness)
+		diagnose_emptiness(input, query);
+	return pdx_profile_diagnose_gaps(profile, query->details, input->diags, err);
+}
+
+enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queries,
+				struct pdx_error *err)
+{
+	for (struct pdx_query *query = queries; query; query = query->next)
+		PDX_TRY(prepare(query, err));
+	if (input->recording)
+		PDX_TRY(pdx_profile_build(queries, input->recording, err));
+	for (struct pdx_query *query = queries; query; query = query->next)
+		PDX_TRY(pdx_error_in_file(complete(input, query, err), input->path, err));
+	return pdx_input_status(input, err);
+}

@@ -1,0 +1,63 @@
+#include "profile/profile.h"
+
+#include "output/real.h"
+
+double pdx_amount_share(struct pdx_amount part, struct pdx_amount whole)
+{
+	return whole.weight ? pdx_share(part.weight, whole.weight)
+			    : pdx_share(part.count, whole.count);
+}
+
+struct pdx_basis pdx_profile_basis(const struct pdx_profile *profile)
+{
+	const struct pdx_entry *first = profile->entries.items;
+	struct pdx_basis basis = { 0 };
+	bool several = false;
+	size_t traced = 0;
+
+	pdx_vec_each (event, &profile->events) {
+		several |= event->name != profile->events.items[0].name;
+		traced += event->traced;
+	}
+	pdx_vec_each (entry, &profile->entries) {
+		pdx_amount_add(&basis.total, pdx_entry_amount(entry));
+		basis.weighted |= (__uint128_t)entry->weight * first->count !=
+				  (__uint128_t)first->weight * entry->count;
+	}
+	basis.weighted &= !several;
+	basis.unit = basis.weighted				? "weighted sample"
+		     : traced && traced < profile->events.count ? "count"
+								: pdx_count_unit(traced);
+	return basis;
+}
+
+const char *pdx_profile_foreign_arch(const struct pdx_profile *profile)
+{
+	static const char *const x86[] = {
+		"x86_64", "x86", "amd64", "i386", "i486", "i586", "i686"
+	};
+	const char *arch = NULL;
+
+	pdx_vec_each (capture, &profile->captures) {
+		arch = capture->arch;
+		if (!arch || !*arch ||
+		    pdx_names_contain((struct pdx_names){ x86, PDX_COUNT(x86) }, arch))
+			return NULL;
+	}
+	return arch;
+}
+
+void pdx_profile_fini(struct pdx_profile *profile)
+{
+	pdx_vec_fini(&profile->captures);
+	pdx_vec_fini(&profile->binaries);
+	pdx_vec_fini(&profile->events);
+	pdx_vec_fini(&profile->contexts);
+	pdx_vec_fini(&profile->sites);
+	pdx_vec_fini(&profile->frames);
+	pdx_vec_fini(&profile->stacks);
+	pdx_vec_fini(&profile->entries);
+	pdx_vec_fini(&profile->edges);
+	pdx_strings_fini(&profile->strings);
+	*profile = (struct pdx_profile){ 0 };
+}

@@ -1,0 +1,14 @@
+/* The names of the key `function`. */
+#ifndef PDX_PROFILE_QUERY_FUNCTIONS_H
+#define PDX_PROFILE_QUERY_FUNCTIONS_H
+
+#include "profile/profile.h"
+
+/*
+ * Adds " (DSO+0xSTART)" to a name that several of the profile's functions have. Builds of one path
+ * are taken for versions of each other, so that a merged profile still adds them up.
+ */
+enum pdx_status pdx_profile_tell_functions_apart(struct pdx_profile *profile,
+						 struct pdx_error *err);
+
+#endif

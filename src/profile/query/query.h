@@ -1,0 +1,43 @@
+/* A question about an input: what to select, what to count of it, and how to add that up. */
+#ifndef PDX_PROFILE_QUERY_QUERY_H
+#define PDX_PROFILE_QUERY_QUERY_H
+
+#include "profile/query/group.h"
+#include "pt/count/count.h"
+#include "recording/stream.h"
+
+/* Zeroed, it asks for the default event, whole. What it points to is borrowed. */
+struct pdx_query {
+	struct pdx_filter filter;     /* a shallow copy */
+	struct pdx_grouping grouping; /* its metrics come from the names below, by running it */
+	struct pdx_names metrics;     /* lists as for --metrics */
+	unsigned details;	      /* enum pdx_detail, beyond what the grouping needs */
+	bool to_be_saved;	      /* keep every context apart, and names as they are */
+
+	/*
+	 * Every event that passes the filter and has samples or branches. Else those that the
+	 * metrics name, or failing that the trace, or failing that the first.
+	 */
+	bool all_events;
+	bool one_event;			  /* keep to that even if the filter names several events */
+	bool without_trace, damage_known; /* see struct pdx_timeline_request for the second */
+	bool without_gaps;		  /* the caller says itself what stayed unresolved */
+	bool explain_emptiness;		  /* warn if nothing was counted */
+
+	enum pdx_pt_engine engine;
+	unsigned threads;
+	struct pdx_progress progress;
+
+	/* These share the pass over the records. Further queries have the same filter. */
+	const struct pdx_consumer *consumers;
+	struct pdx_query *next;
+
+	struct pdx_profile profile; /* the result */
+};
+
+static inline void pdx_query_fini(struct pdx_query *query)
+{
+	pdx_profile_fini(&query->profile);
+}
+
+#endif
