@@ -1,7 +1,6 @@
 #include "bundle/manifest.h"
 
-#include <jansson.h>
-
+#include "base/json_load.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "image/no_memory.h"
@@ -137,37 +136,16 @@ static enum pdx_status parse_top(struct pdx_manifest *manifest, json_t *top, str
 	return PDX_OK;
 }
 
-/*
- * After a failed allocation Jansson may drop a character and go on, and at the next number it
- * clears errno. So it gets one byte at a time, and no more once errno says ENOMEM.
- */
-static size_t next_byte(void *byte, size_t room, void *context)
-{
-	struct pdx_span *unread = context;
-
-	if (errno == ENOMEM || !room || unread->start == unread->end)
-		return 0;
-	*(char *)byte = *unread->start++;
-	return 1;
-}
-
 enum pdx_status pdx_manifest_parse(struct pdx_manifest *manifest, const char *text, size_t size,
 				   struct pdx_error *err)
 {
 	json_error_t cause;
+	json_t *top;
 
 	if (size > MOST_MANIFEST_BYTES)
 		return pdx_fail(err, PDX_TOO_LARGE, PDX_MANIFEST_NAME " is larger than %d MiB",
 				MOST_MANIFEST_BYTES >> 20);
-	errno = 0;
-
-	json_t *top =
-		json_load_callback(next_byte, &(struct pdx_span){ text, text + size }, 0, &cause);
-
-	if (errno == ENOMEM) {
-		json_decref(top);
-		return pdx_fail_memory(err);
-	}
+	PDX_TRY(pdx_json_load(&top, (struct pdx_span){ text, text + size }, 0, &cause, err));
 
 	enum pdx_status status = top ? PDX_OR_NO_MEMORY(parse_top(manifest, top, err), err)
 				     : fail_to_parse(cause.text, err);

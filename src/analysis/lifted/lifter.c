@@ -1,12 +1,11 @@
 #include "analysis/lifted/lifter.h"
 
-#include <errno.h>
-#include <jansson.h>
 #include <stdio.h>
 
 #include "analysis/lifted/built_in.h"
 #include "analysis/lifted/members.h"
 #include "base/file.h"
+#include "base/json_load.h"
 
 #define SCHEMA "pdx.lifter/1"
 
@@ -18,31 +17,14 @@ enum {
 	MOST_GROUPS = PDX_PATTERN_GROUPS - 1,
 };
 
-/*
- * Jansson parses on after some failed allocations, and then loses a character or overruns a buffer.
- * Failing all later ones too makes it stop.
- */
-static void *allocate_until_failure(size_t size)
-{
-	void *block = errno == ENOMEM ? NULL : malloc(size);
-
-	errno = block ? 0 : ENOMEM;
-	return block;
-}
-
 static enum pdx_status load(json_t **root, struct pdx_span text, struct pdx_error *err)
 {
 	json_error_t problem;
 
 	if (pdx_span_length(text) > MOST_PRESET_SIZE)
 		return pdx_fail(err, PDX_TOO_LARGE, "a lifter preset can have at most 1 MiB");
-	text = pdx_span_skip_bom(text);
-	errno = 0;
-	json_set_alloc_funcs(allocate_until_failure, free);
-	*root = json_loadb(text.start, pdx_span_length(text), JSON_REJECT_DUPLICATES, &problem);
-	json_set_alloc_funcs(malloc, free);
-	if (errno == ENOMEM)
-		return pdx_fail_memory(err);
+	PDX_TRY(pdx_json_load(root, pdx_span_skip_bom(text), JSON_REJECT_DUPLICATES, &problem,
+			      err));
 	if (*root)
 		return PDX_OK;
 	return pdx_fail(err, PDX_MALFORMED, "line %d: %s; a lifter preset is a JSON object",
