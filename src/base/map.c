@@ -114,6 +114,8 @@ bool pdx_map_reserve(struct pdx_map *map, size_t count)
 
 void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added)
 {
+	if (added)
+		*added = false;
 	if (2 * map->count >= map->slot_mask &&
 	    (map->count >= MOST_ENTRIES || !grow_slots(map, map->count)))
 		return NULL;
@@ -121,8 +123,6 @@ void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added)
 	uint32_t hash = hash_key(key, map->key_size);
 	struct pdx_map_slot *slot = probe(map, key, hash);
 
-	if (added)
-		*added = !slot->number;
 	if (slot->number)
 		return pdx_map_at(map, slot->number - 1);
 	if (map->count == map->capacity &&
@@ -134,6 +134,8 @@ void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added)
 	*slot = (struct pdx_map_slot){ hash, (uint32_t)map->count };
 	memcpy(entry, key, map->key_size);
 	memset(entry + map->key_size, 0, map->entry_size - map->key_size);
+	if (added)
+		*added = true;
 	return entry;
 }
 

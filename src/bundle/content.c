@@ -65,11 +65,3 @@ enum pdx_status pdx_content_read(const struct pdx_file *file, enum pdx_content *
 	*content = look_inside(file);
 	return *content == PDX_CONTENT_TARBALL && errno == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
 }
-
-enum pdx_content pdx_content_of(const struct pdx_file *file)
-{
-	enum pdx_content content;
-	struct pdx_error err;
-
-	return pdx_content_read(file, &content, &err) == PDX_OK ? content : PDX_CONTENT_CAPTURE;
-}

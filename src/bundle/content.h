@@ -17,7 +17,4 @@ enum pdx_content {
 enum pdx_status pdx_content_read(const struct pdx_file *file, enum pdx_content *content,
 				 struct pdx_error *err);
 
-/* The same. Without memory it answers PDX_CONTENT_CAPTURE, so that the file is not passed over. */
-enum pdx_content pdx_content_of(const struct pdx_file *file);
-
 #endif

@@ -190,20 +190,6 @@ enum pdx_status pdx_identify_path(const char *path, enum pdx_file_kind *kind, st
 	return PDX_OK;
 }
 
-enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size)
-{
-	enum pdx_file_kind kind;
-
-	return pdx_identify(bytes, size, &kind, &(struct pdx_error){ 0 }) ? PDX_KIND_UNKNOWN : kind;
-}
-
-enum pdx_file_kind pdx_sniff_path(const char *path)
-{
-	enum pdx_file_kind kind;
-
-	return pdx_identify_path(path, &kind, &(struct pdx_error){ 0 }) ? PDX_KIND_UNKNOWN : kind;
-}
-
 enum pdx_status pdx_fail_kind(struct pdx_error *err, const char *path, enum pdx_file_kind kind,
 			      const char *wanted)
 {

@@ -46,10 +46,6 @@ enum pdx_status pdx_identify(const uint8_t *bytes, size_t size, enum pdx_file_ki
 enum pdx_status pdx_identify_path(const char *path, enum pdx_file_kind *kind,
 				  struct pdx_error *err);
 
-/* Short forms of those two, in which a lack of memory gives PDX_KIND_UNKNOWN. */
-enum pdx_file_kind pdx_sniff_inside(const uint8_t *bytes, size_t size);
-enum pdx_file_kind pdx_sniff_path(const char *path);
-
 /* PDX_UNSUPPORTED: the file is not what was `wanted` ("a perf capture"), and what reads it. */
 enum pdx_status pdx_fail_kind(struct pdx_error *err, const char *path, enum pdx_file_kind kind,
 			      const char *wanted);

@@ -33,12 +33,13 @@ static enum pdx_status protect_capture_beside(const struct cli *cli, const char 
 {
 	size_t stem = path ? pdx_tarball_stem_length(path) : 0;
 	char capture[PATH_MAX];
+	enum pdx_file_kind kind;
 
 	if (!stem)
 		return PDX_OK;
 	snprintf(capture, sizeof(capture), "%.*s", (int)stem, path);
-	return pdx_sniff_path(capture) == PDX_KIND_CAPTURE ? cli_protect_input(cli, capture, err)
-							   : PDX_OK;
+	PDX_TRY(pdx_identify_path(capture, &kind, err));
+	return kind == PDX_KIND_CAPTURE ? cli_protect_input(cli, capture, err) : PDX_OK;
 }
 
 enum pdx_status cli_archives_unpack(struct cli_archives *archives, struct cli *cli,

@@ -94,7 +94,7 @@ static struct pdx_cell kept_text(struct batch *batch, const char *text)
 }
 
 /* A log gets a line for each capture, where a terminal gets a bar. */
-static void show_progress(const struct batch *batch, const char *outcome, const char *name)
+static void show_progress(struct batch *batch, const char *outcome, const char *name)
 {
 	const struct cli *cli = batch->cli;
 	struct pdx_out log = pdx_out_to_fd(STDERR_FILENO, "standard error");
@@ -106,7 +106,7 @@ static void show_progress(const struct batch *batch, const char *outcome, const 
 	pdx_out_printf(&log, "pdx: [%zu/%zu] %s: ", batch->done, batch->inputs.list.count, outcome);
 	pdx_write_plain(&log, name);
 	pdx_out_char(&log, '\n');
-	pdx_out_flush(&log, &ignored);
+	batch->out_of_memory |= pdx_out_flush(&log, &ignored) == PDX_NO_MEMORY;
 	pdx_out_fini(&log);
 }
 
@@ -117,7 +117,8 @@ static void finished(void *context, const struct pdx_batch_result *result)
 	struct pdx_cell *row = &batch->table.cells.items[result->index * COLUMNS];
 	char text[PDX_ERROR_TEXT_SIZE];
 
-	pdx_diagnostics_append(&batch->cli->diags, result->diags, name);
+	if (!result->error || result->error->status != PDX_NO_MEMORY)
+		pdx_diagnostics_append(&batch->cli->diags, result->diags, name);
 	cli_print_diagnostics(batch->cli);
 	row[COLUMN_STATUS] = PDX_TEXT_CELL(outcome_names[result->outcome]);
 	row[COLUMN_CAPTURE] = PDX_TEXT_CELL(name);

@@ -44,14 +44,13 @@ static enum pdx_status report(struct cli *cli, const struct pdx_manifest *manife
 {
 	int fd = is_standard_output(cli->out->fd) ? STDERR_FILENO : STDOUT_FILENO;
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_fd(fd, "the list of files");
-	struct pdx_error ignored;
 
 	PDX_TRY(pdx_out_flush(cli->out, err));
 	if (cli->quiet || (cli->strict && cli->diags.partial))
 		return PDX_OK;
 	PDX_TRY(list_files(manifest, &out, err));
-	pdx_out_flush(&out, &ignored);
-	return PDX_OK;
+	/* The bundle is good even if nobody reads the list. */
+	return pdx_out_flush(&out, err) == PDX_NO_MEMORY ? PDX_NO_MEMORY : PDX_OK;
 }
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)

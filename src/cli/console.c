@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -50,12 +51,15 @@ void cli_console_fini(struct cli_console *console)
 	pdx_out_fini(&console->out);
 }
 
-/* There is nowhere to report that standard error failed. */
-static void flush(struct cli_console *console)
+/* False if the text was lost for lack of memory. There is nowhere to report other failures. */
+static bool flush(struct cli_console *console)
 {
 	struct pdx_error ignored;
 
-	pdx_out_flush(&console->out, &ignored);
+	if (pdx_out_flush(&console->out, &ignored) != PDX_NO_MEMORY)
+		return true;
+	console->out.failure = 0;
+	return false;
 }
 
 void cli_clear_progress(struct cli_console *console)
@@ -98,7 +102,7 @@ struct pdx_progress cli_progress_bar(struct cli_console *console)
 				      console };
 }
 
-static void print(struct cli_console *console, const char *colour, const char *label,
+static bool print(struct cli_console *console, const char *colour, const char *label,
 		  const char *text)
 {
 	cli_clear_progress(console);
@@ -106,7 +110,7 @@ static void print(struct cli_console *console, const char *colour, const char *l
 		       console->colour ? RESET : "");
 	pdx_write_plain(&console->out, text);
 	pdx_out_char(&console->out, '\n');
-	flush(console);
+	return flush(console);
 }
 
 void cli_print_diagnostics(struct cli *cli)
@@ -136,10 +140,8 @@ void cli_print_diagnostics(struct cli *cli)
 			diagnostic, repeats ? PDX_WORD_ORIGIN | PDX_WORD_PROBLEM : PDX_WORD_ALL,
 			&arena);
 
-		if (text)
-			print(console, warning ? YELLOW : FAINT, warning ? "warning" : "note",
-			      text);
-		digest.out_of_memory |= !text;
+		digest.out_of_memory |= !text || !print(console, warning ? YELLOW : FAINT,
+							warning ? "warning" : "note", text);
 		last_remedy = diagnostic->remedy;
 	}
 	cli->diags.out_of_memory |= digest.out_of_memory;
@@ -149,5 +151,6 @@ void cli_print_error(struct cli *cli, const struct pdx_error *err)
 {
 	char text[PDX_ERROR_TEXT_SIZE];
 
-	print(cli->console, RED, "error", pdx_error_text(err, text));
+	if (!print(cli->console, RED, "error", pdx_error_text(err, text)))
+		fputs("pdx: error: out of memory\n", stderr);
 }

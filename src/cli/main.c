@@ -77,7 +77,9 @@ static int conclude(struct cli *cli, enum pdx_status status, struct pdx_error *e
 	if (status == PDX_OK && cli->strict && cli->diags.partial)
 		status = pdx_fail(err, PDX_UNSUPPORTED,
 				  "the result is partial, and --strict is set");
-	cli_print_diagnostics(cli);
+	/* Without memory, a diagnostic may blame a file for what pdx could not do. */
+	if (status != PDX_NO_MEMORY)
+		cli_print_diagnostics(cli);
 	if (status == PDX_OK)
 		status = pdx_diagnostics_status(&cli->diags, err);
 	if (status == PDX_OK)

@@ -154,19 +154,22 @@ enum pdx_status pdx_batch_run(const struct pdx_batch *batch, struct pdx_error *e
 	run.jobs = calloc(count + 1, sizeof(*run.jobs));
 	if (!run.jobs)
 		return pdx_fail_memory(err);
+
+	enum pdx_status status = PDX_OK;
+
 	/* Stamped before it is read, a capture that changes meanwhile is read again next time. */
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && status == PDX_OK; i++) {
 		struct job *job = &run.jobs[i];
 
 		job->index = i;
-		job->stamp = pdx_batch_input_stamp(&batch->inputs->list.items[i], batch->stamp,
-						   &job->size);
+		job->stamp = batch->stamp;
+		status = pdx_batch_input_stamp(&batch->inputs->list.items[i], &job->stamp,
+					       &job->size, err);
 		run.size += job->size;
 	}
 	qsort(run.jobs, count, sizeof(*run.jobs), largest_first);
-
-	enum pdx_status status = pdx_pool_run(batch->threads, count, run_job, &run, err);
-
+	if (status == PDX_OK)
+		status = pdx_pool_run(batch->threads, count, run_job, &run, err);
 	free(run.jobs);
 	return status;
 }

@@ -1,10 +1,12 @@
 #include "jobs/batch_inputs.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <lzma.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -14,12 +16,51 @@
 #define ARCHIVE_SUFFIX ".tar.bz2"
 
 enum { LONGEST_STEM = 96 };
+enum { STAMPED_DEPTH = 2 }; /* that of kcore_dir/kcore in a perf directory */
 
 struct search {
 	struct pdx_batch_inputs *inputs;
 	struct pdx_diagnostics *diags;
 	size_t passed_over;
 };
+
+/* The paths in a directory. fts would walk for us, but glibc's crashes when memory runs out. */
+struct listing {
+	PDX_VEC(const char *) paths;
+	struct pdx_arena arena;
+	int error; /* the errno of one that cannot be read */
+};
+
+static void listing_fini(struct listing *listing)
+{
+	pdx_vec_fini(&listing->paths);
+	pdx_arena_fini(&listing->arena);
+}
+
+/* Fails only with PDX_NO_MEMORY. */
+static enum pdx_status list_directory(struct listing *listing, const char *directory,
+				      struct pdx_error *err)
+{
+	const char *slash = pdx_ends_with(directory, "/") ? "" : "/";
+	struct dirent **entries = NULL;
+	int count = scandir(directory, &entries, NULL, alphasort);
+
+	listing->error = count < 0 ? errno : 0;
+	for (int i = 0; i < count; i++) {
+		const char *name = entries[i]->d_name;
+
+		if (!pdx_equal(name, ".") && !pdx_equal(name, "..")) {
+			const char *path =
+				pdx_arena_printf(&listing->arena, "%s%s%s", directory, slash, name);
+
+			if (!path || !pdx_vec_push(&listing->paths, path))
+				listing->error = ENOMEM;
+		}
+		free(entries[i]);
+	}
+	free((void *)entries);
+	return listing->error == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
+}
 
 uint64_t pdx_stamp_text(uint64_t stamp, const char *text)
 {
@@ -85,23 +126,21 @@ static const char *profile_name(struct pdx_arena *arena, const char *absolute)
 }
 
 /* What cannot be read may be a capture, and is then better reported than passed over. */
-static enum pdx_content content_at(const char *path)
+static enum pdx_status content_at(const char *path, enum pdx_content *content,
+				  struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_file_unmap) struct pdx_file file = { 0 };
-	struct pdx_error err;
-	enum pdx_status status = pdx_file_map(&file, path, &err);
+	enum pdx_status status = pdx_file_map(&file, path, err);
 
+	*content = status == PDX_IO ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
 	if (status == PDX_OK)
-		return pdx_content_of(&file);
-	return status == PDX_IO ? PDX_CONTENT_CAPTURE : PDX_CONTENT_OTHER;
+		return pdx_content_read(&file, content, err);
+	return status == PDX_NO_MEMORY ? status : PDX_OK;
 }
 
-/* Whether a tarball of perf archive lies beside the capture that it is named after. */
+/* If a capture lies beside the tarball of perf archive, cuts the name down to the capture's. */
 static bool names_capture_beside(char *archive)
 {
-	if (!pdx_ends_with(archive, ARCHIVE_SUFFIX) || content_at(archive) != PDX_CONTENT_BUILD_IDS)
-		return false;
-
 	char *suffix = archive + strlen(archive) - strlen(ARCHIVE_SUFFIX);
 
 	*suffix = '\0';
@@ -116,11 +155,14 @@ static enum pdx_status add(struct search *search, const char *path, int error,
 {
 	struct pdx_arena *arena = &search->inputs->arena;
 	char *name = tidy_path(arena, path);
+	enum pdx_content content = PDX_CONTENT_OTHER;
 
 	if (!name)
 		return pdx_fail_memory(err);
+	if (pdx_ends_with(name, ARCHIVE_SUFFIX))
+		PDX_TRY(content_at(name, &content, err));
 
-	bool archived = names_capture_beside(name);
+	bool archived = content == PDX_CONTENT_BUILD_IDS && names_capture_beside(name);
 	const char *absolute = absolute_path(arena, name);
 	struct pdx_batch_input input = { .name = name,
 					 .archive = archived ? tidy_path(arena, path) : NULL,
@@ -159,52 +201,36 @@ static bool is_perf_directory(const char *directory)
 	       has_entry(directory, "data", path);
 }
 
-static enum pdx_status consider_file(struct search *search, const FTSENT *entry,
-				     struct pdx_error *err)
+static enum pdx_status consider_file(struct search *search, const char *path, struct pdx_error *err)
 {
-	enum pdx_content content = content_at(entry->fts_path);
+	enum pdx_content content;
 
+	PDX_TRY(content_at(path, &content, err));
 	if ((content != PDX_CONTENT_OTHER && content != PDX_CONTENT_TARBALL) ||
-	    is_named_like_capture(entry->fts_name))
-		return add(search, entry->fts_path, 0, err);
-	if (!pdx_ends_with(entry->fts_name, PDX_SAVED_SUFFIX)) {
+	    is_named_like_capture(path))
+		return add(search, path, 0, err);
+	if (!pdx_ends_with(path, PDX_SAVED_SUFFIX)) {
 		search->passed_over++;
-		pdx_diagnose(search->diags, PDX_SEVERITY_DETAIL, NOT_A_CAPTURE,
-			     .subject = entry->fts_path);
+		pdx_diagnose(search->diags, PDX_SEVERITY_DETAIL, NOT_A_CAPTURE, .subject = path);
 	}
 	return PDX_OK;
 }
 
-static enum pdx_status consider(struct search *search, FTS *walk, FTSENT *entry,
-				struct pdx_error *err)
+/* A link to a directory is searched only if the user gave it. */
+static enum pdx_status search_path(struct search *search, const char *path, bool given,
+				   struct pdx_error *err)
 {
-	const char *path = entry->fts_path;
+	PDX_CLEANUP(listing_fini) struct listing listing = { 0 };
+	struct stat file;
 
-	if (entry->fts_info == FTS_DP)
-		return PDX_OK;
-	if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-		return add(search, path, entry->fts_errno, err);
-	if (entry->fts_info != FTS_F && is_perf_directory(path)) {
-		fts_set(walk, entry, FTS_SKIP);
+	if (is_perf_directory(path))
 		return add(search, path, 0, err);
-	}
-	if (entry->fts_info == FTS_D)
-		return PDX_OK;
-	return entry->fts_level ? consider_file(search, entry, err) : add(search, path, 0, err);
-}
-
-static enum pdx_status search_path(struct search *search, const char *path, struct pdx_error *err)
-{
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL },
-			     FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-	enum pdx_status status = PDX_OK;
-
-	if (!walk)
-		return add(search, path, 0, err);
-	for (FTSENT *entry; status == PDX_OK && (entry = fts_read(walk));)
-		status = consider(search, walk, entry, err);
-	fts_close(walk);
-	return status;
+	if ((given ? stat(path, &file) : lstat(path, &file)) || !S_ISDIR(file.st_mode))
+		return given ? add(search, path, 0, err) : consider_file(search, path, err);
+	PDX_TRY(list_directory(&listing, path, err));
+	pdx_vec_each (entry, &listing.paths)
+		PDX_TRY(search_path(search, *entry, false, err));
+	return listing.error ? add(search, path, listing.error, err) : PDX_OK;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -243,7 +269,7 @@ enum pdx_status pdx_batch_inputs_find(struct pdx_batch_inputs *inputs, struct pd
 	struct search search = { inputs, diags, 0 };
 
 	for (size_t i = 0; i < paths.count; i++)
-		PDX_TRY(search_path(&search, paths.items[i], err));
+		PDX_TRY(search_path(&search, paths.items[i], true, err));
 	if (search.passed_over)
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, FILES_PASSED_OVER,
 			     .amount = search.passed_over);
@@ -265,36 +291,36 @@ void pdx_batch_inputs_shard(struct pdx_batch_inputs *inputs, uint64_t index, uin
 	inputs->list.count = kept;
 }
 
-/* A sum, because the files of a directory come in no fixed order. */
-static uint64_t stamp_files(const char *path, uint64_t *size)
+/* A sum, so that the order of a directory's files does not matter. */
+static enum pdx_status stamp_files(const char *path, unsigned depth, uint64_t *sum, uint64_t *size,
+				   struct pdx_error *err)
 {
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-	uint64_t sum = 0;
+	PDX_CLEANUP(listing_fini) struct listing listing = { 0 };
+	struct stat file;
 
-	if (!walk)
-		return 0;
-	for (FTSENT *entry; (entry = fts_read(walk));) {
-		if (entry->fts_level > 1)
-			fts_set(walk, entry, FTS_SKIP);
-		if (entry->fts_info != FTS_F)
-			continue;
+	if (!path || stat(path, &file))
+		return PDX_OK;
+	if (S_ISREG(file.st_mode)) {
+		int64_t facts[] = { file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec,
+				    file.st_ctim.tv_sec, file.st_ctim.tv_nsec };
 
-		const struct stat *file = entry->fts_statp;
-		int64_t facts[] = { file->st_size, file->st_mtim.tv_sec, file->st_mtim.tv_nsec,
-				    file->st_ctim.tv_sec, file->st_ctim.tv_nsec };
-
-		sum += lzma_crc64((const uint8_t *)facts, sizeof(facts),
-				  pdx_stamp_text(0, entry->fts_name));
-		*size += (uint64_t)file->st_size;
+		*sum += lzma_crc64((const uint8_t *)facts, sizeof(facts),
+				   pdx_stamp_text(0, pdx_base_name(path)));
+		*size += (uint64_t)file.st_size;
+	} else if (S_ISDIR(file.st_mode) && depth < STAMPED_DEPTH) {
+		PDX_TRY(list_directory(&listing, path, err));
 	}
-	fts_close(walk);
-	return sum;
+	pdx_vec_each (entry, &listing.paths)
+		PDX_TRY(stamp_files(*entry, depth + 1, sum, size, err));
+	return PDX_OK;
 }
 
-uint64_t pdx_batch_input_stamp(const struct pdx_batch_input *input, uint64_t stamp, uint64_t *size)
+enum pdx_status pdx_batch_input_stamp(const struct pdx_batch_input *input, uint64_t *stamp,
+				      uint64_t *size, struct pdx_error *err)
 {
-	return pdx_stamp_text(stamp, input->name) + stamp_files(input->name, size) +
-	       (input->archive ? stamp_files(input->archive, size) : 0);
+	*stamp = pdx_stamp_text(*stamp, input->name);
+	PDX_TRY(stamp_files(input->name, 0, stamp, size, err));
+	return stamp_files(input->archive, 0, stamp, size, err);
 }
 
 void pdx_batch_inputs_fini(struct pdx_batch_inputs *inputs)

@@ -29,7 +29,8 @@ enum pdx_status pdx_batch_inputs_find(struct pdx_batch_inputs *inputs, struct pd
 void pdx_batch_inputs_shard(struct pdx_batch_inputs *inputs, uint64_t index, uint64_t count);
 
 /* Folds in the input's name, and the sizes and times of its files. Also adds up those sizes. */
-uint64_t pdx_batch_input_stamp(const struct pdx_batch_input *input, uint64_t stamp, uint64_t *size);
+enum pdx_status pdx_batch_input_stamp(const struct pdx_batch_input *input, uint64_t *stamp,
+				      uint64_t *size, struct pdx_error *err);
 
 /* Folds a text into a stamp, alike in every release. */
 uint64_t pdx_stamp_text(uint64_t stamp, const char *text);

@@ -59,11 +59,15 @@ static void write_label(struct pdx_out *out, const char *name, double x, double 
 
 	const char *label = pdx_out_text(&clipped);
 
+	if (!label) {
+		pdx_out_fail(out, clipped.failure);
+		return;
+	}
 	pdx_out_string(out, "<text");
 	write_attribute(out, "x", x + LABEL_INSET);
 	write_attribute(out, "y", y + ROW - 5.5);
 	pdx_out_char(out, '>');
-	pdx_write_xml(out, label ? label : "");
+	pdx_write_xml(out, label);
 	pdx_out_string(out, "</text>");
 }
 

@@ -274,9 +274,11 @@ Test(capture_container, the_wrong_kind_of_file_is_named)
 		struct pdx_diagnostics diags = { 0 };
 		struct pdx_capture *capture;
 		struct pdx_error err = { 0 };
+		enum pdx_file_kind kind;
 
 		run_ok("cd $SCRATCH; rm -rf x; %s", cases[i].make);
-		cr_expect_eq(pdx_sniff_path(scratch("x")), cases[i].kind, "%s", cases[i].make);
+		cr_assert_eq(pdx_identify_path(scratch("x"), &kind, &err), PDX_OK);
+		cr_expect_eq(kind, cases[i].kind, "%s", cases[i].make);
 		cr_assert_eq(pdx_capture_open(&capture, scratch("x"), &diags, &err),
 			     PDX_UNSUPPORTED);
 		expect_contains(err.message, cases[i].says);

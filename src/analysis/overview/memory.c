@@ -106,14 +106,6 @@ enum pdx_status pdx_memory_input_identify(const char *path, enum pdx_memory_inpu
 	return status == PDX_NO_MEMORY ? status : PDX_OK;
 }
 
-enum pdx_memory_input pdx_memory_input_kind(const char *path)
-{
-	enum pdx_memory_input input;
-
-	pdx_memory_input_identify(path, &input, &(struct pdx_error){ 0 });
-	return input;
-}
-
 /* Takes the section's table, even after a failure, and keeps its first `top` rows. */
 static enum pdx_status add_section(struct pdx_overview_builder *b, struct pdx_section *section,
 				   size_t top, enum pdx_status status, struct pdx_error *err)

@@ -11,9 +11,6 @@ enum pdx_memory_input { PDX_INPUT_OTHER, PDX_INPUT_BANDWIDTH, PDX_INPUT_COMM };
 enum pdx_status pdx_memory_input_identify(const char *path, enum pdx_memory_input *input,
 					  struct pdx_error *err);
 
-/* A short form, in which a lack of memory gives PDX_INPUT_OTHER. */
-enum pdx_memory_input pdx_memory_input_kind(const char *path);
-
 struct pdx_memory_request {
 	const char *input;
 	enum pdx_memory_input kind;

@@ -18,16 +18,17 @@ static enum pdx_status open_if_binary(void *context, const struct pdx_evidence *
 	return pdx_elf_open(elf, file->path, err);
 }
 
-/* NULL for the kernel, for JIT code, and for a binary that was not found. */
-static struct pdx_elf *open_file(struct pdx_resolver *resolver, const struct pdx_site *site)
+/* *elf is NULL for the kernel, for JIT code, and for a binary that was not found. False if memory
+ * ran out. */
+static bool open_file(struct pdx_elf **elf, struct pdx_resolver *resolver,
+		      const struct pdx_site *site)
 {
-	struct pdx_error ignored;
-	struct pdx_elf *elf = NULL;
+	struct pdx_error cause;
 
-	if (!site->kernel && site->has_address)
-		pdx_resolver_evidence(resolver, pdx_resolver_binary_at(resolver, site->binary),
-				      open_if_binary, (void *)&elf, &ignored);
-	return elf;
+	*elf = NULL;
+	return site->kernel || !site->has_address ||
+	       pdx_resolver_evidence(resolver, pdx_resolver_binary_at(resolver, site->binary),
+				     open_if_binary, (void *)elf, &cause) != PDX_NO_MEMORY;
 }
 
 static const struct pdx_segment *segment_of(const struct pdx_elf *elf, uint64_t address)
@@ -81,7 +82,8 @@ static bool place_sites(struct pdx_pprof_mappings *mappings, const struct pdx_pr
 
 		if (new_binary) {
 			pdx_elf_close(elf);
-			elf = open_file(resolver, site);
+			if (!open_file(&elf, resolver, site))
+				break;
 		}
 
 		const struct pdx_segment *here = segment_of(elf, site->address);

@@ -247,7 +247,7 @@ enum pdx_status pdx_write_pt_listing(struct pdx_out *out, struct pdx_recording *
 		new_lister(out, recording, listing, pdx_timeline_addresses(timeline));
 	enum pdx_status status = lister ? list(lister, timeline, err) : pdx_fail_memory(err);
 
-	if (status == PDX_OK && !lister->listed && !listing->all_switches &&
+	if (status == PDX_OK && !out->failure && !lister->listed && !listing->all_switches &&
 	    listing->itrace.kinds != PDX_PT_WANT(PDX_PT_EVENT_ERROR))
 		pdx_diagnose(recording->diags, PDX_SEVERITY_INFO, NO_TRACE_EVENT_SELECTED);
 	free_lister(lister);

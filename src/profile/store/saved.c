@@ -30,9 +30,9 @@ static enum pdx_status read_tables(struct pdx_saved_tables *tables, uint64_t *st
 
 	PDX_TRY(pdx_file_map_input(&file, path, err));
 
-	enum pdx_file_kind kind = pdx_sniff(file.bytes, file.size);
-	enum pdx_file_kind inside = pdx_sniff_inside(file.bytes, file.size);
+	enum pdx_file_kind kind = pdx_sniff(file.bytes, file.size), inside;
 
+	PDX_TRY(pdx_identify(file.bytes, file.size, &inside, err));
 	if (inside == PDX_KIND_CAPTURE)
 		return pdx_error_in_file(
 			pdx_fail(err, PDX_UNSUPPORTED,

@@ -1,6 +1,15 @@
 #include "analysis/overview/memory.h"
 #include "support/run.h"
 
+static enum pdx_memory_input kind_of(const char *path)
+{
+	enum pdx_memory_input kind;
+	struct pdx_error err;
+
+	cr_assert_eq(pdx_memory_input_identify(path, &kind, &err), PDX_OK);
+	return kind;
+}
+
 static const char *overview_text(const char *path, enum pdx_memory_input kind)
 {
 	struct pdx_overview overview = { 0 };
@@ -9,7 +18,7 @@ static const char *overview_text(const char *path, enum pdx_memory_input kind)
 	struct pdx_out out = pdx_out_to_memory();
 	struct pdx_error err = { 0 };
 
-	cr_assert_eq(pdx_memory_input_kind(path), kind);
+	cr_assert_eq(kind_of(path), kind);
 	cr_assert_eq(pdx_overview_of_memory(&overview, &request, &err), PDX_OK, "%s", err.message);
 	cr_assert_eq(pdx_overview_write_text(&overview, false, &out, &err), PDX_OK);
 
@@ -43,8 +52,7 @@ Test(overview_memory, a_trace_has_flows_between_functions_and_threads)
 
 Test(overview_memory, other_inputs_are_left_alone)
 {
-	cr_expect_eq(pdx_memory_input_kind(write_scratch_text("notes", "12 apples\n")),
-		     PDX_INPUT_OTHER);
-	cr_expect_eq(pdx_memory_input_kind(scratch("")), PDX_INPUT_OTHER);
-	cr_expect_eq(pdx_memory_input_kind("-"), PDX_INPUT_OTHER);
+	cr_expect_eq(kind_of(write_scratch_text("notes", "12 apples\n")), PDX_INPUT_OTHER);
+	cr_expect_eq(kind_of(scratch("")), PDX_INPUT_OTHER);
+	cr_expect_eq(kind_of("-"), PDX_INPUT_OTHER);
 }
