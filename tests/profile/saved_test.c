@@ -6,12 +6,15 @@
 
 #define HERE "set -e -o pipefail; DATA=$PWD/test-data; cd $SCRATCH; "
 #define VERSION_1 "test-data/profile/version-1.pdx"
+#define VERSION_2 "test-data/profile/version-2.pdx"
 #define SITE_KEYS \
 	"dso,buildid,symbol,address,file,line,inline,insn,mnemonic,category,isa,width,vectors,level"
 
 Test(saved, every_key_survives)
 {
 	static const char *const views[] = { "mix --by capture,event,comm,pid,tid,cpu," SITE_KEYS,
+					     "mix --by function,outer_file,outer_line",
+					     "mix --by cpu,address --metrics calls,executed",
 					     "mix --cpu 1 --symbols step_wave", "lines" };
 
 	run_ok(HERE "pdx batch $DATA/pt/ripple.data --symfs $DATA/pt/symfs -o out");
@@ -23,14 +26,41 @@ Test(saved, every_key_survives)
 			       views[i]));
 }
 
-Test(saved, version_1_stays_readable)
+static void expect_ripple(const char *path, int times)
 {
 	cr_expect_str_eq(
-		run_ok("pdx mix " VERSION_1 " --by address --format csv | "
-		       "awk -F, 'NR > 1 { print $1, $2 }' | sort"),
-		run_ok("awk 'NR > 1 { print $1, $2 }' test-data/profile/version-1.tsv | sort"));
-	expect_contains(run_ok("pdx mix " VERSION_1 " --by capture,symbol,file,isa --format csv"),
+		run_ok("pdx mix %s --by address --format csv | "
+		       "awk -F, 'NR > 1 { print $1, $2 }' | sort",
+		       path),
+		run_ok("awk 'NR > 1 { print $1, %d * $2 }' test-data/profile/version-1.tsv | sort",
+		       times));
+	expect_contains(run_ok("pdx mix %s --by capture,symbol,file,isa --format csv", path),
 			"ripple.data,step_wave,/opt/demo/src/ripple.c,");
+}
+
+Test(saved, every_version_stays_readable)
+{
+	for (int version = 1; version <= PDX_SAVED_VERSION; version++) {
+		const char *path = formatted("test-data/profile/version-%d.pdx", version);
+
+		cr_expect_eq(read_whole(path, NULL)[PDX_SAVED_MAGIC_SIZE], version);
+		expect_ripple(path, 1);
+	}
+}
+
+Test(saved, versions_merge_but_calls_need_the_edges_of_all)
+{
+	const char *const lacking[] = { VERSION_1, scratch("both.pdx") };
+
+	run_ok("pdx merge " VERSION_1 " " VERSION_2 " -o $SCRATCH/both.pdx");
+	expect_ripple(scratch("both.pdx"), 2);
+	for (size_t i = 0; i < PDX_COUNT(lacking); i++) {
+		struct run result = run("pdx mix --metrics calls %s", lacking[i]);
+
+		cr_expect_eq(result.status, 1, "%s", lacking[i]);
+		expect_contains(result.err, "needs edges");
+		expect_contains(result.err, "pdx batch --force");
+	}
 }
 
 Test(saved, what_needs_the_capture_is_refused)
