@@ -22,7 +22,7 @@ import awkward
 PDX, BUILD, SCRATCH = (Path(os.environ[name]) for name in ("PDX", "PDX_BUILD", "SCRATCH"))
 Words = list[str | Path]
 EVERY_KEY = ("capture,event,comm,pid,tid,cpu,dso,buildid,symbol,address,file,line,inline,insn,"
-             "mnemonic,category,isa,width,vectors,level")
+             "mnemonic,category,isa,width,vectors,level,function,outer_file,outer_line")
 SCENARIOS = ("plain", "no-timing", "kernel-wide", "guest-sideband", "event-trace", "power", "cbr",
              "ptwrite-fup", "transactions", "overflow", "truncated", "samples", "jitdump", "pebs",
              "trig", "no-branch", "aux-samples", "pipe", "cyc", "cpu-wide")
@@ -108,6 +108,19 @@ def check_views(source: Words, symbol: str) -> None:
     check("json", "info", bundle)
 
 
+def check_metrics(source: Words, symbol: str, metrics: str) -> None:
+    """Each row has the members that its document's list of metrics promises."""
+    for *words, forms in (("mix", "--by", "function,outer_line", ["{}"]),
+                          ("mix", "--by", "comm,inline", "--children", ["{}", "self_{}"]),
+                          ("lines", ["{}"]), ("annotate", symbol, ["{}"]),
+                          ("diff", source[-1], ["{}_a", "{}_b"])):
+        document = json.loads(check("json", *words, "--metrics", metrics, *source))
+        wanted = {form.format(name) for form in forms for name in metrics.split(",")}
+        rows = document.get("rows") or document["functions"][0]["instructions"]
+        if document["metrics"] != metrics.split(",") or any(wanted - row.keys() for row in rows):
+            problems.append(f"{words[0]} --metrics {metrics}: a metric is missing")
+
+
 def check_trace(source: Words) -> None:
     check("jsonl", "pt", "--all-switch-events", "--itrace=i1usbxwpeIg2", *source)
     check("jsonl", "pt", "--packets", *source)
@@ -131,6 +144,8 @@ def check_test_data() -> None:
     check_views(stored("samples/fractal.data"), "draw_row")
     check_views(stored("samples/two-events.data"), "draw_row")
     check_views(stored("pt/ripple.data"), "step_wave")
+    check_metrics(stored("samples/two-events.data"), "draw_row", "time/page-faults,time,share")
+    check_metrics(stored("pt/ripple.data"), "step_wave", "calls,executed/calls")
     check_views(odd_trace, odd_symbol)
     check_views(odd_samples, odd_symbol + odd_symbol[:2])
     for capture in sorted(Path("test-data").glob("*/*.data")):
@@ -151,7 +166,7 @@ def check_test_data() -> None:
     check_capture(["--symfs", SCRATCH / "nothing", broken])
     for _ in "analysed", "current":
         check("json", "batch", "-o", SCRATCH / "saved", *odd_trace, broken)
-    for saved in [Path("test-data/profile/version-1.pdx"), *(SCRATCH / "saved").glob("*.pdx")]:
+    for saved in [*Path("test-data/profile").glob("*.pdx"), *(SCRATCH / "saved").glob("*.pdx")]:
         check("json", "mix", "--by", EVERY_KEY, "--top", "40", saved)
 
 
