@@ -77,35 +77,63 @@ static void compare_sums(const struct pdx_diff_event *event, struct pdx_diff_row
 			     difference, room);
 }
 
+static bool is_traced(const struct pdx_diff_side *side, struct pdx_operand operand)
+{
+	return operand.measure ? side->groups->metrics.measures[operand.measure].traced
+			       : side->event->traced;
+}
+
+static bool is_exact(const struct pdx_diff_side *side)
+{
+	const struct pdx_metric *first = side->groups->metrics.items;
+
+	return side->traced && (first->form != PDX_METRIC_RATIO || is_traced(side, first->divisor));
+}
+
 /* Returns the quotient, and adds to the variance of its logarithm. */
 static double quotient(const struct pdx_diff_side *side, const struct pdx_amount *sums,
 		       double *variance)
 {
-	const struct pdx_metrics *metrics = &side->groups->metrics;
-	const uint8_t measures[] = { metrics->items[0].value.measure,
-				     metrics->items[0].divisor.measure };
+	const struct pdx_metric *first = side->groups->metrics.items;
+	const struct pdx_operand operands[] = { first->value, first->divisor };
 
-	for (size_t i = 0; i < PDX_COUNT(measures); i++)
-		if (!(measures[i] ? metrics->measures[measures[i]].traced : side->event->traced))
-			*variance += 1 / fmax((double)sums[measures[i]].count, 1);
-	return pdx_metric_real(pdx_metric_cell(metrics->items, sums, side->event->totals));
+	for (size_t i = 0; i < PDX_COUNT(operands); i++)
+		if (!is_traced(side, operands[i]))
+			*variance += 1 / fmax((double)sums[operands[i].measure].count, 1);
+	return pdx_metric_real(pdx_metric_cell(first, sums, side->event->totals));
 }
 
-/* A quotient's change matters as far as the row has a part in B's divisor. */
-static void compare_quotients(const struct pdx_diff_event *event, struct pdx_diff_row *row)
+/*
+ * A quotient's change matters as far as the row has a part in B's divisor. Where one side's is 0 or
+ * missing, there is no factor to judge: the dividend tells whether the change is real.
+ */
+static void compare_quotients(const struct pdx_diff_event *event, struct pdx_diff_row *row,
+			      struct pdx_amount all_a, struct pdx_amount all_b)
 {
 	struct pdx_operand divisor = event->b.groups->metrics.items[0].divisor;
 	double variance = 0, before = quotient(&event->a, row->sums_a, &variance);
 	double after = quotient(&event->b, row->sums_b, &variance);
+	bool significant = fabs(log(after / before)) > DEVIATIONS * sqrt(variance);
 
-	row->verdict = before == after ? PDX_UNCHANGED : PDX_WITHIN_ERROR;
-	if (!(before > 0) || isnan(after))
+	if (!(before > 0 && after > 0)) {
+		struct pdx_diff_row dividend = *row;
+
+		compare_sums(event, &dividend, all_a, all_b);
+		significant = event->exact || dividend.verdict == PDX_INCREASE ||
+			      dividend.verdict == PDX_DECREASE;
+		/* A missing quotient counts as less than any other. */
+		before = isnan(before) ? -1 : before;
+		after = isnan(after) ? -1 : after;
+	}
+	row->verdict = before == after	? PDX_UNCHANGED
+		       : !significant	? PDX_WITHIN_ERROR
+		       : after > before ? PDX_INCREASE
+					: PDX_DECREASE;
+	if (before <= 0 || after < 0)
 		return;
 	row->change = after / before - 1;
 	row->impact = row->change * pdx_share(pdx_operand_value(divisor, row->sums_b),
 					      pdx_operand_value(divisor, event->b.event->totals));
-	if ((after > 0 || variance == 0) && fabs(log(after / before)) > DEVIATIONS * sqrt(variance))
-		row->verdict = after > before ? PDX_INCREASE : PDX_DECREASE;
 }
 
 static struct pdx_diff_row compare(const struct pdx_diff_event *event, struct pdx_diff_row row)
@@ -119,7 +147,7 @@ static struct pdx_diff_row compare(const struct pdx_diff_event *event, struct pd
 	row.share_b = pdx_amount_share(row.b, all_b);
 	row.change = NAN;
 	if (event->a.groups->metrics.items[0].form == PDX_METRIC_RATIO)
-		compare_quotients(event, &row);
+		compare_quotients(event, &row, all_a, all_b);
 	else
 		compare_sums(event, &row, all_a, all_b);
 	return row;
@@ -237,7 +265,7 @@ static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
 	struct pdx_diff_event event = { .a = a,
 					.b = b,
 					.comparable = count_the_same(&a, &b),
-					.exact = a.traced && b.traced,
+					.exact = is_exact(&a) && is_exact(&b),
 					.first_row = diff->rows.count };
 
 	if (!pdx_vec_reserve(&diff->rows,

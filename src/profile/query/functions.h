@@ -7,6 +7,7 @@
 /*
  * Adds " (DSO+0xSTART)" to a name that several of the profile's functions have. Builds of one path
  * are taken for versions of each other, so that a merged profile still adds them up.
+ * DSO is the base name, or the path where that is not enough.
  */
 enum pdx_status pdx_profile_tell_functions_apart(struct pdx_profile *profile,
 						 struct pdx_error *err);

@@ -129,8 +129,17 @@ static bool is_known(const struct binder *binder, const char *name)
 	return definition_of(name, strlen(name));
 }
 
-/* *found is NULL if no event has this name. Different events are never added together. */
-static enum pdx_status find_event(const struct binder *binder, const char *name,
+/* How well an event answers to a name, from 0 for not at all. Any trace gives a traced metric. */
+static int fit_of(const struct binder *binder, const struct pdx_profile_event *event,
+		  const char *name, bool traced)
+{
+	if (traced ? !event->traced : !pdx_names_event(name, event->name))
+		return 0;
+	return pdx_equal(name, event->name) ? 3 : 1 + pdx_filter_event(binder->filter, event->name);
+}
+
+/* *found is NULL if no event fits. Different events are never added together. */
+static enum pdx_status find_event(const struct binder *binder, const char *name, bool traced,
 				  const struct pdx_profile_event **found, struct pdx_error *err)
 {
 	const struct pdx_profile_event *rival = NULL;
@@ -138,10 +147,7 @@ static enum pdx_status find_event(const struct binder *binder, const char *name,
 
 	*found = NULL;
 	pdx_vec_each (event, &binder->profile->events) {
-		int fit = !pdx_names_event(name, event->name) ? 0
-			  : pdx_equal(name, event->name)
-				  ? 3
-				  : 1 + pdx_filter_event(binder->filter, event->name);
+		int fit = fit_of(binder, event, name, traced);
 
 		if (fit > best) {
 			*found = event;
@@ -153,31 +159,27 @@ static enum pdx_status find_event(const struct binder *binder, const char *name,
 	}
 	if (!rival)
 		return PDX_OK;
-	return pdx_fail(
-		err, PDX_USAGE,
-		"the metric '%s' could be %s or %s; give one of those names, or choose with --event",
-		name, (*found)->name, rival->name);
+	return pdx_fail(err, PDX_USAGE, "the metric '%s' could be %s or %s; %schoose with --event",
+			name, (*found)->name, rival->name,
+			traced ? "" : "give one of those names, or ");
 }
 
 static enum pdx_status find_source(const struct binder *binder, const struct definition *definition,
 				   const struct pdx_profile_event **found, struct pdx_error *err)
 {
 	*found = NULL;
-	pdx_vec_each (event, &binder->profile->events) {
-		if (!definition->traced || !event->traced)
-			continue;
-		if (definition->of_edge && !event->has_edges)
+	if (definition->traced)
+		PDX_TRY(find_event(binder, definition->name, true, found, err));
+	for (size_t i = 0; i < PDX_COUNT(definition->sampled) && definition->sampled[i] && !*found;
+	     i++)
+		PDX_TRY(find_event(binder, definition->sampled[i], false, found, err));
+	pdx_vec_each (event, &binder->profile->events)
+		if (definition->of_edge && *found && event->name == (*found)->name &&
+		    event->traced && !event->has_edges)
 			return pdx_fail(
 				err, PDX_UNSUPPORTED,
 				"the metric '%s' needs edges, which an older pdx did not save for %s; run pdx batch --force again",
 				definition->name, event->capture);
-		if (!*found || (!pdx_filter_event(binder->filter, (*found)->name) &&
-				pdx_filter_event(binder->filter, event->name)))
-			*found = event;
-	}
-	for (size_t i = 0; i < PDX_COUNT(definition->sampled) && definition->sampled[i] && !*found;
-	     i++)
-		PDX_TRY(find_event(binder, definition->sampled[i], found, err));
 	return PDX_OK;
 }
 
@@ -199,7 +201,7 @@ static enum pdx_status bind_operand(struct binder *binder, const char *name,
 	if (definition && is_of_main_event(definition))
 		return PDX_OK;
 	PDX_TRY(definition ? find_source(binder, definition, &event, err)
-			   : find_event(binder, name, &event, err));
+			   : find_event(binder, name, false, &event, err));
 	if (!event)
 		return definition ? fail_lacking(definition, err)
 				  : pdx_fail(err, PDX_NOT_FOUND, "has no samples of %s", name);
@@ -271,7 +273,13 @@ static enum pdx_status bind_metric(struct binder *binder, struct pdx_span text, 
 	PDX_TRY(bind_operand(binder, value, &metric.value, err));
 	if (divisor) {
 		metric.form = PDX_METRIC_RATIO;
-		PDX_TRY(bind_operand(binder, divisor, &metric.divisor, err));
+
+		enum pdx_status status = bind_operand(binder, divisor, &metric.divisor, err);
+
+		/* The remedy must give both events, and not the divisor alone. */
+		if (status != PDX_OK)
+			return quotient && status == PDX_UNSUPPORTED ? fail_lacking(definition, err)
+								     : status;
 	}
 	metrics->items[metrics->count++] = metric;
 	*bound = true;

@@ -99,6 +99,35 @@ static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_dia
 	return others ? PDX_OK : pdx_fail_memory(err);
 }
 
+/* Whether --event only says which event to count beside those that the metrics name. */
+static bool stand_side_by_side(const struct pdx_query *query)
+{
+	const struct pdx_profile_event *first = default_event(&query->profile, &query->filter);
+
+	pdx_vec_each (event, &query->profile.events)
+		if (is_wanted(event, &query->filter) && !same_event(event, first))
+			return false;
+	return query->grouping.metrics.measure_count > 1 &&
+	       pdx_keys_find(&query->grouping.keys, "event") < 0;
+}
+
+/* Where each row has one event, a quotient of two would be 0 or nothing. */
+static enum pdx_status check_quotients(const struct pdx_metrics *metrics, struct pdx_error *err)
+{
+	for (size_t i = 0; i < metrics->count; i++) {
+		const struct pdx_metric *metric = &metrics->items[i];
+		const char *dividend = metrics->measures[metric->value.measure].event;
+		const char *divisor = metrics->measures[metric->divisor.measure].event;
+
+		if (dividend && divisor && dividend != divisor)
+			return pdx_fail(
+				err, PDX_USAGE,
+				"the metric '%s' needs two events in one row; leave out the key event, and give --event one at most",
+				metric->name);
+	}
+	return PDX_OK;
+}
+
 static bool is_chosen(const struct pdx_query *query, const struct pdx_profile_event *event)
 {
 	const struct pdx_metrics *metrics = &query->grouping.metrics;
@@ -151,8 +180,9 @@ enum pdx_status pdx_query_choose_events(struct pdx_query *query, struct pdx_diag
 	PDX_TRY(check_named_events(profile, &query->filter, err));
 	PDX_TRY(pdx_metrics_bind(&query->grouping.metrics, query->metrics, profile, &query->filter,
 				 err));
-	if (!query->all_events)
-		PDX_TRY(choose_main_event(query, diags, err));
+	query->all_events = query->all_events && !stand_side_by_side(query);
+	PDX_TRY(query->all_events ? check_quotients(&query->grouping.metrics, err)
+				  : choose_main_event(query, diags, err));
 
 	uint32_t *numbers = calloc(profile->events.count + 1, sizeof(*numbers));
 
