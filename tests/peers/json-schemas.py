@@ -110,10 +110,14 @@ def check_views(source: Words, symbol: str) -> None:
 
 def check_metrics(source: Words, symbol: str, metrics: str) -> None:
     """Each row has the members that its document's list of metrics promises."""
-    for *words, forms in (("mix", "--by", "function,outer_line", ["{}"]),
-                          ("mix", "--by", "comm,inline", "--children", ["{}", "self_{}"]),
-                          ("lines", ["{}"]), ("annotate", symbol, ["{}"]),
-                          ("diff", source[-1], ["{}_a", "{}_b"])):
+    views: list[tuple[Words, list[str]]] = [
+        (["mix", "--by", "function,outer_line"], ["{}"]),
+        (["mix", "--by", "comm,inline", "--children"], ["{}", "self_{}"]),
+        (["lines"], ["{}"]),
+        (["annotate", symbol], ["{}"]),
+        (["diff", source[-1]], ["{}_a", "{}_b"]),
+    ]
+    for words, forms in views:
         document = json.loads(check("json", *words, "--metrics", metrics, *source))
         wanted = {form.format(name) for form in forms for name in metrics.split(",")}
         rows = document.get("rows") or document["functions"][0]["instructions"]

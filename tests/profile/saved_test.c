@@ -12,7 +12,7 @@
 
 Test(saved, every_key_survives)
 {
-	static const char *const views[] = { "mix --by capture,event,comm,pid,tid,cpu," SITE_KEYS,
+	static const char *const views[] = { ("mix --by capture,event,comm,pid,tid,cpu," SITE_KEYS),
 					     "mix --by function,outer_file,outer_line",
 					     "mix --by cpu,address --metrics calls,executed",
 					     "mix --cpu 1 --symbols step_wave", "lines" };
