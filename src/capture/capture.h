@@ -102,9 +102,6 @@ size_t pdx_capture_record_counts(const struct pdx_capture *capture,
 /* The event that a sample id stands for, or NULL. */
 const struct pdx_event *pdx_capture_event_by_id(const struct pdx_capture *capture, uint64_t id);
 
-/* The name of the PMU with this attr type, or NULL. */
-const char *pdx_capture_pmu_name(const struct pdx_capture *capture, uint32_t type);
-
 /* What the header and BUILD_ID records say of a path; NULL if nothing, or if they disagree. */
 const struct pdx_build_id *pdx_capture_build_id(const struct pdx_capture *capture,
 						const char *path);

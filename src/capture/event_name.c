@@ -25,7 +25,8 @@ static const char *const software[] = {
 	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
 };
 
-const char *pdx_capture_pmu_name(const struct pdx_capture *capture, uint32_t type)
+/* The name of the PMU with this attr type, or NULL. */
+static const char *pmu_name(const struct pdx_capture *capture, uint32_t type)
 {
 	const struct pdx_pmu *pmu = pdx_map_find(&capture->pmus, &type);
 
@@ -54,7 +55,7 @@ static void name_generic(const struct pdx_capture *capture, const struct perf_ev
 			 char name[NAME_SIZE])
 {
 	uint32_t config = (uint32_t)attr->config, pmu_type = (uint32_t)(attr->config >> 32);
-	const char *pmu = pmu_type ? pdx_capture_pmu_name(capture, pmu_type) : NULL;
+	const char *pmu = pmu_type ? pmu_name(capture, pmu_type) : NULL;
 	char plain[NAME_SIZE];
 
 	if (attr->type == PERF_TYPE_HW_CACHE)
@@ -71,7 +72,7 @@ static void name_generic(const struct pdx_capture *capture, const struct perf_ev
 static void name_plainly(const struct pdx_capture *capture, const struct perf_event_attr *attr,
 			 char name[NAME_SIZE])
 {
-	const char *pmu = pdx_capture_pmu_name(capture, attr->type);
+	const char *pmu = pmu_name(capture, attr->type);
 	unsigned long long config = attr->config;
 
 	if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE)

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "bundle/content.h"
 #include "profile/store/saved.h"
 

@@ -6,7 +6,6 @@
  */
 #include "analysis/bandwidth/stat_number.h"
 #include "analysis/bandwidth/stat_row.h"
-#include "base/error.h"
 
 enum { MOST_THREAD_NAME = 80 };
 

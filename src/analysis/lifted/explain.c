@@ -1,7 +1,5 @@
 /* Diagnostics for a lifted report: missing or stale sources, comments and line tables. */
 #include "analysis/lifted/survey.h"
-#include "base/number.h"
-#include "profile/query/group.h"
 
 enum { NOTABLE_PERCENT = 2 };
 

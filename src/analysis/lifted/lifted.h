@@ -68,11 +68,6 @@ void pdx_lifted_fini(struct pdx_lifted *lifted);
 enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
 				 size_t top, struct pdx_table *table, struct pdx_error *err);
 
-/* Such as "hottest x86 addresses". Returns text. */
-enum { PDX_LIFTED_HEADING_SIZE = 200 };
-const char *pdx_lifted_heading(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
-			       char text[PDX_LIFTED_HEADING_SIZE]);
-
 /* With usual_limits each list of the text has a row limit of its own, in place of the style's. */
 enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 				      const struct pdx_table_style *style, bool usual_limits,

@@ -1,7 +1,5 @@
 #include "analysis/lifted/lifter.h"
 
-#include <stdio.h>
-
 #include "analysis/lifted/built_in.h"
 #include "analysis/lifted/members.h"
 #include "base/file.h"

@@ -5,7 +5,6 @@
 #include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
-#include "profile/query/group.h"
 
 static const struct {
 	const char *name, *column;
@@ -45,8 +44,11 @@ static const char *guest_name(const struct pdx_lifted *lifted)
 	return lifted->lifter ? lifted->lifter->guest.name : "guest";
 }
 
-const char *pdx_lifted_heading(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
-			       char text[PDX_LIFTED_HEADING_SIZE])
+enum { HEADING_SIZE = 200 };
+
+/* Such as "hottest x86 addresses". Returns text. */
+static const char *heading_of(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+			      char text[HEADING_SIZE])
 {
 	const char *before = "", *subject = guest_name(lifted), *after = "";
 
@@ -78,7 +80,7 @@ const char *pdx_lifted_heading(const struct pdx_lifted *lifted, enum pdx_lifted_
 	default:
 		subject = "hottest guest functions";
 	}
-	snprintf(text, PDX_LIFTED_HEADING_SIZE, "%s%s%s", before, subject, after);
+	snprintf(text, HEADING_SIZE, "%s%s%s", before, subject, after);
 	return text;
 }
 
@@ -160,7 +162,7 @@ static enum pdx_status write_expansion(const struct pdx_lifted *lifted, enum pdx
 				       struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-	char heading[PDX_LIFTED_HEADING_SIZE];
+	char heading[HEADING_SIZE];
 
 	PDX_TRY(expansion_table(lifted, list, top, &table, err));
 	snprintf(heading, sizeof(heading), "expansion by %s (host instructions per guest %s)",
@@ -175,7 +177,7 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 				      const struct pdx_table_style *style, bool usual_limits,
 				      struct pdx_out *out, struct pdx_error *err)
 {
-	char heading[PDX_LIFTED_HEADING_SIZE];
+	char heading[HEADING_SIZE];
 	size_t tops[PDX_LIFTED_LISTS];
 
 	write_totals(lifted, out);
@@ -184,8 +186,7 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 
 		tops[list] = usual_limits ? lists[list].usual_rows : style->top;
 		PDX_TRY(pdx_lifted_table(lifted, list, tops[list], &table, err));
-		write_section(pdx_lifted_heading(lifted, list, heading), &table, false,
-			      style->colour, out);
+		write_section(heading_of(lifted, list, heading), &table, false, style->colour, out);
 	}
 	if (!lifted->traced || !lifted->recognised)
 		return PDX_OK;

@@ -1,6 +1,5 @@
 /* What was recorded, and where. */
 #include "analysis/overview/parts.h"
-#include "base/number.h"
 #include "output/real.h"
 
 struct seen_id {

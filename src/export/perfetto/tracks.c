@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "listing/pt/words.h"
-
 enum { NAME_SIZE = 128 };
 
 struct process {
