@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 
 from cases import CASES, Case, make_inputs
-from libraries import is_fatal_in_library
+from libraries import is_excused
 
 BUILD = Path(os.environ["PDX_BUILD"])
 SCRATCH = Path(os.environ["SCRATCH"])
@@ -142,13 +142,13 @@ def check(name: str) -> tuple[bool, str]:
         tried += 1
         what = fault(case, got, sound)
         reported += not what and got.status == 1
-        if what and is_fatal_in_library(allocation.stack, allocation.size, got.status, got.err):
+        if what and is_excused(allocation.stack, allocation.size, got.status, got.err):
             excused += 1
         elif what:
             stack = tuple(allocation.stack[:FRAMES_SHOWN])
             faults.setdefault(stack, f"  allocation {allocation.number}, of {allocation.size} "
                                      f"bytes: {what}")
-    lines = [f"{name}: {tried} failures, {reported} reported, {excused} fatal inside a library"]
+    lines = [f"{name}: {tried} failures, {reported} reported, {excused} excused"]
     if faults:
         lines.append(f"FAILED: {case.program} {case.words}")
     for stack, text in faults.items():

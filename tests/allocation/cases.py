@@ -33,6 +33,8 @@ CASES = {
     "mix-samples": Case(f"mix -j1 --by comm,dso,symbol,mnemonic {SAMPLES}"),
     "mix-children": Case(f"mix -j1 --children --by symbol --format json {CHAINS}"),
     "mix-trace": Case(f"mix -j1 --by symbol,isa --format csv {TRACE}"),
+    "mix-query": Case(
+        f"mix -j1 --metrics calls,executed --by function --where mnemonic=mov* {TRACE}"),
     "mix-libipt": Case(f"mix -j1 --decoder libipt {TRACE}"),
     "mix-system": Case(f"mix -j1 --by dso,symbol,line {SYSTEM}"),
     "mix-kcore": Case(f"mix -j1 --by symbol --kallsyms {MADE}/system/kcore_dir/kallsyms {SYSTEM}"),
@@ -47,6 +49,7 @@ CASES = {
     "lines-dwz": Case(f"lines -j1 --chains --symfs {MADE}/dwz {DATA}/samples/two-events.data"),
     "annotate": Case(f"annotate -j1 checksum {stored('pt', 'ripple')}"),
     "lifted": Case(f"lifted -j1 {TRACE}"),
+    "lifted-wait": Case(f"lifted -j1 --wait ^(nanosleep|poll)$ {TRACE}"),
     "analyze-text": Case(f"analyze -j1 {TRACE}"),
     "analyze-json": Case(f"analyze -j1 --format json {SAMPLES}"),
     "analyze-html": Case(f"analyze -j1 --format html {SAMPLES}"),
@@ -56,6 +59,8 @@ CASES = {
     "export-pprof": Case(f"export -j1 --format pprof {SAMPLES}"),
     "export-perfetto": Case(f"export -j1 --format perfetto {TRACE}"),
     "diff": Case(f"diff -j1 {SAMPLES} {DATA}/samples/fractal.data"),
+    "diff-metrics": Case(
+        f"diff -j1 --metrics calls,executed --by function {TRACE} {DATA}/lifted/game-pt.data"),
     "pt": Case(f"pt -j1 {SYSTEM}"),
     "events": Case(f"events --callchain {SAMPLES}"),
     "events-tracepoints": Case(f"events {SEEDS}/capture/tracepoints", restart=True),

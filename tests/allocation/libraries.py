@@ -1,4 +1,4 @@
-"""The allocations that a library does not survive, whatever its caller does. See README.md."""
+"""The failures that a library does not survive, or hides from its caller. See README.md."""
 
 UNCHECKED_IN_LIBARCHIVE = ("archive_entry_new2", "archive_read_set_callback_data2",
                            "archive_write_add_filter_zstd")
@@ -11,8 +11,15 @@ def is_libdw_hash_table(stack: list[str], size: int) -> bool:
             and all(slots % divisor for divisor in range(2, slots)))
 
 
-def is_fatal_in_library(stack: list[str], size: int, status: int, err: bytes) -> bool:
-    if status < 0 and is_libdw_hash_table(stack, size):
+def is_jansson_token_buffer(stack: list[str], size: int) -> bool:
+    """Jansson is stripped too. The buffer starts with 16 bytes, and doubles."""
+    return "/libjansson." in stack[0] and size > 16 and size.bit_count() == 1
+
+
+def is_excused(stack: list[str], size: int, status: int, err: bytes) -> bool:
+    if status == 0:
+        return not err and any("(tep_parse_event+" in frame for frame in stack)
+    if status < 0 and (is_libdw_hash_table(stack, size) or is_jansson_token_buffer(stack, size)):
         return True
     if status < 0 and "/libarchive." in stack[0]:
         return any(f"({name}+" in frame for frame in stack[:2] for name in UNCHECKED_IN_LIBARCHIVE)
