@@ -39,6 +39,7 @@ check-peers: $(BUILD)/pdx
 check-structure: $(LIB_OBJECTS) $(CLI_OBJECTS)
 	tests/check-layers $(LAYERS)
 	@tests/check-circles $^
+	@! grep -rhoE 'struct pdx_\w+ \{' src include | sort | uniq -d | sed 's/{/is defined twice/' | grep .
 
 lint: check-structure
 	BUILD=$(BUILD) JOBS=$$(nproc) TIDY_FLAGS='-isystem $(LIBPERF_INCLUDE)' tests/lint

@@ -127,13 +127,16 @@ static enum pdx_status advance(struct pdx_trace *trace, const struct pdx_trace_e
 			       struct pdx_error *err)
 {
 	const struct pdx_item *item;
+	size_t resolved = trace->addresses->all.count;
 
 	do
 		PDX_TRY(pdx_timeline_next(trace->timeline, &item, err));
 	while (item && item->kind != PDX_ITEM_TRACE && item->kind != PDX_ITEM_LOSS);
 	if (item)
 		PDX_TRY(describe(trace, item, err));
-	PDX_TRY(pdx_input_status(trace->input, err));
+	/* Only a new address can have lost its name for lack of memory. */
+	if (!item || trace->addresses->all.count != resolved)
+		PDX_TRY(pdx_input_status(trace->input, err));
 	*event = item ? &trace->event : NULL;
 	return PDX_OK;
 }

@@ -33,7 +33,7 @@ enum pdx_status pdx_order_init(struct pdx_order *order, struct pdx_capture *capt
 	pdx_vec_each (data, &capture->files) {
 		struct pdx_merge_input input = { .resident = data->bytes };
 
-		pdx_stream_init(&input.stream, capture, data, &order->held);
+		pdx_record_stream_init(&input.stream, capture, data, &order->held);
 		if (!pdx_vec_push(&order->inputs, input))
 			return pdx_fail_memory(err);
 	}
@@ -46,7 +46,7 @@ void pdx_order_fini(struct pdx_order *order)
 	pdx_vec_each (run, &order->heap)
 		pdx_chunk_release(run->records.chunk);
 	pdx_vec_each (input, &order->inputs)
-		pdx_stream_fini(&input->stream);
+		pdx_record_stream_fini(&input->stream);
 	pdx_vec_fini(&order->heap);
 	pdx_vec_fini(&order->inputs);
 	pdx_map_fini(&order->deferred);
@@ -288,7 +288,7 @@ static enum pdx_status scan(struct pdx_order *order, struct pdx_merge_input *inp
 {
 	struct pdx_record_range *range;
 
-	PDX_TRY(pdx_stream_next(&input->stream, &range, err));
+	PDX_TRY(pdx_record_stream_next(&input->stream, &range, err));
 	input->ended = !range;
 	if (range && !(order->swap ? scan_range(order, input, range, true)
 				   : scan_range(order, input, range, false)))

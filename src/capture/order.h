@@ -24,7 +24,7 @@ struct pdx_sorted_run {
 
 /* One file of the capture, and how far it has been scanned. */
 struct pdx_merge_input {
-	struct pdx_stream stream;
+	struct pdx_record_stream stream;
 	uint64_t latest;	 /* the latest time scanned */
 	uint64_t round_latest;	 /* the same, at the last FINISHED_ROUND */
 	uint64_t horizon;	 /* nothing still to be scanned is older */

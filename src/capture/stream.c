@@ -12,10 +12,10 @@ void pdx_chunk_release(struct pdx_chunk *chunk)
 	}
 }
 
-void pdx_stream_init(struct pdx_stream *stream, struct pdx_capture *capture,
-		     const struct pdx_data_file *data, size_t *held)
+void pdx_record_stream_init(struct pdx_record_stream *stream, struct pdx_capture *capture,
+			    const struct pdx_data_file *data, size_t *held)
 {
-	*stream = (struct pdx_stream){
+	*stream = (struct pdx_record_stream){
 		.capture = capture,
 		.data = data,
 		.outer = { data->bytes + data->start, data->bytes + data->end, NULL },
@@ -23,7 +23,7 @@ void pdx_stream_init(struct pdx_stream *stream, struct pdx_capture *capture,
 	stream->held = held;
 }
 
-void pdx_stream_fini(struct pdx_stream *stream)
+void pdx_record_stream_fini(struct pdx_record_stream *stream)
 {
 	pdx_chunk_release(stream->inner.chunk);
 	pdx_decompressor_free(stream->decompressor);
@@ -35,13 +35,13 @@ static size_t range_size(const struct pdx_record_range *range)
 	return range->next ? (size_t)(range->end - range->next) : 0;
 }
 
-static uint64_t outer_offset(const struct pdx_stream *stream)
+static uint64_t outer_offset(const struct pdx_record_stream *stream)
 {
 	return (uint64_t)(stream->outer.next - stream->data->bytes);
 }
 
 /* One zstd stream runs through all compressed records, so none after a fault can be read. */
-static void stop_decompressing(struct pdx_stream *stream, const char *cause)
+static void stop_decompressing(struct pdx_record_stream *stream, const char *cause)
 {
 	pdx_diagnose(stream->capture->diags, PDX_SEVERITY_LOSS, COMPRESSED_RECORDS_DAMAGED,
 		     .input = stream->data->name, .offset = stream->compressed_offset,
@@ -52,7 +52,8 @@ static void stop_decompressing(struct pdx_stream *stream, const char *cause)
 }
 
 /* A record can straddle chunks, so the new chunk starts with the unread rest of the old one. */
-static enum pdx_status add_chunk(struct pdx_stream *stream, size_t fresh, struct pdx_error *err)
+static enum pdx_status add_chunk(struct pdx_record_stream *stream, size_t fresh,
+				 struct pdx_error *err)
 {
 	size_t carried = range_size(&stream->inner);
 	struct pdx_chunk *chunk = malloc(sizeof(*chunk) + carried + fresh);
@@ -70,7 +71,7 @@ static enum pdx_status add_chunk(struct pdx_stream *stream, size_t fresh, struct
 	return PDX_OK;
 }
 
-static enum pdx_status decompress_more(struct pdx_stream *stream, struct pdx_error *err)
+static enum pdx_status decompress_more(struct pdx_record_stream *stream, struct pdx_error *err)
 {
 	size_t size;
 	enum pdx_status status = pdx_decompressor_read(stream->decompressor, stream->buffer,
@@ -91,7 +92,7 @@ static enum pdx_status decompress_more(struct pdx_stream *stream, struct pdx_err
 	return size ? add_chunk(stream, size, err) : PDX_OK;
 }
 
-static enum pdx_status take_compressed(struct pdx_stream *stream,
+static enum pdx_status take_compressed(struct pdx_record_stream *stream,
 				       const struct pdx_record_header *header,
 				       struct pdx_error *err)
 {
@@ -128,7 +129,7 @@ static bool is_perf_message(const struct pdx_record_range *rest)
 	       memcmp(rest->next, message, strlen(message)) == 0;
 }
 
-static void finish(struct pdx_stream *stream, const struct pdx_record_header *header)
+static void finish(struct pdx_record_stream *stream, const struct pdx_record_header *header)
 {
 	struct pdx_capture *capture = stream->capture;
 	size_t rest = range_size(&stream->outer);
@@ -150,8 +151,8 @@ static void finish(struct pdx_stream *stream, const struct pdx_record_header *he
 	stream->outer.next = stream->outer.end;
 }
 
-enum pdx_status pdx_stream_next(struct pdx_stream *stream, struct pdx_record_range **range,
-				struct pdx_error *err)
+enum pdx_status pdx_record_stream_next(struct pdx_record_stream *stream,
+				       struct pdx_record_range **range, struct pdx_error *err)
 {
 	bool swap = stream->capture->swap;
 	struct pdx_record_header header;

@@ -21,7 +21,7 @@ struct pdx_record_range {
 	struct pdx_chunk *chunk; /* NULL in a mapped file */
 };
 
-struct pdx_stream {
+struct pdx_record_stream {
 	struct pdx_capture *capture;
 	const struct pdx_data_file *data;
 	size_t *held;
@@ -35,15 +35,15 @@ struct pdx_stream {
 	uint8_t *buffer;
 };
 
-void pdx_stream_init(struct pdx_stream *stream, struct pdx_capture *capture,
-		     const struct pdx_data_file *data, size_t *held);
-void pdx_stream_fini(struct pdx_stream *stream);
+void pdx_record_stream_init(struct pdx_record_stream *stream, struct pdx_capture *capture,
+			    const struct pdx_data_file *data, size_t *held);
+void pdx_record_stream_fini(struct pdx_record_stream *stream);
 
 /*
  * Yields bytes that start with a whole record, or NULL at the end. The caller moves `next` past
  * the records that it takes, and in a mapped file must stop before a compressed one.
  */
-enum pdx_status pdx_stream_next(struct pdx_stream *stream, struct pdx_record_range **range,
-				struct pdx_error *err);
+enum pdx_status pdx_record_stream_next(struct pdx_record_stream *stream,
+				       struct pdx_record_range **range, struct pdx_error *err);
 
 #endif

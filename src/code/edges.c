@@ -1,6 +1,6 @@
 #include "code/edges.h"
 
-uint32_t pdx_edges_insert(struct pdx_edges *edges, struct pdx_edge_key key, uint64_t count)
+uint32_t pdx_edges_insert(struct pdx_edges *edges, struct pdx_code_edge_key key, uint64_t count)
 {
 	struct pdx_edge_count *entry = pdx_map_insert(&edges->counts, &key, NULL);
 
@@ -12,7 +12,7 @@ uint32_t pdx_edges_insert(struct pdx_edges *edges, struct pdx_edge_key key, uint
 	return pdx_map_index(&edges->counts, entry);
 }
 
-struct pdx_edge pdx_edge_of(const struct pdx_graph *graph, struct pdx_edge_key key)
+struct pdx_code_edge pdx_edge_of(const struct pdx_graph *graph, struct pdx_code_edge_key key)
 {
 	const struct pdx_block *from = pdx_graph_at(graph, key.from);
 	const struct pdx_block *to =
@@ -20,7 +20,7 @@ struct pdx_edge pdx_edge_of(const struct pdx_graph *graph, struct pdx_edge_key k
 	bool mapped = to && to->code->binary;
 	bool reads_ip = from->branch == PDX_INSN_CALL && !pdx_block_pushes(from);
 
-	return (struct pdx_edge){
+	return (struct pdx_code_edge){
 		.from_binary = from->code->binary,
 		.to_binary = mapped ? to->code->binary : NULL,
 		.from = from->address + from->size - from->lengths[from->insn_count - 1],

@@ -13,7 +13,7 @@
 #define PDX_UNKNOWN_TARGET UINT32_MAX
 
 struct pdx_edge_count {
-	struct pdx_edge_key {
+	struct pdx_code_edge_key {
 		uint32_t from, to; /* the indices of the branch's block and of its target's */
 		uint32_t group;
 	} key;
@@ -36,9 +36,10 @@ static inline void pdx_edges_init(struct pdx_edges *edges)
 }
 
 /* The part of pdx_edges_add() that is not inlined. Returns the edge's index in `counts`. */
-uint32_t pdx_edges_insert(struct pdx_edges *edges, struct pdx_edge_key key, uint64_t count);
+uint32_t pdx_edges_insert(struct pdx_edges *edges, struct pdx_code_edge_key key, uint64_t count);
 
-static inline void pdx_edges_add(struct pdx_edges *edges, struct pdx_edge_key key, uint64_t count)
+static inline void pdx_edges_add(struct pdx_edges *edges, struct pdx_code_edge_key key,
+				 uint64_t count)
 {
 	uint32_t hash = key.from * UINT32_C(0x9e3779b1) + key.to * UINT32_C(0x85ebca6b);
 	uint32_t *recent = &edges->recent[hash >> (32 - PDX_RECENT_EDGE_BITS)];
@@ -57,7 +58,7 @@ static inline void pdx_edges_add(struct pdx_edges *edges, struct pdx_edge_key ke
 }
 
 /* An edge in image addresses, which need no graph. */
-struct pdx_edge {
+struct pdx_code_edge {
 	const struct pdx_binary *from_binary;
 	const struct pdx_binary *to_binary; /* NULL, with `to` 0, if unmapped or unknown */
 	uint64_t from, to;		    /* the branch instruction and its target */
@@ -65,6 +66,6 @@ struct pdx_edge {
 	enum pdx_branch_kind kind; /* a call to the next instruction is a jump */
 };
 
-struct pdx_edge pdx_edge_of(const struct pdx_graph *graph, struct pdx_edge_key key);
+struct pdx_code_edge pdx_edge_of(const struct pdx_graph *graph, struct pdx_code_edge_key key);
 
 #endif

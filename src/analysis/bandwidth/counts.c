@@ -52,8 +52,9 @@ static void add(double *sum, double amount)
 	*sum = isnan(*sum) ? amount : *sum + amount;
 }
 
-static enum pdx_status add_to_task(struct pdx_counts *counts, const struct pdx_counter *counter,
-				   double amount, struct pdx_error *err)
+static enum pdx_status add_to_task(struct pdx_counts *counts,
+				   const struct pdx_stat_counter *counter, double amount,
+				   struct pdx_error *err)
 {
 	bool added;
 	struct pdx_task_counts *task = pdx_map_insert(&counts->tasks, &counter->task, &added);
@@ -67,7 +68,7 @@ static enum pdx_status add_to_task(struct pdx_counts *counts, const struct pdx_c
 }
 
 static enum pdx_status add_counter(struct pdx_stat_input *input, struct pdx_counts *counts,
-				   const struct pdx_counter *counter, struct pdx_error *err)
+				   const struct pdx_stat_counter *counter, struct pdx_error *err)
 {
 	enum pdx_role role = counter->event_class.role;
 	double amount = counter->value;
@@ -95,11 +96,12 @@ static enum pdx_status add_counter(struct pdx_stat_input *input, struct pdx_coun
 }
 
 /* A family that counted comes before any that did not. */
-static void choose_families(const struct pdx_counter *counters, size_t count,
-			    const struct pdx_counter *best[PDX_MEMORY_ROLES])
+static void choose_families(const struct pdx_stat_counter *counters, size_t count,
+			    const struct pdx_stat_counter *best[PDX_MEMORY_ROLES])
 {
 	for (size_t i = 0; i < count; i++) {
-		const struct pdx_counter *next = &counters[i], *old = best[next->event_class.role];
+		const struct pdx_stat_counter *next = &counters[i],
+					      *old = best[next->event_class.role];
 
 		if (!old ||
 		    (!isnan(next->value) &&
@@ -109,14 +111,14 @@ static void choose_families(const struct pdx_counter *counters, size_t count,
 }
 
 static enum pdx_status add_all(struct pdx_stat_input *input, struct pdx_counts *counts,
-			       const struct pdx_counter *counters, size_t count,
+			       const struct pdx_stat_counter *counters, size_t count,
 			       struct pdx_error *err)
 {
-	const struct pdx_counter *best[PDX_MEMORY_ROLES] = { 0 };
+	const struct pdx_stat_counter *best[PDX_MEMORY_ROLES] = { 0 };
 
 	choose_families(counters, count, best);
 	for (size_t i = 0; i < count; i++) {
-		const struct pdx_counter *chosen = best[counters[i].event_class.role];
+		const struct pdx_stat_counter *chosen = best[counters[i].event_class.role];
 
 		counts->roles |= 1U << counters[i].event_class.role;
 		if (counters[i].event_class.family == chosen->event_class.family)
@@ -134,7 +136,7 @@ static enum pdx_status add_all(struct pdx_stat_input *input, struct pdx_counts *
 
 enum pdx_status pdx_counts_deliver(struct pdx_stat_input *input,
 				   const struct pdx_interval_info *when,
-				   const struct pdx_counter *counters, size_t count,
+				   const struct pdx_stat_counter *counters, size_t count,
 				   struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_counts_fini) struct pdx_counts counts = pdx_counts_empty();

@@ -42,7 +42,7 @@ struct pdx_counts pdx_counts_empty(void);
 void pdx_counts_fini(struct pdx_counts *counts);
 
 /* One counter's row, whatever it was read from. */
-struct pdx_counter {
+struct pdx_stat_counter {
 	struct pdx_event_class event_class;
 	const char *event, *unit;
 	struct pdx_task_key task;
@@ -71,7 +71,7 @@ struct pdx_stat_input {
 /* Adds up one measurement's counters, and hands the sums to input->take. */
 enum pdx_status pdx_counts_deliver(struct pdx_stat_input *input,
 				   const struct pdx_interval_info *when,
-				   const struct pdx_counter *counters, size_t count,
+				   const struct pdx_stat_counter *counters, size_t count,
 				   struct pdx_error *err);
 
 /* Keeps an event's name for pdx_stat_refuse(). False if memory ran out. */

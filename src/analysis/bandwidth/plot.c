@@ -120,8 +120,7 @@ static void write_multiplexing(const struct pdx_plot *plot, struct axis time, in
 		if (!step->multiplexed)
 			continue;
 		if (!any)
-			pdx_out_string(out,
-				       "<path event_class=\"multiplexed\" fill=\"#f6ecc8\" d=\"");
+			pdx_out_string(out, "<path class=\"multiplexed\" fill=\"#f6ecc8\" d=\"");
 		any = true;
 		pdx_out_printf(out, "M%.2f %dH%.2fV%dH%.2fz", x_of(time, step->start), TOP,
 			       x_of(time, step->end), BOTTOM, x_of(time, step->start));
@@ -146,7 +145,7 @@ static void write_series(const struct pdx_plot *plot, enum pdx_role role, struct
 			continue;
 		}
 		if (!any)
-			pdx_out_printf(out, "<path event_class=\"%s\" fill=\"none\" %s d=\"",
+			pdx_out_printf(out, "<path class=\"%s\" fill=\"none\" %s d=\"",
 				       pdx_traffic_names[role].stem, style);
 		if (joined)
 			pdx_out_char(out, 'V');

@@ -46,7 +46,7 @@ struct log {
 	struct pdx_interval_info when;
 	bool open, summary;
 	size_t fixed_rows; /* those of no thread, which every interval has */
-	PDX_VEC(struct pdx_counter) counters;
+	PDX_VEC(struct pdx_stat_counter) counters;
 	struct pdx_map raw; /* one for each counter */
 	double duration;
 	char decimal_mark;
@@ -63,7 +63,7 @@ static uint64_t rounded(double value)
 	return (uint64_t)fmin(fmax(round(value), 0), 0x1p63);
 }
 
-static enum pdx_status read_count(struct log *log, struct pdx_counter *counter,
+static enum pdx_status read_count(struct log *log, struct pdx_stat_counter *counter,
 				  const struct raw_count *raw)
 {
 	const char *text = raw->number;
@@ -215,11 +215,11 @@ static void take_duration(struct log *log, const struct pdx_stat_row *row)
 static enum pdx_status keep_row(struct log *log, const struct pdx_stat_row *row,
 				const struct known_event *event, struct row_key key)
 {
-	struct pdx_counter counter = { .event_class = event->event_class,
-				       .event = event->key,
-				       .unit = intern(log, row->unit, false),
-				       .task.tid = row->tid,
-				       .running = row->running };
+	struct pdx_stat_counter counter = { .event_class = event->event_class,
+					    .event = event->key,
+					    .unit = intern(log, row->unit, false),
+					    .task.tid = row->tid,
+					    .running = row->running };
 	bool threaded = row->tid != PDX_NO_TID, added;
 
 	if (log->counters.count == PDX_MOST_ROWS)

@@ -24,7 +24,7 @@ struct reading {
 	PDX_VEC(struct pdx_task_key) threads;
 	struct pdx_map slots;
 	PDX_VEC(uint32_t) fresh;
-	PDX_VEC(struct pdx_counter) counters;
+	PDX_VEC(struct pdx_stat_counter) counters;
 	uint64_t stats, intervals, previous_time;
 };
 
@@ -81,18 +81,18 @@ static enum pdx_status take_stat(struct reading *r, struct pdx_cursor body)
 	return PDX_OK;
 }
 
-static struct pdx_counter counter_of(const struct reading *r, const struct slot *slot)
+static struct pdx_stat_counter counter_of(const struct reading *r, const struct slot *slot)
 {
 	const struct pdx_event *event = pdx_capture_info(r->capture)->events[slot->key.event];
 	double value = (double)slot->now.value - (double)slot->before.value;
 	double enabled = (double)slot->now.enabled - (double)slot->before.enabled;
 	double running = (double)slot->now.running - (double)slot->before.running;
-	struct pdx_counter counter = { .event_class = r->event_classes.items[slot->key.event],
-				       .event = event->name,
-				       .unit = event->unit ? event->unit : "",
-				       .task.tid = PDX_NO_TID,
-				       .value = NAN,
-				       .running = running < enabled ? running / enabled : 1 };
+	struct pdx_stat_counter counter = { .event_class = r->event_classes.items[slot->key.event],
+					    .event = event->name,
+					    .unit = event->unit ? event->unit : "",
+					    .task.tid = PDX_NO_TID,
+					    .value = NAN,
+					    .running = running < enabled ? running / enabled : 1 };
 
 	if (slot->key.thread < r->threads.count)
 		counter.task = r->threads.items[slot->key.thread];

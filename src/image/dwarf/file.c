@@ -147,7 +147,7 @@ static enum pdx_status read_section(struct pdx_dwarf_file *file, Elf_Scn *scn, s
 	if (!gelf_getshdr(scn, &header))
 		return pdx_fail(err, PDX_MALFORMED, "bad section header: %s", elf_errmsg(-1));
 	if ((header.sh_flags & SHF_EXECINSTR) && header.sh_size &&
-	    !pdx_vec_push(&file->code, (struct pdx_code_range){ header.sh_addr,
+	    !pdx_vec_push(&file->code, (struct pdx_unit_range){ header.sh_addr,
 								header.sh_addr + header.sh_size }))
 		return pdx_fail_memory(err);
 
@@ -169,7 +169,7 @@ static enum pdx_status read_section(struct pdx_dwarf_file *file, Elf_Scn *scn, s
 
 static int compare_code(const void *a, const void *b)
 {
-	const struct pdx_code_range *left = a, *right = b;
+	const struct pdx_unit_range *left = a, *right = b;
 
 	return PDX_COMPARE(left->start, right->start);
 }

@@ -36,7 +36,7 @@ struct pdx_debug_bytes {
 	uint8_t *owned;
 };
 
-struct pdx_code_range {
+struct pdx_unit_range {
 	uint64_t start, end;
 };
 
@@ -46,7 +46,7 @@ struct pdx_dwarf_file {
 	bool swap, relocatable;
 	bool split; /* a .dwo */
 	struct pdx_debug_bytes sections[PDX_DEBUG_SECTIONS];
-	PDX_VEC(struct pdx_code_range) code; /* the executable sections, sorted */
+	PDX_VEC(struct pdx_unit_range) code; /* the executable sections, sorted */
 
 	struct pdx_dwarf_shell *shell;
 	Dwarf *dwarf;

@@ -26,9 +26,9 @@ SPECIALISED void count_edge(struct registers *regs, const struct pdx_pt_transiti
 		*regs->open_return = transition->end;
 	else
 		pdx_edges_add(regs->edges,
-			      (struct pdx_edge_key){ pdx_pt_block_index(transition->end),
-						     pdx_pt_block_index(regs->block),
-						     regs->transitions->sums->owner },
+			      (struct pdx_code_edge_key){ pdx_pt_block_index(transition->end),
+							  pdx_pt_block_index(regs->block),
+							  regs->transitions->sums->owner },
 			      1);
 }
 

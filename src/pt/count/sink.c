@@ -63,7 +63,8 @@ enum pdx_status pdx_pt_sink_add(struct pdx_pt_sink *sink, uint32_t owner,
 }
 
 enum pdx_status pdx_pt_sink_add_edge(const struct pdx_pt_sink *sink, uint32_t owner,
-				     struct pdx_edge edge, uint64_t count, struct pdx_error *err)
+				     struct pdx_code_edge edge, uint64_t count,
+				     struct pdx_error *err)
 {
 	const struct owner *thread = pdx_map_at(&sink->owners, owner);
 	struct pdx_pt_edge whole = { thread->task,     thread->cpu,    edge.bits,

@@ -33,7 +33,8 @@ enum pdx_status pdx_pt_sink_add(struct pdx_pt_sink *sink, uint32_t owner,
 
 /* Hands an edge to the request at once. */
 enum pdx_status pdx_pt_sink_add_edge(const struct pdx_pt_sink *sink, uint32_t owner,
-				     struct pdx_edge edge, uint64_t count, struct pdx_error *err);
+				     struct pdx_code_edge edge, uint64_t count,
+				     struct pdx_error *err);
 
 /* Hands everything so far to the request, instruction by instruction. */
 enum pdx_status pdx_pt_sink_flush(struct pdx_pt_sink *sink, struct pdx_error *err);

@@ -236,10 +236,10 @@ void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_
 
 	const struct pdx_block *to = current_block(stepper);
 
-	pdx_edges_add(
-		stepper->sums.edges,
-		(struct pdx_edge_key){ from->index, to ? to->index : PDX_UNKNOWN_TARGET, owner },
-		1);
+	pdx_edges_add(stepper->sums.edges,
+		      (struct pdx_code_edge_key){ from->index, to ? to->index : PDX_UNKNOWN_TARGET,
+						  owner },
+		      1);
 }
 
 static pdx_pt_block_id successor(struct pdx_pt_stepper *stepper, struct pdx_block *block,

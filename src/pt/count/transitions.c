@@ -145,8 +145,8 @@ static void drain_transition(struct pdx_pt_transitions *transitions,
 		/* The fast path has counted a last branch whose target varies. */
 		if (sums->edges && path.taken && path.block && !(tip && left == 1))
 			pdx_edges_add(sums->edges,
-				      (struct pdx_edge_key){ block->index, path.block->index,
-							     sums->owner },
+				      (struct pdx_code_edge_key){ block->index, path.block->index,
+								  sums->owner },
 				      transition->count);
 	}
 	transition->count = 0;
