@@ -97,6 +97,7 @@ struct pdx_sample_details {
 	uint64_t data_page_size, code_page_size;
 	struct pdx_cursor branches; /* u64 from, to and flags of each, the latest first */
 	struct pdx_cursor user_registers, interrupt_registers; /* u64 each, in the mask's order */
+	unsigned user_abi; /* PERF_SAMPLE_REGS_ABI_*, of the user registers */
 	struct pdx_cursor user_stack;
 };
 

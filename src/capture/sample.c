@@ -58,9 +58,8 @@ static struct pdx_cursor take_branches(struct pdx_cursor *cur, uint64_t branch_s
 	return branches;
 }
 
-static struct pdx_cursor take_registers(struct pdx_cursor *cur, uint64_t mask)
+static struct pdx_cursor take_registers(struct pdx_cursor *cur, uint64_t abi, uint64_t mask)
 {
-	uint64_t abi = pdx_cursor_u64(cur);
 	struct pdx_cursor registers =
 		take_array(cur, abi ? (uint64_t)__builtin_popcountll(mask) : 0, WORD);
 
@@ -94,8 +93,12 @@ static void take_details(struct pdx_cursor *cur, const struct perf_event_attr *a
 
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		details->branches = take_branches(cur, attr->branch_sample_type);
-	if (type & PERF_SAMPLE_REGS_USER)
-		details->user_registers = take_registers(cur, attr->sample_regs_user);
+	if (type & PERF_SAMPLE_REGS_USER) {
+		uint64_t abi = pdx_cursor_u64(cur);
+
+		details->user_abi = abi & (PERF_SAMPLE_REGS_ABI_32 | PERF_SAMPLE_REGS_ABI_64);
+		details->user_registers = take_registers(cur, abi, attr->sample_regs_user);
+	}
 	if (type & PERF_SAMPLE_STACK_USER)
 		details->user_stack = take_stack(cur);
 	details->weight = word_if(cur, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
@@ -104,7 +107,8 @@ static void take_details(struct pdx_cursor *cur, const struct perf_event_attr *a
 	details->data_source = word_if(cur, type & PERF_SAMPLE_DATA_SRC);
 	details->transaction = word_if(cur, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		details->interrupt_registers = take_registers(cur, attr->sample_regs_intr);
+		details->interrupt_registers =
+			take_registers(cur, pdx_cursor_u64(cur), attr->sample_regs_intr);
 	details->physical_address = word_if(cur, type & PERF_SAMPLE_PHYS_ADDR);
 	details->cgroup = word_if(cur, type & PERF_SAMPLE_CGROUP);
 	details->data_page_size = word_if(cur, type & PERF_SAMPLE_DATA_PAGE_SIZE);

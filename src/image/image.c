@@ -16,6 +16,16 @@ bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symb
 	return image->kind->symbol && image->kind->symbol(image, address, symbol);
 }
 
+const struct pdx_elf *pdx_image_elf(const struct pdx_image *image)
+{
+	return image->elf;
+}
+
+const char *pdx_image_debug_path(struct pdx_image *image)
+{
+	return image->kind->debug_path ? image->kind->debug_path(image) : NULL;
+}
+
 size_t pdx_image_frames(struct pdx_image *image, uint64_t address,
 			struct pdx_frame frames[PDX_MOST_FRAMES])
 {

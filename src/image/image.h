@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+struct pdx_elf;
 struct pdx_image;
 struct pdx_images; /* finds images and owns them; may be shared by threads and captures */
 
@@ -42,6 +43,12 @@ const uint8_t *pdx_image_code(struct pdx_image *image, uint64_t address, size_t 
 
 /* False if no symbol covers the address. */
 bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
+
+/* The file that holds its code. NULL for an image of another kind. */
+const struct pdx_elf *pdx_image_elf(const struct pdx_image *image);
+
+/* The path of the file with its DWARF, which is searched for on first use. NULL if none. */
+const char *pdx_image_debug_path(struct pdx_image *image);
 
 /* One step of an inline chain. What is unknown is NULL or 0. */
 struct pdx_frame {

@@ -12,11 +12,13 @@ struct pdx_image_kind {
 	bool (*symbol)(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
 	size_t (*frames)(struct pdx_image *image, uint64_t address, struct pdx_frame *frames);
 	const char *(*debug_problem)(struct pdx_image *image);
+	const char *(*debug_path)(struct pdx_image *image);
 	void (*free)(struct pdx_image *image);
 };
 
 struct pdx_image {
 	const struct pdx_image_kind *kind;
+	const struct pdx_elf *elf; /* or NULL */
 	unsigned bits;
 	atomic_bool out_of_memory; /* some answer was incomplete for that reason; never cleared */
 };

@@ -44,7 +44,7 @@ static void unlock(struct elf_image *self)
 
 static const uint8_t *find_code(struct pdx_image *image, uint64_t address, size_t *size)
 {
-	return pdx_elf_code(pdx_elf_image_file(image), address, size);
+	return pdx_elf_code(pdx_image_elf(image), address, size);
 }
 
 /* MiniDebugInfo is an ELF file, compressed with xz, of the symbols that .dynsym lacks. */
@@ -176,6 +176,15 @@ static const char *debug_problem(struct pdx_image *image)
 	return problem;
 }
 
+static const char *debug_path(struct pdx_image *image)
+{
+	struct elf_image *self = lock(image);
+
+	pdx_debug_files_search(&self->files);
+	unlock(self);
+	return self->files.dwarf_path;
+}
+
 static void free_image(struct pdx_image *image)
 {
 	struct elf_image *self = (struct elf_image *)image;
@@ -192,8 +201,14 @@ static void free_image(struct pdx_image *image)
 	free(self);
 }
 
-static const struct pdx_image_kind kind = { find_code, find_symbol, find_frames, debug_problem,
-					    free_image };
+static const struct pdx_image_kind kind = {
+	.code = find_code,
+	.symbol = find_symbol,
+	.frames = find_frames,
+	.debug_problem = debug_problem,
+	.debug_path = debug_path,
+	.free = free_image,
+};
 
 static bool copy_text(struct elf_image *self, const char **text)
 {
@@ -212,7 +227,7 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 		pdx_elf_close(elf);
 		return pdx_fail_memory(err);
 	}
-	self->image = (struct pdx_image){ .kind = &kind, .bits = pdx_elf_bits(elf) };
+	self->image = (struct pdx_image){ .kind = &kind, .elf = elf, .bits = pdx_elf_bits(elf) };
 	self->elf = elf;
 	self->roots = *source->roots;
 	pthread_mutex_init(&self->lock, NULL);
@@ -228,11 +243,6 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 	}
 	*image = &self->image;
 	return PDX_OK;
-}
-
-const struct pdx_elf *pdx_elf_image_file(const struct pdx_image *image)
-{
-	return ((const struct elf_image *)image)->elf;
 }
 
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried)

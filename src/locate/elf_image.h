@@ -19,7 +19,6 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 				  const struct pdx_elf_source *source, struct pdx_error *err);
 
 /* Only the members of the result may be read: its handle belongs to the image. */
-const struct pdx_elf *pdx_elf_image_file(const struct pdx_image *image);
 
 /* Whether it or a debug file has a full symbol table. If not, *tried says where none was found. */
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried);

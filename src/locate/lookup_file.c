@@ -247,7 +247,7 @@ const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_candidate
 static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
 {
 	struct pdx_binary *binary = &lookup->binary;
-	const struct pdx_elf *elf = pdx_elf_image_file(binary->image);
+	const struct pdx_elf *elf = pdx_image_elf(binary->image);
 	struct pdx_names tried;
 
 	binary->state = doubt ? PDX_BINARY_UNVERIFIED : PDX_BINARY_VERIFIED;

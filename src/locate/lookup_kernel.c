@@ -117,8 +117,7 @@ static void finish(struct pdx_lookup *lookup, struct pdx_kernel_parts parts, con
 	binary->image = pdx_resolver_own(resolver, pdx_kernel_image_new(&parts));
 	binary->state = doubt ? PDX_BINARY_UNVERIFIED : PDX_BINARY_VERIFIED;
 	binary->has_symbols = true;
-	binary->has_code =
-		parts.kcore.size || (parts.elf && pdx_elf_image_file(parts.elf)->has_code);
+	binary->has_code = parts.kcore.size || (parts.elf && pdx_image_elf(parts.elf)->has_code);
 	if (doubt) {
 		binary->problem = doubt;
 		binary->remedy =

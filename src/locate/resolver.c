@@ -103,7 +103,7 @@ static bool is_other_vdso(const struct pdx_lookup *lookup, const struct pdx_mapp
 {
 	return lookup->dso->kind == PDX_DSO_VDSO && !lookup->dso->build_id.size &&
 	       lookup->elf_image && mapping->end <= UINT32_MAX &&
-	       pdx_elf_image_file(lookup->elf_image)->header.e_ident[EI_CLASS] == ELFCLASS64;
+	       pdx_image_elf(lookup->elf_image)->header.e_ident[EI_CLASS] == ELFCLASS64;
 }
 
 static const struct pdx_binary *missing_vdso(struct pdx_lookup *wide)
@@ -185,7 +185,7 @@ enum pdx_status pdx_resolver_region(struct pdx_resolver *resolver, const struct 
 	} else if (is_other_vdso(lookup, &mapping)) {
 		region->binary = missing_vdso(lookup);
 	} else if (lookup->elf_image) {
-		apply_segments(pdx_elf_image_file(lookup->elf_image), address, region);
+		apply_segments(pdx_image_elf(lookup->elf_image), address, region);
 	}
 	return unlock(resolver, lookup, err);
 }

@@ -94,8 +94,13 @@ static void copy_base(struct patched_image *self)
 static struct pdx_image *patched_image_new(const struct pdx_lookup *lookup,
 					   const struct poked_page *page, size_t applied)
 {
-	static const struct pdx_image_kind kind = { patched_code, patched_symbol, patched_frames,
-						    patched_debug_problem, patched_free };
+	static const struct pdx_image_kind kind = {
+		.code = patched_code,
+		.symbol = patched_symbol,
+		.frames = patched_frames,
+		.debug_problem = patched_debug_problem,
+		.free = patched_free,
+	};
 	struct patched_image *self = calloc(1, sizeof(*self));
 
 	if (!self)

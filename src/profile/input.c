@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "profile/build/build.h"
+#include "profile/query/events.h"
 #include "profile/query/functions.h"
 #include "profile/query/gaps.h"
 #include "profile/query/select.h"

@@ -10,8 +10,10 @@
 #define PDX_PROFILE_PROFILE_H
 
 #include "arch/branch.h"
+#include "machine/wait.h"
 #include "pt/trace.h"
 #include "recording/addresses.h"
+#include "recording/stack_end.h"
 
 /* Work that is done only if some view needs it. */
 enum pdx_detail {
@@ -68,7 +70,9 @@ struct pdx_profile_event {
 struct pdx_context {
 	const char *comm; /* ":TID" for a thread without a name, as in perf */
 	uint32_t event;
-	int32_t pid, tid, cpu; /* or PDX_NO_ID */
+	int32_t pid, tid, cpu;	      /* or PDX_NO_ID */
+	enum pdx_stack_end stack_end; /* under PDX_DETAIL_STACKS */
+	enum pdx_wait wait;	      /* of time off the CPU */
 };
 
 /* One address in one binary. */

@@ -3,6 +3,7 @@
 #define PDX_RECORDING_CALL_CHAIN_H
 
 #include "recording/addresses.h"
+#include "recording/stack_end.h"
 
 struct pdx_stack_frame {
 	const struct pdx_task *mapper; /* whose mappings explain it */
@@ -14,6 +15,7 @@ struct pdx_stack_frame {
 struct pdx_sample_stack {
 	PDX_VEC(struct pdx_stack_frame) frames; /* innermost first */
 	size_t first_caller;			/* 1 if the first frame is the sample's own place */
+	enum pdx_stack_end end;
 };
 
 /* The task, unless the sample is a guest's or a hypervisor's, of which no mapping was recorded. */

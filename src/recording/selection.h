@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/ranges.h"
 #include "base/text.h"
+#include "capture/event_match.h"
 #include "machine/machine.h"
 
 /* A zeroed filter selects everything. Its lists of names are borrowed. */
@@ -31,8 +32,6 @@ static inline bool pdx_filter_context(const struct pdx_filter *filter, const str
 /* dso is a path, which may also be asked for by its base name. NULL stands for [unknown]. */
 bool pdx_filter_code(const struct pdx_filter *filter, const char *dso, const char *symbol);
 
-/* Whether `wanted` names this event. Modifiers, terms and the kind of core are optional. */
-bool pdx_names_event(const char *wanted, const char *name);
 bool pdx_filter_event(const struct pdx_filter *filter, const char *name);
 
 static inline bool pdx_filter_has_code(const struct pdx_filter *filter)

@@ -101,7 +101,9 @@ def check(cases_of: Callable[[Release], Cases]) -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         futures = {name: pool.submit(case) for name, case in cases.items()}
 
-    corrected = read_list("corrected")
+    # Where a release was wrong, today's pdx must differ. A line has the case, then the reason.
+    corrected = {case: reason for path in (HERE / "corrected").iterdir()
+                 for case, reason in read_list(f"corrected/{path.name}").items()}
     failures = []
     for name, future in futures.items():
         if error := future.exception():
@@ -119,5 +121,5 @@ def check(cases_of: Callable[[Release], Cases]) -> None:
         print(failure)
     print(f"{script}: {len(cases)} cases, {len(failures)} failed")
     if failures:
-        print("If the release was wrong, list the case in tests/released/corrected.")
+        print("If the release was wrong, list the case in a file of tests/released/corrected.")
     sys.exit(bool(failures) or not cases)

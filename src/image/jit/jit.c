@@ -112,8 +112,13 @@ static void jit_free(struct pdx_image *image)
 
 struct pdx_image *pdx_jit_image_new(const struct pdx_jit *jit, uint32_t layer)
 {
-	static const struct pdx_image_kind kind = { jit_code, jit_symbol, jit_frames,
-						    jit_debug_problem, jit_free };
+	static const struct pdx_image_kind kind = {
+		.code = jit_code,
+		.symbol = jit_symbol,
+		.frames = jit_frames,
+		.debug_problem = jit_debug_problem,
+		.free = jit_free,
+	};
 	struct jit_image *self = malloc(sizeof(*self));
 
 	if (!self)

@@ -91,8 +91,13 @@ static void kernel_free(struct pdx_image *image)
 
 struct pdx_image *pdx_kernel_image_new(const struct pdx_kernel_parts *parts)
 {
-	static const struct pdx_image_kind kind = { kernel_code, kernel_symbol, kernel_frames,
-						    kernel_debug_problem, kernel_free };
+	static const struct pdx_image_kind kind = {
+		.code = kernel_code,
+		.symbol = kernel_symbol,
+		.frames = kernel_frames,
+		.debug_problem = kernel_debug_problem,
+		.free = kernel_free,
+	};
 	struct kernel_image *self = calloc(1, sizeof(*self));
 
 	if (!self)

@@ -3,7 +3,7 @@
 
 #include "base/sort.h"
 #include "profile/build/counter.h"
-#include "profile/query/select.h"
+#include "profile/query/events.h"
 
 struct name_use {
 	const char *key;

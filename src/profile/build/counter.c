@@ -55,6 +55,23 @@ enum pdx_status pdx_counter_find_context(struct pdx_counter *counter,
 	return PDX_OK;
 }
 
+enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t *context,
+					   enum pdx_stack_end stack_end, enum pdx_wait wait,
+					   struct pdx_error *err)
+{
+	struct pdx_context key = *(struct pdx_context *)pdx_map_at(&counter->contexts, *context);
+
+	key.stack_end = stack_end;
+	key.wait = wait;
+
+	const struct pdx_context *refined = pdx_map_insert(&counter->contexts, &key, NULL);
+
+	if (!refined)
+		return pdx_fail_memory(err);
+	*context = pdx_map_index(&counter->contexts, refined);
+	return PDX_OK;
+}
+
 enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,
 				 struct pdx_image_address at, struct pdx_error *err)
 {

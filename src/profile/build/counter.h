@@ -74,6 +74,16 @@ static inline enum pdx_status pdx_counter_context(struct pdx_counter *counter,
 	return PDX_OK;
 }
 
+/* Moves *context to the one that differs from it in these two. */
+enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t *context,
+					   enum pdx_stack_end stack_end, enum pdx_wait wait,
+					   struct pdx_error *err);
+
+/* *stack becomes that of a sample's callers. */
+enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
+				    const struct pdx_sample_stack *callers, uint32_t *stack,
+				    struct pdx_error *err);
+
 /* Moves *stack to the stack that a call at this address makes of it. */
 enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,
 				 struct pdx_image_address at, struct pdx_error *err);

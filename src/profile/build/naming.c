@@ -186,6 +186,8 @@ static int compare_contexts(const void *left, const void *right)
 	order = order ? order : PDX_COMPARE(a->pid, b->pid);
 	order = order ? order : PDX_COMPARE(a->tid, b->tid);
 	order = order ? order : PDX_COMPARE(a->cpu, b->cpu);
+	order = order ? order : PDX_COMPARE(a->stack_end, b->stack_end);
+	order = order ? order : PDX_COMPARE(a->wait, b->wait);
 	return order ? order : compare_names(a->comm, b->comm);
 }
 

@@ -74,21 +74,32 @@ static enum pdx_status count_flat(struct pdx_counter *counter, const struct pdx_
 	return PDX_OK;
 }
 
-static enum pdx_status count_with_stack(struct pdx_counter *counter,
-					const struct pdx_samples *sample, uint32_t context,
-					struct pdx_error *err)
+enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
+				    const struct pdx_sample_stack *callers, uint32_t *stack,
+				    struct pdx_error *err)
 {
-	struct pdx_entry_key key = { sample->items->at, context, PDX_NO_STACK };
-
-	for (size_t i = sample->stack->frames.count; i-- > sample->stack->first_caller;) {
-		struct pdx_stack_frame frame = sample->stack->frames.items[i];
+	*stack = PDX_NO_STACK;
+	for (size_t i = callers->frames.count; i-- > callers->first_caller;) {
+		struct pdx_stack_frame frame = callers->frames.items[i];
 
 		/* Without frame pointers a chain holds any numbers: do not keep them all apart. */
 		if (frame.at.binary == PDX_NO_BINARY)
 			frame.at.address = 0;
 		if (frame.ip)
-			PDX_TRY(pdx_counter_call(counter, &key.stack, frame.at, err));
+			PDX_TRY(pdx_counter_call(counter, stack, frame.at, err));
 	}
+	return PDX_OK;
+}
+
+static enum pdx_status count_with_stack(struct pdx_counter *counter,
+					const struct pdx_samples *sample, uint32_t context,
+					struct pdx_error *err)
+{
+	struct pdx_entry_key key = { .at = sample->items->at, .context = context };
+
+	PDX_TRY(pdx_counter_refine_context(counter, &key.context, sample->stack->end,
+					   PDX_WAIT_UNTOLD, err));
+	PDX_TRY(pdx_counter_callers(counter, sample->stack, &key.stack, err));
 	return pdx_counter_add(counter, &key, 1, sample->items->period, err);
 }
 

@@ -63,7 +63,9 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 	KEY(comm, PDX_DETAIL_COMM, text_cell(of->context->comm)) \
 	KEY(pid, PDX_DETAIL_PID, id_cell(of->context->pid)) \
 	KEY(tid, PDX_DETAIL_TID, id_cell(of->context->tid)) \
-	KEY(cpu, PDX_DETAIL_CPU, id_cell(of->context->cpu))
+	KEY(cpu, PDX_DETAIL_CPU, id_cell(of->context->cpu)) \
+	KEY(stack, PDX_DETAIL_STACKS, text_cell(pdx_stack_end_name(of->context->stack_end))) \
+	KEY(wait, 0, text_cell(pdx_wait_name(of->context->wait)))
 
 #define SITE_KEYS(KEY) \
 	KEY(dso, PDX_DETAIL_DSO, text_cell(of->site->dso)) \

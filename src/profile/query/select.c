@@ -2,144 +2,7 @@
 
 #include "profile/query/where.h"
 
-#define DROPPED UINT32_MAX
-
-enum { MOST_EVENTS_NAMED = 8 };
-
-static bool same_event(const struct pdx_profile_event *a, const struct pdx_profile_event *b)
-{
-	return a->name == b->name && a->traced == b->traced;
-}
-
-static bool is_wanted(const struct pdx_profile_event *event, const struct pdx_filter *filter)
-{
-	return pdx_filter_event(filter, event->name) &&
-	       pdx_where_holds(filter->where, &(struct pdx_key_subject){ .event = event });
-}
-
-/* "a, b, c": the distinct events that pass the filter, but for one. NULL if memory ran out. */
-static const char *list_events(const struct pdx_profile *profile, const struct pdx_filter *filter,
-			       const struct pdx_profile_event *except, struct pdx_out *text)
-{
-	const struct pdx_profile_event *named[MOST_EVENTS_NAMED];
-	size_t count = 0;
-
-	pdx_vec_each (event, &profile->events) {
-		bool skipped = !is_wanted(event, filter) || (except && same_event(event, except));
-
-		for (size_t i = 0; i < count; i++)
-			skipped |= same_event(event, named[i]);
-		if (skipped)
-			continue;
-		pdx_out_string(text, count ? ", " : "");
-		pdx_out_string(text, count < MOST_EVENTS_NAMED ? event->name : "...");
-		if (count == MOST_EVENTS_NAMED)
-			break;
-		named[count++] = event;
-	}
-	return pdx_out_text(text);
-}
-
-static enum pdx_status check_named_events(const struct pdx_profile *profile,
-					  const struct pdx_filter *filter, struct pdx_error *err)
-{
-	for (size_t i = 0; i < filter->events.count; i++) {
-		bool found = false;
-
-		pdx_vec_each (event, &profile->events)
-			found |= pdx_names_event(filter->events.items[i], event->name);
-		if (found)
-			continue;
-
-		PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
-		const char *present = list_events(profile, &(struct pdx_filter){ 0 }, NULL, &text);
-
-		if (!present)
-			return pdx_fail_memory(err);
-		return pdx_fail(err, PDX_NOT_FOUND, "has no samples of the event '%s'; it has %s",
-				filter->events.items[i], *present ? present : "none of any event");
-	}
-	return PDX_OK;
-}
-
-static const struct pdx_profile_event *default_event(const struct pdx_profile *profile,
-						     const struct pdx_filter *filter)
-{
-	const struct pdx_profile_event *best = NULL;
-
-	pdx_vec_each (event, &profile->events)
-		if (is_wanted(event, filter) && (!best || (event->traced && !best->traced)))
-			best = event;
-	return best;
-}
-
-/* The event of count, weight and share: the first that a metric names, unless --event says which.
- */
-static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_diagnostics *diags,
-					 struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
-	struct pdx_measure *measures = query->grouping.metrics.measures;
-	const struct pdx_profile_event *event = default_event(&query->profile, &query->filter);
-
-	if (query->grouping.metrics.measure_count > 1 &&
-	    !(query->filter.events.count && pdx_metrics_use_main_event(query->metrics))) {
-		measures[0] = (struct pdx_measure){ measures[1].event, measures[1].traced, NULL };
-		return PDX_OK;
-	}
-	if (!event)
-		return PDX_OK;
-	measures[0] = (struct pdx_measure){ event->name, event->traced, NULL };
-
-	const char *others = list_events(&query->profile, &query->filter, event, &text);
-
-	if (others && *others)
-		pdx_diagnose(diags, PDX_SEVERITY_INFO, EVENT_CHOSEN, .subject = event->name,
-			     .detail = others);
-	return others ? PDX_OK : pdx_fail_memory(err);
-}
-
-/* Whether --event only says which event to count beside those that the metrics name. */
-static bool stand_side_by_side(const struct pdx_query *query)
-{
-	const struct pdx_profile_event *first = default_event(&query->profile, &query->filter);
-
-	pdx_vec_each (event, &query->profile.events)
-		if (is_wanted(event, &query->filter) && !same_event(event, first))
-			return false;
-	return query->grouping.metrics.measure_count > 1 &&
-	       pdx_keys_find(&query->grouping.keys, "event") < 0;
-}
-
-/* Where each row has one event, a quotient of two would be 0 or nothing. */
-static enum pdx_status check_quotients(const struct pdx_metrics *metrics, struct pdx_error *err)
-{
-	for (size_t i = 0; i < metrics->count; i++) {
-		const struct pdx_metric *metric = &metrics->items[i];
-		const char *dividend = metrics->measures[metric->value.measure].event;
-		const char *divisor = metrics->measures[metric->divisor.measure].event;
-
-		if (dividend && divisor && dividend != divisor)
-			return pdx_fail(
-				err, PDX_USAGE,
-				"the metric '%s' needs two events in one row; leave out the key event, and give --event one at most",
-				metric->name);
-	}
-	return PDX_OK;
-}
-
-static bool is_chosen(const struct pdx_query *query, const struct pdx_profile_event *event)
-{
-	const struct pdx_metrics *metrics = &query->grouping.metrics;
-
-	for (size_t i = 0; i < metrics->measure_count; i++)
-		if (metrics->measures[i].event && pdx_measure_applies(&metrics->measures[i], event))
-			return true;
-	return query->all_events && is_wanted(event, &query->filter);
-}
-
-/* Drops the contexts whose event is DROPPED, with their counts, and those of unselected sites. */
-static enum pdx_status drop_counts(struct pdx_profile *profile, struct pdx_error *err)
+enum pdx_status pdx_profile_drop(struct pdx_profile *profile, struct pdx_error *err)
 {
 	uint32_t *numbers = calloc(profile->contexts.count + 1, sizeof(*numbers));
 	const struct pdx_site *sites = profile->sites.items;
@@ -148,19 +11,19 @@ static enum pdx_status drop_counts(struct pdx_profile *profile, struct pdx_error
 	if (!numbers)
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < profile->contexts.count; i++) {
-		numbers[i] =
-			profile->contexts.items[i].event == DROPPED ? DROPPED : (uint32_t)contexts;
-		if (numbers[i] != DROPPED)
+		numbers[i] = profile->contexts.items[i].event == PDX_DROPPED ? PDX_DROPPED
+									     : (uint32_t)contexts;
+		if (numbers[i] != PDX_DROPPED)
 			profile->contexts.items[contexts++] = profile->contexts.items[i];
 	}
 	pdx_vec_each (entry, &profile->entries) {
 		entry->context = numbers[entry->context];
-		if (entry->context != DROPPED && !sites[entry->site].unselected)
+		if (entry->context != PDX_DROPPED && !sites[entry->site].unselected)
 			profile->entries.items[entries++] = *entry;
 	}
 	pdx_vec_each (edge, &profile->edges) {
 		edge->context = numbers[edge->context];
-		if (edge->context != DROPPED &&
+		if (edge->context != PDX_DROPPED &&
 		    !(sites[edge->from].unselected && sites[edge->to].unselected))
 			profile->edges.items[edges++] = *edge;
 	}
@@ -169,35 +32,6 @@ static enum pdx_status drop_counts(struct pdx_profile *profile, struct pdx_error
 	profile->edges.count = edges;
 	free(numbers);
 	return PDX_OK;
-}
-
-enum pdx_status pdx_query_choose_events(struct pdx_query *query, struct pdx_diagnostics *diags,
-					struct pdx_error *err)
-{
-	struct pdx_profile *profile = &query->profile;
-	uint32_t kept = 0;
-
-	PDX_TRY(check_named_events(profile, &query->filter, err));
-	PDX_TRY(pdx_metrics_bind(&query->grouping.metrics, query->metrics, profile, &query->filter,
-				 err));
-	query->all_events = query->all_events && !stand_side_by_side(query);
-	PDX_TRY(query->all_events ? check_quotients(&query->grouping.metrics, err)
-				  : choose_main_event(query, diags, err));
-
-	uint32_t *numbers = calloc(profile->events.count + 1, sizeof(*numbers));
-
-	if (!numbers)
-		return pdx_fail_memory(err);
-	for (size_t i = 0; i < profile->events.count; i++) {
-		numbers[i] = is_chosen(query, &profile->events.items[i]) ? kept : DROPPED;
-		if (numbers[i] != DROPPED)
-			profile->events.items[kept++] = profile->events.items[i];
-	}
-	profile->events.count = kept;
-	pdx_vec_each (context, &profile->contexts)
-		context->event = numbers[context->event];
-	free(numbers);
-	return drop_counts(profile, err);
 }
 
 enum pdx_status pdx_profile_select(struct pdx_profile *profile, const struct pdx_filter *filter,
@@ -211,7 +45,7 @@ enum pdx_status pdx_profile_select(struct pdx_profile *profile, const struct pdx
 
 		if (!pdx_filter_context(filter, &task, context->cpu) ||
 		    !pdx_where_holds(filter->where, &subject))
-			context->event = DROPPED;
+			context->event = PDX_DROPPED;
 	}
 	pdx_vec_each (site, &profile->sites) {
 		struct pdx_key_subject subject = pdx_site_subject(profile, site, 0);
@@ -219,5 +53,5 @@ enum pdx_status pdx_profile_select(struct pdx_profile *profile, const struct pdx
 		site->unselected |= !pdx_filter_code(filter, site->dso, site->symbol) ||
 				    !pdx_where_holds(filter->where, &subject);
 	}
-	return drop_counts(profile, err);
+	return pdx_profile_drop(profile, err);
 }

@@ -4,12 +4,11 @@
 
 #include "profile/query/query.h"
 
-/*
- * Binds the metrics, and leaves only the events that the query means, with what was counted of
- * them. A choice made for the user is diagnosed. PDX_NOT_FOUND if a named event is not there.
+#define PDX_DROPPED UINT32_MAX
+
+/* Drops the contexts whose event is PDX_DROPPED, with their counts, and those of unselected sites.
  */
-enum pdx_status pdx_query_choose_events(struct pdx_query *query, struct pdx_diagnostics *diags,
-					struct pdx_error *err);
+enum pdx_status pdx_profile_drop(struct pdx_profile *profile, struct pdx_error *err);
 
 /* Drops the entries and edges that a filter leaves out. It has no times. Sites stay. */
 enum pdx_status pdx_profile_select(struct pdx_profile *profile, const struct pdx_filter *filter,
