@@ -10,7 +10,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-import jsonschema
+from schemas import validator
 
 PDX = os.environ["PDX"]
 SCRATCH = Path(os.environ["SCRATCH"])
@@ -76,7 +76,7 @@ def main() -> None:
     interrupt(resumed, 3, signal.SIGINT)
     interrupt(resumed, 5, signal.SIGKILL)
     report = json.loads(pdx("batch", CAPTURES, "-o", resumed, "--format", "json", *SEARCH))
-    jsonschema.validate(report, json.loads(Path("formats/batch.schema.json").read_bytes()))
+    validator("batch").validate(report)
     assert {row["capture"] for row in report["captures"]} == names
     assert report["current"] >= 8 and report["failed"] == 0, report
 

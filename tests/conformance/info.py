@@ -7,17 +7,11 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
-import jsonschema
+from schemas import validator
 
 CAPTURES = Path(os.environ["SHARED"]) / "captures"
 LINES_VALIDATED = 40
-
-
-def validator(name: str) -> Any:
-    schema = json.loads(Path(f"formats/{name}.schema.json").read_text(encoding="utf-8"))
-    return jsonschema.Draft202012Validator(schema)
 
 
 def pdx(*words: str | Path, stdin: bytes = b"") -> bytes:
