@@ -48,7 +48,8 @@ static enum pdx_status add_file(struct pdx_capture *capture, struct pdx_file fil
 				struct pdx_error *err)
 {
 	struct pdx_data_file data = {
-		file.bytes, file.size, file, pdx_arena_string(&capture->arena, name), 0, file.size,
+		file.bytes, file.size, file, pdx_arena_string(&capture->arena, name),
+		0,	    file.size, true,
 	};
 
 	if (!data.name || !pdx_vec_push(&capture->files, data)) {

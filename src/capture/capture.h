@@ -13,6 +13,7 @@
 #include "capture/record.h"
 
 struct pdx_capture;
+struct pdx_file;
 struct pdx_reader;
 
 /* What a capture says about itself. Strings that it lacks are NULL. */
@@ -42,6 +43,7 @@ struct pdx_capture_tally {
 	uint64_t unread_bytes;			      /* after a cut, or after damage */
 	uint64_t first_time, last_time;		      /* of any record; PDX_NO_TIME if none */
 	uint64_t first_sample_time, last_sample_time; /* likewise */
+	uint64_t off_cpu_sums;			      /* samples of that kind, which have no time */
 	uint64_t late_records;			      /* read after a record with a later time */
 };
 
@@ -64,6 +66,7 @@ enum pdx_feature {
 	PDX_FEATURE_COMMAND_LINE = 11,
 	PDX_FEATURE_EVENT_DESC = 12,
 	PDX_FEATURE_PMU_MAPPINGS = 16,
+	PDX_FEATURE_GROUP_DESC = 17,
 	PDX_FEATURE_STAT = 19,
 	PDX_FEATURE_SAMPLE_TIME = 21,
 	PDX_FEATURE_DIR_FORMAT = 24,
@@ -85,6 +88,10 @@ enum pdx_status pdx_capture_open_as(struct pdx_capture **capture, const char *pa
 enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
 				       size_t size, const char *name, struct pdx_diagnostics *diags,
 				       struct pdx_error *err);
+/* The same for a mapped file, whose pages are given back as they are read. */
+enum pdx_status pdx_capture_open_mapped(struct pdx_capture **capture, const struct pdx_file *file,
+					const char *name, struct pdx_diagnostics *diags,
+					struct pdx_error *err);
 void pdx_capture_close(struct pdx_capture *capture); /* accepts NULL */
 
 /* Whether `perf stat record` wrote these uncompressed bytes. Far cheaper than opening them. */

@@ -1,7 +1,10 @@
 /* Events: their attrs, their ids, and where their records keep each field. */
 #include <stddef.h>
 
-#include "capture/internal.h"
+#include "capture/off_cpu.h"
+
+/* perf adds this to an id for each event that it makes of a trace. */
+enum { INJECTED_ID_MIN = 1000000000 };
 
 static void reverse_bytes(uint8_t *bytes, size_t size)
 {
@@ -98,6 +101,7 @@ enum pdx_status pdx_event_add_id(struct pdx_capture *capture, struct pdx_event_l
 	if (!entry)
 		return pdx_fail_memory(err);
 	entry->layout = layout;
+	capture->injected |= id >= INJECTED_ID_MIN;
 	return PDX_OK;
 }
 
@@ -122,6 +126,8 @@ enum pdx_status pdx_event_add(struct pdx_capture *capture, struct pdx_cursor att
 
 	uint64_t type = event->attr.sample_type;
 
+	layout->fields = type;
+	layout->has_branch_counters = event->attr.branch_sample_type & PDX_BRANCH_COUNTERS;
 	layout->sample = sample_offsets(type);
 	layout->trailer = trailer_offsets(event->attr.sample_id_all ? type : 0);
 	layout->has_parts = type & (PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW |
@@ -179,6 +185,28 @@ static void find_tracepoint(const struct pdx_capture *capture, struct pdx_event_
 		layout->sched_switch.next = pdx_tracepoint_field(found, "next_pid");
 }
 
+/* If any member of a group asks for branch counters, the kernel writes them for all. */
+static void share_branch_counters(struct pdx_capture *capture)
+{
+	struct pdx_cursor groups = capture->features[PDX_FEATURE_GROUP_DESC];
+	uint64_t end = 0;
+
+	for (uint32_t count = pdx_cursor_u32(&groups); count; count--) {
+		pdx_cursor_part(&groups, pdx_cursor_u32(&groups)); /* the name */
+
+		uint64_t leader = pdx_cursor_u32(&groups), members = pdx_cursor_u32(&groups);
+		bool any = false;
+
+		if (groups.failed || leader < end || leader + members > capture->events.count)
+			return;
+		end = leader + members;
+		for (size_t i = leader; i < end; i++)
+			any |= pdx_layout_at(capture, i)->has_branch_counters;
+		for (size_t i = leader; i < end; i++)
+			pdx_layout_at(capture, i)->has_branch_counters = any;
+	}
+}
+
 enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error *err)
 {
 	if (!capture->events.count)
@@ -195,7 +223,9 @@ enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error 
 		if (!event->name)
 			return pdx_fail_memory(err);
 		capture->info.timed |= layout->trailer.time != 0;
+		pdx_off_cpu_recognize(capture, layout);
 	}
+	share_branch_counters(capture);
 	capture->info.events = (const struct pdx_event *const *)capture->events.items;
 	capture->info.event_count = capture->events.count;
 	return check_ids_agree(capture, err);

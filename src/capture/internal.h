@@ -22,7 +22,11 @@ struct pdx_field_offsets {
 struct pdx_event_layout {
 	struct pdx_event event;
 	struct pdx_field_offsets sample, trailer;
-	bool has_parts; /* counters, or any of struct pdx_sample_parts */
+	uint64_t fields; /* the sample_type as recorded; that of the event is as yielded */
+	bool has_parts;	 /* counters, or any of struct pdx_sample_parts */
+	bool has_branch_counters;
+	uint32_t sound_size,
+		sound_rest; /* of a sample, and of what follows its parts: the latest */
 	struct {
 		const struct pdx_trace_field *previous, *state, *next;
 	} sched_switch; /* NULL in any other event */
@@ -35,7 +39,26 @@ struct pdx_data_file {
 	struct pdx_file mapping; /* zeroed if the bytes are borrowed */
 	const char *name;
 	uint64_t start, end; /* of the records */
+	bool mapped;	     /* its pages can be given back */
 };
+
+/* Records that perf synthesized after the recording, and the time from which they hold. */
+struct pdx_tail_part {
+	uint64_t start, end, time;
+};
+
+/* How much of one kind of damage a reader has met, and where it first did. */
+struct pdx_fault {
+	uint64_t amount, offset;
+};
+
+static inline void pdx_fault_add(struct pdx_fault *fault, const struct pdx_record *record,
+				 uint64_t amount)
+{
+	if (!fault->amount)
+		fault->offset = record->body.offset - PDX_RECORD_HEADER_SIZE;
+	fault->amount += amount;
+}
 
 struct pdx_event_id {
 	uint64_t key;
@@ -73,7 +96,12 @@ struct pdx_capture {
 	struct pdx_map build_ids;	    /* of struct pdx_named_build_id */
 	struct pdx_map origins;		    /* of struct pdx_id_origin */
 	struct pdx_map pmus;		    /* of struct pdx_pmu */
-	bool has_guests;
+	uint64_t buffer_count;		    /* ring buffers; 0 if no ID_INDEX record says */
+	bool has_guests, has_off_cpu;
+	bool injected;	    /* `perf inject` has made samples of a trace */
+	bool starts_bare;   /* no thread or mapping is described before the first sample */
+	bool ends_in_round; /* a pipe of `perf record` whose last samples end no round */
+	PDX_VEC(struct pdx_tail_part) tail; /* at the end of the first file */
 	struct pdx_cursor features[PDX_FEATURE_LIMIT];
 	struct pdx_tracing tracing;
 
@@ -84,6 +112,12 @@ struct pdx_capture {
 	uint64_t restated_losses; /* what perf sums up at its end, in LOST_SAMPLES records */
 	const char *first_damage; /* what was wrong with the first damaged record */
 	uint64_t first_damage_offset;
+	struct pdx_fault hidden_bytes, stray_times;
+
+	/* Without times: the losses stated since the last sample or round, which `after` counts. */
+	struct {
+		uint64_t count, after;
+	} trailing_losses;
 };
 
 static inline struct pdx_event_layout *pdx_layout_at(const struct pdx_capture *capture,
@@ -130,10 +164,15 @@ enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error 
 /* event_name.c: the name that perf derives from an attr. NULL if memory ran out. */
 const char *pdx_event_default_name(struct pdx_capture *capture, const struct pdx_event *event);
 
-/* sample.c: sets the sample's parts, and yields its counters. False if it is too short. */
-bool pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters);
+/* sample.c: sets the sample's parts, and yields its counters. Returns what follows the raw data. */
+struct pdx_cursor pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters);
+/* What follows all the fields, given that rest. Empty if some field is unknown or cut short. */
+struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample, struct pdx_cursor rest);
 /* The size of each counter among those. */
 size_t pdx_counter_size(uint64_t read_format);
+
+/* tail.c: finds what `--tail-synthesize` and `--overwrite` write after the samples. */
+enum pdx_status pdx_tail_find(struct pdx_capture *capture, struct pdx_error *err);
 
 /* tally.c */
 void pdx_tally_reset(struct pdx_capture *capture);

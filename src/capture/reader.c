@@ -1,7 +1,13 @@
 /* Decoding records as they come out of the merge. */
+#include "capture/excess.h"
+#include "capture/off_cpu.h"
 #include "capture/order.h"
 
 enum { WORD = sizeof(uint64_t), RECORD_WORDS_MAX = (UINT16_MAX + 1) / WORD };
+
+/* The header has the times of the samples that perf met first and last, which may have been late.
+ */
+enum { LATENESS_MAX = 100 * 1000 * 1000 };
 
 /* A counter that samples read. With inheritance each thread has its own. */
 struct counter {
@@ -16,16 +22,32 @@ struct pdx_reader {
 	struct pdx_record record;
 	struct pdx_order order;
 	struct pdx_capture *capture;
-	uint64_t clock;	      /* the latest moment */
-	bool has_rare_fields; /* parts, a payload or a guest: clear them for the next record */
-	bool plain;	      /* no sample needs its bytes swapped, or has parts */
+	uint64_t clock;		 /* the latest moment */
+	uint64_t earliest, span; /* of the times that a sample can have */
+	bool has_rare_fields;	 /* parts, a payload or a guest: clear them for the next record */
+	bool plain;		 /* no sample needs its bytes swapped, or has parts */
 	bool ended;
 
 	struct pdx_cursor
 		readings; /* the counters of the latest sample that are yet to be yielded */
 	struct pdx_map counters;
+	struct pdx_map threads; /* of struct pdx_off_cpu_thread */
 	uint64_t *joined_chain;
 };
+
+static void bound_times(struct pdx_reader *reader)
+{
+	const struct pdx_capture *capture = reader->capture;
+	const struct pdx_capture_info *info = &capture->info;
+	uint64_t latest = capture->has_off_cpu ? PDX_OFF_CPU_SUM_TIME - 1 : PDX_NO_TIME;
+
+	if (info->last_sample_time < latest - LATENESS_MAX && info->timed && !capture->injected) {
+		reader->earliest =
+			info->first_sample_time - PDX_MIN(info->first_sample_time, LATENESS_MAX);
+		latest = info->last_sample_time + LATENESS_MAX;
+	}
+	reader->span = latest - reader->earliest;
+}
 
 enum pdx_status pdx_reader_open(struct pdx_reader **reader, struct pdx_capture *capture,
 				struct pdx_error *err)
@@ -37,11 +59,18 @@ enum pdx_status pdx_reader_open(struct pdx_reader **reader, struct pdx_capture *
 		return pdx_fail_memory(err);
 	made->capture = capture;
 	made->counters = PDX_MAP(struct counter);
+	made->threads = PDX_MAP(struct pdx_off_cpu_thread);
 	made->record.body.swap = capture->swap;
 	made->record.vcpu = PDX_NO_ID;
 	made->plain = !capture->swap;
-	for (size_t i = 0; i < capture->events.count; i++)
-		made->plain &= !pdx_layout_at(capture, i)->has_parts;
+	for (size_t i = 0; i < capture->events.count; i++) {
+		struct pdx_event_layout *layout = pdx_layout_at(capture, i);
+
+		made->plain &= !layout->has_parts;
+		layout->sound_size = layout->sample.size;
+		layout->sound_rest = 0;
+	}
+	bound_times(made);
 	pdx_tally_reset(capture);
 
 	enum pdx_status status = pdx_order_init(&made->order, capture, err);
@@ -59,6 +88,7 @@ void pdx_reader_close(struct pdx_reader *reader)
 		return;
 	pdx_order_fini(&reader->order);
 	pdx_map_fini(&reader->counters);
+	pdx_map_fini(&reader->threads);
 	free(reader->joined_chain);
 	free(reader);
 }
@@ -129,6 +159,37 @@ static inline void set_moment(struct pdx_reader *reader)
 	}
 }
 
+/* Whether what follows a sample's parts is no longer than the fields that belong there. */
+static bool has_sound_rest(struct pdx_reader *reader, struct pdx_cursor rest)
+{
+	return !pdx_excess_hides_records(reader->capture, &reader->record,
+					 pdx_sample_excess(&reader->record, rest));
+}
+
+static __attribute__((noinline)) void check_size(struct pdx_reader *reader,
+						 struct pdx_event_layout *layout, uint32_t size)
+{
+	struct pdx_cursor rest = reader->record.body;
+
+	pdx_cursor_take(&rest, layout->sample.size - (size_t)PDX_RECORD_HEADER_SIZE, 1);
+	if (has_sound_rest(reader, rest))
+		layout->sound_size = size;
+}
+
+/* A time outside the recording is made up or damaged. The sample still counts. */
+static __attribute__((noinline)) void discard_time(struct pdx_reader *reader)
+{
+	struct pdx_record *sample = &reader->record;
+
+	if (sample->event->off_cpu && sample->time >= PDX_OFF_CPU_SUM_TIME) {
+		reader->capture->tally.off_cpu_sums++;
+		sample->cpu = PDX_NO_ID;
+	} else if (sample->event->attr.sample_type & PERF_SAMPLE_TIME) {
+		pdx_fault_add(&reader->capture->stray_times, sample, 1);
+	}
+	sample->time = PDX_NO_TIME;
+}
+
 /* Takes a sample, and decodes its fixed fields. False if it is damaged. */
 static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader *reader, bool swap)
 {
@@ -145,12 +206,16 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 	if (PDX_UNLIKELY(!layout))
 		return skip_damaged(reader, "a sample has the id of no event");
 	layout->event.samples++;
+	record->event = record->recorder = &layout->event;
+	if (PDX_UNLIKELY(size != layout->sound_size)) {
+		if (size < layout->sample.size)
+			return skip_damaged(reader, "a sample is too short for its fields");
+		if (!layout->has_parts)
+			check_size(reader, layout, size);
+	}
 
 	struct pdx_field_offsets at = layout->sample;
 
-	if (PDX_UNLIKELY(size < at.size))
-		return skip_damaged(reader, "a sample is too short for its fields");
-	record->event = record->recorder = &layout->event;
 	record->ip = at.ip ? pdx_get64(start + at.ip, swap) : 0;
 	record->pid = at.tid ? (int32_t)pdx_get32(start + at.tid, swap) : PDX_NO_ID;
 	record->tid = at.tid ? (int32_t)pdx_get32(start + at.tid + 4, swap) : PDX_NO_ID;
@@ -158,6 +223,8 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 	record->cpu = at.cpu ? (int32_t)pdx_get32(start + at.cpu, swap) : PDX_NO_ID;
 	record->period =
 		at.period ? pdx_get64(start + at.period, swap) : layout->event.attr.sample_period;
+	if (PDX_UNLIKELY(record->time - reader->earliest > reader->span))
+		discard_time(reader);
 	widen(&tally->first_sample_time, &tally->last_sample_time, record->time);
 	set_moment(reader);
 	layout->event.yielded++;
@@ -182,8 +249,13 @@ static bool take_trailer(struct pdx_reader *reader, const uint8_t *start, uint32
 		pdx_order_trailer_layout(&reader->order, start, size);
 	struct pdx_field_offsets back = layout->trailer;
 	struct pdx_record *record = &reader->record;
-	const uint8_t *end = start + size;
+	struct pdx_cursor excess = pdx_record_excess(record, back.size);
 	bool swap = reader->order.swap;
+
+	if (excess.left && pdx_excess_hides_records(reader->capture, record, excess))
+		record->body.left -= excess.left;
+
+	const uint8_t *end = record->body.next + record->body.left;
 
 	if (record->body.left < back.size)
 		return skip_damaged(reader, "a record is too short for its sample_id");
@@ -227,6 +299,8 @@ static bool take_other(struct pdx_reader *reader)
 					     record->body.offset + record->body.left);
 		reader->has_rare_fields = true;
 	}
+	if (header.type >= PDX_RECORD_ATTR)
+		pdx_excess_hides_records(reader->capture, record, pdx_record_excess(record, 0));
 	if (!pdx_record_name(header.type) ||
 	    (header.type < PDX_RECORD_ATTR && !take_trailer(reader, start, header.size)))
 		return false;
@@ -328,11 +402,16 @@ static int32_t buffer_cpu_of(const struct pdx_reader *reader)
 
 static enum pdx_status take_parts(struct pdx_reader *reader, bool *taken, struct pdx_error *err)
 {
-	struct pdx_event *event = reader->capture->events.items[reader->record.event->index];
-	struct pdx_cursor readings = { 0 };
+	struct pdx_event_layout *layout =
+		pdx_layout_at(reader->capture, reader->record.event->index);
+	struct pdx_event *event = &layout->event;
+	struct pdx_cursor readings = { 0 }, rest = pdx_sample_split(&reader->record, &readings);
 
 	reader->has_rare_fields = true;
-	if (!pdx_sample_split(&reader->record, &readings)) {
+	if (PDX_UNLIKELY(rest.left != layout->sound_rest) && has_sound_rest(reader, rest))
+		layout->sound_rest = (uint32_t)rest.left;
+	if (rest.failed || (event->off_cpu && layout->fields & PERF_SAMPLE_RAW &&
+			    !pdx_off_cpu_unpack(&reader->threads, &reader->record))) {
 		event->yielded--;
 		*taken = skip_damaged(reader, "a sample is too short for its fields");
 		return PDX_OK;
@@ -383,6 +462,9 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 	}
 	if (pdx_get32(order->current.records.next, order->swap) != PERF_RECORD_SAMPLE) {
 		*taken = take_other(reader);
+		if (reader->capture->has_off_cpu && *taken &&
+		    !pdx_off_cpu_note_thread(&reader->threads, &reader->record))
+			return pdx_fail_memory(err);
 		return PDX_OK;
 	}
 	*taken = take_sample(reader, order->swap);
@@ -444,14 +526,17 @@ size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample 
 	struct pdx_sorted_run *run = &order->current;
 
 	if (!reader->plain || !order->time_offset || !can_continue_run(order) ||
-	    model->event->tracepoint || model->time != reader->clock)
+	    model->event->tracepoint || model->time != reader->clock ||
+	    model->body.left + PDX_RECORD_HEADER_SIZE !=
+		    ((const struct pdx_event_layout *)model->event)->sound_size)
 		return 0;
 
 	struct pdx_event_layout *layout = pdx_layout_at(reader->capture, model->event->index);
 	const struct pdx_field_offsets at = layout->sample;
 	const uint8_t *first = model->body.next - PDX_RECORD_HEADER_SIZE, *next = run->records.next;
 	const size_t size = model->body.left + PDX_RECORD_HEADER_SIZE;
-	const uint64_t limit = PDX_MIN(order->limit, PDX_NO_TIME - 1);
+	const uint64_t limit =
+		PDX_MIN(order->limit, PDX_MIN(reader->earliest + reader->span, PDX_NO_TIME - 1));
 	uint64_t clock = reader->clock;
 	size_t count = 0;
 

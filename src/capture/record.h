@@ -50,7 +50,13 @@ struct pdx_event {
 	const char *unit; /* of a count times the scale, from `perf stat record`; else NULL */
 	double scale;	  /* 0 if there is none */
 	struct perf_event_attr attr; /* in the host's byte order; zero past the recorded size */
-	uint64_t samples;	     /* SAMPLE records met by the latest reader */
+
+	/*
+	 * It is the offcpu-time of `perf record --off-cpu`. A sample is a wait that ended at its
+	 * time or, without a time, a sum of waits. Its period is in nanoseconds.
+	 */
+	bool off_cpu;
+	uint64_t samples; /* SAMPLE records met by the latest reader */
 	uint64_t yielded; /* samples that it yielded, which a group's members get from their leader
 			   */
 	const struct pdx_tracepoint *tracepoint; /* NULL unless the tracing data describes it */

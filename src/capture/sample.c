@@ -45,15 +45,16 @@ static struct pdx_cursor take_counters(struct pdx_cursor *cur, uint64_t read_for
 	return take_array(cur, count, pdx_counter_size(read_format));
 }
 
-static struct pdx_cursor take_branches(struct pdx_cursor *cur, uint64_t branch_sample_type)
+static struct pdx_cursor take_branches(struct pdx_cursor *cur,
+				       const struct pdx_event_layout *layout)
 {
 	uint64_t count = pdx_cursor_u64(cur);
 
-	word_if(cur, branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	word_if(cur, layout->event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
 
 	struct pdx_cursor branches = take_array(cur, count, BRANCH_SIZE);
 
-	if (branch_sample_type & PDX_BRANCH_COUNTERS)
+	if (layout->has_branch_counters)
 		take_array(cur, count, WORD);
 	return branches;
 }
@@ -86,13 +87,19 @@ static struct pdx_cursor take_stack(struct pdx_cursor *cur)
 	return stack;
 }
 
-static void take_details(struct pdx_cursor *cur, const struct perf_event_attr *attr,
+static const struct pdx_event_layout *layout_of(const struct pdx_record *sample)
+{
+	return (const struct pdx_event_layout *)sample->recorder;
+}
+
+static void take_details(struct pdx_cursor *cur, const struct pdx_event_layout *layout,
 			 struct pdx_sample_details *details)
 {
-	uint64_t type = attr->sample_type;
+	const struct perf_event_attr *attr = &layout->event.attr;
+	uint64_t type = layout->fields;
 
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		details->branches = take_branches(cur, attr->branch_sample_type);
+		details->branches = take_branches(cur, layout);
 	if (type & PERF_SAMPLE_REGS_USER) {
 		uint64_t abi = pdx_cursor_u64(cur);
 
@@ -116,39 +123,56 @@ static void take_details(struct pdx_cursor *cur, const struct perf_event_attr *a
 }
 
 /* Returns what follows the raw data. */
-static struct pdx_cursor take_parts(const struct pdx_record *sample, struct pdx_sample_parts *parts,
-				    struct pdx_cursor *counters)
+static inline struct pdx_cursor take_parts(const struct pdx_record *sample,
+					   struct pdx_sample_parts *parts,
+					   struct pdx_cursor *counters)
 {
-	const struct pdx_event_layout *layout = (const struct pdx_event_layout *)sample->recorder;
-	const struct perf_event_attr *attr = &sample->recorder->attr;
+	const struct pdx_event_layout *layout = layout_of(sample);
 	struct pdx_cursor cur = sample->body;
 
 	pdx_cursor_take(&cur, layout->sample.size - (size_t)PDX_RECORD_HEADER_SIZE, 1);
-	if (attr->sample_type & PERF_SAMPLE_READ)
-		*counters = take_counters(&cur, attr->read_format);
-	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+	if (layout->fields & PERF_SAMPLE_READ)
+		*counters = take_counters(&cur, layout->event.attr.read_format);
+	if (layout->fields & PERF_SAMPLE_CALLCHAIN)
 		parts->callchain = take_array(&cur, pdx_cursor_u64(&cur), WORD);
-	if (attr->sample_type & PERF_SAMPLE_RAW)
+	if (layout->fields & PERF_SAMPLE_RAW)
 		parts->raw = pdx_cursor_part(&cur, pdx_cursor_u32(&cur));
 	return cur;
 }
 
-bool pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters)
+/* Takes the details and the trace, which end a sample. Returns the trace. */
+static struct pdx_cursor take_rest(struct pdx_cursor *cur, const struct pdx_event_layout *layout)
 {
-	struct pdx_cursor cur = take_parts(sample, &sample->parts, counters);
+	struct pdx_sample_details skipped;
 
-	if (sample->recorder->attr.sample_type & PERF_SAMPLE_AUX) {
-		struct pdx_sample_details skipped;
+	take_details(cur, layout, &skipped);
+	return pdx_cursor_part(cur, word_if(cur, layout->fields & PERF_SAMPLE_AUX));
+}
 
-		take_details(&cur, &sample->recorder->attr, &skipped);
-		sample->parts.aux = pdx_cursor_part(&cur, pdx_cursor_u64(&cur));
+struct pdx_cursor pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters)
+{
+	struct pdx_cursor rest = take_parts(sample, &sample->parts, counters);
+
+	if (layout_of(sample)->fields & PERF_SAMPLE_AUX) {
+		struct pdx_cursor cur = rest;
+
+		sample->parts.aux = take_rest(&cur, layout_of(sample));
+		rest.failed |= cur.failed;
 	}
-	return !cur.failed;
+	return rest;
+}
+
+struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample, struct pdx_cursor rest)
+{
+	const uint64_t known = ((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1;
+
+	take_rest(&rest, layout_of(sample));
+	return rest.failed || layout_of(sample)->fields & ~known ? (struct pdx_cursor){ 0 } : rest;
 }
 
 bool pdx_sample_details(const struct pdx_record *sample, struct pdx_sample_details *details)
 {
-	const struct pdx_event_layout *layout = (const struct pdx_event_layout *)sample->recorder;
+	const struct pdx_event_layout *layout = layout_of(sample);
 	struct pdx_sample_parts parts;
 	struct pdx_cursor counters, cur = take_parts(sample, &parts, &counters);
 
@@ -157,6 +181,6 @@ bool pdx_sample_details(const struct pdx_record *sample, struct pdx_sample_detai
 		details->address = pdx_get64(sample->body.next + layout->sample.address -
 						     PDX_RECORD_HEADER_SIZE,
 					     cur.swap);
-	take_details(&cur, &sample->recorder->attr, details);
+	take_details(&cur, layout, details);
 	return !cur.failed;
 }

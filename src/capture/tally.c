@@ -68,7 +68,8 @@ void pdx_tally_reset(struct pdx_capture *capture)
 	};
 	memset(capture->type_counts, 0, sizeof(capture->type_counts));
 	capture->rare_type_count = 0;
-	capture->restated_losses = 0;
+	capture->restated_losses = capture->trailing_losses.count = 0;
+	capture->hidden_bytes = capture->stray_times = (struct pdx_fault){ 0 };
 	pdx_vec_each (event, &capture->events)
 		(*event)->samples = (*event)->yielded = 0;
 }
@@ -94,6 +95,32 @@ void pdx_tally_count_type(struct pdx_capture *capture, uint32_t type)
 			(struct pdx_record_count){ type, 1 };
 }
 
+/* Without times, only its place tells perf's sums from the kernel's: no sample or round follows. */
+static void settle_trailing_losses(struct pdx_capture *capture)
+{
+	uint64_t passed = capture->tally.samples + capture->type_counts[PDX_RECORD_FINISHED_ROUND];
+
+	if (passed == capture->trailing_losses.after)
+		return;
+	capture->tally.lost_samples += capture->trailing_losses.count;
+	capture->trailing_losses.count = 0;
+	capture->trailing_losses.after = passed;
+}
+
+/* At its end, perf restates without a time what the LOST records have said. */
+static void count_lost_samples(struct pdx_capture *capture, const struct pdx_record *record,
+			       uint64_t count)
+{
+	if (record->time != PDX_NO_TIME || !(record->event->attr.read_format & PERF_FORMAT_LOST)) {
+		capture->tally.lost_samples += count;
+	} else if (capture->info.timed) {
+		capture->restated_losses += count;
+	} else {
+		settle_trailing_losses(capture);
+		capture->trailing_losses.count += count;
+	}
+}
+
 void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record *record)
 {
 	struct pdx_cursor body = record->body;
@@ -103,16 +130,9 @@ void pdx_tally_count_losses(struct pdx_capture *capture, const struct pdx_record
 	} else if (record->type == PERF_RECORD_LOST) {
 		pdx_cursor_u64(&body);
 		capture->tally.lost_records += pdx_cursor_u64(&body);
-	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
-		/* At its end, perf restates without a time what the LOST records have said. */
-		bool restated = record->time == PDX_NO_TIME && capture->info.timed &&
-				record->event->attr.read_format & PERF_FORMAT_LOST;
-		uint64_t count = pdx_cursor_u64(&body);
-
-		if (restated)
-			capture->restated_losses += count;
-		else if (!(record->misc & PDX_MISC_LOST_SAMPLES_BPF))
-			capture->tally.lost_samples += count;
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES &&
+		   !(record->misc & PDX_MISC_LOST_SAMPLES_BPF)) {
+		count_lost_samples(capture, record, pdx_cursor_u64(&body));
 	}
 }
 
@@ -121,6 +141,8 @@ void pdx_tally_diagnose(struct pdx_capture *capture)
 	struct pdx_capture_tally *tally = &capture->tally;
 	const char *name = capture->files.items[0].name;
 
+	settle_trailing_losses(capture);
+	capture->restated_losses += capture->trailing_losses.count;
 	/* What no LOST record accounts for need not have met a full buffer. */
 	if (capture->restated_losses > tally->lost_records)
 		tally->lost_samples += capture->restated_losses - tally->lost_records;
@@ -137,6 +159,14 @@ void pdx_tally_diagnose(struct pdx_capture *capture)
 		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, RECORDS_DAMAGED, .input = name,
 			     .offset = capture->first_damage_offset,
 			     .detail = capture->first_damage, .amount = tally->damaged_records);
+	if (capture->hidden_bytes.amount)
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, RECORDS_TOO_LONG, .input = name,
+			     .offset = capture->hidden_bytes.offset,
+			     .amount = capture->hidden_bytes.amount);
+	if (capture->stray_times.amount)
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, SAMPLE_TIMES_DAMAGED, .input = name,
+			     .offset = capture->stray_times.offset,
+			     .amount = capture->stray_times.amount, .total = tally->samples);
 	if (tally->late_records)
 		pdx_diagnose(capture->diags,
 			     tally->late_records > tally->records / USUAL_LATENESS

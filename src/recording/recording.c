@@ -169,12 +169,16 @@ static enum pdx_status read_pass(struct pdx_recording *rec, pdx_record_fn *visit
 	PDX_TRY(pdx_reader_open(&reader, rec->capture, err));
 
 	enum pdx_status status = read_records(rec, reader, visit, context, err);
+	const struct pdx_capture_tally *tally = pdx_capture_tally(rec->capture);
 
 	pdx_reader_close(reader);
+	if (status == PDX_OK && rec->selects_times && tally->off_cpu_sums)
+		pdx_diagnose(rec->diags, PDX_SEVERITY_INFO, UNTIMED_SAMPLES_UNSELECTED,
+			     .amount = tally->off_cpu_sums);
 	if (status != PDX_OK || rec->read)
 		return status;
 	rec->read = true;
-	rec->times = times_met(pdx_capture_tally(rec->capture));
+	rec->times = times_met(tally);
 	return pdx_pt_trace_finish(&rec->trace, rec->diags, err);
 }
 
@@ -222,11 +226,10 @@ static enum pdx_status select_percentages(struct pdx_recording *rec, const char 
 	return PDX_OK;
 }
 
-enum pdx_status pdx_recording_select(struct pdx_recording *recording,
-				     const struct pdx_filter *filter, struct pdx_selector *selector,
-				     struct pdx_error *err)
+static enum pdx_status select_times(struct pdx_recording *recording,
+				    const struct pdx_filter *filter, struct pdx_selector *selector,
+				    struct pdx_error *err)
 {
-	selector->filter = *filter;
 	if (filter->times) {
 		pdx_vec_each (range, &filter->times->list)
 			if (!pdx_vec_push(&selector->times.list, *range))
@@ -236,4 +239,22 @@ enum pdx_status pdx_recording_select(struct pdx_recording *recording,
 	if (pdx_times_are_relative(filter->time))
 		return select_percentages(recording, filter->time, &selector->times, err);
 	return pdx_times_parse(&selector->times, filter->time, (struct pdx_range){ 0 }, err);
+}
+
+enum pdx_status pdx_recording_select(struct pdx_recording *recording,
+				     const struct pdx_filter *filter, struct pdx_selector *selector,
+				     struct pdx_error *err)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
+
+	selector->filter = *filter;
+	recording->selects_times |= pdx_filter_has_time(filter);
+	PDX_TRY(select_times(recording, filter, selector, err));
+
+	/* A range without an end would hold PDX_NO_TIME, and so the sums of off-CPU time. */
+	for (size_t i = 0; i < info->event_count; i++)
+		if (info->events[i]->off_cpu)
+			pdx_vec_each (range, &selector->times.list)
+				range->last = PDX_MIN(range->last, PDX_NO_TIME - 1);
+	return PDX_OK;
 }

@@ -21,6 +21,7 @@ struct pdx_recording {
 	struct pdx_diagnostics *diags;
 	struct pdx_progress progress; /* for the caller to set */
 	bool read_ahead;	      /* likewise: a timeline may use a second thread */
+	bool selects_times;	      /* some query has */
 	bool read;		      /* the machine and the trace have had every record */
 	uint64_t applied;	      /* the number of the last record that they had */
 	struct pdx_reader *reader;    /* during a pass */
