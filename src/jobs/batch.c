@@ -9,6 +9,7 @@
 #include "base/draft.h"
 #include "profile/input.h"
 #include "profile/query/gaps.h"
+#include "profile/query/waits.h"
 #include "profile/store/saved.h"
 
 /* For each capture. A view of its profile tells the rest. */
@@ -60,9 +61,10 @@ static enum pdx_status count(const struct run *run, const struct job *job, struc
 	return pdx_input_query(&input, query, err);
 }
 
-static enum pdx_status judge(const struct pdx_batch *batch, const struct pdx_profile *profile,
+static enum pdx_status judge(const struct pdx_batch *batch, struct pdx_profile *profile,
 			     struct pdx_diagnostics *diags, struct pdx_error *err)
 {
+	PDX_TRY(pdx_profile_offer_waits(profile, false, err));
 	PDX_TRY(pdx_profile_diagnose_gaps(profile, PDX_SAVED_DETAILS, diags, err));
 	PDX_TRY(pdx_diagnostics_status(diags, err));
 	if (batch->strict && diags->partial)

@@ -1,5 +1,13 @@
 #include "machine/schedule.h"
 
+#include <limits.h>
+
+#include "capture/event_match.h"
+#include "capture/tracepoint/tracing.h"
+
+/* Bits of sched_switch's prev_state. Before Linux 4.14, an idle kernel thread is "D|N". */
+enum { TASK_UNINTERRUPTIBLE = 0x2, TASK_DEAD = 0x30, TASK_NO_LOAD = 0x400 };
+
 enum state { UNSEEN, RUNNING, SLEEPING, WAITING, EXITED };
 
 struct thread_state {
@@ -7,15 +15,77 @@ struct thread_state {
 	int32_t cpu;
 	enum state state;
 	bool switched; /* a record of its own has shown it switching */
+	bool forked;   /* during the capture */
 	uint64_t since;
+	uint64_t first_return; /* from a wait that began before the capture; else 0 */
+	uint64_t earliest_sample, told_at;
+	enum pdx_wait wait;
+	enum pdx_wait told; /* by a sched_switch whose switch record is still to come */
 	struct pdx_thread_times times;
 };
+
+bool pdx_is_offcpu_time(const struct pdx_event *event)
+{
+	return pdx_names_event("offcpu-time", event->name);
+}
+
+/* 0 if the event is of no use. Stacks matter most, then that every switch has a sample. */
+static unsigned worth_for_waits(const struct pdx_event *event, bool has_records)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	const uint64_t needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	bool counts_switches = attr->type == PERF_TYPE_SOFTWARE &&
+			       attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+			       !attr->exclude_kernel;
+	/* Without its format, the tracepoint still marks the place. */
+	bool named_so = pdx_names_event("sched:sched_switch", event->name);
+
+	if (pdx_is_offcpu_time(event))
+		return UINT_MAX;
+	if ((attr->sample_type & needed) != needed ||
+	    !(pdx_is_sched_switch(event) || (has_records && (counts_switches || named_so))))
+		return 0;
+	/* An event without a period is only read, as a member of a group. */
+	return (attr->sample_period ? 16U : 0) +
+	       (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER) ? 8U : 0) +
+	       (!attr->freq && attr->sample_period == 1 ? 4U : 0) + (counts_switches ? 1U : 2U);
+}
+
+const struct pdx_event *pdx_wait_source(const struct pdx_capture *capture)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(capture);
+	const struct pdx_event *source = NULL;
+	bool has_records = false;
+	unsigned best = 0;
+
+	for (size_t i = 0; i < info->event_count; i++)
+		has_records |= info->events[i]->attr.context_switch;
+	for (size_t i = 0; i < info->event_count; i++) {
+		unsigned worth = worth_for_waits(info->events[i], has_records);
+
+		source = worth > best ? info->events[i] : source;
+		best = PDX_MAX(best, worth);
+	}
+	return source;
+}
+
+int32_t pdx_schedule_leaver(const struct pdx_schedule *schedule, const struct pdx_record *sample)
+{
+	struct pdx_switch change;
+
+	/* In a PID namespace, a tracepoint's fields hold other numbers than the records do. */
+	return !schedule->by_records && pdx_switch_parse(sample, &change) ? change.tid
+									  : sample->tid;
+}
 
 void pdx_schedule_init(struct pdx_schedule *schedule, const struct pdx_capture *capture)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(capture);
 
-	*schedule = (struct pdx_schedule){ .states = PDX_MAP(struct thread_state) };
+	schedule->states = PDX_MAP(struct thread_state);
+	/* SWITCH records mark preemptions from Linux 4.17 on. */
+	schedule->marks_preemptions =
+		!info->os_release || strverscmp(info->os_release, "4.17") >= 0;
 	for (size_t i = 0; i < info->event_count; i++) {
 		schedule->by_records |= info->events[i]->attr.context_switch;
 		schedule->by_tracepoint |= pdx_is_sched_switch(info->events[i]);
@@ -28,16 +98,42 @@ void pdx_schedule_fini(struct pdx_schedule *schedule)
 	pdx_vec_fini(&schedule->threads);
 }
 
-static uint64_t selected_time(const struct pdx_schedule *schedule, uint64_t start, uint64_t end)
+uint64_t pdx_selected_time(const struct pdx_ranges *times, uint64_t start, uint64_t end)
 {
 	uint64_t sum = 0;
 
-	if (!schedule->times || !schedule->times->list.count)
+	if (!times || !times->list.count)
 		return end - start;
-	pdx_vec_each (range, &schedule->times->list)
+	pdx_vec_each (range, &times->list)
 		if (range->first < end && range->last > start)
 			sum += PDX_MIN(end, range->last) - PDX_MAX(start, range->first);
 	return sum;
+}
+
+static bool is_off_cpu(enum state state)
+{
+	return state == SLEEPING || state == WAITING;
+}
+
+static enum pdx_status end_wait(struct pdx_schedule *schedule, const struct thread_state *thread,
+				enum pdx_wait_bounds bounds, uint64_t time, struct pdx_error *err)
+{
+	struct pdx_wait_interval wait = {
+		.pid = thread->times.pid,
+		.tid = thread->key,
+		.cpu = thread->cpu,
+		.start = bounds == PDX_WAIT_NO_START ? time : thread->since,
+		.end = time,
+		.earliest_sample = thread->earliest_sample,
+		.wait = thread->wait,
+		.bounds = bounds,
+	};
+
+	if (!schedule->watcher.take)
+		return PDX_OK;
+	if (bounds <= PDX_WAIT_OUTLASTS && schedule->latest_loss > wait.start)
+		wait.bounds = PDX_WAIT_OVER_LOSS;
+	return schedule->watcher.take(schedule->watcher.context, &wait, err);
 }
 
 /* Ends the thread's present state. `paired` says that what happens now can follow that state. */
@@ -51,10 +147,22 @@ static enum pdx_status enter(struct pdx_schedule *schedule, struct thread_state 
 		thread->since,
 		PDX_MAX(time, thread->since),
 		state == WAITING,
+		!paired,
 	};
-	uint64_t length = selected_time(schedule, interval.start, interval.end);
+	uint64_t length = pdx_selected_time(schedule->times, interval.start, interval.end);
 	enum state before = thread->state;
 
+	if (is_off_cpu(before)) {
+		schedule->returns += state == RUNNING;
+		schedule->missed_returns += !paired;
+		PDX_TRY(end_wait(schedule, thread,
+				 !paired	    ? PDX_WAIT_NO_RETURN
+				 : state == RUNNING ? PDX_WAIT_WHOLE
+						    : PDX_WAIT_OUTLASTS,
+				 interval.end, err));
+	}
+	thread->earliest_sample =
+		PDX_MAX(thread->since + is_off_cpu(before), schedule->latest_loss);
 	thread->state = state;
 	thread->since = thread->times.last_seen = interval.end;
 	if (before == UNSEEN)
@@ -64,11 +172,13 @@ static enum pdx_status enter(struct pdx_schedule *schedule, struct thread_state 
 	} else if (before != RUNNING) {
 		thread->times.off_cpu += length;
 		thread->times.waiting += before == WAITING ? length : 0;
+		return PDX_OK;
 	} else {
 		thread->times.on_cpu += length;
-		if (schedule->take_interval && thread->switched && length)
-			return schedule->take_interval(schedule->context, &interval, err);
+		thread->times.run_seen |= interval.start < interval.end;
 	}
+	if (schedule->take_interval && thread->switched && length)
+		return schedule->take_interval(schedule->context, &interval, err);
 	return PDX_OK;
 }
 
@@ -80,6 +190,51 @@ static struct thread_state *find_thread(struct pdx_schedule *schedule, int32_t p
 	if (thread && (added || pid != PDX_NO_ID))
 		thread->times.pid = pid;
 	return thread;
+}
+
+/* Why a sample of sched_switch says that its thread leaves. PDX_WAIT_UNTOLD if that has died. */
+static enum pdx_wait wait_of_sample(struct pdx_schedule *schedule, const struct pdx_record *sample,
+				    const struct pdx_switch *change)
+{
+	if (change->preempted)
+		return PDX_WAIT_PREEMPTED;
+	if (schedule->state_event != sample->event) {
+		schedule->state_event = sample->event;
+		schedule->state_field =
+			pdx_tracepoint_field(sample->event->tracepoint, "prev_state");
+	}
+
+	struct pdx_cursor bytes = pdx_field_bytes(schedule->state_field, sample->parts.raw);
+	uint64_t state = pdx_field_number(&bytes, schedule->state_field->size, false);
+
+	if (state & TASK_DEAD)
+		return PDX_WAIT_UNTOLD;
+	return state & TASK_UNINTERRUPTIBLE && !(state & TASK_NO_LOAD) ? PDX_WAIT_IO
+								       : PDX_WAIT_SLEEPING;
+}
+
+static enum pdx_wait wait_of_record(const struct pdx_schedule *schedule,
+				    const struct thread_state *thread,
+				    const struct pdx_switch *change)
+{
+	if (thread->told && thread->told_at >= schedule->latest_loss)
+		return thread->told;
+	if (change->preempted)
+		return PDX_WAIT_PREEMPTED;
+	return schedule->marks_preemptions ? PDX_WAIT_BLOCKED : PDX_WAIT_ANY;
+}
+
+/* Where records give the switches, a sample of sched_switch adds only the reason. */
+static enum pdx_status add_reason(struct pdx_schedule *schedule, const struct pdx_record *sample,
+				  const struct pdx_switch *change, struct pdx_error *err)
+{
+	struct thread_state *thread = find_thread(schedule, sample->pid, sample->tid);
+
+	if (!thread)
+		return pdx_fail_memory(err);
+	thread->told = wait_of_sample(schedule, sample, change);
+	thread->told_at = sample->time;
+	return PDX_OK;
 }
 
 static enum pdx_status switch_out(struct pdx_schedule *schedule, const struct pdx_record *record,
@@ -98,8 +253,17 @@ static enum pdx_status switch_out(struct pdx_schedule *schedule, const struct pd
 	thread->cpu = record->cpu;
 	if (thread->state == EXITED)
 		return PDX_OK;
-	return enter(schedule, thread, change->preempted ? WAITING : SLEEPING,
-		     thread->state == RUNNING, record->time, err);
+
+	enum pdx_wait wait = record->type == PERF_RECORD_SAMPLE
+				     ? wait_of_sample(schedule, record, change)
+				     : wait_of_record(schedule, thread, change);
+	enum state state = change->preempted ? WAITING : SLEEPING;
+
+	PDX_TRY(enter(schedule, thread, wait ? state : EXITED, thread->state == RUNNING,
+		      record->time, err));
+	thread->wait = wait;
+	thread->told = PDX_WAIT_UNTOLD;
+	return PDX_OK;
 }
 
 static enum pdx_status switch_in(struct pdx_schedule *schedule, const struct pdx_record *record,
@@ -111,7 +275,10 @@ static enum pdx_status switch_in(struct pdx_schedule *schedule, const struct pdx
 		return pdx_fail_memory(err);
 	if (thread->state == EXITED)
 		return PDX_OK;
+	if (thread->state == UNSEEN && !thread->forked)
+		thread->first_return = record->time;
 	PDX_TRY(enter(schedule, thread, RUNNING, thread->state != RUNNING, record->time, err));
+	thread->told = PDX_WAIT_UNTOLD;
 	thread->switched |= record->type != PERF_RECORD_SAMPLE;
 	thread->cpu = record->cpu;
 	return PDX_OK;
@@ -120,6 +287,7 @@ static enum pdx_status switch_in(struct pdx_schedule *schedule, const struct pdx
 static enum pdx_status add_switch(struct pdx_schedule *schedule, const struct pdx_record *record,
 				  const struct pdx_switch *change, struct pdx_error *err)
 {
+	schedule->idle_left |= change->out && !change->tid;
 	if (change->tid > 0)
 		PDX_TRY(change->out ? switch_out(schedule, record, change, err)
 				    : switch_in(schedule, record, record->pid, change->tid, err));
@@ -132,6 +300,9 @@ static enum pdx_status add_switch(struct pdx_schedule *schedule, const struct pd
 static enum pdx_status retire(struct pdx_schedule *schedule, struct thread_state *thread,
 			      struct pdx_error *err)
 {
+	/* One that never switched was only named by a switch of a recorded thread. */
+	if (thread->switched && thread->first_return)
+		PDX_TRY(end_wait(schedule, thread, PDX_WAIT_NO_START, thread->first_return, err));
 	thread->times.tid = thread->key;
 	schedule->switches += thread->times.switches;
 	schedule->preemptions += thread->times.preemptions;
@@ -145,13 +316,24 @@ static enum pdx_status add_fork_or_exit(struct pdx_schedule *schedule,
 					const struct pdx_record *record, struct pdx_error *err)
 {
 	struct pdx_fork fork;
-	struct thread_state *thread =
-		pdx_fork_parse(record, &fork) ? pdx_map_find(&schedule->states, &fork.tid) : NULL;
+
+	if ((!schedule->by_records && !schedule->by_tracepoint && !schedule->states.count) ||
+	    !pdx_fork_parse(record, &fork))
+		return PDX_OK;
+
+	struct thread_state *thread = find_thread(schedule, PDX_NO_ID, fork.tid);
 
 	if (!thread)
+		return pdx_fail_memory(err);
+	if (record->type == PERF_RECORD_FORK) {
+		if (is_off_cpu(thread->state))
+			PDX_TRY(end_wait(schedule, thread, PDX_WAIT_NO_RETURN,
+					 PDX_MAX(record->time, thread->since), err));
+		PDX_TRY(retire(schedule, thread, err));
+		/* perf makes up a FORK, without a time, for each thread that is there already. */
+		thread->forked = record->time;
 		return PDX_OK;
-	if (record->type == PERF_RECORD_FORK)
-		return retire(schedule, thread, err);
+	}
 	if (thread->state == EXITED)
 		return PDX_OK;
 	return enter(schedule, thread, EXITED, thread->state == RUNNING, record->time, err);
@@ -188,6 +370,10 @@ enum pdx_status pdx_schedule_add(struct pdx_schedule *schedule, const struct pdx
 	schedule->latest = PDX_MAX(schedule->latest, record->time);
 	if (!(is_sample && schedule->by_records) && pdx_switch_parse(record, &change))
 		return add_switch(schedule, record, &change, err);
+	if (is_sample && schedule->watcher.take && pdx_switch_parse(record, &change))
+		return add_reason(schedule, record, &change, err);
+	if (record->type == PERF_RECORD_LOST)
+		schedule->latest_loss = schedule->latest;
 	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
 		return add_fork_or_exit(schedule, record, err);
 
@@ -216,9 +402,16 @@ static int compare_threads(const void *left, const void *right)
 
 enum pdx_status pdx_schedule_finish(struct pdx_schedule *schedule, struct pdx_error *err)
 {
+	/* Recorded for one program, sched_switch shows its threads leave but seldom come back. */
+	bool shows_returns = schedule->by_records || !schedule->by_tracepoint ||
+			     schedule->idle_left ||
+			     schedule->returns > 100 * schedule->missed_returns;
+
 	pdx_map_each (struct thread_state, thread, &schedule->states) {
 		if (thread->state != EXITED)
-			PDX_TRY(enter(schedule, thread, EXITED, true, schedule->latest, err));
+			PDX_TRY(enter(schedule, thread, EXITED,
+				      shows_returns || !is_off_cpu(thread->state), schedule->latest,
+				      err));
 		PDX_TRY(retire(schedule, thread, err));
 	}
 	pdx_vec_sort(&schedule->threads, compare_threads);

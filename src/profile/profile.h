@@ -35,6 +35,18 @@ enum pdx_detail {
 
 	PDX_DETAIL_EDGES = 1 << 11,
 	PDX_DETAIL_FUNCTION = 1 << 12,
+	PDX_DETAIL_WAITS = 1 << 13, /* see profile/query/waits.h */
+};
+
+struct pdx_amount {
+	uint64_t count, weight;
+};
+
+/* The waits of which a capture lacks something, and their nanoseconds. */
+struct pdx_wait_gaps {
+	struct pdx_amount no_stack, outlasting;		 /* these are counted, */
+	struct pdx_amount no_return, over_loss, untimed; /* and the others are not */
+	uint64_t no_start;
 };
 
 /* What one capture lost before anything was counted. */
@@ -46,6 +58,7 @@ struct pdx_profile_capture {
 	uint64_t damaged_records, unread_bytes;
 	uint64_t trace_bytes, trace_truncations;
 	struct pdx_pt_error_counts trace; /* zero unless the trace was counted */
+	struct pdx_wait_gaps waits;	  /* likewise */
 };
 
 /* A binary with something amiss. It speaks for the sites with its dso and build_id. */
@@ -62,6 +75,8 @@ struct pdx_profile_event {
 	const char *capture, *name;
 	bool traced; /* it counts instructions from Intel PT, not samples */
 	bool has_edges;
+	bool has_waits; /* its samples say where the capture's threads waited */
+	bool of_waits;	/* it is made of those: it counts waits, and weighs nanoseconds */
 
 	/* Of samples, while the recording that was counted is open; else NULL. */
 	const struct pdx_event *recorded;
@@ -144,10 +159,6 @@ static inline uint64_t pdx_saturating_add(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
 }
-
-struct pdx_amount {
-	uint64_t count, weight;
-};
 
 static inline void pdx_amount_add(struct pdx_amount *sum, struct pdx_amount more)
 {

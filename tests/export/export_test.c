@@ -256,7 +256,6 @@ Test(export, what_cannot_be_done_is_refused_with_the_reason)
 	} cases[] = {
 		{ "test-data/profile/version-1.pdx", 1, "needs call stacks, which a saved" },
 		{ "--format perfetto test-data/profile/version-1.pdx", 1, "needs times and" },
-		{ "--format perfetto " FRACTAL, 1, "holds no Intel PT trace" },
 		{ "--format pprof -o /dev/ptmx " FRACTAL, 2, "not written to a terminal" },
 		{ "--format perfetto " RIPPLE " >/dev/ptmx", 2, "not written to a terminal" },
 		{ "--format pprof --top 3 " FRACTAL, 2, "--top does not go" },

@@ -7,7 +7,7 @@ static enum pdx_status add_length(void *context, const struct pdx_run_interval *
 				  struct pdx_error *err)
 {
 	(void)err;
-	*(uint64_t *)context += interval->end - interval->start;
+	*(uint64_t *)context += interval->unknown ? 0 : interval->end - interval->start;
 	return PDX_OK;
 }
 
@@ -15,7 +15,7 @@ static enum pdx_status add_length(void *context, const struct pdx_run_interval *
 static void expect_schedule(struct perf_writer *w, const char *window, const char *expected)
 {
 	struct pdx_ranges times = { 0 };
-	struct pdx_schedule schedule;
+	struct pdx_schedule schedule = { 0 };
 	struct pdx_error err;
 	const char *text = "";
 	uint64_t sum = 0;

@@ -20,15 +20,44 @@ static const struct pdx_column columns[] = {
 	{ .name = "waiting", .heading = "runnable", .nanoseconds = true },
 	{ .name = "switches" },
 	{ .name = "preemptions", .heading = "preempted" },
+	{ .name = "unknown", .nanoseconds = true },
 };
 
-/* SWITCH records mark preemptions from Linux 4.17 on. */
 static bool marks_preemptions(const struct pdx_overview_builder *b)
 {
-	const char *release = pdx_capture_info(b->recording->capture)->os_release;
+	const struct pdx_schedule *schedule = &b->overview->schedule;
 
-	return b->overview->schedule.preemptions || !b->overview->schedule.by_records || !release ||
-	       strverscmp(release, "4.17") >= 0;
+	return schedule->preemptions || !schedule->by_records || schedule->marks_preemptions;
+}
+
+/* Where part of a thread's time was not measured, none measured is not none spent. */
+static struct pdx_cell time_cell(const struct pdx_overview_builder *b, uint64_t time, bool in_doubt)
+{
+	if (time || !in_doubt)
+		return PDX_COUNT_CELL(time);
+	return b->request->brief ? PDX_TEXT_CELL("unknown") : PDX_EMPTY_CELL;
+}
+
+static bool leaves_much_unknown(const struct pdx_thread_times *sum)
+{
+	return sum->unknown > sum->on_cpu / 100;
+}
+
+static bool gives_offcpu(const struct pdx_overview_builder *b, const struct pdx_thread_times *sum)
+{
+	const struct pdx_event *source = pdx_wait_source(b->recording->capture);
+
+	return source && source->yielded &&
+	       (pdx_is_offcpu_time(source) || b->overview->schedule.by_records ||
+		sum->off_cpu > sum->unknown);
+}
+
+static const char *offcpu_command(const struct pdx_overview_builder *b)
+{
+	return pdx_wait_source(b->recording->capture)->attr.sample_type &
+			       (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)
+		       ? "pdx mix --metrics offcpu --children --by wait,symbol"
+		       : "pdx mix --metrics offcpu --by comm,wait";
 }
 
 static enum pdx_status add_thread(struct pdx_overview_builder *b, struct pdx_table *table,
@@ -40,11 +69,13 @@ static enum pdx_status add_thread(struct pdx_overview_builder *b, struct pdx_tab
 		PDX_TEXT_CELL(pdx_overview_text(b, "%s", comm ? comm : PDX_UNKNOWN)),
 		thread->pid == PDX_NO_ID ? PDX_EMPTY_CELL : PDX_ID_CELL(thread->pid),
 		PDX_ID_CELL(thread->tid),
-		PDX_COUNT_CELL(thread->on_cpu),
-		PDX_COUNT_CELL(thread->off_cpu),
-		marked ? PDX_COUNT_CELL(thread->waiting) : PDX_EMPTY_CELL,
+		time_cell(b, thread->on_cpu, thread->unknown || !thread->run_seen),
+		time_cell(b, thread->off_cpu, thread->unknown),
+		marked ? time_cell(b, thread->waiting, thread->unknown && thread->preemptions)
+		       : PDX_EMPTY_CELL,
 		PDX_COUNT_CELL(thread->switches),
 		marked ? PDX_COUNT_CELL(thread->preemptions) : PDX_EMPTY_CELL,
+		PDX_COUNT_CELL(thread->unknown),
 	};
 
 	return pdx_table_add_row(table, cells, err);
@@ -60,13 +91,17 @@ static const char *sum_up(struct pdx_overview_builder *b, const struct pdx_threa
 		preempted = pdx_overview_text(b, ", %s of them by preemption",
 					      PDX_GROUPED(sum->preemptions));
 	}
-	if (sum->unknown > sum->on_cpu / 100)
+	if (leaves_much_unknown(sum))
 		unknown = pdx_overview_text(
-			b, " Switches that do not pair up leave %s unaccounted for%s.",
+			b,
+			" Switches that do not pair up leave %s unaccounted for, so the other times are lower bounds%s.",
 			PDX_DURATION(sum->unknown),
 			b->overview->schedule.by_records
 				? ""
 				: "; perf record --switch-events records both halves");
+	if (gives_offcpu(b, sum))
+		unknown = pdx_overview_text(b, "%s For the waits, run %s.", unknown,
+					    offcpu_command(b));
 	return pdx_overview_text(b, "Threads left a CPU %s%s.%s",
 				 pdx_overview_counted(b, sum->switches, "time"), preempted,
 				 unknown);
@@ -80,8 +115,11 @@ enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct
 	if (!b->recording)
 		return PDX_OK;
 	if (!schedule->by_records && !schedule->by_tracepoint && !schedule->threads.count) {
-		pdx_overview_headline(b, "Switches",
-				      "not recorded; perf record --switch-events adds them");
+		pdx_overview_headline(
+			b, "Switches",
+			gives_offcpu(b, &sum)
+				? pdx_overview_text(b, "only as waits; run %s", offcpu_command(b))
+				: "not recorded; perf record --switch-events adds them");
 		return PDX_OK;
 	}
 
@@ -99,11 +137,14 @@ enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct
 		sum.switches += thread->switches;
 		sum.preemptions += thread->preemptions;
 		sum.on_cpu = pdx_saturating_add(sum.on_cpu, thread->on_cpu);
+		sum.off_cpu = pdx_saturating_add(sum.off_cpu, thread->off_cpu);
 		sum.unknown = pdx_saturating_add(sum.unknown, thread->unknown);
 		if (section->row_count++ < top || !top)
 			PDX_TRY(add_thread(b, &section->table, thread, comm, err));
 	}
 	section->summary = sum_up(b, &sum);
+	if (leaves_much_unknown(&sum))
+		section->brief_columns = "comm,tid,on_cpu,off_cpu,unknown,switches,preemptions";
 	if (!section->row_count)
 		section->brief_columns = NULL;
 	return PDX_OK;

@@ -75,12 +75,12 @@ static enum pdx_status take_interval(void *context, const struct pdx_run_interva
 
 	PDX_TRY(cover(activity, interval->start, interval->end, err));
 
+	int32_t source = interval->unknown ? PDX_ACTIVITY_UNKNOWN : PDX_ACTIVITY_ON_CPU;
 	uint64_t width = UINT64_C(1) << activity->shift;
 
 	for (uint64_t time = interval->start, length; time < interval->end; time += length) {
 		length = PDX_MIN(width - time % width, interval->end - time);
-		PDX_TRY(add_moment(activity, PDX_ACTIVITY_ON_CPU, interval->tid, time, length,
-				   err));
+		PDX_TRY(add_moment(activity, source, interval->tid, time, length, err));
 	}
 	return PDX_OK;
 }

@@ -8,7 +8,7 @@
 #include "recording/stream.h"
 
 /* A source is the index of a sampled event, or one of these. */
-enum { PDX_ACTIVITY_ON_CPU = -1, PDX_ACTIVITY_TRACED = -2 };
+enum { PDX_ACTIVITY_ON_CPU = -1, PDX_ACTIVITY_TRACED = -2, PDX_ACTIVITY_UNKNOWN = -3 };
 
 struct pdx_activity_bin {
 	struct pdx_activity_key {

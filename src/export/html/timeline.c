@@ -10,6 +10,7 @@ struct thread {
 	uint64_t total; /* nanoseconds on a CPU, samples or instructions */
 	const char *comm;
 	double *bins;
+	double *unknown; /* nanoseconds for which the switches do not tell whether it ran */
 };
 
 struct lanes {
@@ -48,11 +49,12 @@ static enum pdx_status add_thread(struct lanes *lanes, struct thread more, struc
 static enum pdx_status find_switching_threads(struct lanes *lanes, struct pdx_error *err)
 {
 	pdx_vec_each (times, &lanes->data->overview.schedule.threads)
-		if (times->on_cpu)
-			PDX_TRY(add_thread(
-				lanes,
-				(struct thread){ times->tid, times->on_cpu, times->comm, NULL },
-				err));
+		if (times->on_cpu || (times->unknown && lanes->data->overview.schedule.returns))
+			PDX_TRY(add_thread(lanes,
+					   (struct thread){ .key = times->tid,
+							    .total = times->on_cpu,
+							    .comm = times->comm },
+					   err));
 	return PDX_OK;
 }
 
@@ -94,7 +96,8 @@ static enum pdx_status choose_lanes(struct lanes *lanes, struct pdx_error *err)
 	pdx_map_clear(&lanes->threads);
 	for (size_t i = 0; i < count; i++) {
 		busiest[i].bins = pdx_arena_alloc(&lanes->arena, MOST_BINS, sizeof(double));
-		if (!busiest[i].bins)
+		busiest[i].unknown = pdx_arena_alloc(&lanes->arena, MOST_BINS, sizeof(double));
+		if (!busiest[i].bins || !busiest[i].unknown)
 			return pdx_fail_memory(err);
 		busiest[i].total = 0;
 		PDX_TRY(add_thread(lanes, busiest[i], err));
@@ -135,16 +138,35 @@ static void fill_lanes(struct lanes *lanes)
 		uint64_t start = bin->key.number << activity->shift;
 		uint64_t first = offset_of(lanes, start);
 		uint64_t end = offset_of(lanes, start | ((UINT64_C(1) << activity->shift) - 1)) + 1;
+		bool unknown = bin->key.source == PDX_ACTIVITY_UNKNOWN;
 
-		if (!thread || bin->key.source != lanes->source)
+		if (!thread || (unknown ? PDX_ACTIVITY_ON_CPU : bin->key.source) != lanes->source)
 			continue;
-		thread->total = pdx_saturating_add(thread->total, bin->amount);
+		thread->total = pdx_saturating_add(thread->total, unknown ? 0 : bin->amount);
 		for (uint64_t at = first, length; at < end; at += length) {
 			length = PDX_MIN(lanes->step - at % lanes->step, end - at);
-			thread->bins[at / lanes->step] +=
+			(unknown ? thread->unknown : thread->bins)[at / lanes->step] +=
 				(double)bin->amount * (double)length / (double)(end - first);
 		}
 	}
+}
+
+static double percent_of_step(const struct lanes *lanes, double nanoseconds)
+{
+	return fmin(100, ceil(100 * nanoseconds / (double)lanes->step));
+}
+
+static void write_unknown(const struct lanes *lanes, const struct thread *thread)
+{
+	struct pdx_json *json = &lanes->data->json;
+	size_t count = lanes->bin_count;
+
+	while (count && thread->unknown[count - 1] <= 0)
+		count--;
+	pdx_json_array(json, "unknown");
+	for (size_t i = 0; i < count; i++)
+		pdx_json_count(json, NULL, (uint64_t)percent_of_step(lanes, thread->unknown[i]));
+	pdx_json_end_array(json);
 }
 
 /*
@@ -161,15 +183,15 @@ static void write_lane(const struct lanes *lanes, const struct thread *thread)
 	pdx_json_signed(json, "tid", thread->key);
 	pdx_json_array(json, "bins");
 	for (size_t i = 0; i < lanes->bin_count; i++) {
-		double value =
-			lanes->source == PDX_ACTIVITY_ON_CPU
-				? fmin(100, ceil(100 * thread->bins[i] / (double)lanes->step))
-				: round(sum + thread->bins[i]) - round(sum);
+		double value = lanes->source == PDX_ACTIVITY_ON_CPU
+				       ? percent_of_step(lanes, thread->bins[i])
+				       : round(sum + thread->bins[i]) - round(sum);
 
 		pdx_json_count(json, NULL, (uint64_t)value);
 		sum += thread->bins[i];
 	}
 	pdx_json_end_array(json);
+	write_unknown(lanes, thread);
 	pdx_json_count(json, "total", thread->total);
 	pdx_json_end_object(json);
 }

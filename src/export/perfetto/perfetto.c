@@ -1,6 +1,7 @@
 #include "export/perfetto/perfetto.h"
 
 #include "base/number.h"
+#include "export/perfetto/sampled.h"
 #include "export/perfetto/tracks.h"
 #include "listing/pt/words.h"
 #include "pt/packet/clock.h"
@@ -10,9 +11,6 @@
 	{ \
 		name, value, PDX_PERFETTO_NUMBER, NULL \
 	}
-
-/* Beyond about this, a browser runs out of memory. */
-#define MANY_EVENTS UINT64_C(20000000)
 
 enum clock { CLOCK_OF_RECORDS, CLOCK_OF_TSC, CLOCK_OF_INSTRUCTIONS };
 
@@ -259,9 +257,7 @@ static void diagnose(const struct exporter *ex)
 
 	if (!ex->trace.events && ex->recording->trace.streams.count)
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TIMELINE_EMPTY);
-	if (ex->trace.events > MANY_EVENTS)
-		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TIMELINE_LARGE,
-			     .amount = ex->trace.events);
+	pdx_perfetto_diagnose_size(&ex->trace, diags);
 	if (ex->slicer.too_deep)
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TIMELINE_TOO_DEEP,
 			     .amount = ex->slicer.too_deep,
@@ -326,12 +322,8 @@ enum pdx_status pdx_write_perfetto(struct pdx_out *out, struct pdx_recording *re
 {
 	PDX_TRY(pdx_recording_read(recording, NULL, NULL, err));
 	if (!recording->trace.present)
-		return pdx_error_in_file(
-			pdx_fail(err, PDX_UNSUPPORTED,
-				 "holds no Intel PT trace to make a timeline of; record one with "
-				 "perf record -e intel_pt//u, or export its samples with --format "
-				 "folded, svg or pprof"),
-			recording->path, err);
+		return pdx_error_in_file(pdx_perfetto_draw_samples(out, recording, filter, err),
+					 recording->path, err);
 
 	struct pdx_filter passed_on = timeline_filter(filter, &recording->trace.config);
 	struct pdx_timeline_request request = {

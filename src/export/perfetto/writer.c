@@ -10,10 +10,21 @@ enum {
 	PACKET_EVENT = 11,
 	PACKET_INTERNED = 12,
 	PACKET_FLAGS = 13,
+	PACKET_DEFAULTS = 59,
 	PACKET_TRACK = 60,
+	PACKET_SAMPLE = 66,
 };
 enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE = 2 };
-enum { INTERNED_CATEGORY = 1, INTERNED_NAME = 2 };
+enum {
+	INTERNED_CATEGORY = 1,
+	INTERNED_NAME = 2,
+	INTERNED_FUNCTION = 5,
+	INTERNED_FRAME = 6,
+	INTERNED_STACK = 7,
+	INTERNED_BUILD_ID = 16,
+	INTERNED_PATH = 17,
+	INTERNED_MAPPING = 19,
+};
 enum { ENTRY_ID = 1, ENTRY_TEXT = 2 };
 enum {
 	TRACK_ID = 1,
@@ -42,21 +53,35 @@ enum {
 	ARGUMENT_NAME = 10,
 };
 
-enum { ONLY_SEQUENCE = 1 };
+enum { DEFAULTS_OF_SAMPLES = 12, DEFAULTS_TIMEBASE = 1, TIMEBASE_NAME = 10 };
+enum { MAPPING_BUILD_ID = 2, MAPPING_PATH = 7 };
+enum { FRAME_FUNCTION = 2, FRAME_MAPPING = 3, FRAME_ADDRESS = 4 };
+enum { STACK_FRAME = 2 };
+enum { SAMPLE_CPU = 1, SAMPLE_PID, SAMPLE_TID, SAMPLE_STACK, SAMPLE_MODE, SAMPLE_COUNT };
+
+enum { TRACK_SEQUENCE = 1 }; /* the sessions follow */
+
+/* Beyond about this, a browser runs out of memory. */
+#define MANY_EVENTS UINT64_C(20000000)
 
 /* Where a packet starts, and the one message in it. */
 struct packet {
 	size_t start, content;
 };
 
-static inline size_t open_packet(struct pdx_perfetto *trace, unsigned flags)
+static inline size_t open_in_sequence(struct pdx_perfetto *trace, uint32_t sequence, unsigned flags)
 {
 	size_t start = pdx_proto_open(&trace->packet, TRACE_PACKET);
 
-	pdx_proto_number(&trace->packet, PACKET_SEQUENCE, ONLY_SEQUENCE);
+	pdx_proto_number(&trace->packet, PACKET_SEQUENCE, sequence);
 	if (flags)
 		pdx_proto_number(&trace->packet, PACKET_FLAGS, flags);
 	return start;
+}
+
+static inline size_t open_packet(struct pdx_perfetto *trace, unsigned flags)
+{
+	return open_in_sequence(trace, TRACK_SEQUENCE, flags);
 }
 
 static inline void send_packet(struct pdx_perfetto *trace, size_t start)
@@ -88,6 +113,12 @@ void pdx_perfetto_fini(struct pdx_perfetto *trace)
 	pdx_out_fini(&trace->packet);
 	pdx_strings_fini(&trace->names);
 	pdx_strings_fini(&trace->categories);
+}
+
+void pdx_perfetto_diagnose_size(const struct pdx_perfetto *trace, struct pdx_diagnostics *diags)
+{
+	if (trace->events > MANY_EVENTS)
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TIMELINE_LARGE, .amount = trace->events);
 }
 
 static struct packet open_track(struct pdx_perfetto *trace, uint32_t track)
@@ -147,6 +178,30 @@ uint32_t pdx_perfetto_track(struct pdx_perfetto *trace, uint32_t parent, const c
 	return track;
 }
 
+static struct packet open_interned(struct pdx_perfetto *trace, uint32_t sequence)
+{
+	struct packet packet = { .start = open_in_sequence(trace, sequence, FLAG_NEEDS_STATE) };
+
+	packet.content = pdx_proto_open(&trace->packet, PACKET_INTERNED);
+	return packet;
+}
+
+static size_t open_entry(struct pdx_out *out, unsigned field, uint32_t number)
+{
+	size_t entry = pdx_proto_open(out, field);
+
+	pdx_proto_number(out, ENTRY_ID, number);
+	return entry;
+}
+
+static void write_text_entry(struct pdx_out *out, unsigned field, uint32_t number, const char *text)
+{
+	size_t entry = open_entry(out, field, number);
+
+	pdx_proto_text(out, ENTRY_TEXT, text);
+	pdx_proto_close(out, entry);
+}
+
 /* The number of a text, which is sent when it is first used. */
 static uint32_t intern(struct pdx_perfetto *trace, struct pdx_strings *strings, unsigned field,
 		       const char *text)
@@ -164,16 +219,9 @@ static uint32_t intern(struct pdx_perfetto *trace, struct pdx_strings *strings, 
 	if (number <= known)
 		return number;
 
-	struct pdx_out *out = &trace->packet;
-	struct packet packet = { .start = open_packet(trace, FLAG_NEEDS_STATE) };
+	struct packet packet = open_interned(trace, TRACK_SEQUENCE);
 
-	packet.content = pdx_proto_open(out, PACKET_INTERNED);
-
-	size_t entry = pdx_proto_open(out, field);
-
-	pdx_proto_number(out, ENTRY_ID, number);
-	pdx_proto_text(out, ENTRY_TEXT, text);
-	pdx_proto_close(out, entry);
+	write_text_entry(&trace->packet, field, number, text);
 	send(trace, packet);
 	return number;
 }
@@ -247,5 +295,90 @@ void pdx_perfetto_count(struct pdx_perfetto *trace, uint32_t track, uint64_t tim
 	struct packet packet = open_event(trace, TYPE_COUNTER, track, time, NULL);
 
 	pdx_proto_number(&trace->packet, EVENT_VALUE, value);
+	send(trace, packet);
+}
+
+uint32_t pdx_perfetto_session(struct pdx_perfetto *trace, const char *event)
+{
+	struct pdx_out *out = &trace->packet;
+	uint32_t session = TRACK_SEQUENCE + ++trace->sessions;
+	struct packet packet = { .start = open_in_sequence(trace, session, FLAG_STATE_CLEARED) };
+
+	packet.content = pdx_proto_open(out, PACKET_DEFAULTS);
+
+	size_t defaults = pdx_proto_open(out, DEFAULTS_OF_SAMPLES);
+	size_t timebase = pdx_proto_open(out, DEFAULTS_TIMEBASE);
+
+	pdx_proto_text(out, TIMEBASE_NAME, event);
+	pdx_proto_close(out, timebase);
+	pdx_proto_close(out, defaults);
+	send(trace, packet);
+	return session;
+}
+
+void pdx_perfetto_mapping(struct pdx_perfetto *trace, uint32_t session, uint32_t mapping,
+			  const char *path, const char *build_id)
+{
+	struct pdx_out *out = &trace->packet;
+	struct packet packet = open_interned(trace, session);
+
+	/* Perfetto puts a slash before each part of a path. */
+	write_text_entry(out, INTERNED_PATH, mapping, path + (*path == '/'));
+	write_text_entry(out, INTERNED_BUILD_ID, mapping, build_id ? build_id : "");
+
+	size_t entry = open_entry(out, INTERNED_MAPPING, mapping);
+
+	pdx_proto_number(out, MAPPING_BUILD_ID, mapping);
+	pdx_proto_number(out, MAPPING_PATH, mapping);
+	pdx_proto_close(out, entry);
+	send(trace, packet);
+}
+
+void pdx_perfetto_frame(struct pdx_perfetto *trace, uint32_t session, uint32_t frame,
+			uint32_t mapping, uint64_t address, const char *name)
+{
+	struct pdx_out *out = &trace->packet;
+	struct packet packet = open_interned(trace, session);
+
+	write_text_entry(out, INTERNED_FUNCTION, frame, name);
+
+	size_t entry = open_entry(out, INTERNED_FRAME, frame);
+
+	pdx_proto_number(out, FRAME_FUNCTION, frame);
+	pdx_proto_number(out, FRAME_MAPPING, mapping);
+	pdx_proto_number(out, FRAME_ADDRESS, address);
+	pdx_proto_close(out, entry);
+	send(trace, packet);
+}
+
+void pdx_perfetto_stack(struct pdx_perfetto *trace, uint32_t session, uint32_t stack,
+			const uint32_t *frames, size_t count)
+{
+	struct pdx_out *out = &trace->packet;
+	struct packet packet = open_interned(trace, session);
+	size_t entry = open_entry(out, INTERNED_STACK, stack);
+
+	for (size_t i = 0; i < count; i++)
+		pdx_proto_number(out, STACK_FRAME, frames[i]);
+	pdx_proto_close(out, entry);
+	send(trace, packet);
+}
+
+void pdx_perfetto_sample(struct pdx_perfetto *trace, const struct pdx_perfetto_sample *sample)
+{
+	struct pdx_out *out = &trace->packet;
+	struct packet packet = { .start = open_in_sequence(trace, sample->session,
+							   FLAG_NEEDS_STATE) };
+
+	trace->events++;
+	pdx_proto_number(out, PACKET_TIME, sample->time);
+	packet.content = pdx_proto_open(out, PACKET_SAMPLE);
+	if (sample->cpu >= 0)
+		pdx_proto_number(out, SAMPLE_CPU, (uint32_t)sample->cpu);
+	pdx_proto_number(out, SAMPLE_PID, (uint32_t)sample->pid);
+	pdx_proto_number(out, SAMPLE_TID, (uint32_t)sample->tid);
+	pdx_proto_number(out, SAMPLE_STACK, sample->stack);
+	pdx_proto_number(out, SAMPLE_MODE, sample->mode);
+	pdx_proto_number(out, SAMPLE_COUNT, sample->counted);
 	send(trace, packet);
 }

@@ -3,7 +3,9 @@
 
 #include "base/sort.h"
 #include "profile/build/counter.h"
+#include "profile/build/offcpu.h"
 #include "profile/query/events.h"
+#include "profile/query/waits.h"
 
 struct name_use {
 	const char *key;
@@ -36,13 +38,14 @@ static enum pdx_status add_capture(struct pdx_profile *profile,
 /* Makes an event a candidate, under a name that no other has. recorded is NULL for the trace. */
 static enum pdx_status offer_event(struct pdx_profile *profile, struct pdx_map *names,
 				   const char *name, const struct pdx_event *recorded,
-				   struct pdx_error *err)
+				   const struct pdx_event *wait_source, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	struct pdx_profile_event event = {
 		.capture = profile->captures.items[0].name,
 		.traced = !recorded,
 		.has_edges = !recorded && profile->details & PDX_DETAIL_EDGES,
+		.has_waits = recorded && recorded == wait_source,
 		.recorded = recorded,
 	};
 
@@ -65,17 +68,20 @@ static enum pdx_status choose_events(struct pdx_query *query, struct pdx_recordi
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map names = PDX_MAP(struct name_use);
 	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
 	const struct pdx_pt_config *config = &recording->trace.config;
+	const struct pdx_event *wait_source =
+		query->details & PDX_DETAIL_WAITS ? pdx_wait_source(recording->capture) : NULL;
 	struct pdx_profile *profile = &query->profile;
 
 	profile->details = query->details;
 	PDX_TRY(add_capture(profile, recording, err));
 	if (recording->trace.bytes && config->branches)
 		PDX_TRY(offer_event(profile, &names,
-				    config->event ? config->event->name : "intel_pt", NULL, err));
+				    config->event ? config->event->name : "intel_pt", NULL, NULL,
+				    err));
 	for (size_t i = 0; i < info->event_count; i++)
 		if (info->events[i]->yielded)
 			PDX_TRY(offer_event(profile, &names, info->events[i]->name, info->events[i],
-					    err));
+					    wait_source, err));
 	return pdx_query_choose_events(query, recording->diags, err);
 }
 
@@ -94,7 +100,8 @@ static uint64_t edge_key(const void *item, unsigned level)
 		     : (uint64_t)edge->context << 32 | edge->from;
 }
 
-static enum pdx_status finish(struct pdx_counter *counter, struct pdx_error *err)
+static enum pdx_status finish(struct pdx_counter *counter, struct pdx_offcpu *offcpu,
+			      struct pdx_error *err)
 {
 	struct pdx_profile *profile = &counter->query->profile;
 	bool traced = profile->events.count && profile->events.items[0].traced &&
@@ -103,7 +110,13 @@ static enum pdx_status finish(struct pdx_counter *counter, struct pdx_error *err
 	PDX_TRY(pdx_counter_flush_samples(counter, err));
 	if (traced)
 		PDX_TRY(pdx_count_trace(counter, &profile->captures.items[0].trace, err));
+	if (offcpu)
+		PDX_TRY(pdx_offcpu_finish(offcpu, err));
 	PDX_TRY(pdx_name_counts(counter, err));
+	if (offcpu && !counter->query->to_be_saved) {
+		PDX_TRY(pdx_profile_separate_waits(profile, err));
+		pdx_profile_diagnose_waits(profile, counter->recording->diags);
+	}
 	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
 	if (traced && !(pdx_sort(profile->entries.items, profile->entries.count,
 				 sizeof(struct pdx_entry), 2, entry_key) &&
@@ -117,14 +130,17 @@ struct builder {
 	struct pdx_recording *recording;
 	struct pdx_stream *stream;
 	struct pdx_counter *counters[MOST_QUERIES];
+	struct pdx_offcpu *offcpu[MOST_QUERIES]; /* NULL where no waits are counted */
 	struct pdx_consumer consumers[MOST_QUERIES];
 	size_t count;
 };
 
 static void builder_fini(struct builder *builder)
 {
-	for (size_t i = 0; i < builder->count; i++)
+	for (size_t i = 0; i < builder->count; i++) {
+		pdx_offcpu_free(builder->offcpu[i]);
 		pdx_counter_free(builder->counters[i]);
+	}
 	pdx_stream_close(builder->stream);
 }
 
@@ -159,6 +175,7 @@ static enum pdx_status build(struct builder *builder, struct pdx_query *queries,
 			return pdx_fail_memory(err);
 		builder->consumers[i] = pdx_counter_consumer(builder->counters[i], consumers);
 		consumers = &builder->consumers[builder->count++];
+		PDX_TRY(pdx_offcpu_new(&builder->offcpu[i], builder->counters[i], &consumers, err));
 	}
 
 	bool first_pass = !recording->read;
@@ -170,7 +187,7 @@ static enum pdx_status build(struct builder *builder, struct pdx_query *queries,
 	if (!first_pass && needs_records(queries))
 		PDX_TRY(pdx_stream_run(builder->stream, consumers, err));
 	for (size_t i = 0; i < builder->count; i++)
-		PDX_TRY(finish(builder->counters[i], err));
+		PDX_TRY(finish(builder->counters[i], builder->offcpu[i], err));
 	return PDX_OK;
 }
 

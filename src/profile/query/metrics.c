@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "profile/query/waits.h"
+
 /* Where a metric comes from: the main event, unless it is traced, sampled or a quotient. */
 struct definition {
 	const char *name;
@@ -50,7 +52,9 @@ static uint64_t calls_of(const struct pdx_profile *profile, const struct pdx_pro
 	       .needs = "samples of cycles and of instructions; record with " \
 			"perf record -e '{cycles,instructions}:S'") \
 	METRIC(time, .sampled = { "task-clock", "cpu-clock" }, .nanoseconds = true, \
-	       .needs = "samples of a clock; record with perf record -e task-clock")
+	       .needs = "samples of a clock; record with perf record -e task-clock") \
+	METRIC(offcpu, .sampled = { PDX_WAITS_EVENT }, .nanoseconds = true, \
+	       .details = PDX_DETAIL_WAITS)
 
 #define DEFINITION(metric, ...) { .name = #metric, __VA_ARGS__ },
 #define NAME(metric, ...) " " #metric
@@ -202,6 +206,8 @@ static enum pdx_status bind_operand(struct binder *binder, const char *name,
 		return PDX_OK;
 	PDX_TRY(definition ? find_source(binder, definition, &event, err)
 			   : find_event(binder, name, false, &event, err));
+	if (!event && definition && definition->details & PDX_DETAIL_WAITS)
+		return pdx_fail_without_waits(binder->profile, err);
 	if (!event)
 		return definition ? fail_lacking(definition, err)
 				  : pdx_fail(err, PDX_NOT_FOUND, "has no samples of %s", name);
@@ -312,7 +318,8 @@ enum pdx_status pdx_metrics_bind(struct pdx_metrics *metrics, struct pdx_names l
 				 struct pdx_error *err)
 {
 	struct binder binder = { .metrics = metrics, .profile = profile, .filter = filter };
-	enum pdx_status status = PDX_OK;
+	enum pdx_status status = pdx_profile_offer_waits(
+		profile, pdx_metrics_details(lists) & PDX_DETAIL_WAITS, err);
 
 	pdx_metrics_default(metrics);
 	if (lists.count)

@@ -12,12 +12,12 @@
 
 #define PDX_SAVED_SUFFIX ".pdx"
 
-/* What is saved. Version 1 lacks the last two. */
+/* What is saved. Version 1 lacks the last three. */
 enum {
 	PDX_SAVED_DETAILS = PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT |
 			    PDX_DETAIL_FRAMES | PDX_DETAIL_DSO | PDX_DETAIL_ADDRESS |
 			    PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID | PDX_DETAIL_CPU |
-			    PDX_DETAIL_EDGES | PDX_DETAIL_FUNCTION,
+			    PDX_DETAIL_EDGES | PDX_DETAIL_FUNCTION | PDX_DETAIL_WAITS,
 };
 
 /* Whether path is a regular file that starts like a saved profile. */

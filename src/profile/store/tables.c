@@ -14,7 +14,8 @@
  */
 _Static_assert(PDX_BINARY_VERIFIED == 0 && PDX_BINARY_UNVERIFIED == 1 && PDX_BINARY_REFUSED == 2 &&
 		       PDX_BINARY_MISSING == 3 && PDX_SEVERITY_WARNING == 2 &&
-		       PDX_SEVERITY_LOSS == 3 && PDX_INSN_JUMP == 1 && PDX_INSN_VMENTRY == 14,
+		       PDX_SEVERITY_LOSS == 3 && PDX_INSN_JUMP == 1 && PDX_INSN_VMENTRY == 14 &&
+		       PDX_WAIT_PREEMPTED == 1 && PDX_WAIT_ANY == 5,
 	       "saved profiles hold these values");
 
 #define OWNER struct pdx_profile_capture
@@ -33,6 +34,17 @@ static const struct pdx_saved_column capture_columns[] = {
 	{ NUMBER(trace.errors, UINT64_MAX) },
 	{ NUMBER(trace.missing_code, UINT64_MAX) },
 	{ NUMBER(trace.skipped_bytes, UINT64_MAX) },
+	{ NUMBER(waits.no_stack.count, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.no_stack.weight, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.outlasting.count, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.outlasting.weight, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.no_return.count, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.no_return.weight, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.over_loss.count, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.over_loss.weight, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.untimed.count, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.untimed.weight, UINT64_MAX), .since = 2 },
+	{ NUMBER(waits.no_start, UINT64_MAX), .since = 2 },
 };
 #undef OWNER
 
@@ -82,6 +94,7 @@ static const struct pdx_saved_column event_columns[] = {
 	{ NAME(name) },
 	{ NUMBER(traced, 1) },
 	{ NUMBER(has_edges, 1), .since = 2 },
+	{ NUMBER(has_waits, 1), .since = 2 },
 };
 #undef OWNER
 
@@ -89,7 +102,7 @@ static const struct pdx_saved_column event_columns[] = {
 static const struct pdx_saved_column context_columns[] = {
 	{ ROW(event, PDX_SAVED_EVENTS) }, { NUMBER(pid, UINT32_MAX) },
 	{ NUMBER(tid, UINT32_MAX) },	  { TEXT(comm) },
-	{ NUMBER(cpu, UINT32_MAX) },
+	{ NUMBER(cpu, UINT32_MAX) },	  { NUMBER(wait, PDX_WAIT_ANY), .since = 2 },
 };
 #undef OWNER
 
@@ -151,7 +164,7 @@ static const struct pdx_saved_column edge_columns[] = {
 	name, columns, PDX_COUNT(columns), PDX_COUNT(columns) - (amounts)
 
 static const struct pdx_saved_layout layouts[PDX_SAVED_TABLES] = {
-	[PDX_SAVED_CAPTURES] = { LAYOUT("captures", capture_columns, 12) },
+	[PDX_SAVED_CAPTURES] = { LAYOUT("captures", capture_columns, 23) },
 	[PDX_SAVED_NOTES] = { LAYOUT("notes", note_columns, 0) },
 	[PDX_SAVED_BINARIES] = { LAYOUT("binaries", binary_columns, 0) },
 	[PDX_SAVED_EVENTS] = { LAYOUT("events", event_columns, 0) },

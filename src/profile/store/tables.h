@@ -47,7 +47,7 @@ struct pdx_saved_layout {
 	size_t width, keys;
 };
 
-enum { PDX_SAVED_MOST_COLUMNS = 16, PDX_SAVED_MOST_FRAMES = 1 << 26 };
+enum { PDX_SAVED_MOST_COLUMNS = 32, PDX_SAVED_MOST_FRAMES = 1 << 26 };
 
 const struct pdx_saved_layout *pdx_saved_layout(enum pdx_saved_table table);
 

@@ -7,21 +7,49 @@ const MOST_TICKS = 8;
 
 const ORIGINS = {
 	switches: "When each thread was on a CPU, from its context switches",
-	samples: "The samples of each thread; no context switches were recorded",
+	samples: "The samples of each thread; no context switches say when it ran",
 	trace: "The traced instructions of each thread; no context switches were recorded",
 };
 
 /**
- * @param {number[]} bins
+ * The percentage of each bin for which the switches do not tell whether the thread ran. It ends
+ * with the last that is not 0.
+ * @param {import("./data.js").Lane & {unknown?: number[]}} lane
+ */
+const unknownOf = (lane) => lane.unknown ?? [];
+
+/**
+ * @param {import("./data.js").Lane} lane
  * @param {number} full
  * @param {string} colour
  */
-function laneShape(bins, full, colour) {
-	const steps = bins.map((value) =>
-		`V${-(value && Math.max(2, Math.round(LANE_HEIGHT * value / full)))}h1`);
+function laneShape(lane, full, colour) {
+	const { bins } = lane;
+	const doubts = unknownOf(lane).map((value, i) => Math.min(full, value + bins[i]));
+	/** @type {(values: number[], style: string) => Element} */
+	const area = (values, style) => {
+		const steps = values.map((value) =>
+			`V${-(value && Math.max(2, Math.round(LANE_HEIGHT * value / full)))}h1`);
+		return shape("path", { d: `M0 0${steps.join("")}V0z`, style });
+	};
 	return shape("svg",
 		{ viewBox: `0 ${-LANE_HEIGHT} ${bins.length} ${LANE_HEIGHT}`, preserveAspectRatio: "none" },
-		shape("path", { d: `M0 0${steps.join("")}V0z`, style: `fill: ${colour}` }));
+		...doubts.length ? [area(doubts, "fill: var(--dim); opacity: 0.25")] : [],
+		area(bins, `fill: ${colour}`));
+}
+
+/** @param {import("./data.js").Lane} lane */
+function timeOnCpu(lane) {
+	if (!unknownOf(lane).length) return duration(lane.total);
+	return lane.total ? `≥ ${duration(lane.total)}` : "unknown";
+}
+
+/** @type {(lane: import("./data.js").Lane, bin: number) => string} */
+function shareOnCpu(lane, bin) {
+	const [known, unknown] = [lane.bins[bin], unknownOf(lane)[bin]];
+	if (!unknown) return `on a CPU for ${known}% of the step`;
+	return known ? `on a CPU for ${known}% of the step, and unknown for ${unknown}%`
+		: `unknown for ${unknown}% of the step`;
 }
 
 /** @param {number} span In nanoseconds. */
@@ -44,8 +72,8 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		{ class: "lanes", tabindex: "0", role: "application", "aria-label": "Timeline" });
 	const labels = lanes.map(({ name, tid }) => element("span", { class: "lane-name", title: name },
 		name, " ", element("span", { class: "dim" }, tid < 0 ? "" : String(tid))));
-	const strips = lanes.map(({ bins }, i) =>
-		element("div", { class: "strip" }, laneShape(bins, full, colourOf(i))));
+	const strips = lanes.map((each, i) =>
+		element("div", { class: "strip" }, laneShape(each, full, colourOf(i))));
 	let [lane, bin] = [0, 0];
 
 	/** @type {(toLane: number, toBin: number) => void} */
@@ -57,19 +85,18 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		cursor.style.left = `${100 * bin / binCount}%`;
 		cursor.style.width = `${100 / binCount}%`;
 		strips[lane].append(cursor);
-		const value = lanes[lane].bins[bin];
 		status.textContent = `${lanes[lane].name} at ${duration(bin * step)} ` +
 			`(${((start + bin * step) / 1e9).toFixed(6)} s for --time): ` +
-			(switches ? `on a CPU for ${value}% of the step` : counted(value));
+			(switches ? shareOnCpu(lanes[lane], bin) : counted(lanes[lane].bins[bin]));
 	};
 
-	lanes.forEach(({ total }, i) => {
+	lanes.forEach((each, i) => {
 		strips[i].addEventListener("mousemove", ({ clientX }) => {
 			const { left, width } = strips[i].getBoundingClientRect();
 			point(i, Math.floor(binCount * (clientX - left) / width));
 		});
 		grid.append(labels[i], strips[i],
-			element("span", { class: "number" }, switches ? duration(total) : counted(total)));
+			element("span", { class: "number" }, switches ? timeOnCpu(each) : counted(each.total)));
 	});
 	grid.append(element("span"), timeAxis(binCount * step));
 	onKeys(grid, {
@@ -85,6 +112,8 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 	grid.addEventListener("focus", () => point(lane, bin));
 	return card("Timeline", "",
 		element("p", { class: "dim" }, `${ORIGINS[origin]}. Each step is ${duration(step)}.`,
+			lanes.some((each) => unknownOf(each).length) &&
+				" Grey is unknown: the switches around it do not pair up.",
 			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),
 		grid, status);
 }
