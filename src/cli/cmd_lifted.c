@@ -53,7 +53,8 @@ static enum pdx_status write_result(const struct pdx_lifted *lifted, struct cli 
 	if (cli_format_is(cli, "text"))
 		return pdx_lifted_write_text(lifted, &style, !cli->top_given, cli->out, err);
 	if (cli_format_is(cli, "csv"))
-		return pdx_lifted_write_csv(lifted, style.top, cli->out, err);
+		return pdx_lifted_write_csv(lifted, style.top, cli_given(cli, "entry-parts"),
+					    cli->out, err);
 	pdx_json_document(&json, "lifted");
 	pdx_json_bool(&json, "partial", cli->diags.partial);
 	pdx_lifted_write_json(lifted, style.top, &json);
@@ -75,6 +76,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		.sources = cli->sources,
 		.lifter = job.lifter,
 		.waits = cli_given(cli, "wait") ? &job.waits : NULL,
+		.without_runtime = cli_given(cli, "no-runtime"),
 	};
 
 	PDX_TRY(pdx_lifted_query(&job.lifted, &cli->opened, &job.query, &job.window, request, err));
@@ -86,9 +88,12 @@ static const struct cli_option options[] = {
 	  "the generated sources (default: the paths in the debug information, then gen/prof)", 0 },
 	{ "lifter", 0, "NAME|FILE",
 	  "a preset of your own, or nfsu2, n64recomp, ps2recomp, xenonrecomp, rexglue, gbrecomp, "
-	  "xboxrecomp or ps3recomp (default: detect it)",
+	  "xboxrecomp, ps3recomp or pcrecomp (default: detect it)",
 	  0 },
 	{ "wait", 0, "REGEX", "symbols that are waits, not work (default: those of Linux)", 0 },
+	{ "no-runtime", 0, NULL,
+	  "do not charge the runtime to its callers, which is slow on a trace", 0 },
+	{ "entry-parts", 0, NULL, "split (function entry/block) in CSV too", 0 },
 	{ "frame-marker", 0, "EVENT", "the recorded event that starts each frame", 0 },
 	{ "start", 0, "N", "the first frame to count, from 0", 0 },
 	{ "end", 0, "N", "the first frame to leave out", 0 },
@@ -104,7 +109,8 @@ const struct cli_command cli_lifted = {
 		"in the comment above it. Build the generated sources with their comments and with\n"
 		"line tables (-g). Only threads that ran lifted code are counted, unless --tid or\n"
 		"--comms is given. An Intel PT trace also gives the expansion: host instructions\n"
-		"for each execution of a guest instruction.\n",
+		"for each execution of a guest instruction. With call stacks, further lists charge\n"
+		"the runtime to the guest instructions that called it.\n",
 	.examples = "pdx lifted\n"
 		    "pdx lifted --src gen/prof --format json\n"
 		    "pdx lifted --frame-marker probe_game:present --start 600 --end 900\n"

@@ -98,7 +98,8 @@ Test(lifted, the_report)
 			 " 50.00% 0x00401000 sub_00401000 mov eax, dword ptr [esp + 4]\n"
 			 " 37.50% 0x00401004 sub_00401000 inc eax\n"
 			 "\n== hottest shards ==\n 100.0% shard_0000.c\n"
-			 "\n== hottest guest functions ==\n 100.0% sub_00401000\n",
+			 "\n== hottest guest functions ==\n 100.0% sub_00401000\n"
+			 "\n== parts of (function entry/block) ==\n 12.5% prologue\n",
 			 "%s", result.out);
 	expect_lacks(result.err, "warning");
 	expect_contains(lifted("--format json").out, "\"name\": \"0x00401000\", \"count\": 4");
@@ -226,6 +227,7 @@ Test(lifted, each_preset_is_detected)
 		{ "gbrecomp", 5, "Game Boy", "0x00014000" },
 		{ "xboxrecomp", 10, "x86", "0x00012008" },
 		{ "ps3recomp", 4, "PowerPC", "0x00010210" },
+		{ "pcrecomp", 5, "x86", "0x00401000" },
 	};
 
 	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
@@ -252,14 +254,14 @@ Test(lifted, a_wrapper_gives_way_to_the_function_inlined_in_it)
 	expect_lacks(lifted("").err, "inlined");
 }
 
-Test(lifted, an_inlined_guest_function_is_charged_to_its_call)
+Test(lifted, an_inlined_guest_function_keeps_its_instructions)
 {
 	build_shape(
 		"xenonrecomp",
-		"#line 23\nstatic inline __attribute__((always_inline)) void g(void) { MARK(a); }\n"
+		"#line 24\nstatic inline __attribute__((always_inline)) void g(void) { MARK(a); }\n"
 		"#line 10\nvoid f(void) { MARK(b); g(); }\n",
 		"a a a b");
-	cr_expect_str_eq(rows("mnemonics", ""), "bl,4\n");
+	cr_expect_str_eq(rows("mnemonics", ""), "stw,3 bl,1\n");
 	expect_contains(lifted("").err, "75.0% of the lifted samples are in guest functions");
 }
 

@@ -18,6 +18,7 @@ import symbolizer as peer
 from symbolizer import SCRATCH, run
 
 DATA = Path("test-data/lifted").resolve()
+SCHEMA = Path("formats/lifted.schema.json").resolve()
 GAME = SCRATCH / "game"
 ENTRY = "(function entry/block)"
 MARKER = "syscalls:sys_enter_getppid"
@@ -65,7 +66,9 @@ def expected_tables(counts: dict[int, int]) -> Tables:
             continue
         names = {"outside": f"(runtime) {symbol}"}
         if shards:
-            names = names_of(shards[-1]._replace(function=shards[-1].function or symbol))
+            places = [names_of(frame._replace(function=frame.function or symbol))
+                      for frame in shards]
+            names = next((place for place in places if "addresses" in place), places[0])
             tables["totals"]["lifted"] += counts[address]
             if chain[0].file.endswith("/cpu.h"):
                 names["helpers"] = chain[0].function
@@ -76,7 +79,8 @@ def expected_tables(counts: dict[int, int]) -> Tables:
 
 def agrees(name: str, counts: dict[int, int], *arguments: object) -> bool:
     report = json.loads(run(peer.PDX, "lifted", "--format", "json", *arguments))
-    jsonschema.validate(report, json.loads(Path("formats/lifted.schema.json").read_text()))
+    schema = json.loads(SCHEMA.read_text())
+    jsonschema.validate(report, schema, resolver=jsonschema.RefResolver(SCHEMA.as_uri(), schema))
     got = {table: {row["name"]: row["count"] for row in report[table]} for table in LISTS}
     got["totals"] = {total: report[total] for total in ("samples", "work", "lifted")}
     expected = expected_tables(counts)

@@ -24,6 +24,9 @@ static const unsigned char xboxrecomp[] = {
 static const unsigned char ps3recomp[] = {
 #include "formats/lifters/ps3recomp.json.inc"
 };
+static const unsigned char pcrecomp[] = {
+#include "formats/lifters/pcrecomp.json.inc"
+};
 static const unsigned char guest_x86[] = {
 #include "formats/lifters/x86.guest.json.inc"
 };
@@ -47,6 +50,7 @@ const struct pdx_built_in pdx_built_in_lifters[PDX_BUILT_IN_LIFTERS] = {
 	{ "ps2recomp", TEXT(ps2recomp) },   { "xenonrecomp", TEXT(xenonrecomp) },
 	{ "rexglue", TEXT(rexglue) },	    { "gbrecomp", TEXT(gbrecomp) },
 	{ "xboxrecomp", TEXT(xboxrecomp) }, { "ps3recomp", TEXT(ps3recomp) },
+	{ "pcrecomp", TEXT(pcrecomp) },
 };
 
 const struct pdx_built_in pdx_built_in_guests[PDX_BUILT_IN_GUESTS] = {

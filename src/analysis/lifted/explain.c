@@ -1,7 +1,12 @@
 /* Diagnostics for a lifted report: missing or stale sources, comments and line tables. */
 #include "analysis/lifted/survey.h"
+#include "output/real.h"
 
-enum { NOTABLE_PERCENT = 2 };
+enum {
+	NOTABLE_PERCENT = 2,
+	MISFIT_PERCENT = 25,
+	MOST_STUB_LINES = 32, /* in a file that only hands a guest function to the runtime */
+};
 
 /* Some files with one fault, and the hottest of them. */
 struct culprits {
@@ -56,11 +61,24 @@ static void explain_debug_problem(const struct pdx_profile *profile, const struc
 				     .subject = site->dso, .detail = binary->debug_problem);
 }
 
+static void explain_misfit(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
+			   struct pdx_diagnostics *diags)
+{
+	const struct pdx_lifter *lifter = lifted->lifter;
+	uint64_t unread = pdx_saturating_add(
+		survey->without_comment, lifter->instruction.address ? survey->without_address : 0);
+
+	if (100 * pdx_share(unread, lifted->lifted) > MISFIT_PERCENT)
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LIFTER_FITS_BADLY,
+			     .subject = lifter->name, .amount = unread, .total = lifted->lifted,
+			     .unit = pdx_count_unit(lifted->traced));
+}
+
 static void explain_shards(const struct pdx_survey *survey, const struct pdx_lifted *lifted,
 			   struct pdx_resolver *resolver, struct pdx_diagnostics *diags)
 {
 	const struct pdx_lifter *lifter = lifted->lifter;
-	struct culprits all = { 0 }, bare = { 0 }, newer = { 0 }, unfit = { 0 };
+	struct culprits all = { 0 }, bare = { 0 }, stubs = { 0 }, newer = { 0 }, unfit = { 0 };
 
 	pdx_map_each (struct pdx_surveyed_file, file, &survey->files) {
 		if (!file->generated &&
@@ -74,7 +92,11 @@ static void explain_shards(const struct pdx_survey *survey, const struct pdx_lif
 			continue;
 		if (!pdx_lifter_is_block_level(lifter) &&
 		    !pdx_pattern_occurs(&lifter->instruction.pattern, file->source->text))
-			blame(&bare, file);
+			blame(file->shard.functions.count == 1 &&
+					      file->shard.starts.count <= MOST_STUB_LINES
+				      ? &stubs
+				      : &bare,
+			      file);
 		if (pdx_source_is_newer(file->source,
 					pdx_resolver_binary_at(resolver, file->site->binary)))
 			blame(&newer, file);
@@ -84,6 +106,10 @@ static void explain_shards(const struct pdx_survey *survey, const struct pdx_lif
 	if (unfit.hottest)
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_SOURCE_UNFIT,
 			     .subject = unfit.hottest->source->found_at, .detail = lifter->name);
+	if (stubs.count == all.count)
+		bare = stubs;
+	if (!bare.hottest && all.hottest)
+		explain_misfit(survey, lifted, diags);
 	if (bare.hottest)
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, LIFTED_COMMENTS_MISSING,
 			     .amount = bare.count, .subject = bare.hottest->source->found_at,
@@ -107,6 +133,10 @@ static void explain_counts(const struct pdx_survey *survey, const struct pdx_lif
 	if (survey->without_address)
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, LIFTED_ADDRESSES_MISSING,
 			     .amount = survey->without_address, .unit = unit);
+	if (survey->without_mnemonic)
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, LIFTED_MNEMONICS_MISSING,
+			     .amount = survey->without_mnemonic, .total = lifted->lifted,
+			     .unit = unit);
 	if (survey->inlined > lifted->lifted / 100 * NOTABLE_PERCENT)
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, LIFTED_FUNCTIONS_INLINED,
 			     .amount = survey->inlined, .total = lifted->lifted, .unit = unit);

@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/lifted/survey.h"
+#include "analysis/lifted/attribution.h"
 
 #define ENTRY_NAME "(function entry/block)"
 #define NO_SOURCE_NAME "(source missing)"
+#define NO_ADDRESS_NAME "(no address)"
 #define NO_MNEMONIC_NAME "(no mnemonic)"
 
 /* Where Linux threads sleep, poll or yield: in the C library, and in the kernel. */
@@ -19,6 +20,7 @@ struct row_key {
 	uint64_t list;
 	const char *name;
 	const char *overlay; /* the function, where that tells equal addresses apart */
+	const char *callee;
 };
 
 struct row {
@@ -46,6 +48,20 @@ struct dso {
 	const char *key;
 };
 
+/* The innermost call on a stack that lifted code made. */
+struct guest_call {
+	const struct pdx_attribution *caller; /* NULL if there is none */
+	const struct pdx_site *callee;	      /* NULL if that is the stack's own call */
+};
+
+struct runtime_call {
+	struct runtime_call_key {
+		const struct pdx_attribution *caller;
+		const char *callee;
+	} key;
+	uint64_t count;
+};
+
 struct builder {
 	struct pdx_lifted *lifted;
 	const struct pdx_profile *profile;
@@ -53,6 +69,10 @@ struct builder {
 	struct pdx_survey survey;
 	struct pdx_pattern linux_waits;
 	uint64_t *site_counts;
+	bool *waiting; /* by site */
+	PDX_VEC(struct pdx_attribution) attributions;
+	uint32_t *site_attributions;	/* 1 + an index into those; 0 outside lifted code */
+	struct guest_call *guest_calls; /* by stack */
 	struct pdx_map rows, copies, threads, lifted_dsos;
 	struct pdx_arena scratch;
 };
@@ -62,6 +82,10 @@ static void builder_fini(struct builder *builder)
 	pdx_survey_fini(&builder->survey);
 	pdx_pattern_fini(&builder->linux_waits);
 	free(builder->site_counts);
+	free(builder->waiting);
+	pdx_vec_fini(&builder->attributions);
+	free(builder->site_attributions);
+	free(builder->guest_calls);
 	pdx_map_fini(&builder->rows);
 	pdx_map_fini(&builder->copies);
 	pdx_map_fini(&builder->threads);
@@ -74,47 +98,95 @@ static void add(uint64_t *sum, uint64_t more)
 	*sum = pdx_saturating_add(*sum, more);
 }
 
-/* False if the entry is of another event. */
-static bool thread_of(const struct builder *builder, const struct pdx_entry *entry,
-		      struct thread_key *key)
+/* False if the context is of another event. */
+static bool thread_of(const struct builder *builder, uint32_t context_index, struct thread_key *key)
 {
-	const struct pdx_context *context = &builder->profile->contexts.items[entry->context];
+	const struct pdx_context *context = &builder->profile->contexts.items[context_index];
 
 	*key = (struct thread_key){ context->event, context->pid, context->tid };
 	return builder->profile->events.items[context->event].name == builder->lifted->event;
 }
 
-/* Sums each site over the chosen threads, or over all threads before any is chosen. */
-static void count_sites(struct builder *builder)
+static bool is_chosen(const struct builder *builder, const struct pdx_entry *entry)
 {
 	struct thread_key thread;
 
+	return thread_of(builder, entry->context, &thread) &&
+	       (!builder->threads.count || pdx_map_find(&builder->threads, &thread));
+}
+
+/* Sums each site over the chosen threads, or over all threads before any is chosen. */
+static void count_sites(struct builder *builder)
+{
 	memset(builder->site_counts, 0, builder->profile->sites.count * sizeof(uint64_t));
 	pdx_vec_each (entry, &builder->profile->entries)
-		if (thread_of(builder, entry, &thread) &&
-		    (!builder->threads.count || pdx_map_find(&builder->threads, &thread)))
+		if (is_chosen(builder, entry))
 			add(&builder->site_counts[entry->site], entry->count);
 }
 
-/*
- * Chooses the threads that ran lifted code, or all if none did. Like the add_ functions below, it
- * returns false if memory ran out.
- */
+/* NULL outside lifted code. */
+static const struct pdx_attribution *attribution_of(const struct builder *builder, size_t site)
+{
+	uint32_t number = builder->site_attributions[site];
+
+	return number ? &builder->attributions.items[number - 1] : NULL;
+}
+
+/* Like the other functions below that return a bool, it returns false if memory ran out. */
+static bool attribute_sites(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->profile->sites.count; i++) {
+		const struct pdx_site *site = &builder->profile->sites.items[i];
+		struct pdx_attribution attribution;
+
+		if (!builder->site_counts[i] ||
+		    !pdx_attribute_site(&builder->survey, site, &attribution))
+			continue;
+		if (!pdx_vec_push(&builder->attributions, attribution) ||
+		    !pdx_map_insert(&builder->lifted_dsos, &site->dso, NULL))
+			return false;
+		builder->site_attributions[i] = (uint32_t)builder->attributions.count;
+	}
+	return true;
+}
+
+static void find_guest_calls(struct builder *builder)
+{
+	const struct pdx_profile *profile = builder->profile;
+
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct pdx_stack *stack = &profile->stacks.items[i];
+		struct guest_call *call = &builder->guest_calls[i];
+
+		call->caller = attribution_of(builder, stack->site);
+		if (call->caller || stack->caller == PDX_NO_STACK)
+			continue;
+		*call = builder->guest_calls[stack->caller];
+		if (!call->callee)
+			call->callee = &profile->sites.items[stack->site];
+	}
+	pdx_vec_each (edge, &profile->edges)
+		builder->lifted->calls_runtime |=
+			edge->kind != PDX_INSN_RETURN && attribution_of(builder, edge->from) &&
+			builder->site_counts[edge->to] && !attribution_of(builder, edge->to);
+}
+
+static struct guest_call guest_call_of(const struct builder *builder, const struct pdx_entry *entry)
+{
+	return entry->stack == PDX_NO_STACK ? (struct guest_call){ 0 }
+					    : builder->guest_calls[entry->stack];
+}
+
+/* Chooses the threads that ran lifted code, or all if none did. */
 static bool choose_threads(struct builder *builder, bool all)
 {
 	pdx_vec_each (entry, &builder->profile->entries) {
-		const struct pdx_site *site = &builder->profile->sites.items[entry->site];
-		struct pdx_surveyed_file *file;
 		struct thread_key thread;
 
-		if (!thread_of(builder, entry, &thread))
-			continue;
-
-		bool is_lifted = pdx_survey_frame(&builder->survey, site, &file);
-
-		if (is_lifted && !pdx_map_insert(&builder->lifted_dsos, &site->dso, NULL))
-			return false;
-		if ((is_lifted || all) && !pdx_map_insert(&builder->threads, &thread, NULL))
+		if (thread_of(builder, entry->context, &thread) &&
+		    (all || attribution_of(builder, entry->site) ||
+		     guest_call_of(builder, entry).caller) &&
+		    !pdx_map_insert(&builder->threads, &thread, NULL))
 			return false;
 	}
 	return all || builder->threads.count || choose_threads(builder, true);
@@ -123,13 +195,15 @@ static bool choose_threads(struct builder *builder, bool all)
 static bool add_row(struct builder *builder, enum pdx_lifted_list list, struct pdx_lifted_row more)
 {
 	const char *name = more.name ? pdx_intern(&builder->lifted->strings, more.name) : NULL;
-	bool overlaid = list == PDX_LIFTED_ADDRESSES && builder->lifted->lifter->overlays;
-	struct row_key key = { list, name, overlaid ? more.function : NULL };
+	bool apart = more.function &&
+		     (builder->lifted->lifter->overlays || pdx_equal(more.name, NO_ADDRESS_NAME));
+	struct row_key key = { list, name, apart ? more.function : NULL, more.callee };
 	struct row *found = name ? pdx_map_insert(&builder->rows, &key, NULL) : NULL;
 
 	if (!found)
 		return false;
 	found->row.name = name;
+	found->row.callee = more.callee;
 	add(&found->row.count, more.count);
 	add(&found->row.executions, more.executions);
 	/* Functions can share an instruction. Name the same one in whatever order they come. */
@@ -157,15 +231,54 @@ static const char *keep(struct builder *builder, struct pdx_span text)
 				text.start ? strnlen(start, pdx_span_length(text)) : 0);
 }
 
-static const char *function_name(struct builder *builder, const struct pdx_surveyed_file *file,
-				 const struct pdx_frame *frame, struct pdx_span name)
+/* What the lists call a place in the guest. */
+struct names {
+	const char *function, *kind, *mnemonic;
+	const char *address, *instruction; /* NULL if unknown */
+};
+
+static bool name_instruction(struct builder *builder, const struct pdx_guest_location *location,
+			     struct names *names)
 {
-	if (name.start == name.end && frame->function)
-		name = pdx_shard_function_named(&file->shard, frame->function);
-	if (name.start != name.end)
-		return keep(builder, name);
-	return pdx_intern(&builder->lifted->strings,
-			  frame->function ? frame->function : PDX_UNKNOWN);
+	struct pdx_strings *strings = &builder->lifted->strings;
+	const char *mnemonic = keep(builder, location->mnemonic);
+	const char *operands = keep(builder, location->operands);
+	char text[PDX_LONGEST_MATCHED_LINE], other[PDX_KIND_SIZE];
+
+	if (!mnemonic || !operands)
+		return false;
+	names->kind = names->mnemonic = NO_MNEMONIC_NAME;
+	if (!mnemonic[0])
+		return true;
+	snprintf(text, sizeof(text), "%s%s%s", mnemonic, operands[0] ? " " : "", operands);
+	names->mnemonic = mnemonic;
+	names->instruction = pdx_intern(strings, text);
+	names->kind = pdx_intern(strings, pdx_guest_kind(&builder->lifted->lifter->guest, mnemonic,
+							 operands, other));
+	return names->instruction && names->kind;
+}
+
+static bool name_place(struct builder *builder, const struct pdx_attribution *place,
+		       struct names *names)
+{
+	const struct pdx_guest_location *location = &place->location;
+	struct pdx_strings *strings = &builder->lifted->strings;
+	const char *bucket = location->kind == PDX_GUEST_PAST_END ? NO_SOURCE_NAME : ENTRY_NAME;
+	const char *host = place->frame->function ? place->frame->function : PDX_UNKNOWN;
+	char address[32];
+
+	*names = (struct names){ .function = pdx_span_length(location->function)
+						     ? keep(builder, location->function)
+						     : pdx_intern(strings, host),
+				 .kind = bucket,
+				 .mnemonic = bucket };
+	if (location->has_address) {
+		snprintf(address, sizeof(address), "0x%08" PRIx64, location->address);
+		if (!(names->address = pdx_intern(strings, address)))
+			return false;
+	}
+	return names->function && (location->kind != PDX_GUEST_INSTRUCTION ||
+				   name_instruction(builder, location, names));
 }
 
 /*
@@ -184,103 +297,84 @@ static bool count_executions(struct builder *builder, const struct copy_key *key
 	return true;
 }
 
-static bool add_instruction(struct builder *builder, const struct pdx_guest_location *location,
-			    struct pdx_lifted_row *row)
-{
-	const char *mnemonic = keep(builder, location->mnemonic);
-	const char *operands = keep(builder, location->operands);
-	const char *kind = NO_MNEMONIC_NAME;
-	char text[PDX_LONGEST_MATCHED_LINE], other[PDX_KIND_SIZE];
+/* The four lists that a place in the guest is counted in. */
+struct place_lists {
+	enum pdx_lifted_list kinds, mnemonics, addresses, functions;
+};
 
-	if (!mnemonic || !operands)
-		return false;
-	if (mnemonic[0]) {
-		snprintf(text, sizeof(text), "%s%s%s", mnemonic, operands[0] ? " " : "", operands);
-		row->instruction = pdx_intern(&builder->lifted->strings, text);
-		if (!row->instruction)
-			return false;
-		kind = pdx_guest_kind(&builder->lifted->lifter->guest, mnemonic, operands, other);
-	}
-	return add_count(builder, PDX_LIFTED_KINDS, kind, row->count, row->executions) &&
-	       add_count(builder, PDX_LIFTED_MNEMONICS, mnemonic[0] ? mnemonic : kind, row->count,
-			 row->executions);
+static const struct place_lists own_lists = { PDX_LIFTED_KINDS, PDX_LIFTED_MNEMONICS,
+					      PDX_LIFTED_ADDRESSES, PDX_LIFTED_FUNCTIONS };
+static const struct place_lists lists_with_runtime = { PDX_LIFTED_KINDS_WITH_RUNTIME,
+						       PDX_LIFTED_MNEMONICS_WITH_RUNTIME,
+						       PDX_LIFTED_ADDRESSES_WITH_RUNTIME,
+						       PDX_LIFTED_FUNCTIONS_WITH_RUNTIME };
+
+static bool add_place(struct builder *builder, const struct place_lists *lists,
+		      const struct names *names, uint64_t count, uint64_t executions)
+{
+	struct pdx_lifted_row row = { .name = names->address,
+				      .count = count,
+				      .executions = executions,
+				      .function = names->function,
+				      .instruction = names->instruction };
+
+	/* The executions of a block are no instruction's. */
+	if (pdx_lifter_is_block_level(builder->lifted->lifter))
+		executions = 0;
+	return add_count(builder, lists->kinds, names->kind, count, executions) &&
+	       add_count(builder, lists->mnemonics, names->mnemonic, count, executions) &&
+	       add_count(builder, lists->functions, names->function, count, 0) &&
+	       (!row.name || add_row(builder, lists->addresses, row));
 }
 
-static bool add_location(struct builder *builder, const struct pdx_guest_location *location,
-			 struct pdx_lifted_row row)
+static void note_problems(struct pdx_survey *survey, const struct pdx_attribution *place,
+			  uint64_t count)
 {
-	const char *bucket = location->kind == PDX_GUEST_PAST_END ? NO_SOURCE_NAME : ENTRY_NAME;
-	char address[32];
+	const struct pdx_guest_location *location = &place->location;
+	bool instruction = location->kind == PDX_GUEST_INSTRUCTION;
 
-	if (location->kind == PDX_GUEST_INSTRUCTION) {
-		if (!add_instruction(builder, location, &row))
-			return false;
-	} else if (!add_count(builder, PDX_LIFTED_KINDS, bucket, row.count, 0) ||
-		   !add_count(builder, PDX_LIFTED_MNEMONICS, bucket, row.count, 0)) {
-		return false;
-	}
+	if (location->kind == PDX_GUEST_PAST_END && place->file->source->found_at)
+		add(&survey->past_end, count);
+	if (location->kind == PDX_GUEST_ENTRY && location->part == PDX_ENTRY_NO_COMMENT)
+		add(&survey->without_comment, count);
 	if (location->miscounted)
-		add(&builder->survey.miscounted, row.count);
-	if (location->kind == PDX_GUEST_INSTRUCTION && !location->has_address)
-		add(&builder->survey.without_address, row.count);
-	if (!location->has_address)
-		return true;
-	snprintf(address, sizeof(address), "0x%08" PRIx64, location->address);
-	row.name = address;
-	return add_row(builder, PDX_LIFTED_ADDRESSES, row);
-}
-
-static bool add_helper(struct builder *builder, const struct pdx_site *site, uint64_t count)
-{
-	const struct pdx_frame *innermost = &builder->profile->frames.items[site->first_frame];
-
-	if (!innermost->file ||
-	    !pdx_names_contain(builder->lifted->lifter->helpers, pdx_base_name(innermost->file)))
-		return true;
-	return add_count(builder, PDX_LIFTED_HELPERS,
-			 innermost->function ? innermost->function : PDX_UNKNOWN, count, 0);
-}
-
-static bool holds_guest_code(const struct builder *builder, const struct pdx_site *site,
-			     const struct pdx_frame *outer)
-{
-	for (const struct pdx_frame *frame = &builder->profile->frames.items[site->first_frame];
-	     frame < outer; frame++) {
-		const struct pdx_surveyed_file *file =
-			pdx_map_find(&builder->survey.files, &frame->file);
-
-		if (file && file->generated)
-			return true;
-	}
-	return false;
+		add(&survey->miscounted, count);
+	if (instruction && !location->has_address)
+		add(&survey->without_address, count);
+	if (instruction && !pdx_span_length(location->mnemonic))
+		add(&survey->without_mnemonic, count);
+	if (place->inlined)
+		add(&survey->inlined, count);
 }
 
 static bool add_lifted(struct builder *builder, const struct pdx_site *site,
-		       struct pdx_surveyed_file *file, const struct pdx_frame *frame,
-		       uint64_t count)
+		       const struct pdx_attribution *place, uint64_t count)
 {
-	struct pdx_guest_location location = { .kind = PDX_GUEST_PAST_END };
-
-	if (file->source->found_at) {
-		location = pdx_shard_locate(&file->shard, frame->line);
-		if (location.kind == PDX_GUEST_PAST_END)
-			add(&builder->survey.past_end, count);
-	}
-
-	struct copy_key copy = { site->dso, site->build_id, file->key, location.line };
-	struct pdx_lifted_row row = {
-		.count = count, .function = function_name(builder, file, frame, location.function)
+	static const char *const parts[] = {
+		[PDX_ENTRY_PROLOGUE] = "prologue",     [PDX_ENTRY_EPILOGUE] = "epilogue",
+		[PDX_ENTRY_DISPATCH] = "dispatch",     [PDX_ENTRY_NO_LINE] = "no line",
+		[PDX_ENTRY_NO_COMMENT] = "no comment",
 	};
+	const struct pdx_guest_location *location = &place->location;
+	const struct pdx_frame *helper = place->helper;
+	struct copy_key copy = { site->dso, site->build_id, place->file->key, location->line };
+	uint64_t executions = 0;
+	struct names names;
 
-	if (builder->lifted->traced && location.line &&
-	    !count_executions(builder, &copy, count, &row.executions))
+	if (builder->lifted->traced && location->line &&
+	    !count_executions(builder, &copy, count, &executions))
 		return false;
 	add(&builder->lifted->lifted, count);
-	if (holds_guest_code(builder, site, frame))
-		add(&builder->survey.inlined, count);
-	return add_count(builder, PDX_LIFTED_FUNCTIONS, row.function, count, 0) &&
-	       add_count(builder, PDX_LIFTED_SHARDS, pdx_base_name(file->key), count, 0) &&
-	       add_location(builder, &location, row) && add_helper(builder, site, count);
+	note_problems(&builder->survey, place, count);
+	return name_place(builder, place, &names) &&
+	       add_place(builder, &own_lists, &names, count, executions) &&
+	       (!builder->lifted->runtime ||
+		add_place(builder, &lists_with_runtime, &names, count, executions)) &&
+	       add_count(builder, PDX_LIFTED_SHARDS, pdx_base_name(place->file->key), count, 0) &&
+	       (location->kind != PDX_GUEST_ENTRY ||
+		add_count(builder, PDX_LIFTED_ENTRY, parts[location->part], count, 0)) &&
+	       (!helper || add_count(builder, PDX_LIFTED_HELPERS,
+				     helper->function ? helper->function : PDX_UNKNOWN, count, 0));
 }
 
 static bool add_outside(struct builder *builder, const struct pdx_site *site, uint64_t count)
@@ -295,21 +389,82 @@ static bool add_outside(struct builder *builder, const struct pdx_site *site, ui
 	return add_count(builder, PDX_LIFTED_OUTSIDE, name, count, 0);
 }
 
-static bool add_site(struct builder *builder, const struct pdx_site *site, uint64_t count)
+static bool is_wait(const struct builder *builder, size_t site)
 {
 	const struct pdx_pattern *waits = builder->request->waits;
-	struct pdx_surveyed_file *file = NULL;
-	const struct pdx_frame *frame = pdx_survey_frame(&builder->survey, site, &file);
+	const char *symbol = builder->profile->sites.items[site].symbol;
 
 	/* The default waits apply only outside lifted code: a guest may have its own "poll". */
-	if (!waits && !frame)
+	if (!waits && !attribution_of(builder, site))
 		waits = &builder->linux_waits;
-	add(&builder->lifted->samples, count);
-	if (waits && site->symbol && pdx_pattern_match_name(waits, site->symbol))
-		return true;
-	add(&builder->lifted->work, count);
-	return frame ? add_lifted(builder, site, file, frame, count)
-		     : add_outside(builder, site, count);
+	return waits && symbol && pdx_pattern_match_name(waits, symbol);
+}
+
+static void count_work(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->profile->sites.count; i++) {
+		add(&builder->lifted->samples, builder->site_counts[i]);
+		builder->waiting[i] = builder->site_counts[i] && is_wait(builder, i);
+		if (!builder->waiting[i])
+			add(&builder->lifted->work, builder->site_counts[i]);
+	}
+}
+
+static bool add_runtime_call(struct builder *builder, const struct runtime_call *call)
+{
+	struct names names;
+
+	add(&builder->lifted->runtime, call->count);
+	return name_place(builder, call->key.caller, &names) &&
+	       add_place(builder, &lists_with_runtime, &names, call->count, 0) &&
+	       add_row(builder, PDX_LIFTED_RUNTIME_CALLS,
+		       (struct pdx_lifted_row){
+			       .name = names.address ? names.address : NO_ADDRESS_NAME,
+			       .count = call->count,
+			       .function = names.function,
+			       .instruction = names.instruction,
+			       .callee = call->key.callee ? call->key.callee : PDX_UNKNOWN });
+}
+
+/* Charges the work outside lifted code to the innermost guest instruction on its stack. */
+static bool add_runtime(struct builder *builder)
+{
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map calls = PDX_MAP(struct runtime_call);
+
+	pdx_vec_each (entry, &builder->profile->entries) {
+		struct guest_call call = guest_call_of(builder, entry);
+
+		if (!call.caller || attribution_of(builder, entry->site) ||
+		    builder->waiting[entry->site] || !is_chosen(builder, entry))
+			continue;
+		if (!call.callee)
+			call.callee = &builder->profile->sites.items[entry->site];
+
+		struct runtime_call_key key = { call.caller, call.callee->symbol };
+		struct runtime_call *found = pdx_map_insert(&calls, &key, NULL);
+
+		if (!found)
+			return false;
+		add(&found->count, entry->count);
+	}
+	pdx_map_each (struct runtime_call, call, &calls)
+		if (!add_runtime_call(builder, call))
+			return false;
+	return true;
+}
+
+static bool add_sites(struct builder *builder)
+{
+	for (size_t i = 0; i < builder->profile->sites.count; i++) {
+		const struct pdx_site *site = &builder->profile->sites.items[i];
+		const struct pdx_attribution *place = attribution_of(builder, i);
+		uint64_t count = builder->waiting[i] ? 0 : builder->site_counts[i];
+
+		if (count && !(place ? add_lifted(builder, site, place, count)
+				     : add_outside(builder, site, count)))
+			return false;
+	}
+	return true;
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -320,21 +475,25 @@ static int compare_rows(const void *a, const void *b)
 		return PDX_COMPARE(right->count, left->count);
 	if (left->name != right->name)
 		return strcmp(left->name, right->name);
-	return left->function && right->function ? strcmp(left->function, right->function) : 0;
+	if (left->function != right->function && left->function && right->function)
+		return strcmp(left->function, right->function);
+	return left->callee && right->callee ? strcmp(left->callee, right->callee) : 0;
 }
 
 static bool fill_lists(struct builder *builder)
 {
 	struct pdx_lifted *lifted = builder->lifted;
 
+	if (!attribute_sites(builder))
+		return false;
+	find_guest_calls(builder);
 	if (!choose_threads(builder, builder->request->all_threads))
 		return false;
 	lifted->threads = builder->threads.count;
 	count_sites(builder);
-	for (size_t i = 0; i < builder->profile->sites.count; i++)
-		if (builder->site_counts[i] &&
-		    !add_site(builder, &builder->profile->sites.items[i], builder->site_counts[i]))
-			return false;
+	count_work(builder);
+	if (!add_runtime(builder) || !add_sites(builder))
+		return false;
 	pdx_map_each (struct row, row, &builder->rows)
 		if (!pdx_vec_push(&lifted->lists[row->key.list], row->row))
 			return false;
@@ -353,6 +512,9 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 		.profile = profile,
 		.request = request,
 		.site_counts = calloc(profile->sites.count + 1, sizeof(uint64_t)),
+		.waiting = calloc(profile->sites.count + 1, sizeof(bool)),
+		.site_attributions = calloc(profile->sites.count + 1, sizeof(uint32_t)),
+		.guest_calls = calloc(profile->stacks.count + 1, sizeof(struct guest_call)),
 		.rows = PDX_MAP(struct row),
 		.copies = PDX_MAP(struct copy),
 		.threads = PDX_MAP(struct thread),
@@ -360,7 +522,8 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 	};
 
 	*lifted = (struct pdx_lifted){ 0 };
-	if (!builder.site_counts)
+	if (!builder.site_counts || !builder.waiting || !builder.site_attributions ||
+	    !builder.guest_calls)
 		return pdx_fail_memory(err);
 	pdx_vec_each (event, &profile->events) {
 		if (lifted->event || (request->event && !pdx_equal(event->name, request->event)))
@@ -369,6 +532,9 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 		lifted->traced = event->traced;
 	}
 	count_sites(&builder);
+	/* A shard may be on the stacks without a sample of its own. */
+	pdx_vec_each (stack, &profile->stacks)
+		builder.site_counts[stack->site] = PDX_MAX(builder.site_counts[stack->site], 1);
 	builder.survey =
 		(struct pdx_survey){ .profile = profile, .site_counts = builder.site_counts };
 	PDX_TRY(pdx_survey_take(&builder.survey, lifted, request, err));

@@ -7,7 +7,7 @@
 #include "output/table.h"
 #include "profile/profile.h"
 
-/* What the profile must hold. */
+/* What the profile must hold. Its stacks and its edges are used if it has them. */
 #define PDX_LIFTED_DETAILS \
 	(PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES | PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID)
 
@@ -22,6 +22,14 @@ enum pdx_lifted_list {
 	PDX_LIFTED_ADDRESSES,
 	PDX_LIFTED_SHARDS,
 	PDX_LIFTED_FUNCTIONS,
+	PDX_LIFTED_ENTRY, /* the parts of "(function entry/block)" */
+
+	/* These are empty unless stacks show that guest instructions called the runtime. */
+	PDX_LIFTED_KINDS_WITH_RUNTIME,
+	PDX_LIFTED_MNEMONICS_WITH_RUNTIME,
+	PDX_LIFTED_ADDRESSES_WITH_RUNTIME,
+	PDX_LIFTED_FUNCTIONS_WITH_RUNTIME,
+	PDX_LIFTED_RUNTIME_CALLS,
 	PDX_LIFTED_LISTS,
 };
 
@@ -30,6 +38,7 @@ struct pdx_lifted_row {
 	uint64_t count;
 	uint64_t executions;		    /* of guest instructions, from a trace; else 0 */
 	const char *function, *instruction; /* of an address; NULL if unknown */
+	const char *callee;		    /* of a runtime call */
 };
 
 struct pdx_lifted_request {
@@ -38,6 +47,7 @@ struct pdx_lifted_request {
 	const struct pdx_lifter *lifter; /* NULL to detect a built-in one; outlives the report */
 	const struct pdx_pattern *waits; /* symbols that are no work; NULL for those of Linux */
 	bool all_threads;		 /* else only those that ran lifted code, if any did */
+	bool without_runtime;		 /* do not ask for stacks */
 	struct pdx_resolver *resolver;	 /* for the binaries' ages; NULL for a saved profile */
 };
 
@@ -48,6 +58,8 @@ struct pdx_lifted {
 	const char *event;
 	bool traced;
 	uint64_t samples, work, lifted;
+	uint64_t runtime; /* the work outside lifted code that has a guest function on its stack */
+	bool calls_runtime; /* by the edges; so stacks would add to the report */
 	size_t threads;
 	PDX_VEC(struct pdx_lifted_row) lists[PDX_LIFTED_LISTS]; /* by falling count, then name */
 
@@ -72,7 +84,10 @@ enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifte
 enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 				      const struct pdx_table_style *style, bool usual_limits,
 				      struct pdx_out *out, struct pdx_error *err);
-enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top,
+
+/* The parts of the entry are left out unless asked for, since scripts know the rows without them.
+ */
+enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top, bool entry_parts,
 				     struct pdx_out *out, struct pdx_error *err);
 
 /* The members of the schema "lifted", into an open object. */

@@ -147,6 +147,7 @@ static enum pdx_status read_delay_slot(struct pdx_lifter *lifter, json_t *object
 		{ "branch", .pattern = &lifter->branch },
 		{ "ends_before", .pattern = &lifter->slot_ends_before },
 		{ "ends_after", .pattern = &lifter->slot_ends_after },
+		{ "resume", .pattern = &lifter->slot_resume },
 	};
 
 	if (!object)
@@ -166,6 +167,10 @@ static enum pdx_status check_sense(const struct pdx_lifter *lifter, struct pdx_e
 		fault = "a preset needs \"instruction\", or a \"label\" with an \"address\"";
 	else if (lifter->step && (lifter->instruction.address || pdx_lifter_is_block_level(lifter)))
 		fault = "\"step\" is for an \"instruction\" without an \"address\"";
+	else if (lifter->function_end.compiled && !lifter->function.pattern.compiled)
+		fault = "\"function_end\" needs \"function\"";
+	else if (lifter->address_line.pattern.compiled && !lifter->address_line.address)
+		fault = "\"address_line\" needs an \"address\"";
 	else if (lifter->slot_distance && !lifter->instruction.address)
 		fault = "\"delay_slot\" needs an \"instruction\" with an \"address\"";
 	return fault ? pdx_fail(err, PDX_MALFORMED, "%s", fault) : PDX_OK;
@@ -178,7 +183,7 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span js
 
 	const char *schema = json_string_value(json_object_get(lifter->preset, "schema"));
 	json_t *guest = NULL, *helpers = NULL, *function = NULL, *wrapper = NULL, *label = NULL;
-	json_t *instruction = NULL, *next_address = NULL, *delay_slot = NULL;
+	json_t *instruction = NULL, *address_line = NULL, *next_address = NULL, *delay_slot = NULL;
 	const char *description = NULL;
 	const struct pdx_member members[] = {
 		{ "schema", .text = &schema },
@@ -186,13 +191,16 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span js
 		{ "description", .text = &description },
 		{ "guest", .any = &guest, .required = true },
 		{ "helpers", .any = &helpers },
+		{ "any_helpers", .flag = &lifter->any_helpers },
 		{ "files", .pattern = &lifter->files },
 		{ "comments_remedy", .text = &lifter->comments_remedy },
 		{ "overlays", .flag = &lifter->overlays },
 		{ "function", .any = &function },
+		{ "function_end", .pattern = &lifter->function_end },
 		{ "wrapper", .any = &wrapper },
 		{ "label", .any = &label },
 		{ "instruction", .any = &instruction },
+		{ "address_line", .any = &address_line },
 		{ "operand_suffix", .text = &lifter->operand_suffix },
 		{ "reach", .number = &lifter->reach, .least = 1, .most = MOST_REACH },
 		{ "step", .number = &lifter->step, .most = MOST_STEP },
@@ -212,6 +220,7 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span js
 	PDX_TRY(read_shape(&lifter->wrapper, wrapper, "\"wrapper\"", err));
 	PDX_TRY(read_shape(&lifter->label, label, "\"label\"", err));
 	PDX_TRY(read_shape(&lifter->instruction, instruction, "\"instruction\"", err));
+	PDX_TRY(read_shape(&lifter->address_line, address_line, "\"address_line\"", err));
 	PDX_TRY(read_shape(&lifter->next_address, next_address, "\"next_address\"", err));
 	PDX_TRY(read_delay_slot(lifter, delay_slot, err));
 	return check_sense(lifter, err);
@@ -260,7 +269,8 @@ enum pdx_status pdx_lifter_open(struct pdx_lifter **lifter, const char *name, st
 	&(lifter)->files, &(lifter)->function.pattern, &(lifter)->wrapper.pattern, \
 		&(lifter)->label.pattern, &(lifter)->instruction.pattern, \
 		&(lifter)->next_address.pattern, &(lifter)->branch, &(lifter)->slot_ends_before, \
-		&(lifter)->slot_ends_after
+		&(lifter)->slot_ends_after, &(lifter)->slot_resume, &(lifter)->function_end, \
+		&(lifter)->address_line.pattern
 
 enum pdx_status pdx_lifter_status(const struct pdx_lifter *lifter, struct pdx_error *err)
 {

@@ -32,25 +32,30 @@ struct pdx_lifter {
 	const char *name;
 	struct pdx_guest guest;
 	struct pdx_names helpers; /* base names of the files of inline helpers */
+	bool any_helpers;	  /* inlined functions of other files are helpers too */
 	struct pdx_pattern files; /* the usual base names of generated files */
 	const char *comments_remedy;
 	bool overlays; /* functions may share addresses */
 
 	struct pdx_line_shape function, wrapper, label, instruction;
-	const char *operand_suffix; /* to strip */
-	unsigned reach;		    /* lines searched for a comment, the sampled one included */
+	struct pdx_pattern function_end;
+	struct pdx_line_shape address_line; /* follows a comment that has no address */
+	const char *operand_suffix;	    /* to strip */
+	unsigned reach; /* lines searched for a comment, the sampled one included */
 
 	unsigned step; /* bytes in an instruction, if comments have no address */
 	struct pdx_line_shape next_address; /* a line with the address of the next instruction */
 
 	unsigned slot_distance; /* bytes from a branch to its delay slot; 0 if there are none */
 	struct pdx_pattern branch, slot_ends_before, slot_ends_after;
+	struct pdx_pattern
+		slot_resume; /* opens a copy of the slot that is entered from elsewhere */
 
 	struct json_t *preset, *built_in_guest; /* these hold the texts */
 	struct pdx_arena arena;
 };
 
-enum { PDX_BUILT_IN_LIFTERS = 8 };
+enum { PDX_BUILT_IN_LIFTERS = 9 };
 
 /* On failure there is nothing to free. A parse error names no file. */
 enum pdx_status pdx_lifter_parse(struct pdx_lifter **lifter, struct pdx_span json,

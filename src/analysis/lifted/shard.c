@@ -1,5 +1,7 @@
 #include "analysis/lifted/shard.h"
 
+#include <ctype.h>
+
 #include "base/bisect.h"
 #include "base/number.h"
 
@@ -9,7 +11,7 @@ enum {
 	BANK_SHIFT = 16,
 };
 
-enum mark { UNSEEN, PLAIN, HEADER, LABEL, COMMENT, NEXT_ADDRESS };
+enum mark { UNSEEN, PLAIN, HEADER, LABEL, COMMENT, NEXT_ADDRESS, END };
 
 bool pdx_shard_fits(const struct pdx_lifter *lifter, const char *path, struct pdx_span text)
 {
@@ -97,17 +99,38 @@ void pdx_shard_fini(struct pdx_shard *shard)
 	shard->marks = NULL;
 }
 
-static bool line_matches(const struct pdx_shard *shard, uint32_t number,
-			 const struct pdx_pattern *pattern, struct pdx_match *match)
+static struct pdx_span text_of(const struct pdx_shard *shard, uint32_t number)
 {
 	struct pdx_span rest = shard->text, line;
 
-	if (!pattern->compiled)
-		return false;
 	if (number < shard->starts.count)
 		rest.end = rest.start + shard->starts.items[number];
 	rest.start += shard->starts.items[number - 1];
-	return pdx_next_line(&rest, &line) && pdx_pattern_match(pattern, line, match);
+	return pdx_next_line(&rest, &line) ? line : rest;
+}
+
+static bool line_matches(const struct pdx_shard *shard, uint32_t number,
+			 const struct pdx_pattern *pattern, struct pdx_match *match)
+{
+	return pattern->compiled && pdx_pattern_match(pattern, text_of(shard, number), match);
+}
+
+static bool is_in_word(char c)
+{
+	return c == '_' || isalnum((unsigned char)c);
+}
+
+static bool has_keyword(const struct pdx_shard *shard, uint32_t number, const char *keyword)
+{
+	struct pdx_span line = text_of(shard, number);
+	size_t length = strlen(keyword);
+
+	for (const char *at = line.start;
+	     (at = memmem(at, (size_t)(line.end - at), keyword, length)); at++)
+		if ((at == line.start || !is_in_word(at[-1])) &&
+		    (at + length == line.end || !is_in_word(at[length])))
+			return true;
+	return false;
 }
 
 static enum mark mark_of(struct pdx_shard *shard, uint32_t line)
@@ -122,15 +145,52 @@ static enum mark mark_of(struct pdx_shard *shard, uint32_t line)
 		return shard->marks[line] = LABEL;
 	if (line_matches(shard, line, &lifter->next_address.pattern, NULL))
 		return shard->marks[line] = NEXT_ADDRESS;
+	if (line_matches(shard, line, &lifter->function_end, NULL))
+		return shard->marks[line] = END;
 	return shard->marks[line] = PLAIN;
 }
 
-static const struct pdx_shard_function *function_at(const struct pdx_shard *shard, uint32_t line)
+static struct pdx_shard_function *function_at(const struct pdx_shard *shard, uint32_t line)
 {
 	size_t begun =
 		pdx_bisect(i, 0, shard->functions.count, shard->functions.items[i].line <= line);
 
 	return begun ? &shard->functions.items[begun - 1] : NULL;
+}
+
+/* The last line of a function. Where the preset cannot tell, that is the one before the next. */
+static uint32_t end_of(const struct pdx_shard *shard, struct pdx_shard_function *function)
+{
+	const struct pdx_pattern *closing = &shard->lifter->function_end;
+
+	if (function->end)
+		return function->end;
+
+	struct pdx_span header = pdx_span_trim(text_of(shard, function->line));
+	uint32_t last = function == pdx_vec_last(&shard->functions) ? (uint32_t)shard->starts.count
+								    : function[1].line - 1;
+	uint32_t line = function->line;
+
+	if (!closing->compiled)
+		return function->end = last;
+	if (header.start != header.end && header.end[-1] == '}')
+		return function->end = line;
+	for (; line < last && !line_matches(shard, line, closing, NULL); line++)
+		if (!function->first_return && has_keyword(shard, line, "return"))
+			function->first_return = line;
+	return function->end = line;
+}
+
+/* The nearest header, label, comment or function's end at or above a line, or 0. */
+static uint32_t search_upwards(struct pdx_shard *shard, uint32_t line, uint32_t most_lines)
+{
+	for (; line && most_lines--; line--) {
+		enum mark mark = mark_of(shard, line);
+
+		if (mark != PLAIN && mark != NEXT_ADDRESS)
+			return line;
+	}
+	return 0;
 }
 
 /* The address that a header, a label or a next-address line gives to what follows it. */
@@ -216,12 +276,82 @@ static void read_comment(const struct pdx_shard *shard, uint32_t line,
 	location->operands =
 		without_suffix(group(&match, shape->operands), shard->lifter->operand_suffix);
 	location->address = 0;
-	/* An optional address that is left out is 0. */
-	location->has_address = read_address(shape, &match, &location->address) ||
-				(shape->address && !pdx_span_length(group(&match, shape->address)));
+	location->has_address = read_address(shape, &match, &location->address);
+	shape = &shard->lifter->address_line;
+	if (!location->has_address && line < shard->starts.count &&
+	    line_matches(shard, line + 1, &shape->pattern, &match))
+		location->has_address = read_address(shape, &match, &location->address);
 }
 
-static bool is_past_slot(const struct pdx_shard *shard, uint32_t comment, uint32_t sampled)
+static bool same_text(struct pdx_span a, struct pdx_span b)
+{
+	return pdx_span_length(a) == pdx_span_length(b) &&
+	       !memcmp(a.start, b.start, pdx_span_length(a));
+}
+
+/* Whether the next instruction or label, upwards (-1) or downwards (+1), allows address 0. */
+static bool neighbour_allows_zero(struct pdx_shard *shard, uint32_t comment, int direction)
+{
+	uint32_t line = comment + (uint32_t)direction;
+
+	for (unsigned left = shard->lifter->reach; left && line && line <= shard->starts.count;
+	     left--, line += (uint32_t)direction) {
+		struct pdx_guest_location other = { 0 };
+		enum mark mark = mark_of(shard, line);
+
+		if (mark == HEADER || mark == END)
+			break;
+		if (mark == LABEL && direction < 0 && stated_address(shard, line, &other.address))
+			return !other.address;
+		if (mark != COMMENT)
+			continue;
+		read_comment(shard, line, &other);
+		if (other.has_address || !same_text(text_of(shard, line), text_of(shard, comment)))
+			return other.has_address && direction > 0;
+	}
+	return true;
+}
+
+/* Some lifters leave out the address 0. But a comment may also lack one since it was misread. */
+static bool is_at_zero(struct pdx_shard *shard, const struct pdx_guest_location *location)
+{
+	const struct pdx_line_shape *shape = &shard->lifter->instruction;
+	struct pdx_match match;
+
+	return shape->address && line_matches(shard, location->line, &shape->pattern, &match) &&
+	       !pdx_span_length(group(&match, shape->address)) &&
+	       neighbour_allows_zero(shard, location->line, -1) &&
+	       neighbour_allows_zero(shard, location->line, 1);
+}
+
+/* Whether the comment is in a copy of a slot for resuming there, which closes by `sampled`. */
+static bool is_past_resumed_slot(struct pdx_shard *shard, uint32_t comment, uint32_t sampled)
+{
+	uint32_t opening = comment - 1;
+
+	if (!shard->lifter->slot_resume.compiled)
+		return false;
+	for (;; opening--) {
+		if (!opening || mark_of(shard, opening) != PLAIN)
+			return false;
+		if (line_matches(shard, opening, &shard->lifter->slot_resume, NULL))
+			break;
+	}
+
+	long depth = 0;
+
+	for (uint32_t line = opening; line < sampled; line++) {
+		struct pdx_span text = text_of(shard, line);
+
+		for (const char *at = text.start; at < text.end; at++)
+			depth += (*at == '{') - (*at == '}');
+		if (depth <= 0)
+			return true;
+	}
+	return false;
+}
+
+static bool is_past_slot(struct pdx_shard *shard, uint32_t comment, uint32_t sampled)
 {
 	const struct pdx_lifter *lifter = shard->lifter;
 
@@ -229,7 +359,7 @@ static bool is_past_slot(const struct pdx_shard *shard, uint32_t comment, uint32
 		if (line_matches(shard, line, &lifter->slot_ends_before, NULL) ||
 		    (line < sampled && line_matches(shard, line, &lifter->slot_ends_after, NULL)))
 			return true;
-	return false;
+	return is_past_resumed_slot(shard, comment, sampled);
 }
 
 /*
@@ -258,33 +388,43 @@ static void return_to_branch(struct pdx_shard *shard, uint32_t sampled,
 		*location = earlier;
 }
 
-/* The nearest header, label or comment at or above a line, or 0. */
-static uint32_t search_upwards(struct pdx_shard *shard, uint32_t line, uint32_t most_lines)
+/* Where a slot has a label of its own, that stands between the branch's comment and its code. */
+static bool labels_a_slot(struct pdx_shard *shard, uint32_t label)
 {
-	for (; line && most_lines--; line--) {
-		enum mark mark = mark_of(shard, line);
+	struct pdx_guest_location branch = { 0 };
+	uint64_t address;
 
-		if (mark != PLAIN && mark != NEXT_ADDRESS)
-			return line;
-	}
-	return 0;
+	if (!shard->lifter->slot_resume.compiled || label == 1 ||
+	    mark_of(shard, label - 1) != COMMENT)
+		return false;
+	read_comment(shard, label - 1, &branch);
+	return stated_address(shard, label, &address) &&
+	       address == branch.address + shard->lifter->slot_distance;
 }
 
-struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t line)
+static enum pdx_entry_part entry_part(struct pdx_shard *shard, uint32_t found, uint32_t line)
+{
+	if (has_keyword(shard, line, "goto") || has_keyword(shard, line, "switch") ||
+	    has_keyword(shard, line, "case"))
+		return found == line && mark_of(shard, line) == HEADER ? PDX_ENTRY_PROLOGUE
+								       : PDX_ENTRY_DISPATCH;
+	if (found && mark_of(shard, found) == HEADER)
+		return PDX_ENTRY_PROLOGUE;
+	return found == line ? PDX_ENTRY_DISPATCH : PDX_ENTRY_NO_COMMENT;
+}
+
+/* Locates a line by what stands above it, from the line `from` upwards. */
+static struct pdx_guest_location locate_statement(struct pdx_shard *shard, uint32_t from,
+						  uint32_t line)
 {
 	const struct pdx_lifter *lifter = shard->lifter;
-	const struct pdx_shard_function *function = function_at(shard, line);
 	struct pdx_guest_location location = { .kind = PDX_GUEST_ENTRY };
 	bool by_block = pdx_lifter_is_block_level(lifter);
+	uint32_t found = search_upwards(shard, from, by_block ? MOST_BLOCK_LINES : lifter->reach);
 
-	if (line > shard->starts.count)
-		return (struct pdx_guest_location){ .kind = PDX_GUEST_PAST_END };
-	if (function)
-		location.function = function->name;
-
-	uint32_t found = search_upwards(shard, line, by_block ? MOST_BLOCK_LINES : lifter->reach);
-
-	if (found && by_block) {
+	if (found && mark_of(shard, found) == LABEL && labels_a_slot(shard, found))
+		found--;
+	if (found && by_block && mark_of(shard, found) != END) {
 		location.kind = PDX_GUEST_BLOCK;
 		location.line = found;
 		location.has_address = stated_address(shard, found, &location.address);
@@ -292,17 +432,56 @@ struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t lin
 		read_comment(shard, found, &location);
 		if (lifter->step)
 			find_counted_address(shard, &location);
+		else if (!location.has_address && is_at_zero(shard, &location))
+			location.has_address = true;
 		if (lifter->slot_distance)
 			return_to_branch(shard, line, &location);
+	} else {
+		location.part = entry_part(shard, found, line);
 	}
 	return location;
 }
 
-bool pdx_shard_in_wrapper(const struct pdx_shard *shard, uint32_t line)
+/*
+ * Every way out of a function shares the epilogue, which has the line of the closing brace. It is
+ * the last instruction's only if nothing else returns.
+ */
+static struct pdx_guest_location locate_end(struct pdx_shard *shard,
+					    const struct pdx_shard_function *function)
 {
-	const struct pdx_shard_function *function = function_at(shard, line);
+	struct pdx_guest_location last = locate_statement(shard, function->end - 1, function->end);
+	uint32_t exit = function->first_return;
 
-	return function && function->wrapper;
+	if (exit && last.line && locate_statement(shard, exit, exit).line == last.line)
+		return last;
+	return (struct pdx_guest_location){ .kind = PDX_GUEST_ENTRY, .part = PDX_ENTRY_EPILOGUE };
+}
+
+struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t line)
+{
+	struct pdx_shard_function *function = function_at(shard, line);
+	struct pdx_guest_location location = { .kind = PDX_GUEST_ENTRY, .part = PDX_ENTRY_NO_LINE };
+
+	if (!line)
+		return location;
+	if (line > shard->starts.count)
+		return (struct pdx_guest_location){ .kind = PDX_GUEST_PAST_END };
+
+	bool inside = function && line <= end_of(shard, function);
+
+	if (inside && line == function->end && mark_of(shard, line) == END)
+		location = locate_end(shard, function);
+	else
+		location = locate_statement(shard, line, line);
+	if (inside)
+		location.function = function->name;
+	if (inside && function->wrapper)
+		location.part = PDX_ENTRY_DISPATCH;
+	/* An instruction under a header that the preset does not know is still one. */
+	if (!inside && shard->lifter->function_end.compiled &&
+	    (!location.line || (function && location.line <= function->end)))
+		return (struct pdx_guest_location){ .kind = PDX_GUEST_NONE };
+	return location;
 }
 
 struct pdx_span pdx_shard_function_named(const struct pdx_shard *shard, const char *host_name)

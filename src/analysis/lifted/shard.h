@@ -14,6 +14,7 @@
 
 struct pdx_shard_function {
 	uint32_t line;
+	uint32_t end, first_return; /* lines; 0 until they are needed, or if there is none */
 	bool wrapper;
 	bool has_address;
 	uint64_t address;
@@ -33,11 +34,22 @@ enum pdx_guest_location_kind {
 	PDX_GUEST_BLOCK, /* of a block-level preset */
 	PDX_GUEST_ENTRY, /* a function's entry, a label, or a line that no comment is near */
 	PDX_GUEST_PAST_END,
+	PDX_GUEST_NONE, /* in no guest function, but in a helper or a dispatcher beside them */
+};
+
+/* What PDX_GUEST_ENTRY stands for. */
+enum pdx_entry_part {
+	PDX_ENTRY_PROLOGUE,
+	PDX_ENTRY_EPILOGUE,
+	PDX_ENTRY_DISPATCH, /* a wrapper, a label, or a jump to the block to start at */
+	PDX_ENTRY_NO_LINE,
+	PDX_ENTRY_NO_COMMENT,
 };
 
 /* The place in the guest program that a line implements. Texts that are unknown are empty. */
 struct pdx_guest_location {
 	enum pdx_guest_location_kind kind;
+	enum pdx_entry_part part;
 	uint32_t line; /* of the comment or the label */
 	struct pdx_span function, mnemonic, operands;
 	uint64_t address; /* a bank is in the bits from 16 up */
@@ -53,7 +65,6 @@ bool pdx_shard_init(struct pdx_shard *shard, const struct pdx_lifter *lifter, st
 void pdx_shard_fini(struct pdx_shard *shard); /* accepts a zeroed shard */
 
 struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t line);
-bool pdx_shard_in_wrapper(const struct pdx_shard *shard, uint32_t line);
 
 /* The guest function that a host function, such as sub_00401a20_m, stands for; or empty. */
 struct pdx_span pdx_shard_function_named(const struct pdx_shard *shard, const char *host_name);

@@ -95,7 +95,7 @@ enum pdx_status pdx_survey_take(struct pdx_survey *survey, struct pdx_lifted *li
 	PDX_TRY(list_files(survey, request->sources, err));
 	if (!request->lifter)
 		PDX_TRY(detect(survey, lifted, err));
-	lifted->lifter = request->lifter ? request->lifter : lifted->detected;
+	survey->lifter = lifted->lifter = request->lifter ? request->lifter : lifted->detected;
 	pdx_map_each (struct pdx_surveyed_file, file, &survey->files) {
 		file->generated = lifted->lifter && is_generated(lifted->lifter, file);
 		if (!file->generated || !file->source->found_at)
@@ -112,26 +112,4 @@ void pdx_survey_fini(struct pdx_survey *survey)
 	pdx_map_each (struct pdx_surveyed_file, file, &survey->files)
 		pdx_shard_fini(&file->shard);
 	pdx_map_fini(&survey->files);
-}
-
-const struct pdx_frame *pdx_survey_frame(const struct pdx_survey *survey,
-					 const struct pdx_site *site,
-					 struct pdx_surveyed_file **file)
-{
-	const struct pdx_frame *chosen = NULL;
-
-	/* The outermost frame in a shard, unless that is a mere wrapper of the one inside it. */
-	for (uint32_t i = site->frame_count; i--;) {
-		const struct pdx_frame *frame =
-			&survey->profile->frames.items[site->first_frame + i];
-		struct pdx_surveyed_file *found = pdx_map_find(&survey->files, &frame->file);
-
-		if (!found || !found->generated)
-			continue;
-		chosen = frame;
-		*file = found;
-		if (!pdx_shard_in_wrapper(&found->shard, frame->line))
-			break;
-	}
-	return chosen;
 }

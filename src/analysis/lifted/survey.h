@@ -17,22 +17,19 @@ struct pdx_surveyed_file {
 struct pdx_survey {
 	const struct pdx_profile *profile;
 	const uint64_t *site_counts;
+	const struct pdx_lifter *lifter; /* NULL if none fits */
 	struct pdx_map files;
 
 	/* How much of the profile met each problem. The caller adds to them, for the diagnostics.
 	 */
 	uint64_t past_end, miscounted, inlined, without_address, without_lines;
+	uint64_t without_mnemonic, without_comment;
 };
 
 /* Sets the report's lifter, and `recognised`. Finish the survey whether or not this works. */
 enum pdx_status pdx_survey_take(struct pdx_survey *survey, struct pdx_lifted *lifted,
 				const struct pdx_lifted_request *request, struct pdx_error *err);
 void pdx_survey_fini(struct pdx_survey *survey);
-
-/* The frame that stands for a site's guest instruction, and its file. NULL if it is not lifted. */
-const struct pdx_frame *pdx_survey_frame(const struct pdx_survey *survey,
-					 const struct pdx_site *site,
-					 struct pdx_surveyed_file **file);
 
 /* Says what is missing or stale, and how to rebuild. resolver may be NULL. */
 enum pdx_status pdx_survey_explain(const struct pdx_survey *survey, const struct pdx_lifted *lifted,

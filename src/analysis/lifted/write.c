@@ -9,6 +9,8 @@
 static const struct {
 	const char *name, *column;
 	size_t usual_rows; /* 0 for all */
+	const char
+		*heading; /* if it is fixed; the text then leaves the list out when it is empty */
 } lists[PDX_LIFTED_LISTS] = {
 	[PDX_LIFTED_KINDS] = { "kinds", "kind", 0 },
 	[PDX_LIFTED_MNEMONICS] = { "mnemonics", "mnemonic", 25 },
@@ -17,6 +19,16 @@ static const struct {
 	[PDX_LIFTED_ADDRESSES] = { "addresses", "address", 15 },
 	[PDX_LIFTED_SHARDS] = { "shards", "shard", 15 },
 	[PDX_LIFTED_FUNCTIONS] = { "functions", "function", 15 },
+	[PDX_LIFTED_ENTRY] = { "entry", "part", 0, "parts of (function entry/block)" },
+	[PDX_LIFTED_KINDS_WITH_RUNTIME] = { "kinds_with_runtime", "kind", 0,
+					    "kinds with the runtime that they call (share of work)" },
+	[PDX_LIFTED_MNEMONICS_WITH_RUNTIME] = { "mnemonics_with_runtime", "mnemonic", 25,
+						"instructions with the runtime that they call" },
+	[PDX_LIFTED_ADDRESSES_WITH_RUNTIME] = { "addresses_with_runtime", "address", 15,
+						"addresses with the runtime that they call" },
+	[PDX_LIFTED_FUNCTIONS_WITH_RUNTIME] = { "functions_with_runtime", "function", 15,
+						"guest functions with the runtime that they call" },
+	[PDX_LIFTED_RUNTIME_CALLS] = { "runtime_calls", "address", 15, "calls of the runtime" },
 };
 
 static double ratio(uint64_t part, uint64_t whole)
@@ -26,7 +38,14 @@ static double ratio(uint64_t part, uint64_t whole)
 
 static double share(const struct pdx_lifted *lifted, enum pdx_lifted_list list, uint64_t count)
 {
-	return ratio(count, list == PDX_LIFTED_OUTSIDE ? lifted->work : lifted->lifted);
+	bool of_work = list == PDX_LIFTED_OUTSIDE || list >= PDX_LIFTED_KINDS_WITH_RUNTIME;
+
+	return ratio(count, of_work ? lifted->work : lifted->lifted);
+}
+
+static bool is_by_address(enum pdx_lifted_list list)
+{
+	return pdx_equal(lists[list].column, "address");
 }
 
 static size_t rows_shown(const struct pdx_lifted *lifted, enum pdx_lifted_list list, size_t top)
@@ -52,6 +71,8 @@ static const char *heading_of(const struct pdx_lifted *lifted, enum pdx_lifted_l
 {
 	const char *before = "", *subject = guest_name(lifted), *after = "";
 
+	if (lists[list].heading)
+		return lists[list].heading;
 	switch (list) {
 	case PDX_LIFTED_KINDS:
 		after = " instruction kind (share within lifted code)";
@@ -87,19 +108,22 @@ static const char *heading_of(const struct pdx_lifted *lifted, enum pdx_lifted_l
 enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
 				 size_t top, struct pdx_table *table, struct pdx_error *err)
 {
-	bool addresses = list == PDX_LIFTED_ADDRESSES;
+	bool addresses = is_by_address(list);
+	size_t address_columns = list == PDX_LIFTED_RUNTIME_CALLS ? 5 : 4;
 	const struct pdx_column columns[] = { { .name = "share", .decimals = addresses ? 2 : 1 },
 					      { .name = lists[list].column },
 					      { .name = "function" },
-					      { .name = "instruction" } };
+					      { .name = "instruction" },
+					      { .name = "callee" } };
 
-	PDX_TRY(pdx_table_add_columns(table, columns, addresses ? 4 : 2, err));
+	PDX_TRY(pdx_table_add_columns(table, columns, addresses ? address_columns : 2, err));
 	for (size_t i = 0; i < rows_shown(lifted, list, top); i++) {
 		const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
 		const struct pdx_cell cells[] = { PDX_SHARE_CELL(share(lifted, list, row->count)),
 						  PDX_TEXT_CELL(row->name),
 						  text_or_empty(row->function),
-						  text_or_empty(row->instruction) };
+						  text_or_empty(row->instruction),
+						  text_or_empty(row->callee) };
 
 		PDX_TRY(pdx_table_add_row(table, cells, err));
 	}
@@ -155,6 +179,11 @@ static void write_totals(const struct pdx_lifted *lifted, struct pdx_out *out)
 		       PDX_GROUPED(lifted->lifted), unit, pdx_plural(lifted->lifted),
 		       100 * ratio(lifted->lifted, lifted->work),
 		       PDX_GROUPED(lifted->work - lifted->lifted));
+	if (lifted->runtime)
+		pdx_out_printf(out,
+			       "in the runtime, called by lifted code: %s %s%s (%.1f%% of work)\n",
+			       PDX_GROUPED(lifted->runtime), unit, pdx_plural(lifted->runtime),
+			       100 * ratio(lifted->runtime, lifted->work));
 }
 
 static enum pdx_status write_expansion(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
@@ -185,6 +214,8 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
 
 		tops[list] = usual_limits ? lists[list].usual_rows : style->top;
+		if (lists[list].heading && !lifted->lists[list].count)
+			continue;
 		PDX_TRY(pdx_lifted_table(lifted, list, tops[list], &table, err));
 		write_section(heading_of(lifted, list, heading), &table, false, style->colour, out);
 	}
@@ -212,7 +243,7 @@ static enum pdx_status add_csv_row(struct pdx_table *table, const char *list,
 		PDX_TEXT_CELL(row->name),
 		PDX_COUNT_CELL(row->count),
 		PDX_SHARE_CELL(fraction),
-		text_or_empty(row->function),
+		text_or_empty(row->callee ? row->callee : row->function),
 		text_or_empty(row->instruction),
 		row->executions ? PDX_COUNT_CELL(row->executions) : PDX_EMPTY_CELL,
 		row->executions ? PDX_REAL_CELL(ratio(row->count, row->executions))
@@ -222,7 +253,7 @@ static enum pdx_status add_csv_row(struct pdx_table *table, const char *list,
 	return pdx_table_add_row(table, cells, err);
 }
 
-enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top,
+enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top, bool entry_parts,
 				     struct pdx_out *out, struct pdx_error *err)
 {
 	static const struct pdx_column columns[] = {
@@ -239,7 +270,14 @@ enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top
 	for (size_t i = 0; i < PDX_COUNT(totals); i++)
 		PDX_TRY(add_csv_row(&table, "totals", &totals[i],
 				    ratio(totals[i].count, totals[i ? i - 1 : 0].count), err));
+	if (lifted->runtime)
+		PDX_TRY(add_csv_row(
+			&table, "totals",
+			&(struct pdx_lifted_row){ .name = "runtime", .count = lifted->runtime },
+			ratio(lifted->runtime, lifted->work), err));
 	for (enum pdx_lifted_list list = 0; list < PDX_LIFTED_LISTS; list++) {
+		if (list == PDX_LIFTED_ENTRY && !entry_parts)
+			continue;
 		for (size_t i = 0; i < rows_shown(lifted, list, top); i++) {
 			const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
 
@@ -258,10 +296,12 @@ static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list
 	pdx_json_string(json, "name", row->name);
 	pdx_json_count(json, "count", row->count);
 	pdx_json_real(json, "share", share(lifted, list, row->count));
-	if (list == PDX_LIFTED_ADDRESSES) {
+	if (is_by_address(list)) {
 		pdx_json_string(json, "function", row->function);
 		pdx_json_string(json, "instruction", row->instruction);
 	}
+	if (row->callee)
+		pdx_json_string(json, "callee", row->callee);
 	if (row->executions) {
 		pdx_json_count(json, "executions", row->executions);
 		pdx_json_real(json, "expansion", ratio(row->count, row->executions));
@@ -279,6 +319,7 @@ void pdx_lifted_write_json(const struct pdx_lifted *lifted, size_t top, struct p
 	pdx_json_count(json, "samples", lifted->samples);
 	pdx_json_count(json, "work", lifted->work);
 	pdx_json_count(json, "lifted", lifted->lifted);
+	pdx_json_count(json, "runtime", lifted->runtime);
 	for (enum pdx_lifted_list list = 0; list < PDX_LIFTED_LISTS; list++) {
 		pdx_json_array(json, lists[list].name);
 		for (size_t i = 0; i < rows_shown(lifted, list, top); i++)

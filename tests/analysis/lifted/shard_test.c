@@ -32,6 +32,8 @@ static const char *describe(struct pdx_guest_location location)
 
 	if (location.kind == PDX_GUEST_PAST_END)
 		return "past the end";
+	if (location.kind == PDX_GUEST_NONE)
+		return "none";
 	return formatted("%s%s%s%s%s", location.kind == PDX_GUEST_ENTRY ? "entry" : address,
 			 word(location.function), word(location.mnemonic), word(location.operands),
 			 location.miscounted ? " miscounted" : "");
