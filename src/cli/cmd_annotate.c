@@ -71,7 +71,8 @@ const struct cli_command cli_annotate = {
 	.description =
 		"Lists a function's source lines, each charged with what was inlined there, and\n"
 		"then its instructions under their inline chains. SYMBOL is spelt as pdx mix\n"
-		"--by symbol shows it. Functions that share the name are listed in turn.\n",
+		"--by symbol or --by function shows it, such as libz.so.1+0x3c40 for stripped code.\n"
+		"Functions that share the name are listed in turn.\n",
 	.examples = "pdx annotate quicksort\n"
 		    "pdx annotate --context 3 _PyEval_EvalFrameDefault python.data\n"
 		    "pdx annotate --source-map /build=$HOME/src Parser::next\n",

@@ -16,6 +16,11 @@ bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symb
 	return image->kind->symbol && image->kind->symbol(image, address, symbol);
 }
 
+bool pdx_image_unwind_extent(struct pdx_image *image, uint64_t address, struct pdx_extent *extent)
+{
+	return image->kind->unwind_extent && image->kind->unwind_extent(image, address, extent);
+}
+
 const struct pdx_elf *pdx_image_elf(const struct pdx_image *image)
 {
 	return image->elf;

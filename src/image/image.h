@@ -44,6 +44,13 @@ const uint8_t *pdx_image_code(struct pdx_image *image, uint64_t address, size_t 
 /* False if no symbol covers the address. */
 bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
 
+struct pdx_extent {
+	uint64_t start, size;
+};
+
+/* The function around an address, named or not, by the unwind table. False if that has none. */
+bool pdx_image_unwind_extent(struct pdx_image *image, uint64_t address, struct pdx_extent *extent);
+
 /* The file that holds its code. NULL for an image of another kind. */
 const struct pdx_elf *pdx_image_elf(const struct pdx_image *image);
 

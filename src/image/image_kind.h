@@ -10,6 +10,7 @@
 struct pdx_image_kind {
 	const uint8_t *(*code)(struct pdx_image *image, uint64_t address, size_t *size);
 	bool (*symbol)(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
+	bool (*unwind_extent)(struct pdx_image *image, uint64_t address, struct pdx_extent *extent);
 	size_t (*frames)(struct pdx_image *image, uint64_t address, struct pdx_frame *frames);
 	const char *(*debug_problem)(struct pdx_image *image);
 	const char *(*debug_path)(struct pdx_image *image);

@@ -4,7 +4,9 @@
 
 #include "base/decompress.h"
 #include "image/dwarf/dwarf.h"
+#include "image/elf/eh_frame.h"
 #include "image/elf/symbols.h"
+#include "image/go/go.h"
 #include "locate/debug_files.h"
 
 enum { MINI_DEBUG_INFO_LIMIT = 256 << 20 };
@@ -16,12 +18,16 @@ struct elf_image {
 
 	pthread_mutex_t lock; /* over all that follows, and the handle of elf */
 	struct pdx_debug_files files;
-	bool symbols_read, stubs_read, dwarf_opened;
+	bool symbols_read, stubs_read, eh_frame_read, dwarf_opened, go_opened;
 	struct pdx_symbols symbols, ifuncs, stubs;
+	struct pdx_eh_functions eh_functions;
 	uint8_t *mini_bytes;
 	struct pdx_elf *mini;
 	struct pdx_dwarf *dwarf;
 	const char *dwarf_problem;
+	struct pdx_go *go;
+	const char *go_problem;
+	bool lines_missed; /* beside the Go code */
 };
 
 static struct elf_image *lock(struct pdx_image *image)
@@ -37,6 +43,7 @@ static void unlock(struct elf_image *self)
 {
 	if (self->files.out_of_memory || self->symbols.out_of_memory ||
 	    self->ifuncs.out_of_memory || self->stubs.out_of_memory ||
+	    (self->go && pdx_go_out_of_memory(self->go)) ||
 	    (self->dwarf && pdx_dwarf_out_of_memory(self->dwarf)))
 		self->image.out_of_memory = true;
 	pthread_mutex_unlock(&self->lock);
@@ -75,6 +82,27 @@ static const struct pdx_elf *symbol_file(struct elf_image *self)
 		return self->elf;
 	pdx_debug_files_search(&self->files);
 	return self->files.symbols;
+}
+
+/* NULL unless it is a Go program whose table can be read. */
+static struct pdx_go *open_go(struct elf_image *self)
+{
+	struct pdx_error err;
+
+	if (self->go_opened)
+		return self->go;
+	self->go_opened = true;
+
+	enum pdx_status status = pdx_go_open(&self->go, self->elf, &err);
+
+	if (status == PDX_UNSUPPORTED)
+		self->go_problem = pdx_arena_string(&self->files.arena, err.message);
+	if (status == PDX_NO_MEMORY || (status == PDX_UNSUPPORTED && !self->go_problem))
+		self->image.out_of_memory = true;
+	if (self->go && !pdx_go_has_inline_chains(self->go))
+		self->go_problem = "the inlined calls in its Go function table cannot be read; "
+				   "build it without -ldflags=-w";
+	return self->go;
 }
 
 /* An IFUNC shares its address with its resolver, whose name would be wrong for a stub. */
@@ -122,8 +150,26 @@ static bool find_symbol(struct pdx_image *image, uint64_t address, struct pdx_sy
 	if (!self->symbols_read)
 		read_symbols(self);
 
-	bool found = pdx_symbols_find(&self->symbols, address, symbol) ||
-		     find_stub(self, address, symbol);
+	bool found =
+		(!symbol_file(self) && open_go(self) && pdx_go_symbol(self->go, address, symbol)) ||
+		pdx_symbols_find(&self->symbols, address, symbol) ||
+		find_stub(self, address, symbol);
+
+	unlock(self);
+	return found;
+}
+
+static bool find_unwind_extent(struct pdx_image *image, uint64_t address, struct pdx_extent *extent)
+{
+	struct elf_image *self = lock(image);
+
+	if (!self->eh_frame_read && !pdx_eh_functions_read(&self->eh_functions, self->elf)) {
+		pdx_eh_functions_fini(&self->eh_functions);
+		image->out_of_memory = true;
+	}
+	self->eh_frame_read = true;
+
+	bool found = pdx_eh_functions_find(&self->eh_functions, address, extent);
 
 	unlock(self);
 	return found;
@@ -157,6 +203,10 @@ static size_t find_frames(struct pdx_image *image, uint64_t address, struct pdx_
 	size_t count = self->dwarf ? pdx_dwarf_frames(self->dwarf, address, frames) : 0;
 	struct pdx_symbol symbol;
 
+	if (!self->dwarf && open_go(self)) {
+		count = pdx_go_frames(self->go, address, frames);
+		self->lines_missed |= !count;
+	}
 	unlock(self);
 	/* Assembler files and bare line tables do not describe their functions. */
 	if (count && !frames[count - 1].function && find_symbol(image, address, &symbol))
@@ -172,6 +222,10 @@ static const char *debug_problem(struct pdx_image *image)
 
 	const char *problem = self->dwarf ? pdx_dwarf_problem(self->dwarf) : self->dwarf_problem;
 
+	if (!self->dwarf && open_go(self) && (!self->lines_missed || pdx_go_covers_text(self->go)))
+		problem = NULL;
+	if (!self->dwarf && self->go_problem)
+		problem = self->go_problem;
 	unlock(self);
 	return problem;
 }
@@ -190,6 +244,8 @@ static void free_image(struct pdx_image *image)
 	struct elf_image *self = (struct elf_image *)image;
 
 	pdx_dwarf_close(self->dwarf);
+	pdx_go_close(self->go);
+	pdx_eh_functions_fini(&self->eh_functions);
 	pdx_symbols_fini(&self->stubs);
 	pdx_symbols_fini(&self->ifuncs);
 	pdx_symbols_fini(&self->symbols);
@@ -204,6 +260,7 @@ static void free_image(struct pdx_image *image)
 static const struct pdx_image_kind kind = {
 	.code = find_code,
 	.symbol = find_symbol,
+	.unwind_extent = find_unwind_extent,
 	.frames = find_frames,
 	.debug_problem = debug_problem,
 	.debug_path = debug_path,
@@ -248,7 +305,8 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried)
 {
 	struct elf_image *self = lock(image);
-	bool found = symbol_file(self) || self->elf->mini_debug_info;
+	bool found = symbol_file(self) || self->elf->mini_debug_info ||
+		     (open_go(self) && pdx_go_covers_text(self->go));
 
 	*tried = (struct pdx_names){ self->files.tried.items, found ? 0 : self->files.tried.count };
 	unlock(self);

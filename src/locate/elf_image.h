@@ -20,7 +20,10 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 
 /* Only the members of the result may be read: its handle belongs to the image. */
 
-/* Whether it or a debug file has a full symbol table. If not, *tried says where none was found. */
+/*
+ * Whether it or a debug file has a full symbol table, or Go's table names all its code. If not,
+ * *tried says where no symbol table was found.
+ */
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried);
 
 /* Where the full symbol table puts a symbol of any type. */

@@ -8,12 +8,16 @@ static void probe(struct pdx_image *image, uint64_t address)
 {
 	char text[PDX_INSN_TEXT_SIZE];
 	struct pdx_symbol symbol;
+	struct pdx_extent extent;
 	struct pdx_insn insn;
 	size_t size;
 	const uint8_t *code = pdx_image_code(image, address, &size);
 
 	if (pdx_image_symbol(image, address, &symbol) &&
 	    (address - symbol.start >= symbol.size || strlen(symbol.name) == SIZE_MAX))
+		abort();
+	if (pdx_image_unwind_extent(image, address, &extent) &&
+	    address - extent.start >= extent.size)
 		abort();
 	if (code && pdx_insn_decode(code, size, pdx_image_bits(image), &insn))
 		pdx_insn_format(code, size, pdx_image_bits(image), address,

@@ -1,4 +1,4 @@
-/* What gcc and binutils can make. tests/peers/lines.py has clang, Rust, dwz and .dwp. */
+/* What gcc and binutils can make. tests/peers/lines.py has clang, Rust and dwz. */
 #include "image/dwarf/dwarf.h"
 
 #include "support/marks.h"
@@ -25,7 +25,7 @@ static void build(const char *command)
 {
 	write_scratch_text("a.c", program);
 	write_scratch_text("inc/leaf.h", "\n" INLINE " void leaf(void) { MARK(leaf); }\n");
-	run_ok("cd $SCRATCH; rm -f a a.debug *.dwo; cc() { gcc -O1 -nostdlib -static -no-pie "
+	run_ok("cd $SCRATCH; rm -f a a.debug a.dwp *.dwo; cc() { gcc -O1 -nostdlib -static -no-pie "
 	       "-ffunction-sections -Wl,--gc-sections,-e,start -o a a.c "
 	       "\"$@\"; }; %s",
 	       command);
@@ -74,6 +74,7 @@ Test(dwarf, packagings)
 		"cc -gdwarf-4 -gsplit-dwarf",
 		"cc -gdwarf-5 -gsplit-dwarf",
 		"cc -gdwarf-5 -gsplit-dwarf -gz",
+		"echo 'int b;' >b.c; cc -gdwarf-4 -gsplit-dwarf b.c; dwp -o a.dwp $(ls -r *.dwo); rm *.dwo",
 		"cc -g; objcopy --only-keep-debug a a.debug; objcopy -g --add-gnu-debuglink a.debug a",
 	};
 

@@ -19,6 +19,7 @@ C = f"-O2 -ffreestanding -nostdlib -static -Wl,-e,start {GAME}/runtime.c {GAME}/
 CXX = f"-std=c++17 -O2 {Path('tests/peers/programs/templates.cpp').resolve()}"
 RUST = f"rustc -g -O {Path('tests/peers/programs/words.rs').resolve()}"
 DWZ = "cp program twin; dwz -m shared.dwz program twin"
+DWP = "llvm-dwp *.dwo -o program.dwp; rm *.dwo"
 MOST_ADDRESSES = 20000
 
 # The compiler's command, and then what is done to its output.
@@ -44,11 +45,12 @@ CASES = [
                     "objcopy -S --add-gnu-debuglink program.debug program"),
     (f"gcc -g {C}", DWZ),
     (f"gcc -gdwarf-4 {C}", DWZ),
+    (f"clang -g {C}", f"clang -g -gsplit-dwarf {C} -o program; {DWP}"),
+    (f"clang -gdwarf-4 {C}", f"clang -gdwarf-4 -gsplit-dwarf {C} -o program; {DWP}"),
     (RUST, ""),
 ]
 # Packagings that lose the names of inlined functions, and what pdx must say of them.
 PARTIAL = [
-    (f"clang -g -gsplit-dwarf {C}", "llvm-dwp -e program -o program.dwp; rm *.dwo", ".dwp"),
     (f"gcc -g {C}", DWZ.replace("dwz -m", "dwz --dwarf-5 -m"), ".debug_sup"),
     (f"gcc -g {C}", f"{DWZ}; rm shared.dwz", "dwz file shared.dwz"),
 ]

@@ -1,7 +1,7 @@
 // Uses reports as a reader would. Every test also fails on a console message or a request.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { launch, makeReport, openReport, pdx, scratch } from "./browser.js";
@@ -295,6 +295,21 @@ describe("the HTML report", () => {
 		assert.match(texts.Mix, /leaves out \d+ smaller rows/);
 		assert.doesNotMatch(texts.Overview, /x86-64-v1/);
 	}));
+
+	test("a nameless function has a page with its code", () => {
+		const root = join(scratch, "stripped");
+		cpSync(RIPPLE[1], root, { recursive: true });
+		execFileSync("strip", [join(root, "opt/demo/ripple")]);
+		const words = ["--symfs", root, RIPPLE[2]];
+		const [hottest] = json("mix", "--by", "function", ...words).rows;
+		assert.match(hottest.function, /^ripple\+0x/);
+		return withReport(words, async (page) => {
+			await follow(page, link(card(page, "Hot functions"), hottest.function));
+			assert.equal(await page.locator("h1").innerText(), hottest.function);
+			assert.equal(sum((await columnOf(card(page, "Instructions"), "instructions")).map(numberIn)),
+				hottest.count);
+		});
+	});
 
 	test("names stay text", () => withReport(writeHostileCapture(), async (page) => {
 		const hasNoMarkup = async () => {

@@ -1,5 +1,7 @@
 #include "analysis/annotate/annotation.h"
 
+#include "profile/query/functions.h"
+
 enum {
 	MOST_SUGGESTIONS = 5,
 	MOST_FUNCTION_SIZE = 16 << 20, /* of a larger one, only what was counted is listed */
@@ -17,6 +19,7 @@ struct annotator {
 	struct pdx_annotation *annotation;
 	struct pdx_annotated_function *function;
 	struct pdx_image *image;
+	const char *name; /* as asked for */
 	enum pdx_syntax syntax;
 };
 
@@ -167,9 +170,15 @@ static bool add_function(struct annotator *annotator, const struct hit *first,
 						   .start = first->site->symbol_start,
 						   .sums = pdx_no_sums };
 	struct pdx_symbol symbol;
+	struct pdx_extent extent;
 
+	function.name = first->site->symbol;
+	if (first->site->function && !(function.name && pdx_equal(function.name, annotator->name)))
+		function.name = first->site->function;
 	if (pdx_image_symbol(annotator->image, first->site->address, &symbol))
 		function.size = symbol.size;
+	else if (pdx_image_unwind_extent(annotator->image, first->site->address, &extent))
+		function.size = extent.size;
 	if (!pdx_vec_push(&annotation->functions, function))
 		return false;
 	annotator->function = pdx_vec_last(&annotation->functions);
@@ -209,7 +218,8 @@ static enum pdx_status fail_unknown(const struct pdx_profile *profile, const cha
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
 	size_t count = 0;
 
-	PDX_TRY(pdx_profile_group_by(profile, "symbol", &groups, err));
+	PDX_TRY(pdx_profile_group_by(profile, strpbrk(symbol, "(+") ? "function" : "symbol",
+				     &groups, err));
 	pdx_vec_each (row, &groups.rows) {
 		const char *name = row->values[0].text;
 
@@ -233,15 +243,22 @@ static enum pdx_status fail_unknown(const struct pdx_profile *profile, const cha
 		symbol);
 }
 
+static enum pdx_status fail_missing(const struct pdx_binary *binary, struct pdx_error *err)
+{
+	return pdx_fail(err, PDX_NOT_FOUND, "the code of %.200s cannot be shown: %s%s%s",
+			binary->path, binary->problem ? binary->problem : "not found",
+			binary->remedy ? "; " : "", binary->remedy ? binary->remedy : "");
+}
+
 enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
-			     struct pdx_query *query, const char *symbol, enum pdx_syntax syntax,
+			     struct pdx_query *query, const char *name, enum pdx_syntax syntax,
 			     struct pdx_error *err)
 {
 	PDX_CLEANUP(free_hits) hit_list hits = { 0 };
-	struct annotator annotator = { .annotation = annotation, .syntax = syntax };
+	struct annotator annotator = { .annotation = annotation, .name = name, .syntax = syntax };
 	const struct pdx_profile *profile = &query->profile;
 
-	query->details |= PDX_DETAIL_SYMBOL;
+	query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
 	query->grouping.keys = (struct pdx_keys){ { &pdx_site_key }, 1 };
 	query->one_event = true;
 	PDX_TRY(pdx_input_query(input, query, err));
@@ -249,12 +266,17 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 	pdx_vec_each (row, &annotation->by_site.rows) {
 		struct hit hit = { &profile->sites.items[row->site], row->sums };
 
-		if (hit.site->symbol && hit.site->binary != PDX_NO_BINARY &&
-		    pdx_equal(hit.site->symbol, symbol) && !pdx_vec_push(&hits, hit))
+		if (hit.site->binary == PDX_NO_BINARY || !pdx_site_is_called(hit.site, name))
+			continue;
+		if (!hit.site->has_address)
+			return fail_missing(pdx_resolver_binary_at(input->recording->resolver,
+								   hit.site->binary),
+					    err);
+		if (!pdx_vec_push(&hits, hit))
 			return pdx_fail_memory(err);
 	}
 	if (!hits.count)
-		return pdx_error_in_file(fail_unknown(profile, symbol, err), input->path, err);
+		return pdx_error_in_file(fail_unknown(profile, name, err), input->path, err);
 	annotation->event = annotation->by_site.events.items;
 	pdx_vec_sort(&hits, compare_hits);
 	for (const struct hit *first = hits.items, *end = first; first < hits.items + hits.count;

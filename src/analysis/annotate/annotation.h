@@ -26,6 +26,7 @@ struct pdx_annotated_line {
 
 struct pdx_annotated_function {
 	const struct pdx_site *site; /* one of its sites */
+	const char *name;	     /* its symbol if that was asked for, else its `function` */
 	uint64_t start, size;
 	const struct pdx_amount *sums;
 	PDX_VEC(struct pdx_annotated_insn) insns; /* by address */
@@ -41,11 +42,11 @@ struct pdx_annotation {
 };
 
 /*
- * The input is a recording. PDX_NOT_FOUND, naming similar symbols, if nothing was counted in this
- * one. Finish the annotation whether or not this works.
+ * The input is a recording, and the name as for pdx_site_is_called(). PDX_NOT_FOUND, naming similar
+ * functions, if nothing was counted in this one. Finish the annotation whether or not this works.
  */
 enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
-			     struct pdx_query *query, const char *symbol, enum pdx_syntax syntax,
+			     struct pdx_query *query, const char *name, enum pdx_syntax syntax,
 			     struct pdx_error *err);
 void pdx_annotation_fini(struct pdx_annotation *annotation);
 

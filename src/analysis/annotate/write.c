@@ -215,6 +215,14 @@ static void write_insns(const struct writer *writer)
 	}
 }
 
+static bool shows_shares(const struct pdx_metrics *metrics)
+{
+	for (size_t i = 0; i < metrics->count; i++)
+		if (metrics->items[i].form == PDX_METRIC_SHARE)
+			return true;
+	return false;
+}
+
 void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 			       struct pdx_line_reader *reader, size_t context, bool colour,
 			       struct pdx_out *out)
@@ -231,7 +239,7 @@ void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 		if (function != annotation->functions.items)
 			pdx_out_char(out, '\n');
 		pdx_paint(out, colour, PDX_BOLD);
-		pdx_write_plain(out, function->site->symbol);
+		pdx_write_plain(out, function->name);
 		pdx_paint(out, colour, PDX_PLAIN);
 		pdx_out_printf(out, " at 0x%" PRIx64 " in ", function->start);
 		pdx_write_plain(out, function->site->dso);
@@ -240,7 +248,9 @@ void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 			       pdx_plural(function->sums->count),
 			       100 * pdx_amount_share(*function->sums, *annotation->event->totals));
 		pdx_write_plain(out, annotation->event->name);
-		pdx_out_string(out, "; shares below are of this function\n");
+		if (shows_shares(writer.metrics))
+			pdx_out_string(out, "; shares below are of this function");
+		pdx_out_char(out, '\n');
 		write_lines(&writer);
 		write_insns(&writer);
 	}
@@ -331,9 +341,12 @@ void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 	pdx_json_count(json, "total", annotation->event->totals->count);
 	pdx_json_array(json, "functions");
 	pdx_vec_each (function, &annotation->functions) {
+		const struct pdx_site *site = function->site;
+
 		pdx_json_object(json, NULL);
-		pdx_json_string(json, "symbol", function->site->symbol);
-		pdx_json_string(json, "dso", function->site->dso);
+		pdx_json_string(json, "symbol", site->symbol ? site->symbol : PDX_UNKNOWN);
+		pdx_json_string(json, "function", site->function ? site->function : site->symbol);
+		pdx_json_string(json, "dso", site->dso);
 		pdx_json_address(json, "address", function->start);
 		pdx_json_count(json, "size", function->size);
 		write_json_metrics(json, metrics, function->sums, annotation->event->totals);

@@ -1,5 +1,6 @@
 /* The sections of the overview that are the profile grouped by some keys. */
 #include "analysis/overview/parts.h"
+#include "profile/build/site_nameless.h"
 
 struct ranking {
 	const char *keys;
@@ -8,6 +9,7 @@ struct ranking {
 	enum pdx_status (*conclude)(struct pdx_overview_builder *b, const struct pdx_groups *groups,
 				    struct pdx_section *section, struct pdx_error *err);
 	bool with_source;
+	bool splits_unknown; /* the first key is symbol, but nameless code has its `function` */
 };
 
 /* A table that is all one row tells a reader little that the hot functions do not. */
@@ -30,6 +32,16 @@ static enum pdx_status hide_if_nameless(struct pdx_overview_builder *b,
 		if (!pdx_cell_is_unknown(&row->values[0]))
 			return PDX_OK;
 	section->brief_columns = NULL;
+	return PDX_OK;
+}
+
+/* It follows the section of symbols, and says all that that does. */
+static enum pdx_status replace_symbols(struct pdx_overview_builder *b,
+				       const struct pdx_groups *groups, struct pdx_section *section,
+				       struct pdx_error *err)
+{
+	(void)b, (void)groups, (void)err;
+	section[-1].brief_columns = NULL;
 	return PDX_OK;
 }
 
@@ -76,6 +88,14 @@ static const struct ranking rankings[] = {
 		       .brief_columns = "share,symbol,dso",
 		       .brief_rows = 8 },
 	  .conclude = hide_if_nameless },
+	{ .keys = "symbol,dso",
+	  .section = { .name = "split_functions",
+		       .title = "Hot functions",
+		       .command = "pdx mix --by function,dso",
+		       .brief_columns = "share,function,dso",
+		       .brief_rows = 8 },
+	  .conclude = replace_symbols,
+	  .splits_unknown = true },
 	{ .keys = "file,line",
 	  .section = { .name = "lines",
 		       .title = "Hot lines",
@@ -113,6 +133,39 @@ static bool knows_anything(const struct pdx_groups *groups)
 	return false;
 }
 
+static bool has_nameless_functions(const struct pdx_profile *profile)
+{
+	pdx_vec_each (entry, &profile->entries) {
+		const struct pdx_site *site = &profile->sites.items[entry->site];
+
+		if (!site->symbol && site->function)
+			return true;
+	}
+	return false;
+}
+
+/* Parameters would crowd the names out of a narrow table. */
+static struct pdx_cell short_function_of(const struct pdx_key_subject *of)
+{
+	const char *name = of->site->symbol ? of->site->symbol : of->site->function;
+
+	return name ? PDX_TEXT_CELL(name) : PDX_EMPTY_CELL;
+}
+
+static enum pdx_status group(const struct pdx_profile *profile, const struct ranking *ranking,
+			     struct pdx_groups *groups, struct pdx_error *err)
+{
+	static const struct pdx_key short_function = { .name = "function",
+						       .of_site = true,
+						       .value = short_function_of };
+	struct pdx_grouping grouping = { 0 };
+
+	PDX_TRY(pdx_keys_parse(&grouping.keys, ranking->keys, err));
+	if (ranking->splits_unknown)
+		grouping.keys.items[0] = &short_function;
+	return pdx_profile_group(profile, &grouping, groups, err);
+}
+
 static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct ranking *ranking,
 				   struct pdx_error *err)
 {
@@ -124,7 +177,9 @@ static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct 
 		.extra = ranking->with_source ? &source : NULL,
 	};
 
-	PDX_TRY(pdx_profile_group_by(b->profile, ranking->keys, &groups, err));
+	if (ranking->splits_unknown && !has_nameless_functions(b->profile))
+		return PDX_OK;
+	PDX_TRY(group(b->profile, ranking, &groups, err));
 	if (!knows_anything(&groups))
 		return PDX_OK;
 
@@ -139,6 +194,9 @@ static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct 
 
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err)
 {
+	if (b->recording)
+		PDX_TRY(pdx_sites_name_nameless(&b->request->query->profile, b->recording->resolver,
+						err));
 	for (size_t i = 0; i < PDX_COUNT(rankings); i++)
 		PDX_TRY(add_ranking(b, &rankings[i], err));
 	return PDX_OK;

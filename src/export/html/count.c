@@ -16,7 +16,7 @@ static enum pdx_status count_samples(struct pdx_html_data *data, struct pdx_erro
 	struct pdx_consumer activity = pdx_activity_of_records(&data->activity);
 	struct pdx_query *query = data->request->query;
 
-	query->details |= PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN_TEXT;
+	query->details |= PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN_TEXT | PDX_DETAIL_FUNCTION;
 	query->consumers = &activity;
 	for (size_t i = 0; info && i < info->event_count; i++)
 		if (has_call_chains(info->events[i]))

@@ -89,8 +89,9 @@ static enum pdx_status add_sections(struct pdx_html_data *data, struct pdx_error
 {
 	pdx_json_array(&data->json, "sections");
 	pdx_vec_each (section, &data->overview.sections)
-		/* The profile's own list of functions takes the place of this one. */
-		if (!pdx_equal(section->name, "functions"))
+		/* The profile's own list of functions takes the place of these. */
+		if (!pdx_equal(section->name, "functions") &&
+		    !pdx_equal(section->name, "split_functions"))
 			PDX_TRY(add_section(data, section, err));
 	PDX_TRY(add_lifted(data, err));
 	pdx_json_end_array(&data->json);

@@ -12,18 +12,18 @@ struct view {
 
 /* One table for each key, so that every row is exact however many are left out. */
 static const struct view views[] = {
-	{ "functions", "symbol,dso", "Functions", PDX_HTML_FUNCTION_BYTES, false, false },
-	{ "mnemonic", "mnemonic,symbol,dso", "Functions by mnemonic", PDX_HTML_MNEMONIC_BYTES, true,
+	{ "functions", "function,symbol,dso", "Functions", PDX_HTML_FUNCTION_BYTES, false, false },
+	{ "mnemonic", "mnemonic,function,dso", "Functions by mnemonic", PDX_HTML_MNEMONIC_BYTES,
+	  true, false },
+	{ "category", "category,function,dso", "Functions by category", PDX_HTML_CATEGORY_BYTES,
+	  true, false },
+	{ "isa", "isa,function,dso", "Functions by ISA extension", PDX_HTML_CLASS_BYTES, true,
 	  false },
-	{ "category", "category,symbol,dso", "Functions by category", PDX_HTML_CATEGORY_BYTES, true,
+	{ "width", "width,function,dso", "Functions by vector width", PDX_HTML_CLASS_BYTES, true,
 	  false },
-	{ "isa", "isa,symbol,dso", "Functions by ISA extension", PDX_HTML_CLASS_BYTES, true,
+	{ "level", "level,function,dso", "Functions by x86-64 level", PDX_HTML_CLASS_BYTES, true,
 	  false },
-	{ "width", "width,symbol,dso", "Functions by vector width", PDX_HTML_CLASS_BYTES, true,
-	  false },
-	{ "level", "level,symbol,dso", "Functions by x86-64 level", PDX_HTML_CLASS_BYTES, true,
-	  false },
-	{ "code", "mnemonic,symbol,dso,address,insn,category,isa,width,level,file,line",
+	{ "code", "mnemonic,function,dso,address,insn,category,isa,width,level,file,line",
 	  "Single instructions", PDX_HTML_DATA_BYTES, true, true },
 };
 

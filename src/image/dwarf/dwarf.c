@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "image/dwarf/guard.h"
 #include "image/dwarf/lines.h"
+#include "image/dwarf/package.h"
 #include "image/dwarf/scopes.h"
 
 enum { MOST_BUILD_ID = 64 };
@@ -22,7 +23,8 @@ struct unit {
 
 struct pdx_dwarf {
 	struct pdx_dwarf_finder finder;
-	struct pdx_dwarf_file file, alternate;
+	struct pdx_dwarf_file file, alternate, package;
+	bool package_refused;
 	struct pdx_arena arena;
 	const char *problem; /* the first one */
 	bool out_of_memory, handles_abandoned;
@@ -281,6 +283,7 @@ void pdx_dwarf_close(struct pdx_dwarf *dwarf)
 	pdx_cover_fini(&dwarf->by_unit_ranges);
 	close_file(dwarf, &dwarf->file);
 	close_file(dwarf, &dwarf->alternate);
+	close_file(dwarf, &dwarf->package);
 	pdx_arena_fini(&dwarf->arena);
 	free(dwarf);
 }
@@ -307,6 +310,7 @@ struct split_search {
 	struct pdx_dwarf *dwarf;
 	struct pdx_dwarf_file *file;
 	struct pdx_unit_entries entries; /* its root is the skeleton until a file is accepted */
+	uint64_t id;
 	bool refused_one;
 };
 
@@ -315,7 +319,7 @@ static bool link_split(struct split_search *search)
 	struct pdx_dwarf_file *file = search->file;
 	Dwarf_Die *skeleton = &search->entries.root, root;
 	uint64_t addresses = pdx_die_number(skeleton, DW_AT_GNU_addr_base, 0);
-	uint64_t wanted_id, id;
+	uint64_t id;
 	struct pdx_error err;
 	Dwarf_CU *cu = NULL;
 	uint8_t type;
@@ -324,13 +328,12 @@ static bool link_split(struct split_search *search)
 		     pdx_die_number(skeleton, DW_AT_addr_base, addresses));
 	lend_section(search->dwarf, file, PDX_DEBUG_RANGES,
 		     pdx_die_number(skeleton, DW_AT_GNU_ranges_base, 0));
-	if (dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &wanted_id, NULL, NULL) != 0 ||
-	    pdx_dwarf_file_begin(file, &err) != PDX_OK)
+	if (pdx_dwarf_file_begin(file, &err) != PDX_OK)
 		return false;
 	while (dwarf_get_units(file->dwarf, cu, &cu, NULL, &type, &root, NULL) == 0) {
 		if (type != DW_UT_split_compile ||
 		    dwarf_cu_info(cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0 ||
-		    id != wanted_id)
+		    id != search->id)
 			continue;
 		if (dwarf_lowpc(skeleton, &search->entries.base) != 0)
 			search->entries.base = 0;
@@ -358,12 +361,41 @@ static bool accept_split(void *context, const char *path)
 	return false;
 }
 
-static bool accept_any(void *context, const char *path)
+static bool link_packaged(struct split_search *search)
 {
-	struct stat status;
+	if (pdx_dwarf_package_unit(&search->dwarf->package, search->id, search->file) &&
+	    link_split(search))
+		return true;
+	pdx_dwarf_file_close(search->file);
+	return false;
+}
 
-	(void)context;
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+static bool accept_package(void *context, const char *path)
+{
+	struct split_search *search = context;
+	struct pdx_dwarf *dwarf = search->dwarf;
+	struct pdx_error err;
+	enum pdx_status status = pdx_dwarf_file_open(&dwarf->package, path, true, &err);
+
+	if (status == PDX_OK && link_packaged(search))
+		return true;
+	check_enomem(dwarf);
+	dwarf->package_refused |= status != PDX_NOT_FOUND;
+	pdx_dwarf_file_close(&dwarf->package);
+	return false;
+}
+
+/* The package is sought only once a .dwo is missing, and from then on comes first. */
+static bool find_split(struct split_search *search, const char *path)
+{
+	struct pdx_dwarf *dwarf = search->dwarf;
+
+	if (dwarf_cu_info(search->entries.root.cu, NULL, NULL, NULL, NULL, &search->id, NULL, NULL))
+		return false;
+	return link_packaged(search) ||
+	       find(dwarf, (struct pdx_dwarf_link){ path, NULL, accept_split, search }) ||
+	       (!dwarf->package.elf &&
+		find(dwarf, (struct pdx_dwarf_link){ NULL, NULL, accept_package, search }));
 }
 
 static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool refused_one)
@@ -375,10 +407,11 @@ static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool re
 			 "inline chains are missing, because %s is damaged or from another "
 			 "build; rebuild it with the binary",
 			 path);
-	else if (find(dwarf, (struct pdx_dwarf_link){ .accept = accept_any }))
-		complain(dwarf, "inline chains are missing, because they are in a .dwp package, "
-				"which pdx cannot read through libdw; keep the .dwo files, or "
-				"build without -gsplit-dwarf");
+	else if (dwarf->package_refused || dwarf->package.elf)
+		complain(dwarf,
+			 "inline chains are missing, because its .dwp package is damaged, from "
+			 "another build or without %s; package it again",
+			 path);
 	else
 		complain(dwarf,
 			 "inline chains are missing, because %s was not found; put it beside "
@@ -387,13 +420,14 @@ static void complain_of_split(struct pdx_dwarf *dwarf, const char *path, bool re
 }
 
 /*
- * Where the entries of the unit at root are: in its .dwo, which is then opened as `file`.
- * A unit that lacks its .dwo still has its lines, and any entries that are in its skeleton.
+ * Where the entries of the unit at root are: in its .dwo or its part of a .dwp, which is then
+ * opened as `file`. A unit that lacks its .dwo still has its lines, and any entries that are in its
+ * skeleton.
  */
 static struct pdx_unit_entries find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *root,
 					    struct pdx_dwarf_file *file)
 {
-	struct split_search search = { dwarf, file, { *root, &dwarf->file, NULL, 0 }, false };
+	struct split_search search = { dwarf, file, .entries = { *root, &dwarf->file, NULL, 0 } };
 	const char *path = die_string(root, DW_AT_dwo_name);
 
 	if (!path)
@@ -407,7 +441,7 @@ static struct pdx_unit_entries find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *
 		path = pdx_arena_printf(&dwarf->arena, "%s/%s", directory, path);
 	if (!path)
 		dwarf->out_of_memory = true;
-	else if (!find(dwarf, (struct pdx_dwarf_link){ path, NULL, accept_split, &search }))
+	else if (!find_split(&search, path))
 		complain_of_split(dwarf, path, search.refused_one);
 	return search.entries;
 }

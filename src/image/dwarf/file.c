@@ -30,6 +30,7 @@ static const char *const section_names[PDX_DEBUG_SECTIONS] = {
 	[PDX_DEBUG_LINE] = "debug_line",
 	[PDX_DEBUG_ALTLINK] = "gnu_debugaltlink",
 	[PDX_DEBUG_SUP] = "debug_sup",
+	[PDX_DEBUG_CU_INDEX] = "debug_cu_index",
 };
 
 /* An ELF file in memory with only headers. Its sections' data are pointed at ours afterwards. */
@@ -123,7 +124,8 @@ static enum pdx_debug_section classify(const char *name, bool split)
 	name += name[1] == 'z' ? 2 : 1;
 	while (which < PDX_DEBUG_SECTIONS &&
 	       !(pdx_starts_with(name, section_names[which]) &&
-		 pdx_equal(name + strlen(section_names[which]), split ? ".dwo" : "")))
+		 pdx_equal(name + strlen(section_names[which]),
+			   split && which != PDX_DEBUG_CU_INDEX ? ".dwo" : "")))
 		which++;
 	return which;
 }
@@ -197,7 +199,7 @@ enum pdx_status pdx_dwarf_file_open(struct pdx_dwarf_file *file, const char *pat
 
 static bool build_shell(struct shell_image *image, const struct pdx_dwarf_file *file)
 {
-	unsigned char order = (unsigned char)elf_getident(file->elf, NULL)[EI_DATA];
+	unsigned char order = file->swap != (BYTE_ORDER == BIG_ENDIAN) ? ELFDATA2MSB : ELFDATA2LSB;
 
 	image->header = (Elf64_Ehdr){
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, order, EV_CURRENT },

@@ -27,6 +27,7 @@ enum pdx_debug_section {
 	PDX_DEBUG_SHOWN, /* libdw sees the sections before this */
 	PDX_DEBUG_ALTLINK = PDX_DEBUG_SHOWN,
 	PDX_DEBUG_SUP,
+	PDX_DEBUG_CU_INDEX,
 	PDX_DEBUG_SECTIONS,
 };
 
@@ -44,7 +45,7 @@ struct pdx_dwarf_file {
 	struct pdx_file file;
 	Elf *elf;
 	bool swap, relocatable;
-	bool split; /* a .dwo */
+	bool split; /* a .dwo or .dwp */
 	struct pdx_debug_bytes sections[PDX_DEBUG_SECTIONS];
 	PDX_VEC(struct pdx_unit_range) code; /* the executable sections, sorted */
 

@@ -1,6 +1,5 @@
 #include "image/elf/file.h"
 
-#include "base/cursor.h"
 #include "image/no_memory.h"
 
 enum { PAGE = 4096 };
@@ -113,6 +112,32 @@ const uint8_t *pdx_elf_section_bytes(const struct pdx_elf *elf, const GElf_Shdr 
 {
 	return header->sh_type == SHT_NOBITS ? NULL
 					     : bytes_at(elf, header->sh_offset, header->sh_size);
+}
+
+const uint8_t *pdx_elf_named_section(const struct pdx_elf *elf, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));) {
+		const char *candidate = pdx_elf_section(elf, section, header);
+
+		if (candidate && pdx_equal(candidate, name))
+			return pdx_elf_section_bytes(elf, header);
+	}
+	return NULL;
+}
+
+struct pdx_cursor pdx_elf_cursor(const struct pdx_elf *elf, const uint8_t *bytes, size_t size)
+{
+	return (struct pdx_cursor){ .next = bytes, .left = size, .swap = is_swapped(elf) };
+}
+
+unsigned pdx_elf_word_size(const struct pdx_elf *elf)
+{
+	return elf->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
+uint64_t pdx_elf_read_word(const struct pdx_elf *elf, struct pdx_cursor *cur)
+{
+	return pdx_elf_word_size(elf) == 4 ? pdx_cursor_u32(cur) : pdx_cursor_u64(cur);
 }
 
 /* False if memory ran out. libelf reads all section headers at once, so later calls cannot. */

@@ -4,6 +4,7 @@
 
 #include <gelf.h>
 
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/vec.h"
 #include "capture/build_id.h"
@@ -59,6 +60,17 @@ bool pdx_elf_section_data(Elf_Scn *section, Elf_Data **data);
 
 /* NULL unless all of the section is in the file. */
 const uint8_t *pdx_elf_section_bytes(const struct pdx_elf *elf, const GElf_Shdr *header);
+
+/* The bytes and header of the first section of this name. NULL as above, or if there is none. */
+const uint8_t *pdx_elf_named_section(const struct pdx_elf *elf, const char *name,
+				     GElf_Shdr *header);
+
+/* A cursor in the file's byte order. */
+struct pdx_cursor pdx_elf_cursor(const struct pdx_elf *elf, const uint8_t *bytes, size_t size);
+
+/* A word is as long as an address. */
+unsigned pdx_elf_word_size(const struct pdx_elf *elf);
+uint64_t pdx_elf_read_word(const struct pdx_elf *elf, struct pdx_cursor *cur);
 
 /* Finds the GNU build id among notes in the given byte order. Returns its size, or 0. */
 size_t pdx_notes_build_id(const uint8_t *notes, size_t size, bool swap, const uint8_t **id);

@@ -2,6 +2,7 @@
 
 #include "arch/insn.h"
 #include "image/demangle.h"
+#include "profile/build/site_nameless.h"
 
 static enum pdx_status enter_binary(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 				    struct pdx_error *err)
@@ -131,6 +132,7 @@ static enum pdx_status name_from_image(struct pdx_site_namer *namer, struct pdx_
 enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_binary *binary,
 			     struct pdx_image_address at, struct pdx_error *err)
 {
+	struct pdx_profile *profile = namer->profile;
 	struct pdx_site site = { .address = at.address, .binary = at.binary };
 
 	if (binary) {
@@ -140,6 +142,10 @@ enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_bina
 		site.kernel = binary->kernel;
 		if (binary->image)
 			PDX_TRY(name_from_image(namer, at, &site, err));
+		if (!site.symbol && site.dso && namer->details & PDX_DETAIL_FUNCTION)
+			PDX_TRY(pdx_site_name_nameless(
+				&site, profile->sites.count ? pdx_vec_last(&profile->sites) : NULL,
+				binary->image, &profile->strings, err));
 	}
-	return pdx_vec_push(&namer->profile->sites, site) ? PDX_OK : pdx_fail_memory(err);
+	return pdx_vec_push(&profile->sites, site) ? PDX_OK : pdx_fail_memory(err);
 }

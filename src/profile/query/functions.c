@@ -3,6 +3,7 @@
 #include "base/out.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* A name in one build; under no dso, in any; or in all binaries of one base name. */
 struct name {
@@ -36,6 +37,13 @@ static struct name *meet_by_base_name(struct pdx_map *names, struct pdx_profile 
 	return base ? meet(names, (struct name_key){ name_of(site), base, NULL }, site) : NULL;
 }
 
+static bool repeats_previous(const struct pdx_profile *profile, const struct pdx_site *site)
+{
+	return site > profile->sites.items && name_of(site) == name_of(site - 1) &&
+	       site->symbol_start == site[-1].symbol_start && site->dso == site[-1].dso &&
+	       site->build_id == site[-1].build_id;
+}
+
 enum pdx_status pdx_profile_tell_functions_apart(struct pdx_profile *profile, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map names = PDX_MAP(struct name);
@@ -43,6 +51,9 @@ enum pdx_status pdx_profile_tell_functions_apart(struct pdx_profile *profile, st
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
 
 	pdx_vec_each (site, &profile->sites) {
+		if (repeats_previous(profile, site))
+			continue;
+
 		struct name *name =
 			meet(&names, (struct name_key){ name_of(site), site->dso, site->build_id },
 			     site);
@@ -70,12 +81,67 @@ enum pdx_status pdx_profile_tell_functions_apart(struct pdx_profile *profile, st
 		if (!base)
 			return pdx_fail_memory(err);
 		text.used = 0;
-		pdx_out_printf(&text, "%s (%s+0x%" PRIx64 ")", name_of(site),
-			       base->shared ? site->dso : pdx_base_name(site->dso),
-			       site->symbol_start);
+		if (site->symbol)
+			pdx_out_printf(&text, "%s (%s+0x%" PRIx64 ")", name_of(site),
+				       base->shared ? site->dso : pdx_base_name(site->dso),
+				       site->symbol_start);
+		else /* its name starts with the base name */
+			pdx_out_printf(&text, "%.*s%s", (int)(pdx_base_name(site->dso) - site->dso),
+				       site->dso, site->function);
 		if (!pdx_out_text(&text) ||
 		    !(site->function = pdx_intern(&profile->strings, text.bytes)))
 			return pdx_fail_memory(err);
 	}
 	return PDX_OK;
+}
+
+/* Removes an ending from a text, if it has it. */
+static bool cut(struct pdx_span *text, const char *ending)
+{
+	size_t length = strlen(ending);
+	bool ends = pdx_span_length(*text) >= length && !memcmp(text->end - length, ending, length);
+
+	text->end -= ends ? length : 0;
+	return ends;
+}
+
+/* Removes the "DSO+0xSTART" of the site's function. */
+static bool cut_start(struct pdx_span *text, const struct pdx_site *site)
+{
+	char start[sizeof("+0x0123456789abcdef")];
+
+	snprintf(start, sizeof(start), "+0x%" PRIx64, site->symbol_start);
+	return cut(text, start) && (cut(text, site->dso) || cut(text, pdx_base_name(site->dso)));
+}
+
+static struct pdx_span whole(const char *text)
+{
+	return (struct pdx_span){ text, text + strlen(text) };
+}
+
+static struct pdx_span without_suffix(const char *name, const struct pdx_site *site)
+{
+	struct pdx_span rest = whole(name);
+
+	return cut(&rest, ")") && cut_start(&rest, site) && cut(&rest, " (") ? rest : whole(name);
+}
+
+static bool same(struct pdx_span a, struct pdx_span b)
+{
+	return pdx_span_length(a) == pdx_span_length(b) &&
+	       !memcmp(a.start, b.start, pdx_span_length(a));
+}
+
+bool pdx_site_is_called(const struct pdx_site *site, const char *name)
+{
+	if (!name_of(site) || !site->dso)
+		return false;
+
+	struct pdx_span rest = whole(name), bare = without_suffix(name, site);
+
+	if (site->has_address && strstr(name, "+0x") && cut_start(&rest, site) &&
+	    !pdx_span_length(rest))
+		return true;
+	return same(bare, without_suffix(name_of(site), site)) ||
+	       (site->symbol && same(bare, whole(site->symbol)));
 }

@@ -55,12 +55,12 @@ function shortfall(table, rows, whole, command) {
 /** @param {Row} query */
 export function functionsView(query) {
 	const kind = KINDS.find((name) => name in query);
-	const columns = costColumns("symbol", "dso");
+	const columns = costColumns("function", "dso");
 	if (!kind) {
 		const table = report.profile?.tables.functions;
 		return [lead("Functions", "Each without its callees. Choose one to see its lines and instructions."),
 			card("Functions", "", sortableTable(columns, profileRows("functions")),
-			table && leftOut(table, "pdx mix --by symbol,dso"))];
+			table && leftOut(table, "pdx mix --by function,dso"))];
 	}
 	const wanted = { [kind]: query[kind] };
 	const rows = profileRows(kind).filter((row) => hasValues(row, wanted));
@@ -71,7 +71,7 @@ export function functionsView(query) {
 		lead(`Functions that use ${query[kind]}`,
 			whole && `${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all. `,
 			element("a", { href: addressOf("functions") }, "All functions")),
-		card("Functions", "", shortfall(kind, rows, whole, `pdx mix --by ${kind},symbol,dso`),
+		card("Functions", "", shortfall(kind, rows, whole, `pdx mix --by ${kind},function,dso`),
 			sortableTable(columns, rows, { target })),
 	];
 }
@@ -120,8 +120,8 @@ function extensionsCard(place, share) {
 }
 
 /** @param {Row} query A function, and perhaps a kind of instruction or a line to pick out. */
-export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
-	const place = { symbol, dso };
+export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
+	const place = { function: title, dso };
 	const marking = Object.keys(marks).length > 0;
 	const narrowed = marking && !all;
 	const isMarked = (/** @type {Row} */ row) => marking && hasValues(row, marks);
@@ -143,7 +143,7 @@ export function codeView({ symbol = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 		? addressOf("code", { ...place, file: row.file, line: row.line })
 		: targetOf(row, name);
 	return [
-		lead(String(symbol), `In ${dso}`,
+		lead(String(title), `In ${dso}`,
 			whole ? `: ${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all.` : ".",
 			marking && markSwitch(place, marks, !narrowed)),
 		whole && !narrowed && extensionsCard(place, Number(whole.share)),
@@ -166,5 +166,5 @@ export function lineTarget({ file, line }, name) {
 	if (name !== "line" || file === UNKNOWN) return null;
 	const [hottest] = profileRows("code").filter((row) => row.line === line && row.file === file)
 		.sort((a, b) => Number(b.share) - Number(a.share));
-	return hottest ? targetOf(hottest, "symbol", { file, line }) : null;
+	return hottest ? targetOf(hottest, "function", { file, line }) : null;
 }

@@ -69,7 +69,7 @@ function tiles({ count, unit, event }) {
 function profileCards(profile) {
 	const { flames, timeline } = report;
 	const [mnemonics, lifted] = [sectionNamed("mnemonics"), sectionNamed("lifted")];
-	const functions = barChart(profileRows("functions"), "symbol", 8, profile.tables.functions.rowCount);
+	const functions = barChart(profileRows("functions"), "function", 8, profile.tables.functions.rowCount);
 	return [
 		card("Hot functions", mnemonics ? "third" : "half", functions),
 		chartCard(mnemonics, "third", 8),

@@ -18,7 +18,7 @@ const MORE_ROWS = 500;
 const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 /** @type {Record<string, string>} */
-const HEADINGS = { symbol: "function", dso: "binary", isa: "ISA", insn: "instruction", comm: "name" };
+const HEADINGS = { dso: "binary", isa: "ISA", insn: "instruction", comm: "name" };
 
 /** @param {Column} column */
 function headingOf(column) {
