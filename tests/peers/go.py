@@ -7,6 +7,7 @@ It tests the go on PATH. Arguments select builds by name.
 
 import csv
 import io
+import json
 import os
 import re
 import shutil
@@ -46,10 +47,17 @@ def go_functions() -> dict[int, str]:
 
 def report(what: str, ours: dict[int, object], theirs: dict[int, object]) -> int:
     wrong = [address for address in theirs if ours.get(address) != theirs[address]]
-    for address in wrong[:int(os.environ.get("SHOW",6))]:
+    for address in wrong[:6]:
         print(f"  {address:#x}: pdx has {ours.get(address)}, not {theirs[address]}")
     print(f"{what}: {len(wrong)} of {len(theirs)} differ")
     return len(wrong) + (not theirs)
+
+
+def llvm_chains(addresses: list[int]) -> peer.Chains:
+    text = run("llvm-symbolizer", "--output-style=JSON", "-e", FULL, *map(hex, addresses))
+    return {address: [peer.Frame(frame["FunctionName"], frame["FileName"], frame["Line"])
+                      for frame in answer["Symbol"]]
+            for address, answer in zip(addresses, json.loads(text))}
 
 
 def check(name: str, environment: str, options: str) -> int:
@@ -65,7 +73,7 @@ def check(name: str, environment: str, options: str) -> int:
 
     chains = {address: chain for address, chain in peer.pdx_chains(CAPTURE, STRIPPED)[0].items()
               if chain}
-    if name in ("plain", "386", "arm64"):  # addr2line misreads the others
+    if name in ("plain", "386", "arm64"):  # linked by Go itself, at a fixed address
         places = run("go", "tool", "addr2line", FULL,
                      stdin="".join(f"{address:#x}\n" for address in functions)).splitlines()[1::2]
         failures += report(
@@ -74,13 +82,13 @@ def check(name: str, environment: str, options: str) -> int:
             {address: place for address, place in zip(functions, places)
              if not place.endswith((":0", ":-1"))})
 
-    # Go's DWARF drops some inlined calls that its runtime has, so only the program's own are exact.
+    # Chains are compared at every byte of the function that has the inlined calls.
     own = {symbol: [address for address in functions if functions[address] == symbol]
            for symbol in functions.values() if symbol.startswith("main.churn")}
     addresses = [address for ends in own.values() for address in range(min(ends), max(ends))]
     peer.write_capture(CAPTURE, STRIPPED, addresses)
     return failures + peer.differences(f"{name}: chains", peer.pdx_chains(CAPTURE, STRIPPED)[0],
-                                       peer.llvm_chains(FULL, addresses))
+                                       llvm_chains(addresses))
 
 
 def main() -> int:
