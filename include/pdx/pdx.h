@@ -95,7 +95,8 @@ struct pdx_selection {
 	const char *const *comms;    /* these three end with NULL */
 	const char *const *dsos;
 	const char *const *symbols;
-	const char *const *where; /* "KEY=GLOB", ending with NULL; not for traces */
+	const char *const *where;   /* "KEY=GLOB", ending with NULL; not for traces */
+	const char *const *through; /* functions that a stack must all hold; likewise */
 };
 
 /* Profiles */
@@ -103,8 +104,9 @@ struct pdx_selection {
 struct pdx_profile;
 
 enum pdx_profile_flag {
-	PDX_PROFILE_CHILDREN = 1 << 0, /* rows are also charged for what they called */
-	PDX_PROFILE_EDGES = 1 << 1,    /* count taken branches too, for pdx_profile_edge_at() */
+	/* Rows are also charged for what they called. dsos and symbols then choose the rows. */
+	PDX_PROFILE_CHILDREN = 1 << 0,
+	PDX_PROFILE_EDGES = 1 << 1, /* count taken branches too, for pdx_profile_edge_at() */
 };
 
 struct pdx_profile_options {
@@ -123,8 +125,8 @@ struct pdx_profile_options {
  * It holds the events of the options, or every event if `event` is a key. Otherwise it holds one:
  * the trace if there is one, else the first event that has samples.
  *
- * PDX_USAGE: a wrong key or selection. PDX_NOT_FOUND: an event has no samples.
- * PDX_UNSUPPORTED: times or children are asked of a saved profile.
+ * PDX_USAGE: a wrong key or selection, or `through` with edges. PDX_NOT_FOUND: an event has no
+ * samples. PDX_UNSUPPORTED: times or call stacks are asked of a saved profile.
  */
 enum pdx_status pdx_profile_new(struct pdx_profile **profile, struct pdx_input *input,
 				const char *keys, const struct pdx_profile_options *options,

@@ -16,6 +16,7 @@ struct pdx_input_handle {
 struct pdx_profile_handle {
 	struct pdx_profile profile;
 	struct pdx_grouping grouping;
+	struct pdx_arena arena; /* the copies of the options, which the grouping borrows */
 	PDX_VEC(struct pdx_edge) edges;
 	struct pdx_location *locations; /* of each site, if there are edges */
 };

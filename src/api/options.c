@@ -73,6 +73,7 @@ enum pdx_status pdx_options_filter(struct pdx_arena *arena, const struct pdx_sel
 				   struct pdx_filter *filter, struct pdx_error *err)
 {
 	struct pdx_selection selection = { 0 };
+	struct pdx_names where, through;
 
 	PDX_TRY(pdx_options_read(&selection, sizeof(selection), given, "pdx_selection", err));
 	PDX_TRY(read_ranges("pid", selection.pid, &filter->pids, err));
@@ -81,6 +82,8 @@ enum pdx_status pdx_options_filter(struct pdx_arena *arena, const struct pdx_sel
 	PDX_TRY(pdx_options_copy_text(arena, selection.time, &filter->time, err));
 	PDX_TRY(pdx_options_copy_list(arena, selection.comms, &filter->comms, err));
 	PDX_TRY(pdx_options_copy_list(arena, selection.dsos, &filter->dsos, err));
-	PDX_TRY(pdx_options_copy_list(arena, selection.where, &filter->where, err));
+	PDX_TRY(pdx_options_copy_list(arena, selection.where, &where, err));
+	PDX_TRY(pdx_options_copy_list(arena, selection.through, &through, err));
+	PDX_TRY(pdx_conditions_make(&filter->where, where, through, arena, err));
 	return pdx_options_copy_list(arena, selection.symbols, &filter->symbols, err);
 }

@@ -13,8 +13,10 @@ static enum pdx_status list_edges(struct pdx_profile_handle *handle, struct pdx_
 		return pdx_fail_memory(err);
 	pdx_vec_each (event, &profile->events)
 		if (event->traced && !event->has_edges)
-			return pdx_fail(err, PDX_UNSUPPORTED,
-					"an older pdx saved %s without its edges", event->capture);
+			return pdx_fail(
+				err, PDX_UNSUPPORTED,
+				"an older pdx saved %s without its edges; run pdx batch --force again",
+				event->capture);
 	for (size_t i = 0; i < profile->sites.count; i++) {
 		const struct pdx_site *site = &profile->sites.items[i];
 
@@ -37,28 +39,30 @@ static enum pdx_status build(struct pdx_profile_handle *handle, struct pdx_input
 			     const char *keys, const struct pdx_profile_options *given,
 			     struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	PDX_CLEANUP(pdx_filter_fini) struct pdx_filter filter = { 0 };
 	struct pdx_profile_options options = { 0 };
 
 	PDX_TRY(pdx_options_read(&options, sizeof(options), given, "pdx_profile_options", err));
 	PDX_TRY(pdx_options_check_bits(options.flags, PDX_PROFILE_CHILDREN | PDX_PROFILE_EDGES,
 				       "profile flags", err));
-	PDX_TRY(pdx_options_filter(&arena, options.selection, &filter, err));
-	PDX_TRY(pdx_options_copy_list(&arena, options.events, &filter.events, err));
+	PDX_TRY(pdx_options_filter(&handle->arena, options.selection, &filter, err));
+	PDX_TRY(pdx_options_copy_list(&handle->arena, options.events, &filter.events, err));
 	PDX_TRY(pdx_keys_parse(&handle->grouping.keys, keys ? keys : "", err));
-	handle->grouping.children = options.flags & PDX_PROFILE_CHILDREN;
 
 	struct pdx_query query = {
 		.filter = filter,
 		.grouping = handle->grouping,
 		.metrics = { &options.metrics, options.metrics != NULL },
-		.details = (handle->grouping.children ? PDX_DETAIL_STACKS : 0U) |
-			   (options.flags & PDX_PROFILE_EDGES ? PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL
-							      : 0U),
+		.details = options.flags & PDX_PROFILE_EDGES ? PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL
+							     : 0U,
 		.threads = options.threads ? (unsigned)PDX_MIN(options.threads, MOST_THREADS)
 					   : pdx_cpu_count(),
 	};
+
+	if (options.flags & PDX_PROFILE_CHILDREN)
+		pdx_query_charge_callers(&query);
+	handle->grouping = query.grouping;
+
 	enum pdx_status status = pdx_input_query(input, &query, err);
 
 	/* Rows name their event, so the keys stay those that were given. */
@@ -90,6 +94,7 @@ void pdx_profile_free(struct pdx_profile *profile)
 		return;
 	pdx_profile_fini(profile);
 	pdx_vec_fini(&handle->edges);
+	pdx_arena_fini(&handle->arena);
 	free(handle->locations);
 	free(handle);
 }

@@ -69,9 +69,9 @@ static enum pdx_status fill(struct pdx_rows *rows, const struct pdx_profile_hand
 			    const char *list, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
-	struct pdx_grouping grouping = { .metrics = handle->grouping.metrics,
-					 .children = handle->grouping.children };
+	struct pdx_grouping grouping = handle->grouping;
 
+	grouping.keys.count = 0;
 	PDX_TRY(choose_keys(handle, list, &grouping.keys, err));
 	PDX_TRY(pdx_profile_group(&handle->profile, &grouping, &groups, err));
 	rows->items = pdx_arena_alloc(&rows->arena, groups.rows.count + 1, sizeof(*rows->items));

@@ -33,7 +33,9 @@ static enum pdx_status start(struct pdx_trace *trace, struct pdx_input *input,
 				       "kinds of event", err));
 	PDX_TRY(pdx_options_filter(&trace->arena, options.selection, &trace->filter, err));
 	if (trace->filter.where.count)
-		return pdx_fail(err, PDX_USAGE, "a trace has no keys for `where` to select by");
+		return pdx_fail(
+			err, PDX_USAGE,
+			"a trace has no keys for `where` to select by, and no stacks for `through`");
 	PDX_TRY(pdx_input_need_recording(input, "pdx_trace_open()", "a trace", err));
 	for (unsigned kind = 0; kind < PDX_COUNT(public_kinds); kind++)
 		if (public_kinds[kind] & (options.kinds ? options.kinds : USUAL_KINDS))

@@ -8,17 +8,19 @@ static struct pdx_span span_of(const char *text)
 	return (struct pdx_span){ text, text + strlen(text) };
 }
 
-struct cli_argument *cli_arguments_named(const struct cli_arguments *arguments,
-					 struct pdx_span name)
+static bool is_spelt(const char *known, struct pdx_span name)
 {
 	size_t length = pdx_span_length(name);
 
-	pdx_vec_each (argument, &arguments->known) {
-		const char *known = argument->option->name;
+	return strlen(known) == length && memcmp(known, name.start, length) == 0;
+}
 
-		if (strlen(known) == length && memcmp(known, name.start, length) == 0)
+struct cli_argument *cli_arguments_named(const struct cli_arguments *arguments,
+					 struct pdx_span name)
+{
+	pdx_vec_each (argument, &arguments->known)
+		if (is_spelt(argument->option->name, name))
 			return argument;
-	}
 	return NULL;
 }
 
@@ -79,6 +81,13 @@ static enum pdx_status refuse_unknown(const struct cli_arguments *arguments, str
 {
 	size_t length = pdx_span_length(name);
 
+	for (const struct cli_shared_option *shared = cli_shared_options; shared->option.name;
+	     shared++)
+		if (shared->group == CLI_WHERE && is_spelt(shared->option.name, name))
+			return pdx_fail(
+				err, PDX_USAGE,
+				"unknown option --%s: it selects in a view of a profile, such as pdx mix, calls or export",
+				shared->option.name);
 	pdx_vec_each (argument, &arguments->known) {
 		const char *known = argument->option->name;
 

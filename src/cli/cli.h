@@ -44,7 +44,7 @@ enum cli_group {
 	CLI_JOBS = 1 << 5,    /* -j */
 	CLI_DECODER = 1 << 6, /* --decoder */
 	CLI_SOURCES = 1 << 7, /* --source-dir, --source-map */
-	CLI_WHERE = 1 << 8,   /* --where */
+	CLI_WHERE = 1 << 8,   /* --where, --through */
 	CLI_METRICS = 1 << 9, /* --metrics */
 	CLI_CAPTURE = CLI_INPUT | CLI_SEARCH | CLI_FILTER | CLI_OUTPUT | CLI_JOBS,
 	CLI_VIEW = CLI_CAPTURE | CLI_WHERE | CLI_TOP | CLI_DECODER,

@@ -6,16 +6,24 @@
 #include "export/pprof/pprof.h"
 #include "profile/query/flames.h"
 
-static enum pdx_status write_flame(struct pdx_query *query, struct cli *cli, struct pdx_error *err)
+static enum pdx_status write_stacks(struct cli *cli, struct pdx_query *query, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
-	bool inlines = cli_given(cli, "inline");
+	bool pprof = cli_format_is(cli, "pprof"), inlines = cli_given(cli, "inline");
+	struct pdx_cost cost;
 
-	query->details = PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL |
-			 (inlines ? PDX_DETAIL_FRAMES : 0);
+	query->details = pprof ? PDX_PPROF_DETAILS
+			       : PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL |
+					 (inlines ? PDX_DETAIL_FRAMES : 0);
 	PDX_TRY(pdx_input_query(&cli->opened, query, err));
-	PDX_TRY(pdx_flame_add_stacks(&flame, &query->profile, inlines, err));
-	return cli_write_flame(cli, query, &flame, "Call stacks", err);
+	PDX_TRY(cli_cost(cli, query, &cost, err));
+	PDX_TRY(pdx_cost_need_stacks(&cost, err));
+	if (pprof)
+		return pdx_write_pprof(cli->out, &query->profile, &cost, cli->opened.recording,
+				       err);
+	PDX_TRY(pdx_flame_add_stacks(&flame, &query->profile, &cost,
+				     PDX_FLAME_CALLERS | (inlines ? PDX_FLAME_INLINES : 0), err));
+	return cli_write_flame(cli, query, &cost, &flame, "Call stacks", err);
 }
 
 static enum pdx_status check_binary_output(const struct cli *cli, struct pdx_error *err)
@@ -35,30 +43,29 @@ static enum pdx_status check_binary_output(const struct cli *cli, struct pdx_err
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
+	static const char *const of_profiles[] = { "inline", "metrics", "where", "through" };
 	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	bool pprof = cli_format_is(cli, "pprof"), perfetto = cli_format_is(cli, "perfetto");
 
 	if (pprof || perfetto)
 		PDX_TRY(check_binary_output(cli, err));
-	if (perfetto && (cli_given(cli, "inline") || cli_given(cli, "where")))
-		return pdx_fail(err, PDX_USAGE,
-				"--%s does not go with --format perfetto, which shows calls",
-				cli_given(cli, "inline") ? "inline" : "where");
+	for (size_t i = 0; perfetto && i < PDX_COUNT(of_profiles); i++)
+		if (cli_given(cli, of_profiles[i]))
+			return pdx_fail(
+				err, PDX_USAGE,
+				"--%s does not go with --format perfetto, which is a timeline",
+				of_profiles[i]);
 	PDX_TRY(cli_query(cli, NULL, &query, err));
 	PDX_TRY(cli_open_recording(cli, "pdx export",
 				   perfetto ? "times and call stacks" : "call stacks", err));
-	if (perfetto) {
-		cli->opened.recording->read_ahead = cli->threads > 1;
-		return pdx_write_perfetto(cli->out, cli->opened.recording, &cli->filter, err);
-	}
-	if (!pprof)
-		return write_flame(&query, cli, err);
-	query.details = PDX_PPROF_DETAILS;
-	PDX_TRY(pdx_input_query(&cli->opened, &query, err));
-	return pdx_write_pprof(cli->out, &query.profile, cli->opened.recording, err);
+	if (!perfetto)
+		return write_stacks(cli, &query, err);
+	cli->opened.recording->read_ahead = cli->threads > 1;
+	return pdx_write_perfetto(cli->out, cli->opened.recording, &cli->filter, err);
 }
 
 static const struct cli_option options[] = {
+	CLI_ONE_METRIC_OPTION,
 	{ "inline", 0, NULL, "in folded and svg, show inlined functions as frames", 0 },
 	{ 0 },
 };
@@ -68,18 +75,20 @@ const struct cli_command cli_export = {
 	.summary = "call stacks for flame graphs, pprof and Perfetto",
 	.operands = "[FILE]",
 	.description =
-		"Writes call stacks, from recorded call chains or rebuilt from Intel PT. Counts\n"
-		"are samples, or traced instructions. FILE is a capture or a bundle.\n"
+		"Writes call stacks, from samples or rebuilt from Intel PT. Folded lines count\n"
+		"samples or traced instructions, and a flame graph is drawn by their weight,\n"
+		"unless --metrics says otherwise. FILE is a capture or a bundle.\n"
 		"\n"
 		"  folded    a line for each stack, as flame graph tools read it\n"
 		"  svg       a flame graph\n"
 		"  pprof     a gzipped profile, with lines and inlined functions\n"
-		"  perfetto  each thread's calls over time, from Intel PT, with context\n"
-		"            switches, ptwrite and power events\n"
+		"  perfetto  each thread over time: its samples and context switches, and\n"
+		"            from Intel PT its calls, ptwrite and power events\n"
 		"\n"
 		"Without --format, -o NAME.svg, NAME.pb.gz or NAME.pftrace chooses the format.\n",
 	.examples = "perf record -g ./prog && pdx export -o flame.svg\n"
 		    "pdx export --inline --comms ffmpeg --top 10\n"
+		    "pdx export --metrics weight --through parse\n"
 		    "pdx export --format pprof -o profile.pb.gz\n"
 		    "pdx export --format perfetto --time 40%-45% -o calls.pftrace\n",
 	.groups = CLI_CAPTURE | CLI_WHERE | CLI_TOP,

@@ -28,8 +28,11 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(pdx_input_query(&cli->opened, &query, err));
 	PDX_TRY(pdx_profile_group(&query.profile, &query.grouping, &groups, err));
 	if (as_flame) {
-		PDX_TRY(pdx_flame_add_groups(&flame, &groups, err));
-		return cli_write_flame(cli, &query, &flame, "Instruction mix", err);
+		struct pdx_cost cost;
+
+		PDX_TRY(cli_cost(cli, &query, &cost, err));
+		PDX_TRY(pdx_flame_add_groups(&flame, &groups, &cost, err));
+		return cli_write_flame(cli, &query, &cost, &flame, "Instruction mix", err);
 	}
 	PDX_TRY(pdx_groups_table(&groups, &layout, &table, err));
 	cli_write_groups(cli, &groups, &table);
@@ -56,6 +59,7 @@ const struct cli_command cli_mix = {
 		    "pdx mix --by symbol --metrics cycles,ipc,cache-misses/instructions\n"
 		    "pdx mix --by function --where isa='AVX512*'\n"
 		    "pdx mix --children\n"
+		    "pdx mix --by caller --symbols memcpy --through parse\n"
 		    "pdx mix -o mix.svg\n",
 	.groups = CLI_VIEW | CLI_METRICS,
 	.options = options,

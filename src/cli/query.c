@@ -1,12 +1,19 @@
 #include "cli/query.h"
 
 #include "capture/sniff.h"
+#include "output/real.h"
 
 enum { TEXT_ROWS = 25 };
 
+/* Counts mislead where a frame's share of them is this far from its share of the weight. */
+#define MISLEADING_SKEW 0.1
+
 enum pdx_status cli_open(struct cli *cli, struct pdx_error *err)
 {
-	return pdx_input_init(&cli->opened, cli->input, &cli->search, &cli->diags, err);
+	PDX_TRY(pdx_input_init(&cli->opened, cli->input, &cli->search, &cli->diags, err));
+	if (!cli_given(cli, "through"))
+		return PDX_OK;
+	return pdx_input_need_recording(&cli->opened, "--through", "call stacks", err);
 }
 
 enum pdx_status cli_open_recording(struct cli *cli, const char *what, const char *lacking,
@@ -55,14 +62,14 @@ enum pdx_status cli_query(const struct cli *cli, const char *default_keys, struc
 	PDX_TRY(cli_choice(cli, "decoder", "graph,libipt", &libipt, err));
 	*query = (struct pdx_query){
 		.filter = cli->filter,
-		.grouping.children = cli_given(cli, "children"),
 		.metrics = cli_values(cli, "metrics"),
-		.details = cli_given(cli, "children") ? PDX_DETAIL_STACKS : 0,
 		.explain_emptiness = true,
 		.engine = libipt ? PDX_PT_ENGINE_LIBIPT : PDX_PT_ENGINE_GRAPH,
 		.threads = cli->threads,
 		.progress = cli->progress,
 	};
+	if (cli_given(cli, "children"))
+		pdx_query_charge_callers(query);
 	if (!lists.count && default_keys)
 		lists = (struct pdx_names){ &default_keys, 1 };
 	for (size_t i = 0; i < lists.count; i++)
@@ -79,6 +86,9 @@ struct pdx_groups_layout cli_groups_layout(const struct cli *cli)
 void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
 		      const struct pdx_table *table)
 {
+	if (groups->children && !groups->rows.count && pdx_filter_has_code(&cli->filter))
+		pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, NOTHING_SELECTED,
+			     .subject = cli->input);
 	if (cli_format_is(cli, "text"))
 		pdx_groups_write_text(groups, table, cli_groups_layout(cli).top, cli->colour,
 				      cli->out);
@@ -88,16 +98,39 @@ void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
 		pdx_groups_write_json(groups, table, &cli->diags, cli->out);
 }
 
-enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
-				const struct pdx_flame *flame, const char *subject,
-				struct pdx_error *err)
+enum pdx_status cli_cost(const struct cli *cli, const struct pdx_query *query,
+			 struct pdx_cost *cost, struct pdx_error *err)
 {
-	if (cli_format_is(cli, "folded"))
+	*cost = cli_format_is(cli, "svg") ? pdx_cost_of_shares(&query->profile)
+					  : pdx_cost_of_counts(&query->profile);
+	return pdx_cost_choose(cost, &query->profile, &query->grouping.metrics, err);
+}
+
+static enum pdx_status warn_of_skew(struct cli *cli, const struct pdx_flame *flame,
+				    struct pdx_error *err)
+{
+	struct pdx_flame_skew skew;
+
+	PDX_TRY(pdx_flame_find_skew(flame, &skew, err));
+	if (skew.difference >= MISLEADING_SKEW)
+		pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, COUNTS_MISLEAD,
+			     .subject = skew.name, .amount = skew.count, .total = skew.whole_count,
+			     .detail = PDX_PERCENT(skew.weight, skew.whole_weight));
+	return PDX_OK;
+}
+
+enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
+				const struct pdx_cost *cost, const struct pdx_flame *flame,
+				const char *subject, struct pdx_error *err)
+{
+	if (cli_format_is(cli, "folded")) {
+		if (!cost->metric && pdx_profile_basis(&query->profile).weighted)
+			PDX_TRY(warn_of_skew(cli, flame, err));
 		return pdx_flame_write_folded(flame, cli_table_style(cli, 0).top, cli->out, err);
+	}
 
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
-	const struct pdx_profile_event *event =
-		query->profile.events.count ? query->profile.events.items : NULL;
+	const struct pdx_profile_event *event = cost->event;
 	const char *title = event && pdx_keys_find(&query->grouping.keys, "event") < 0
 				    ? pdx_arena_printf(&arena, "%s: %s", subject, event->name)
 				    : subject;
@@ -107,7 +140,5 @@ enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
 			     .detail = "a flame graph");
 	if (!title)
 		return pdx_fail_memory(err);
-	return pdx_flame_write_svg(
-		flame, title, pdx_metric_unit(&query->grouping.metrics, event && event->traced),
-		cli->out, err);
+	return pdx_flame_write_svg(flame, title, cost->unit, cli->out, err);
 }

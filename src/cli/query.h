@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "output/flame.h"
+#include "profile/query/cost.h"
 #include "profile/query/group_table.h"
 
 /* For a command's list of options. */
@@ -11,6 +12,12 @@
 	{ \
 		"by", 0, "KEY,...", \
 			"group by these keys (default " default_keys "):", CLI_LISTS_KEYS \
+	}
+
+#define CLI_ONE_METRIC_OPTION \
+	{ \
+		"metrics", 0, "METRIC", "what to measure: an event, or one that adds up of", \
+			CLI_LISTS_METRICS \
 	}
 
 /* Opens FILE as cli->opened. */
@@ -36,9 +43,13 @@ struct pdx_groups_layout cli_groups_layout(const struct cli *cli);
 void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
 		      const struct pdx_table *table);
 
+/* What --metrics says; else counts for folded lines and pprof, and the shares' basis for SVG. */
+enum pdx_status cli_cost(const struct cli *cli, const struct pdx_query *query,
+			 struct pdx_cost *cost, struct pdx_error *err);
+
 /* As folded lines or as SVG. */
 enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
-				const struct pdx_flame *flame, const char *subject,
-				struct pdx_error *err);
+				const struct pdx_cost *cost, const struct pdx_flame *flame,
+				const char *subject, struct pdx_error *err);
 
 #endif

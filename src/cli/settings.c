@@ -1,8 +1,27 @@
 #include "cli/settings.h"
 
+#include "capture/sniff.h"
 #include "cli/arguments.h"
 
 enum { MOST_THREADS = 1024 };
+
+/* Tells FILE from an operand that may be left out. A program is often named as its function is. */
+static enum pdx_status is_input(const char *word, bool *input, struct pdx_error *err)
+{
+	enum pdx_file_kind kind;
+	enum pdx_codec codec;
+	struct stat status;
+
+	*input = pdx_equal(word, "-");
+	if (*input || stat(word, &status))
+		return PDX_OK;
+	PDX_TRY(pdx_identify_path(word, &kind, err));
+	/* A pipe cannot be looked into, and a damaged capture should be reported as one. */
+	*input = kind == PDX_KIND_CAPTURE || kind == PDX_KIND_TAR ||
+		 kind == PDX_KIND_SAVED_PROFILE || pdx_kind_codec(kind, &codec) ||
+		 S_ISFIFO(status.st_mode) || pdx_ends_with(word, ".data");
+	return PDX_OK;
+}
 
 static enum pdx_status apply_operands(struct cli *cli, struct pdx_error *err)
 {
@@ -14,7 +33,12 @@ static enum pdx_status apply_operands(struct cli *cli, struct pdx_error *err)
 		if (cli_values(cli, "input").count > 1)
 			return pdx_fail(err, PDX_USAGE, "-i is given more than once");
 		cli->input = cli_value(cli, "input");
-		if (!cli->input && operands.count > command->most_operands)
+
+		bool ends_in_input = operands.count > command->most_operands;
+
+		if (!cli->input && !ends_in_input && operands.count > command->least_operands)
+			PDX_TRY(is_input(operands.items[operands.count - 1], &ends_in_input, err));
+		if (!cli->input && ends_in_input)
 			cli->input = operands.items[--operands.count];
 		if (!cli->input)
 			cli->input = "perf.data";
@@ -112,7 +136,8 @@ static enum pdx_status apply_filter(struct cli *cli, struct pdx_error *err)
 	struct pdx_filter *filter = &cli->filter;
 
 	filter->time = cli_value(cli, "time");
-	filter->where = cli_values(cli, "where");
+	PDX_TRY(pdx_conditions_make(&filter->where, cli_values(cli, "where"),
+				    cli_values(cli, "through"), &cli->arguments->arena, err));
 	PDX_TRY(apply_ranges(cli, "pid", &filter->pids, err));
 	PDX_TRY(apply_ranges(cli, "tid", &filter->tids, err));
 	PDX_TRY(apply_ranges(cli, "cpu", &filter->cpus, err));

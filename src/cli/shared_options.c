@@ -18,6 +18,8 @@ const struct cli_shared_option cli_shared_options[] = {
 	{ CLI_FILTER, { "symbols", 0, "NAME,...", "only these functions", 0 } },
 	{ CLI_FILTER, { "time", 0, "A,B", "only from A to B seconds, or such as 0%-10%", 0 } },
 	{ CLI_WHERE, { "where", 0, "KEY=GLOB", "only where a key matches; repeatable", 0 } },
+	{ CLI_WHERE,
+	  { "through", 0, "SYMBOL", "only stacks that hold this function; repeatable", 0 } },
 	{ CLI_SEARCH, { "symfs", 0, "DIR", "find binaries under DIR only; repeatable", 0 } },
 	{ CLI_SEARCH, { "buildid-dir", 0, "DIR", "the build-id cache (default ~/.debug)", 0 } },
 	{ CLI_SEARCH, { "kallsyms", 0, "FILE", "the recorded kernel's symbols", 0 } },

@@ -1,13 +1,16 @@
 /* The tree of frames, its layout, and folded lines. Nothing recurses: stacks may be very deep. */
 #include "output/flame.h"
 
+#include <math.h>
+
 #include "output/escape.h"
+#include "output/real.h"
 
 struct frame {
 	struct frame_key {
 		uint32_t caller, name;
 	} key;
-	uint64_t self;
+	uint64_t self, weight;
 };
 
 struct sorted_frame {
@@ -47,9 +50,56 @@ static struct frame *frame_at(const struct pdx_flame *flame, size_t number)
 	return pdx_map_at(&flame->frames, number);
 }
 
+/* Sums stop at the largest value, since periods come from the file. */
+static void add_to(uint64_t *sum, uint64_t more)
+{
+	if (__builtin_add_overflow(*sum, more, sum))
+		*sum = UINT64_MAX;
+}
+
 void pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t count)
 {
-	frame_at(flame, frame)->self += count;
+	add_to(&frame_at(flame, frame)->self, count);
+}
+
+void pdx_flame_weigh(struct pdx_flame *flame, uint32_t frame, uint64_t weight)
+{
+	add_to(&frame_at(flame, frame)->weight, weight);
+}
+
+enum pdx_status pdx_flame_find_skew(const struct pdx_flame *flame, struct pdx_flame_skew *skew,
+				    struct pdx_error *err)
+{
+	/* The root's, then each frame's. */
+	struct {
+		uint64_t count, weight;
+	} *sums = calloc(flame->frames.count + 1, sizeof(*sums));
+
+	if (!sums)
+		return pdx_fail_memory(err);
+	for (size_t i = flame->frames.count; i; i--) {
+		const struct frame *frame = frame_at(flame, i - 1);
+
+		add_to(&sums[i].count, frame->self);
+		add_to(&sums[i].weight, frame->weight);
+		add_to(&sums[frame->key.caller + 1].count, sums[i].count);
+		add_to(&sums[frame->key.caller + 1].weight, sums[i].weight);
+	}
+	*skew = (struct pdx_flame_skew){ .whole_count = sums->count, .whole_weight = sums->weight };
+	/* Backwards, so that a callee is named rather than a caller that does nothing else. */
+	for (size_t i = flame->frames.count; i && sums->weight; i--) {
+		double difference = fabs(pdx_share(sums[i].count, sums->count) -
+					 pdx_share(sums[i].weight, sums->weight));
+
+		if (difference <= skew->difference)
+			continue;
+		skew->name = pdx_strings_at(&flame->names, frame_at(flame, i - 1)->key.name);
+		skew->difference = difference;
+		skew->count = sums[i].count;
+		skew->weight = sums[i].weight;
+	}
+	free(sums);
+	return PDX_OK;
 }
 
 void pdx_flame_fini(struct pdx_flame *flame)
@@ -78,9 +128,9 @@ static void place_boxes(const struct pdx_flame *flame, struct sorted_frame *sort
 		const struct frame *frame = frame_at(flame, i);
 		struct extent *own = &extents[i + 1], *caller = &extents[frame->key.caller + 1];
 
-		own->total += frame->self;
+		add_to(&own->total, frame->self);
 		own->frames++;
-		caller->total += own->total;
+		add_to(&caller->total, own->total);
 		caller->frames += own->frames;
 		sorted[i] = (struct sorted_frame){ pdx_strings_at(&flame->names, frame->key.name),
 						   frame->key.caller, i };
@@ -95,7 +145,7 @@ static void place_boxes(const struct pdx_flame *flame, struct sorted_frame *sort
 		own->next_box = own->box + 1;
 		own->next_start = caller->next_start;
 		caller->next_box += own->frames;
-		caller->next_start += own->total;
+		add_to(&caller->next_start, own->total);
 		boxes[own->box] = (struct pdx_flame_box){
 			.name = frame->name,
 			.caller = caller->box,

@@ -23,6 +23,19 @@ enum pdx_status pdx_flame_enter(struct pdx_flame *flame, uint32_t *frame, const 
 void pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t count);
 void pdx_flame_fini(struct pdx_flame *flame);
 
+/* Likewise for a weight, which is not written, but which the counts can be checked against. */
+void pdx_flame_weigh(struct pdx_flame *flame, uint32_t frame, uint64_t weight);
+
+/* The frame whose shares of the count and of the weight differ most, callees included. */
+struct pdx_flame_skew {
+	const char *name;  /* NULL if they differ nowhere, or there are no weights */
+	double difference; /* from 0 to 1 */
+	uint64_t count, whole_count, weight, whole_weight;
+};
+
+enum pdx_status pdx_flame_find_skew(const struct pdx_flame *flame, struct pdx_flame_skew *skew,
+				    struct pdx_error *err);
+
 /* A frame as it is drawn: it covers [start, start + total) of the whole count. */
 struct pdx_flame_box {
 	const char *name;

@@ -2,6 +2,23 @@
 
 #include "output/table.h"
 
+enum pdx_status pdx_conditions_make(struct pdx_conditions *conditions, struct pdx_names where,
+				    struct pdx_names through, struct pdx_arena *arena,
+				    struct pdx_error *err)
+{
+	size_t count = where.count + through.count;
+	struct pdx_condition *items = pdx_arena_alloc(arena, count + 1, sizeof(*items));
+
+	if (!items)
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < where.count; i++)
+		items[i] = (struct pdx_condition){ where.items[i], false };
+	for (size_t i = 0; i < through.count; i++)
+		items[where.count + i] = (struct pdx_condition){ through.items[i], true };
+	*conditions = (struct pdx_conditions){ items, count };
+	return PDX_OK;
+}
+
 static bool selects_id(const struct pdx_ranges *ranges, int32_t id)
 {
 	return !ranges->list.count || (id >= 0 && pdx_ranges_contain(ranges, (uint64_t)id));

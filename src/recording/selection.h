@@ -2,11 +2,26 @@
 #ifndef PDX_RECORDING_SELECTION_H
 #define PDX_RECORDING_SELECTION_H
 
+#include "base/arena.h"
 #include "base/number.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "capture/event_match.h"
 #include "machine/machine.h"
+
+/* What only a profile can select by, since it takes keys or named stacks. All must hold. */
+struct pdx_conditions {
+	const struct pdx_condition {
+		const char *text; /* KEY=GLOB, as for --where; or a function, as for --through */
+		bool through;
+	} * items;
+	size_t count;
+};
+
+/* The list is the arena's, and the texts stay borrowed. */
+enum pdx_status pdx_conditions_make(struct pdx_conditions *conditions, struct pdx_names where,
+				    struct pdx_names through, struct pdx_arena *arena,
+				    struct pdx_error *err);
 
 /* A zeroed filter selects everything. Its lists of names are borrowed. */
 struct pdx_filter {
@@ -14,7 +29,7 @@ struct pdx_filter {
 	struct pdx_names comms, dsos, symbols, events;
 	const char *time;		/* as perf's --time */
 	const struct pdx_ranges *times; /* if not NULL, in place of that */
-	struct pdx_names where;		/* "KEY=GLOB"; only a profile has keys to apply these to */
+	struct pdx_conditions where;
 };
 
 /* The name that a thread is shown and selected by: its own, ":TID" in text as in perf, or NULL. */

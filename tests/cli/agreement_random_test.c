@@ -17,7 +17,7 @@ static const struct {
 } keys[KEYS] = {
 	{ "pid", "--pid" },	{ "tid", "--tid" },  { "cpu", "--cpu" },
 	{ "comm", "--comms" },	{ "dso", "--dsos" }, { "symbol", "--symbols" },
-	{ "event", "--event" },
+	{ "event", "--event" }, { "caller", NULL },  { NULL, "--through" },
 };
 
 /* These reduce a view to its count and weight. CSV columns count from the end: keys hold commas. */
@@ -40,6 +40,8 @@ static const struct view {
 	{ "mix --format csv", SUM_CSV(2, 1), TAKES_KEYS | SAVED },
 	{ "lines --format csv", SUM_CSV(2, 1), 0 },
 	{ "export --format folded", SUM(" ", "", "$NF", "0"), NO_WEIGHT },
+	{ "calls --top 0 --format csv", SUM_CSV(2, 1), 0 },
+	{ "calls --bottom-up --min-share 0 --format csv", SUM_CSV(2, 1), 0 },
 	{ "analyze --format json", SUM_TOTALS, 0 },
 	{ "diff --format csv", SUM_CSV(8, 6), TAKES_KEYS | TWO_INPUTS },
 	{ "diff --format csv", SUM_CSV(7, 5), TWO_INPUTS },
@@ -52,7 +54,7 @@ struct trial {
 	struct dice *dice;
 	struct selection selection;
 	const char *options; /* the same selection, for pdx */
-	bool has_time, has_where;
+	bool has_time, has_where, has_stacks;
 	unsigned keys_used; /* by options, which cannot be repeated */
 };
 
@@ -167,17 +169,18 @@ static bool applies(const struct view *view, const struct trial *trial)
 {
 	return !(view->traits & (trial->capture->traced ? SAMPLES : TRACE)) &&
 	       !(view->traits & (SAMPLES | TRACE) && trial->has_where) &&
-	       !(view->traits & SAVED && trial->has_time);
+	       !(view->traits & SAVED && (trial->has_time || trial->has_stacks));
 }
 
 static const char *command_for(const struct view *view, const struct trial *trial)
 {
 	static const char *const groupings[] = {
 		"mnemonic", "symbol",	   "comm,dso", "pid,tid,cpu",	  "dso,address",
-		"buildid",  "file,inline", "insn",     "isa,width,level",
+		"buildid",  "file,inline", "insn",     "isa,width,level", "symbol,caller",
 	};
 	const struct known_capture *capture = trial->capture;
-	const char *by = groupings[roll(trial->dice, 0, LENGTH(groupings) - 1)];
+	const char *by =
+		groupings[roll(trial->dice, 0, LENGTH(groupings) - (view->traits & SAVED ? 2 : 1))];
 
 	return formatted("pdx %s%s %s%s %s", view->command,
 			 view->traits & TAKES_KEYS ? formatted(" --by %s", by) : "",
@@ -352,6 +355,59 @@ Test(agreement, where_on_random_traces)
 {
 	for (uint64_t seed = seed_at(FIRST); seed <= seed_at(LAST); seed++)
 		check_capture(random_trace(seed), seed, true);
+}
+
+/* A name that the capture's stacks hold. The truth of a trace lacks those of some code. */
+static const char *random_function(const struct trial *trial)
+{
+	const char *name = UNKNOWN;
+
+	for (int tries = 20; tries-- && strcmp(name, UNKNOWN) == 0;)
+		name = random_value(trial, SYMBOL);
+	return name;
+}
+
+static void select_callers(struct trial *trial, const char *glob)
+{
+	trial->selection.conditions[trial->selection.count++] =
+		(struct condition){ CALLER, .glob = glob };
+	trial->options = formatted("%s --where 'caller=%s'", trial->options, glob);
+}
+
+static void check_callers(struct known_capture capture, uint64_t seed)
+{
+	struct dice dice = { seed };
+	struct trial trial = { &capture, &dice, .options = "", .has_where = true,
+			       .has_stacks = true };
+
+	if (capture.event_count > 1)
+		select_values(&trial, EVENT, random_value(&trial, EVENT));
+	if (seed % 3 == 0)
+		select_at_random(&trial);
+	for (uint64_t terms = seed % 4 ? 1 : 2; terms--;)
+		select_values(&trial, THROUGH, random_function(&trial));
+
+	struct total whole = check_views(&trial);
+	struct trial parts[] = { trial, trial };
+	const char *caller = random_function(&trial);
+
+	select_callers(&parts[0], formatted("@(%s)", caller));
+	select_callers(&parts[1], formatted("!(%s)", caller));
+	check_parts(parts, LENGTH(parts), whole);
+	check_views(&parts[1]);
+	known_capture_fini(&capture);
+}
+
+Test(agreement, callers_on_random_samples)
+{
+	for (uint64_t seed = seed_at(FIRST); seed <= seed_at(LAST); seed++)
+		check_callers(known_samples(seed), seed);
+}
+
+Test(agreement, callers_on_random_traces)
+{
+	for (uint64_t seed = seed_at(FIRST); seed <= seed_at(LAST); seed++)
+		check_callers(random_trace(seed), seed);
 }
 
 static void check_metric(struct selection selection, const struct known_capture *capture,

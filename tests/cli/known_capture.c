@@ -127,6 +127,7 @@ struct machine {
 	uint64_t time;
 	const char *comms[THREADS];
 	size_t mapped[2][SLOTS];
+	bool has_chains[LENGTH(events)];
 };
 
 static void write_binaries(const char *symfs)
@@ -183,12 +184,48 @@ static uint64_t user_address(struct dice *dice)
 	return FIRST_SLOT + slot * PAGE + roll(dice, 0, 2 * FUNCTIONS * FUNCTION_SIZE - 1);
 }
 
+static const char *user_symbol(const struct machine *machine, int thread, uint64_t address)
+{
+	uint64_t slot = (address - FIRST_SLOT) / PAGE, part = address % PAGE / FUNCTION_SIZE;
+	const char *name =
+		slot < SLOTS && part % 2 == 0 && part / 2 < FUNCTIONS
+			? binaries[machine->mapped[thread >= 3][slot]].functions[part / 2]
+			: NULL;
+
+	return name ? name : UNKNOWN;
+}
+
+/* chain[1] is the sample's own address. A caller is one byte before its return address, unless it
+ * was interrupted, as the first after a marker is. */
+static void note_callers(const struct machine *machine, int thread, const uint64_t *chain,
+			 size_t count, struct fact *fact)
+{
+	uint64_t marker = chain[0];
+
+	fact->values[THROUGH] = formatted(",%s,", fact->values[SYMBOL]);
+	for (size_t i = 2; i < count; i++) {
+		if (chain[i] == PERF_CONTEXT_USER) {
+			marker = chain[i];
+			continue;
+		}
+
+		const char *name =
+			marker == PERF_CONTEXT_USER
+				? user_symbol(machine, thread, chain[i] - (chain[i - 1] != marker))
+				: UNKNOWN;
+
+		fact->values[CALLER] = fact->values[CALLER] ? fact->values[CALLER] : name;
+		fact->values[THROUGH] = formatted("%s%s,", fact->values[THROUGH], name);
+	}
+	fact->values[CALLER] = fact->values[CALLER] ? fact->values[CALLER] : UNKNOWN;
+}
+
 static struct fact write_sample(struct machine *machine, int thread, unsigned event)
 {
 	struct dice *dice = &machine->dice;
 	struct perf_origin origin = next_origin(machine, thread);
 	uint64_t chain[8] = { PERF_CONTEXT_USER, user_address(dice) };
-	uint64_t slot = (chain[1] - FIRST_SLOT) / PAGE, part = chain[1] % PAGE / FUNCTION_SIZE;
+	uint64_t slot = (chain[1] - FIRST_SLOT) / PAGE;
 	struct perf_sample sample = { .period = roll(dice, 1, 9999), .callchain = { chain, 2 } };
 	struct fact fact = {
 		.values = { number(origin.pid), number(origin.tid), number((int)origin.cpu),
@@ -214,11 +251,12 @@ static struct fact write_sample(struct machine *machine, int thread, unsigned ev
 		size_t binary = machine->mapped[thread >= 3][slot];
 
 		fact.values[DSO] = binaries[binary].path;
-		if (part % 2 == 0 && binaries[binary].functions[0])
-			fact.values[SYMBOL] = binaries[binary].functions[part / 2];
+		fact.values[SYMBOL] = user_symbol(machine, thread, chain[1]);
 	}
 	for (uint64_t callers = roll(dice, 0, 4); callers--;)
 		chain[sample.callchain.count++] = user_address(dice);
+	note_callers(machine, thread, chain,
+		     machine->has_chains[event] ? sample.callchain.count : 0, &fact);
 	sample.ip = chain[1];
 	origin.event = event;
 	perf_writer_sample(machine->writer, origin, &sample);
@@ -231,7 +269,8 @@ static void boot(struct machine *machine, size_t event_count)
 		struct perf_event_attr attr = perf_default_attr();
 
 		attr.config = i;
-		attr.sample_type |= one_in(&machine->dice, 4) ? 0 : PERF_SAMPLE_CALLCHAIN;
+		machine->has_chains[i] = !one_in(&machine->dice, 4);
+		attr.sample_type |= machine->has_chains[i] ? PERF_SAMPLE_CALLCHAIN : 0;
 		perf_writer_event(machine->writer, events[i], &attr);
 	}
 	perf_writer_mmap(machine->writer, (struct perf_origin){ .pid = -1 },
@@ -298,8 +337,11 @@ static enum verdict meets(const struct fact *fact, const struct condition *condi
 
 	if (!value)
 		return PERHAPS;
+	if (condition->key == THROUGH)
+		return strstr(value, formatted(",%s,", condition->list)) ? YES : NO;
 	if (glob)
-		return strcmp(glob, value) == 0 || fnmatch(glob, value, 0) == 0 ? YES : NO;
+		return strcmp(glob, value) == 0 || fnmatch(glob, value, FNM_EXTMATCH) == 0 ? YES
+											   : NO;
 	for (const char *at = condition->list; (at = strstr(at, value)); at++)
 		if ((at == condition->list || at[-1] == ',') && strchr(",", at[strlen(value)]))
 			return YES;

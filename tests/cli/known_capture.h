@@ -8,13 +8,14 @@
 
 #define UNKNOWN "[unknown]"
 
-enum key { PID, TID, CPU, COMM, DSO, SYMBOL, EVENT, KEYS };
+enum key { PID, TID, CPU, COMM, DSO, SYMBOL, EVENT, CALLER, THROUGH, KEYS };
 
 struct total {
 	uint64_t count, weight;
 };
 
-/* Samples or instructions that agree in every key. A value that the truth lacks is NULL. */
+/* Samples or instructions that agree in every key. A value that the truth lacks is NULL.
+ * That of THROUGH lists the symbols of the stack, each between commas. */
 struct fact {
 	const char *values[KEYS];
 	uint64_t time; /* 0 if the truth lacks it */

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""On a fresh recording with call chains, pdx mix --children agrees with perf script's stacks."""
+"""On a fresh recording with call chains, pdx's inclusive counts agree with perf's."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,6 +46,21 @@ def perf_counts(capture: str) -> Counter[tuple[str, str]]:
     return counts
 
 
+def check_chosen_rows(capture: str) -> bool:
+    """perf's --symbols drops the samples that end elsewhere, so its whole report is the oracle."""
+    report = output("perf", "report", "-i", capture, "--stdio", "--children", "--no-inline", "-g",
+                    "none", "--sort", "symbol")
+    theirs = {name: (total, own) for total, own, name
+              in re.findall(r"([\d.]+)% +([\d.]+)% +\[.\] (main|ask_kernel)\b", report)}
+    mix = output(os.environ["PDX"], "mix", "--children", "--symbols", "main,ask_kernel", "--format",
+                 "json", capture)
+    ours = {row["symbol"]: (row["share"], row["self_share"]) for row in json.loads(mix)["rows"]}
+    print(f"chosen rows: perf {theirs}, pdx {ours}")
+    return len(ours) == 2 and ours.keys() == theirs.keys() and all(
+        abs(100 * share - float(percent)) < 0.006
+        for name in ours for share, percent in zip(ours[name], theirs[name]))
+
+
 def main() -> int:
     capture, program = str(SCRATCH / "perf.data"), str(SCRATCH / "parent")
     record = ["perf", "record", "-q", "-N", "-g", "-e", "cpu-clock", "-F", "2000", "-o", capture]
@@ -63,7 +79,10 @@ def main() -> int:
         for symbol in ("main", "fibonacci", "ask_kernel", "do_syscall_64"):
             print(f"{comm} {symbol}: perf {theirs[comm, symbol]}, pdx {ours[comm, symbol]}")
             same &= theirs[comm, symbol] == ours[comm, symbol]
-    return int(not same)
+    for symbol in ("main", "fibonacci", "ask_kernel"):
+        calls = json.loads(output(os.environ["PDX"], "calls", symbol, "--format", "json", capture))
+        same &= calls["function"]["count"] == theirs["parent", symbol] + theirs["child", symbol]
+    return int(not (check_chosen_rows(capture) and same))
 
 
 if __name__ == "__main__":

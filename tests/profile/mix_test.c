@@ -188,7 +188,8 @@ Test(mix, folded_tags_vector_registers)
 						     ":8;vaddps;AVX512 1\n"
 						     "a b:c;rep movsb 1\n");
 	cr_expect_str_eq(mix("--format folded --by pid,symbol").out, "7;work 4\n7;[unknown] 2\n");
-	expect_contains(mix("--format svg").out, "<title>AVX512 (1 sample, 16.67%)</title>");
+	expect_contains(mix("--format svg").out, "<title>AVX512 (20 events, 20.00%)</title>");
+	expect_contains(mix("--format svg --metrics count").out, "AVX512 (1 sample, 16.67%)");
 }
 
 Test(mix, names_stay_text)
@@ -272,7 +273,7 @@ Test(mix, children_are_charged_once_and_at_the_call)
 	static const struct csv_case cases[] = {
 		{ "--children",
 		  "main,3,4,1,1,1,0.25\nwork,2,3,0.75,1,1,0.25\n[unknown],1,2,0.5,1,2,0.5\n" },
-		{ "--children --by address,mnemonic --symbols work",
+		{ "--children --by address,mnemonic --where symbol=work",
 		  "0x401001,call,1,1,1,0,0,0\n0x401006,call,1,1,1,0,0,0\n0x401012,rep movsb,1,1,1,1,1,1\n" },
 	};
 	const uint64_t user = PERF_CONTEXT_USER, kernel = PERF_CONTEXT_KERNEL,

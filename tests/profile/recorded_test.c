@@ -36,7 +36,11 @@ Test(recorded, stacks_are_those_of_perf_script)
 	cr_assert_eq(pdx_input_query(&input, &query, &err), PDX_OK);
 	/* A profile does not need its input. */
 	pdx_input_fini(&input);
-	cr_assert_eq(pdx_flame_add_stacks(&flame, &query.profile, false, &err), PDX_OK);
+
+	struct pdx_cost cost = pdx_cost_of_counts(&query.profile);
+
+	cr_assert_eq(pdx_flame_add_stacks(&flame, &query.profile, &cost, PDX_FLAME_CALLERS, &err),
+		     PDX_OK);
 	cr_assert_eq(pdx_flame_write_folded(&flame, 0, &out, &err), PDX_OK);
 	write_scratch_text("folded", pdx_out_text(&out));
 	expect_same("LC_ALL=C sort $SCRATCH/folded", "cat test-data/samples/fractal.folded");
@@ -88,7 +92,8 @@ Test(recorded, the_parts_of_a_trace_add_up)
 Test(recorded, callers_in_a_trace_follow_the_source)
 {
 	/* start calls everything. quicksort calls only itself, and median only quicksort. */
-	const char *rows = run_ok("pdx mix --children --symbols quicksort " RIPPLE " " ROWS("1,4"));
+	const char *rows =
+		run_ok("pdx mix --children --where symbol=quicksort " RIPPLE " " ROWS("1,4"));
 
 	cr_expect_str_eq(rows, "draw_frame,1\nmedian,1\nquicksort,1\nstart,1\n", "%s", rows);
 	expect_same("pdx mix --children " RIPPLE " " ROWS("1,5"),

@@ -7,6 +7,7 @@ enum { DEEPEST_FRAME = 200 };
 struct graph {
 	const char *name, *title, *caption;
 	size_t most_bytes;
+	struct pdx_cost cost;
 	const char *remarks[2]; /* or NULL */
 };
 
@@ -60,8 +61,11 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "name", graph->name);
 	pdx_json_count(json, "total", layout.total);
+	pdx_json_string(json, "unit", graph->cost.unit);
 	pdx_json_array(json, "captions");
 	pdx_json_string(json, NULL, graph->caption);
+	if (!graph->cost.operand.count)
+		pdx_json_string(json, NULL, "Each sample is as wide as its period.");
 	for (size_t i = 0; i < PDX_COUNT(graph->remarks); i++)
 		if (graph->remarks[i])
 			pdx_json_string(json, NULL, graph->remarks[i]);
@@ -82,13 +86,15 @@ static enum pdx_status add_stacks(struct pdx_html_data *data, struct pdx_error *
 			event ? "Each thread name, then its calls, from the recorded call chains."
 			      : "Each thread name, then its calls, rebuilt from the trace.",
 		.most_bytes = PDX_HTML_STACK_BYTES,
+		.cost = pdx_cost_of_shares(&data->stacks.profile),
 	};
 
 	if (event && event->attr.exclude_callchain_user && !event->attr.exclude_user)
 		graph.remarks[0] =
 			"The chains lack their user part, which pdx does not rebuild from "
 			"stack dumps or LBR; record with perf record --call-graph fp.";
-	PDX_TRY(pdx_flame_add_stacks(&flame, &data->stacks.profile, false, err));
+	PDX_TRY(pdx_flame_add_stacks(&flame, &data->stacks.profile, &graph.cost, PDX_FLAME_CALLERS,
+				     err));
 	return add_graph(data, &graph, &flame, err);
 }
 
@@ -100,10 +106,11 @@ static enum pdx_status add_code(struct pdx_html_data *data, const char *lack, st
 		.title = "Flame graph of inlined code",
 		.caption = "Each thread name, its functions, then what was inlined into them.",
 		.most_bytes = PDX_HTML_FLAME_BYTES,
+		.cost = pdx_cost_of_shares(data->profile),
 		.remarks = { "Callers are not shown.", lack },
 	};
 
-	PDX_TRY(pdx_flame_add_stacks(&flame, data->profile, true, err));
+	PDX_TRY(pdx_flame_add_stacks(&flame, data->profile, &graph.cost, PDX_FLAME_INLINES, err));
 	return add_graph(data, &graph, &flame, err);
 }
 
@@ -116,10 +123,11 @@ static enum pdx_status add_mix(struct pdx_html_data *data, struct pdx_error *err
 		.title = "Flame graph of the instruction mix",
 		.caption = "Each ISA extension, its mnemonics, then the functions that use them.",
 		.most_bytes = PDX_HTML_FLAME_BYTES,
+		.cost = pdx_cost_of_shares(data->profile),
 	};
 
 	PDX_TRY(pdx_profile_group_by(data->profile, "isa,mnemonic,symbol", &groups, err));
-	PDX_TRY(pdx_flame_add_groups(&flame, &groups, err));
+	PDX_TRY(pdx_flame_add_groups(&flame, &groups, &graph.cost, err));
 	return add_graph(data, &graph, &flame, err);
 }
 

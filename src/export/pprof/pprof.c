@@ -3,7 +3,7 @@
 #include "export/pprof/mappings.h"
 #include "output/gzip.h"
 #include "output/protobuf.h"
-#include "output/table.h"
+#include "profile/query/flames.h"
 
 /* Field numbers, from pprof's profile.proto. */
 enum {
@@ -43,6 +43,7 @@ struct function {
 
 struct writer {
 	const struct pdx_profile *profile;
+	const struct pdx_cost *cost;
 	struct pdx_gzip gzip;
 	struct pdx_out *out; /* what gzip compresses */
 	struct pdx_pprof_mappings mappings;
@@ -50,6 +51,7 @@ struct writer {
 	struct pdx_map functions;
 	struct pdx_out labels; /* of the latest context, encoded */
 	bool weights;
+	bool has_cut; /* some sample names the location of PDX_CUT_FRAME */
 	bool out_of_memory;
 };
 
@@ -78,22 +80,22 @@ static void write_type(struct writer *writer, const char *name, const char *unit
 
 static void write_types(struct writer *writer)
 {
-	const struct pdx_profile *profile = writer->profile;
-	const struct pdx_profile_event *event =
-		profile->events.count ? profile->events.items : NULL;
-	const char *counted = event && event->traced ? "instructions" : "samples";
+	const struct pdx_cost *cost = writer->cost;
+	const struct pdx_profile_event *event = cost->event;
+	bool instructions = event && event->traced && !cost->nanoseconds;
+	const char *counted = instructions ? "instructions" : "samples";
+
+	writer->weights = event && !instructions;
+
+	const char *weighed = !writer->weights			      ? counted
+			      : cost->metric && cost->operand.measure ? cost->metric
+								      : event->name;
 
 	write_type(writer, counted, "count");
-	write_string(writer, PROFILE_DEFAULT_TYPE, counted);
+	write_string(writer, PROFILE_DEFAULT_TYPE, cost->operand.count ? counted : weighed);
 	write_string(writer, PROFILE_COMMENT, "Written by pdx " PDX_VERSION);
-	writer->weights = event && !event->traced;
-	if (!writer->weights)
-		return;
-
-	bool clock = pdx_starts_with(event->name, "cpu-clock") ||
-		     pdx_starts_with(event->name, "task-clock");
-
-	write_type(writer, event->name, clock ? "nanoseconds" : "count");
+	if (writer->weights)
+		write_type(writer, weighed, pdx_cost_weighs_time(cost) ? "nanoseconds" : "count");
 }
 
 static void write_mapping(struct writer *writer, size_t index)
@@ -171,6 +173,20 @@ static void write_location(struct writer *writer, size_t index)
 	pdx_proto_close(out, location);
 }
 
+static uint64_t cut_location(const struct writer *writer)
+{
+	return writer->profile->sites.count + 1;
+}
+
+static void write_cut_location(struct writer *writer)
+{
+	size_t location = pdx_proto_open(writer->out, PROFILE_LOCATION);
+
+	pdx_proto_number(writer->out, LOCATION_ID, cut_location(writer));
+	write_line(writer, (struct pdx_frame){ .function = PDX_CUT_FRAME });
+	pdx_proto_close(writer->out, location);
+}
+
 static void add_label(struct writer *writer, const char *key, const char *text)
 {
 	struct pdx_out *out = &writer->labels;
@@ -196,6 +212,8 @@ static void enter_context(struct writer *writer, const struct pdx_context *conte
 	add_label(writer, "comm", context->comm ? context->comm : PDX_UNKNOWN);
 	add_id_label(writer, "pid", context->pid);
 	add_id_label(writer, "tid", context->tid);
+	if (pdx_wait_name(context->wait))
+		add_label(writer, "wait", pdx_wait_name(context->wait));
 	writer->out_of_memory |= writer->labels.failure != 0;
 }
 
@@ -209,6 +227,10 @@ static void write_sample(struct writer *writer, const struct pdx_entry *entry)
 	pdx_proto_item(out, entry->site + 1);
 	for (uint32_t stack = entry->stack; stack != PDX_NO_STACK; stack = stacks[stack].caller)
 		pdx_proto_item(out, stacks[stack].site + 1);
+	if (pdx_unwinding_stopped(writer->profile->contexts.items[entry->context].stack_end)) {
+		pdx_proto_item(out, cut_location(writer));
+		writer->has_cut = true;
+	}
 	pdx_proto_close(out, list);
 	list = pdx_proto_open(out, SAMPLE_VALUES);
 	pdx_proto_item(out, PDX_MIN(entry->count, (uint64_t)INT64_MAX));
@@ -226,9 +248,12 @@ static enum pdx_status write_samples(struct writer *writer, struct pdx_error *er
 	pdx_vec_each (entry, &profile->entries) {
 		if (entry == profile->entries.items || entry->context != entry[-1].context)
 			enter_context(writer, &profile->contexts.items[entry->context]);
-		write_sample(writer, entry);
+		if (pdx_cost_applies(writer->cost, profile, entry))
+			write_sample(writer, entry);
 		PDX_TRY(pdx_gzip_drain(&writer->gzip, err));
 	}
+	if (writer->has_cut)
+		write_cut_location(writer);
 	return PDX_OK;
 }
 
@@ -263,10 +288,12 @@ static void writer_fini(struct writer *writer)
 }
 
 enum pdx_status pdx_write_pprof(struct pdx_out *out, const struct pdx_profile *profile,
-				struct pdx_recording *recording, struct pdx_error *err)
+				const struct pdx_cost *cost, struct pdx_recording *recording,
+				struct pdx_error *err)
 {
 	PDX_CLEANUP(writer_fini)
 	struct writer writer = { .profile = profile,
+				 .cost = cost,
 				 .out = &writer.gzip.plain,
 				 .functions = PDX_MAP(struct function),
 				 .labels = pdx_out_to_memory() };

@@ -1,14 +1,27 @@
 #include "profile/query/flames.h"
 
-enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_groups *groups,
-				     struct pdx_error *err)
+#include <stdio.h>
+
+const char *pdx_wait_frame(enum pdx_wait wait, char text[PDX_WAIT_FRAME_SIZE])
 {
-	const struct pdx_metric *metric = groups->metrics.items;
+	if (!pdx_wait_name(wait))
+		return NULL;
+	snprintf(text, PDX_WAIT_FRAME_SIZE, "[%s]", pdx_wait_name(wait));
+	return text;
+}
+
+static void add_amount(struct pdx_flame *flame, uint32_t frame, const struct pdx_cost *cost,
+		       struct pdx_amount amount)
+{
+	pdx_flame_add(flame, frame, pdx_cost_in(cost, amount));
+	pdx_flame_weigh(flame, frame, amount.weight);
+}
+
+enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_groups *groups,
+				     const struct pdx_cost *cost, struct pdx_error *err)
+{
 	int vectors = pdx_keys_find(&groups->keys, "vectors");
 
-	if (groups->metrics.chosen && (groups->metrics.count > 1 || metric->form != PDX_METRIC_SUM))
-		return pdx_fail(err, PDX_USAGE,
-				"a flame graph takes one metric, which must add up");
 	pdx_vec_each (row, &groups->rows) {
 		uint32_t frame = PDX_FLAME_ROOT;
 
@@ -20,12 +33,12 @@ enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_g
 				PDX_TRY(pdx_flame_enter(flame, &frame, name, err));
 		}
 		if (frame != PDX_FLAME_ROOT)
-			pdx_flame_add(flame, frame, pdx_operand_value(metric->value, row->selves));
+			add_amount(flame, frame, cost, row->selves[cost->operand.measure]);
 	}
 	return PDX_OK;
 }
 
-/* The frame that a stack of the profile ends in, under the frame of a thread's name. */
+/* The frame that a stack of the profile ends in, under the frame of a thread or of its cut. */
 struct known_stack {
 	struct stack_key {
 		uint32_t thread, stack;
@@ -36,7 +49,8 @@ struct known_stack {
 struct stack_folder {
 	struct pdx_flame *flame;
 	const struct pdx_profile *profile;
-	bool inlines;
+	const struct pdx_cost *cost;
+	bool callers, inlines;
 	struct pdx_map known;
 	PDX_VEC(uint32_t) pending;
 };
@@ -91,23 +105,36 @@ static enum pdx_status add_entries(struct stack_folder *folder, struct pdx_error
 	const struct pdx_profile *profile = folder->profile;
 
 	pdx_vec_each (entry, &profile->entries) {
+		const struct pdx_context *context = &profile->contexts.items[entry->context];
+		char text[PDX_WAIT_FRAME_SIZE];
+		const char *wait = pdx_wait_frame(context->wait, text);
 		uint32_t frame = PDX_FLAME_ROOT;
 
-		PDX_TRY(enter(folder, &frame, profile->contexts.items[entry->context].comm, err));
-		PDX_TRY(enter_stack(folder, &frame, entry->stack, err));
+		if (!pdx_cost_applies(folder->cost, profile, entry))
+			continue;
+		PDX_TRY(enter(folder, &frame, context->comm, err));
+		if (folder->callers && pdx_unwinding_stopped(context->stack_end))
+			PDX_TRY(enter(folder, &frame, PDX_CUT_FRAME, err));
+		if (folder->callers)
+			PDX_TRY(enter_stack(folder, &frame, entry->stack, err));
 		PDX_TRY(enter_site(folder, &frame, entry->site, err));
-		pdx_flame_add(folder->flame, frame, entry->count);
+		if (wait)
+			PDX_TRY(enter(folder, &frame, wait, err));
+		add_amount(folder->flame, frame, folder->cost, pdx_entry_amount(entry));
 	}
 	return PDX_OK;
 }
 
 enum pdx_status pdx_flame_add_stacks(struct pdx_flame *flame, const struct pdx_profile *profile,
-				     bool inlines, struct pdx_error *err)
+				     const struct pdx_cost *cost, unsigned parts,
+				     struct pdx_error *err)
 {
 	struct stack_folder folder = {
 		.flame = flame,
 		.profile = profile,
-		.inlines = inlines,
+		.cost = cost,
+		.callers = parts & PDX_FLAME_CALLERS,
+		.inlines = parts & PDX_FLAME_INLINES,
 		.known = PDX_MAP(struct known_stack),
 	};
 	enum pdx_status status = add_entries(&folder, err);

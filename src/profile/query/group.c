@@ -1,6 +1,7 @@
 /*
  * Keys are evaluated once for each context and each site. Those with equal values form a class, and
  * a row is a pair of a context class and a site class, so an entry costs one small look-up.
+ * A key of the caller splits the class of a site further, for each frame in which the site is met.
  */
 #include "profile/query/group.h"
 
@@ -39,6 +40,8 @@ struct grouper {
 	PDX_VEC(uint32_t) class_of_frame, first_outer; /* of the outer frames of each site */
 	PDX_VEC(struct link) links;
 	size_t measures, first_self; /* in the sums of a row */
+	struct pdx_filter chosen;    /* the sites that get rows; the class of the others is END */
+	bool by_caller;
 };
 
 static struct value value_of(struct pdx_cell cell)
@@ -113,7 +116,32 @@ static bool classify_frame(struct grouper *g, const struct pdx_site *site, uint3
 {
 	struct pdx_key_subject subject = pdx_site_subject(g->profile, site, depth);
 
-	return classify(g, &subject, class);
+	*class = END;
+	return (pdx_filter_has_code(&g->chosen) &&
+		!pdx_filter_code(&g->chosen, site->dso, site->symbol)) ||
+	       classify(g, &subject, class);
+}
+
+/* Moves *class to the one that has this site as its caller. */
+static bool add_caller(struct grouper *g, uint32_t caller, uint32_t *class)
+{
+	const struct pdx_keys *keys = &g->groups->keys;
+	struct pdx_key_subject subject = { .caller = &g->profile->sites.items[caller] };
+	struct value values[PDX_MOST_KEYS + 1];
+
+	if (*class == END)
+		return true;
+	memcpy(values, pdx_map_at(&g->site_classes, *class), g->site_classes.key_size);
+	for (size_t i = 0; i < keys->count; i++)
+		if (keys->items[i]->of_caller)
+			values[i] = value_of(pdx_key_value(keys->items[i], &subject));
+	return number_class(&g->site_classes, values, class);
+}
+
+static inline bool put_on_stack(struct grouper *g, uint32_t stack, uint32_t *class)
+{
+	return !g->by_caller || stack == PDX_NO_STACK ||
+	       add_caller(g, g->profile->stacks.items[stack].site, class);
 }
 
 static bool classify_sites(struct grouper *g)
@@ -136,8 +164,13 @@ static bool classify_sites(struct grouper *g)
 	return true;
 }
 
-static bool link_once(struct grouper *g, uint32_t *list, uint32_t class, uint32_t site)
+static bool link_once(struct grouper *g, uint32_t *list, uint32_t class, uint32_t site,
+		      uint32_t stack)
 {
+	if (class == END)
+		return true;
+	if (!put_on_stack(g, stack, &class))
+		return false;
 	for (uint32_t at = *list; at != END; at = g->links.items[at].next)
 		if (g->links.items[at].site_class == class)
 			return true;
@@ -152,9 +185,9 @@ static bool link_site(struct grouper *g, uint32_t site, uint32_t stack, uint32_t
 {
 	*list = stack < g->list_of_stack.count ? g->list_of_stack.items[stack] : END;
 	for (uint32_t i = g->first_outer.items[site]; i < g->first_outer.items[site + 1]; i++)
-		if (!link_once(g, list, g->class_of_frame.items[i], site))
+		if (!link_once(g, list, g->class_of_frame.items[i], site, stack))
 			return false;
-	return link_once(g, list, g->class_of_site.items[site], site);
+	return link_once(g, list, g->class_of_site.items[site], site, stack);
 }
 
 static bool link_stacks(struct grouper *g)
@@ -212,6 +245,14 @@ static bool applies(const struct grouper *g, const struct pdx_measure *measure, 
 		measure, &g->profile->events.items[g->profile->contexts.items[context].event]);
 }
 
+/* Where a site without a row adds its own amounts. */
+static struct pdx_amount *totals_of(const struct grouper *g, uint32_t context_class)
+{
+	const struct value *context = pdx_map_at(&g->context_classes, context_class);
+
+	return g->groups->events.items[context[g->groups->keys.count].bits].totals;
+}
+
 static bool add_entries(struct grouper *g)
 {
 	const struct pdx_measure *measures = g->groups->metrics.measures;
@@ -220,23 +261,25 @@ static bool add_entries(struct grouper *g)
 	pdx_vec_each (entry, &g->profile->entries) {
 		struct row_key key = { g->class_of_context.items[entry->context],
 				       g->class_of_site.items[entry->site] };
-		struct row *row = find_row(g, key, entry->site);
+		struct row *row = NULL;
 
-		if (!row)
+		if (key.site_class != END && !(put_on_stack(g, entry->stack, &key.site_class) &&
+					       (row = find_row(g, key, entry->site))))
 			return false;
 		for (size_t i = 0; i < g->measures; i++)
 			amounts[i] =
 				!measures[i].of_edge && applies(g, &measures[i], entry->context)
 					? pdx_entry_amount(entry)
 					: (struct pdx_amount){ 0 };
-		add_sums(g, row->sums + g->first_self, amounts);
+		add_sums(g, row ? row->sums + g->first_self : totals_of(g, key.context_class),
+			 amounts);
 		if (g->groups->children && !charge_callers(g, entry, key.context_class, amounts))
 			return false;
 	}
 	return true;
 }
 
-/* An edge has no stack, so children add nothing to it. */
+/* An edge has no stack, so children add nothing to it. Its caller is the site that it leaves. */
 static bool add_edges(struct grouper *g, size_t index)
 {
 	const struct pdx_measure *measure = &g->groups->metrics.measures[index];
@@ -250,11 +293,17 @@ static bool add_edges(struct grouper *g, size_t index)
 
 		struct row_key key = { g->class_of_context.items[edge->context],
 				       g->class_of_site.items[edge->to] };
-		struct row *row = find_row(g, key, edge->to);
+		struct pdx_amount amount = { value, value };
+		struct row *row;
 
-		if (!row)
+		if (key.site_class == END) {
+			pdx_amount_add(&totals_of(g, key.context_class)[index], amount);
+			continue;
+		}
+		if ((g->by_caller && !add_caller(g, edge->from, &key.site_class)) ||
+		    !(row = find_row(g, key, edge->to)))
 			return false;
-		pdx_amount_add(&row->sums[index], (struct pdx_amount){ value, value });
+		pdx_amount_add(&row->sums[index], amount);
 		row->sums[g->first_self + index] = row->sums[index];
 	}
 	return true;
@@ -362,7 +411,12 @@ enum pdx_status pdx_profile_group(const struct pdx_profile *profile,
 					(first_self + measures) * sizeof(struct pdx_amount) },
 		.measures = measures,
 		.first_self = first_self,
+		.chosen = { .dsos = grouping->dsos, .symbols = grouping->symbols },
 	};
+
+	for (size_t i = 0; i < groups->keys.count; i++)
+		g.by_caller |= groups->keys.items[i]->of_caller;
+
 	bool done = group(&g);
 
 	pdx_map_fini(&g.events);

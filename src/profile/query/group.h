@@ -14,6 +14,10 @@ struct pdx_grouping {
 	 * once for each row however deep the recursion.
 	 */
 	bool children;
+
+	/* With children, only the frames in these get rows. The totals stay those of all entries.
+	 */
+	struct pdx_names dsos, symbols;
 };
 
 struct pdx_group {

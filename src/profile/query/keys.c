@@ -88,22 +88,29 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 	KEY(vectors, PDX_DETAIL_INSN, vectors_cell(of->site)) \
 	KEY(level, PDX_DETAIL_INSN, level_cell(of->site))
 
+#define CALLER_KEYS(KEY) \
+	KEY(caller, PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS, \
+	    text_cell(of->caller ? of->caller->symbol : NULL))
+
+#define ALL_KEYS(KEY) CONTEXT_KEYS(KEY) SITE_KEYS(KEY) CALLER_KEYS(KEY)
+
 #define FUNCTION(key, detail, value) \
 	static struct pdx_cell key##_of(const struct pdx_key_subject *of) \
 	{ \
 		return value; \
 	}
-#define CONTEXT_ENTRY(key, detail, value) { #key, (detail), false, key##_of },
-#define SITE_ENTRY(key, detail, value) { #key, (detail), true, key##_of },
+#define CONTEXT_ENTRY(key, detail, value) { #key, (detail), false, false, key##_of },
+#define SITE_ENTRY(key, detail, value) { #key, (detail), true, false, key##_of },
+#define CALLER_ENTRY(key, detail, value) { #key, (detail), true, true, key##_of },
 #define NAME(key, detail, value) " " #key
 
-CONTEXT_KEYS(FUNCTION)
-SITE_KEYS(FUNCTION)
+ALL_KEYS(FUNCTION)
 FUNCTION(site, 0, PDX_ID_CELL(of->site_index))
 
-static const struct pdx_key all_keys[] = { CONTEXT_KEYS(CONTEXT_ENTRY) SITE_KEYS(SITE_ENTRY) };
-const struct pdx_key pdx_site_key = { "site", 0, true, site_of };
-const char pdx_key_names[] = CONTEXT_KEYS(NAME) SITE_KEYS(NAME);
+static const struct pdx_key all_keys[] = { CONTEXT_KEYS(CONTEXT_ENTRY) SITE_KEYS(SITE_ENTRY)
+						   CALLER_KEYS(CALLER_ENTRY) };
+const struct pdx_key pdx_site_key = { "site", PDX_DETAIL_ADDRESS, true, false, site_of };
+const char pdx_key_names[] = ALL_KEYS(NAME);
 
 _Static_assert(PDX_COUNT(all_keys) <= PDX_MOST_KEYS, "a list of keys must hold them all");
 
@@ -127,6 +134,19 @@ struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
 		.frame = chain ? &chain[depth] : &no_frame,
 		.outermost = chain ? &chain[site->frame_count - 1] : &no_frame,
 	};
+}
+
+bool pdx_site_is_in(const struct pdx_site *site, const char *name)
+{
+	if (pdx_equal(site->symbol ? site->symbol : unknown, name))
+		return true;
+	if (!site->function || !pdx_starts_with(site->function, name))
+		return false;
+
+	/* Whether a function gets " (DSO+0xSTART)" depends on what else the profile holds. */
+	const char *rest = site->function + strlen(name);
+
+	return !*rest || (pdx_starts_with(rest, " (") && strstr(rest, "+0x"));
 }
 
 struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_subject *subject)

@@ -12,12 +12,14 @@ struct pdx_key_subject {
 	const struct pdx_site *site;
 	uint32_t site_index;
 	const struct pdx_frame *frame, *outermost; /* in its inline chain; zeroed if it has none */
+	const struct pdx_site *caller;		   /* or NULL */
 };
 
 struct pdx_key {
 	const char *name;
 	unsigned details; /* the enum pdx_detail that it needs */
 	bool of_site;
+	bool of_caller; /* and of_site: it differs with the frame that called the site */
 	struct pdx_cell (*value)(const struct pdx_key_subject *subject); /* empty if unknown */
 };
 
@@ -27,6 +29,9 @@ struct pdx_key_subject pdx_context_subject(const struct pdx_profile *profile,
 /* depth counts from the innermost frame. */
 struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
 					const struct pdx_site *site, uint32_t depth);
+
+/* Whether name is the site's value of the key `symbol` or `function`. */
+bool pdx_site_is_in(const struct pdx_site *site, const char *name);
 
 /* The key's value, or pdx_unknown_cell(). */
 struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_subject *subject);

@@ -35,6 +35,16 @@ struct pdx_query {
 	struct pdx_profile profile; /* the result */
 };
 
+/* As --children. The filter's binaries and symbols then choose rows, and drop no entry. */
+static inline void pdx_query_charge_callers(struct pdx_query *query)
+{
+	query->details |= PDX_DETAIL_STACKS | (query->filter.symbols.count ? PDX_DETAIL_SYMBOL : 0);
+	query->grouping.children = true;
+	query->grouping.dsos = query->filter.dsos;
+	query->grouping.symbols = query->filter.symbols;
+	query->filter.dsos = query->filter.symbols = (struct pdx_names){ 0 };
+}
+
 static inline void pdx_query_fini(struct pdx_query *query)
 {
 	pdx_profile_fini(&query->profile);

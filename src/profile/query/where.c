@@ -15,37 +15,66 @@ static enum pdx_status parse(const char *condition, const struct pdx_key **key, 
 	return pdx_key_named(pdx_span_trim((struct pdx_span){ condition, equals }), key, err);
 }
 
-enum pdx_status pdx_where_check(struct pdx_names conditions, unsigned *details,
+enum pdx_status pdx_where_check(struct pdx_conditions conditions, unsigned *details,
 				struct pdx_error *err)
 {
 	for (size_t i = 0; i < conditions.count; i++) {
 		const struct pdx_key *key;
 		const char *glob;
 
-		PDX_TRY(parse(conditions.items[i], &key, &glob, err));
-		*details |= key->details;
+		if (!conditions.items[i].through) {
+			PDX_TRY(parse(conditions.items[i].text, &key, &glob, err));
+			*details |= key->details;
+		} else if (*details & PDX_DETAIL_EDGES) {
+			return pdx_fail(
+				err, PDX_USAGE,
+				"--through selects stacks, and the metric calls comes from edges, which have none; select with --where caller=NAME");
+		} else {
+			*details |= PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
+		}
 	}
 	return PDX_OK;
+}
+
+/* NULL for --through. */
+static const struct pdx_key *key_of(const struct pdx_condition *condition, const char **glob)
+{
+	const struct pdx_key *key;
+	struct pdx_error unused;
+
+	if (condition->through || parse(condition->text, &key, glob, &unused) != PDX_OK)
+		return NULL;
+	return key;
+}
+
+bool pdx_where_sees_callers(struct pdx_conditions conditions)
+{
+	for (size_t i = 0; i < conditions.count; i++) {
+		const char *glob;
+		const struct pdx_key *key = key_of(&conditions.items[i], &glob);
+
+		if (!key || key->of_caller)
+			return true;
+	}
+	return false;
 }
 
 static bool applies(const struct pdx_key *key, const struct pdx_key_subject *subject)
 {
 	if (key->of_site)
-		return subject->site;
+		return key->of_caller ? subject->caller : subject->site;
 	return subject->context || (subject->event && pdx_equal(key->name, "event"));
 }
 
 /* Names such as [unknown] and operator[] also match themselves. */
-bool pdx_where_holds(struct pdx_names conditions, const struct pdx_key_subject *subject)
+bool pdx_where_holds(struct pdx_conditions conditions, const struct pdx_key_subject *subject)
 {
 	for (size_t i = 0; i < conditions.count; i++) {
 		char buffer[PDX_CELL_TEXT_SIZE];
-		const struct pdx_key *key;
-		struct pdx_error unused;
 		const char *glob;
+		const struct pdx_key *key = key_of(&conditions.items[i], &glob);
 
-		if (parse(conditions.items[i], &key, &glob, &unused) != PDX_OK ||
-		    !applies(key, subject))
+		if (!key || !applies(key, subject))
 			continue;
 
 		struct pdx_cell value = pdx_key_value(key, subject);

@@ -14,12 +14,15 @@ import { button, card, element, onKeys, searchBox, targetOf } from "./dom.js";
  * @property {Frame[]} callees
  */
 
+/** @typedef {import("./data.js").Flame & {unit?: string}} Flame */
+
 const FRAME_HEIGHT = 22;
+const CUT = "[cut]";
 const NARROWEST_FRAME = 0.001;
 const NARROWEST_LABEL = 0.02;
 
 /**
- * @param {import("./data.js").Flame} flame
+ * @param {Flame} flame
  * @returns {Frame}
  */
 function treeOf({ frames, total }) {
@@ -46,9 +49,10 @@ function hueOf(name) {
 }
 
 class FlameGraph {
-	/** @param {import("./data.js").Flame} flame */
+	/** @param {Flame} flame */
 	constructor(flame) {
 		this.root = treeOf(flame);
+		this.unit = flame.unit;
 		this.missing = flame.frames.rowCount - flame.frames.rows.length;
 		this.zoomed = this.root;
 		this.current = this.root;
@@ -75,9 +79,9 @@ class FlameGraph {
 	describe({ name, total, self }) {
 		const namesakes = profileRows("functions").filter((row) => row.symbol === name);
 		const href = namesakes.length === 1 && targetOf(namesakes[0], "symbol");
-		const itself = self && self < total ? `, ${counted(self)} in itself` : "";
+		const itself = self && self < total ? `, ${counted(self, this.unit)} in itself` : "";
 		this.status.replaceChildren(element("strong", {}, percent(total / this.root.total)),
-			` ${counted(total)}${itself}: `, href ? element("a", { href }, name) : name);
+			` ${counted(total, this.unit)}${itself}: `, href ? element("a", { href }, name) : name);
 	}
 
 	/** @param {Frame | null | undefined} frame */
@@ -132,7 +136,7 @@ class FlameGraph {
 		const above = frame.depth < depth || !frame.caller;
 		const box = element("div", { class: above ? "frame caller" : "frame" },
 			frame.total >= total * NARROWEST_LABEL && frame.name);
-		box.classList.toggle("unknown", frame.name === UNKNOWN);
+		box.classList.toggle("unknown", frame.name === UNKNOWN || frame.name === CUT);
 		box.style.top = `${frame.depth * FRAME_HEIGHT}px`;
 		box.style.left = above ? "0" : `${100 * (frame.start - start) / total}%`;
 		box.style.width = above ? "100%" : `${100 * frame.total / total}%`;
@@ -162,7 +166,7 @@ class FlameGraph {
 }
 
 /**
- * @param {import("./data.js").Flame} flame
+ * @param {Flame} flame
  * @param {"short" | "tall"} height Deeper stacks are scrolled.
  */
 export function flameCard(flame, height) {
