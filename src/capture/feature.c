@@ -1,5 +1,6 @@
 /* The feature sections that pdx uses. */
 #include "base/number.h"
+#include "capture/bpf.h"
 #include "capture/internal.h"
 
 static const char KERNEL[] = "[kernel.kallsyms]";
@@ -198,6 +199,9 @@ static enum pdx_status parse_feature(struct pdx_capture *capture, unsigned featu
 	case PDX_FEATURE_SAMPLE_TIME:
 		parse_sample_times(info, cur);
 		break;
+	case PDX_FEATURE_BPF_PROG_INFO:
+		pdx_bpf_programs_check(cur);
+		break;
 	case PDX_FEATURE_COMPRESSED:
 		info->compressed = true;
 		break;
@@ -216,6 +220,8 @@ static const char *feature_name(unsigned feature)
 		return "build ids";
 	case PDX_FEATURE_EVENT_DESC:
 		return "event names";
+	case PDX_FEATURE_BPF_PROG_INFO:
+		return "BPF programs";
 	default:
 		return "facts about the recording";
 	}

@@ -10,6 +10,11 @@ static int32_t read_id(struct pdx_cursor *cur)
 	return (int32_t)pdx_cursor_u32(cur);
 }
 
+static bool is_synthesized(const struct pdx_record *record)
+{
+	return !record->time || record->time == PDX_NO_TIME;
+}
+
 static void read_file_identity(struct pdx_cursor *cur, uint16_t misc, struct pdx_mmap *mmap)
 {
 	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
@@ -32,7 +37,7 @@ bool pdx_mmap_parse(const struct pdx_record *record, struct pdx_mmap *mmap)
 {
 	struct pdx_cursor cur = record->body;
 
-	*mmap = (struct pdx_mmap){ .pid = read_id(&cur) };
+	*mmap = (struct pdx_mmap){ .pid = read_id(&cur), .synthesized = is_synthesized(record) };
 	mmap->tid = read_id(&cur);
 	mmap->start = pdx_cursor_u64(&cur);
 	mmap->size = pdx_cursor_u64(&cur);
@@ -63,6 +68,21 @@ bool pdx_fork_parse(const struct pdx_record *record, struct pdx_fork *fork)
 	fork->parent_pid = read_id(&cur);
 	fork->tid = read_id(&cur);
 	fork->parent_tid = read_id(&cur);
+	return !cur.failed;
+}
+
+bool pdx_namespaces_parse(const struct pdx_record *record, struct pdx_namespaces *namespaces)
+{
+	struct pdx_cursor cur = record->body;
+
+	*namespaces = (struct pdx_namespaces){ .pid = read_id(&cur),
+					       .synthesized = is_synthesized(record) };
+	namespaces->tid = read_id(&cur);
+	if (pdx_cursor_u64(&cur) > PID_NS_INDEX) {
+		/* Each namespace is a device and an inode. */
+		pdx_cursor_take(&cur, 2 * PID_NS_INDEX + 1, sizeof(uint64_t));
+		namespaces->pid_namespace = pdx_cursor_u64(&cur);
+	}
 	return !cur.failed;
 }
 

@@ -15,6 +15,7 @@ struct pdx_mmap {
 	struct pdx_build_id build_id;
 	uint32_t device_major, device_minor;
 	uint64_t inode, inode_generation;
+	bool synthesized; /* by perf, from /proc */
 };
 bool pdx_mmap_parse(const struct pdx_record *record, struct pdx_mmap *mmap);
 
@@ -29,6 +30,13 @@ struct pdx_fork {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 bool pdx_fork_parse(const struct pdx_record *record, struct pdx_fork *fork);
+
+struct pdx_namespaces {
+	int32_t pid, tid;
+	uint64_t pid_namespace; /* its inode; 0 if there is none */
+	bool synthesized;
+};
+bool pdx_namespaces_parse(const struct pdx_record *record, struct pdx_namespaces *namespaces);
 
 struct pdx_ksymbol {
 	uint64_t start;

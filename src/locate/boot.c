@@ -8,7 +8,6 @@
 #include "locate/host.h"
 
 #define HOST_KALLSYMS "/proc/kallsyms"
-#define HOST_KCORE "/proc/kcore"
 
 struct search {
 	struct pdx_resolver *resolver;
@@ -91,6 +90,55 @@ static const char *judge(const struct search *search, const struct pdx_candidate
 	return NULL;
 }
 
+/* perf before 4.17 lets the kernel run up to the first module, or to the end of memory. */
+static bool has_true_end(const struct pdx_machine *machine, const struct pdx_dso *kernel)
+{
+	enum { LARGEST_KERNEL = 256 << 20 };
+
+	if (!kernel->reference_address || kernel->size > LARGEST_KERNEL)
+		return false;
+	for (size_t i = 0; i < pdx_machine_dso_count(machine); i++) {
+		const struct pdx_dso *dso = pdx_machine_dso_at(machine, i);
+
+		if (dso->kind == PDX_DSO_MODULE && dso->start - (kernel->start + kernel->size) <= 1)
+			return false;
+	}
+	return true;
+}
+
+const char *pdx_kernel_extent_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *kernel,
+				       struct pdx_kernel_ends ends, uint64_t shift)
+{
+	uint64_t end = kernel->start + kernel->size;
+
+	if (!ends.text || end == ends.text + shift || (ends.data && end == ends.data + shift) ||
+	    !has_true_end(resolver->machine, kernel))
+		return NULL;
+	return pdx_resolver_text(resolver,
+				 "it is of another kernel: the recorded one ends at 0x%" PRIx64
+				 ", which is neither its _etext (0x%" PRIx64 ") nor its _edata",
+				 end, ends.text + shift);
+}
+
+/* Without KASLR, every kernel starts at one address. A build id spares reading the whole file. */
+static enum pdx_status check_extent(const struct search *search,
+				    const struct pdx_candidate *candidate,
+				    struct pdx_kallsyms *kallsyms, const char **wrong,
+				    struct pdx_error *err)
+{
+	const struct pdx_dso *kernel = search->kernel;
+	struct pdx_kernel_ends ends;
+
+	if (candidate->origin == PDX_FROM_CACHE ||
+	    (candidate->origin == PDX_FROM_HOST && kernel->build_id.size))
+		return PDX_OK;
+	PDX_TRY(pdx_kallsyms_ends(kallsyms, &ends, err));
+	*wrong = pdx_kernel_extent_mismatch(search->resolver, kernel, ends,
+					    kernel->reference_address -
+						    pdx_kallsyms_reference(kallsyms));
+	return PDX_OK;
+}
+
 /* NULL, with a line in the trail, unless the file can serve. */
 static struct pdx_kallsyms *open_candidate(const struct search *search,
 					   const struct pdx_candidate *candidate)
@@ -111,9 +159,12 @@ static struct pdx_kallsyms *open_candidate(const struct search *search,
 	}
 	if (!wrong)
 		wrong = judge(search, candidate, pdx_kallsyms_reference(kallsyms));
-	if (!wrong)
+	if (!wrong && check_extent(search, candidate, kallsyms, &wrong, &err) != PDX_OK)
+		pdx_trail_fail(resolver, &search->boot->trail, candidate, &err);
+	else if (wrong)
+		pdx_trail_refuse(resolver, &search->boot->trail, candidate->path, wrong);
+	else
 		return kallsyms;
-	pdx_trail_refuse(resolver, &search->boot->trail, candidate->path, wrong);
 	pdx_kallsyms_close(kallsyms);
 	return NULL;
 }
@@ -132,6 +183,7 @@ static void consider(const struct search *search, const struct pdx_candidate *ca
 	pdx_kallsyms_close(boot->kallsyms);
 	boot->kallsyms = kallsyms;
 	boot->shift = shift;
+	boot->from_host = candidate->origin == PDX_FROM_HOST;
 	boot->path = pdx_resolver_text(search->resolver, "%s", candidate->path);
 	boot->doubt = recorded ? NULL : "the capture does not say where the kernel was";
 	if (!shift)
@@ -142,6 +194,9 @@ static void consider(const struct search *search, const struct pdx_candidate *ca
 
 static bool host_is_on_this_boot(const struct search *search)
 {
+	if (search->boot->from_host)
+		return true;
+
 	struct pdx_boot scratch = { 0 };
 	struct search quiet = { search->resolver, &scratch, search->kernel };
 
@@ -165,10 +220,10 @@ static void find_kcore(const struct search *search)
 	if (own && access(own, F_OK) == 0) {
 		boot->kcore_path = own;
 	} else if (boot->kcore_path && access(boot->kcore_path, F_OK) == 0 &&
-		   !pdx_equal(boot->kcore_path, HOST_KCORE)) {
+		   !pdx_equal(boot->kcore_path, PDX_HOST_KCORE)) {
 		return;
 	} else if (pdx_roots_use_host(&search->resolver->roots) && host_is_on_this_boot(search)) {
-		boot->kcore_path = HOST_KCORE;
+		boot->kcore_path = PDX_HOST_KCORE;
 	} else {
 		boot->kcore_path = NULL;
 	}

@@ -1,5 +1,6 @@
 #include "locate/lookup.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -81,14 +82,45 @@ void pdx_trail_add(struct pdx_resolver *resolver, struct pdx_trail *trail, const
 	pdx_trail_append(resolver, trail, (struct pdx_names){ &line, 1 }, NULL);
 }
 
+void pdx_trail_join(struct pdx_resolver *resolver, struct pdx_trail *trail,
+		    const struct pdx_trail *other)
+{
+	pdx_trail_append(resolver, trail, pdx_trail_lines(other), other->refusal);
+	if (!trail->obstacle.line)
+		trail->obstacle = other->obstacle;
+}
+
+static const char *remedy_for_failure(const char *path, const struct pdx_error *err)
+{
+	if (err->status == PDX_IO && access(path, R_OK) != 0 && errno == EACCES)
+		return "run pdx as a user who may read it, or give a copy with --symfs DIR";
+	if (err->status == PDX_TOO_LARGE)
+		return "check that it is the right file: pdx cannot read one of this size";
+	return NULL;
+}
+
+/* A build-id cache that cannot be entered does not show that it has the file. */
+static bool is_obstacle(const struct pdx_candidate *candidate, const struct pdx_error *err)
+{
+	return err->status != PDX_NOT_FOUND &&
+	       (candidate->origin != PDX_FROM_CACHE || access(candidate->path, F_OK) == 0);
+}
+
 void pdx_trail_fail(struct pdx_resolver *resolver, struct pdx_trail *trail,
 		    const struct pdx_candidate *candidate, const struct pdx_error *err)
 {
 	const char *outcome = pdx_candidate_failure(candidate, err);
 
 	resolver->out_of_memory |= err->status == PDX_NO_MEMORY;
-	if (outcome)
-		pdx_trail_add(resolver, trail, candidate->path, outcome);
+	if (!outcome)
+		return;
+	pdx_trail_add(resolver, trail, candidate->path, outcome);
+	if (!trail->obstacle.line && is_obstacle(candidate, err))
+		trail->obstacle = (struct pdx_obstacle){
+			pdx_resolver_text(resolver, "%s: %s",
+					  pdx_resolver_shown(resolver, candidate->path), outcome),
+			remedy_for_failure(candidate->path, err),
+		};
 }
 
 void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, const char *path,
@@ -113,9 +145,38 @@ static struct pdx_lookup *add_lookup(struct pdx_resolver *resolver, const struct
 	return lookup;
 }
 
-struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pdx_dso *dso)
+const char *pdx_packed_by_inode(struct pdx_resolver *resolver, const struct pdx_dso *dso)
 {
-	struct pdx_lookup model = { .resolver = resolver, .dso = dso };
+	const char *name = pdx_packed_name(&resolver->arena, dso->path);
+	const char *directory =
+		pdx_resolver_text(resolver, "binaries/%s/%" PRIu64 "-%" PRIu64, name ? name : "",
+				  dso->inode, dso->inode_generation);
+
+	resolver->out_of_memory |= !name;
+	/* The first file with these numbers keeps the name that every version of pdx knows. */
+	for (const struct pdx_dso *other = dso->previous; other; other = other->previous)
+		if (other->inode == dso->inode &&
+		    other->inode_generation == dso->inode_generation &&
+		    !pdx_dso_is_same_file(other, dso))
+			return pdx_resolver_text(resolver, "%s-%" PRIu32 ".%" PRIu32, directory,
+						 dso->device_major, dso->device_minor);
+	return directory;
+}
+
+struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pdx_dso *dso,
+				  struct pdx_identity identity)
+{
+	if (identity.claim == PDX_CLAIM_DENIED) {
+		struct pdx_dso *bare = pdx_resolver_allocate(resolver, sizeof(*bare));
+
+		if (!bare)
+			return NULL;
+		*bare = *dso;
+		bare->build_id = (struct pdx_build_id){ 0 };
+		dso = bare;
+	}
+
+	struct pdx_lookup model = { .resolver = resolver, .dso = dso, .identity = identity };
 	const char *name = pdx_packed_name(&resolver->arena, dso->path);
 	char id[PDX_BUILD_ID_TEXT_SIZE];
 
@@ -131,8 +192,9 @@ struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pd
 			pdx_resolver_text(resolver, "%s", pdx_build_id_text(&dso->build_id, id));
 		model.packed = pdx_resolver_text(resolver, "binaries/%s/%s", name, id);
 	} else {
-		model.packed = pdx_resolver_text(resolver, "binaries/%s/%" PRIu64 "-%" PRIu64, name,
-						 dso->inode, dso->inode_generation);
+		model.packed =
+			pdx_resolver_text(resolver, "%s%s", pdx_packed_by_inode(resolver, dso),
+					  identity.overwritten ? "-overwritten" : "");
 	}
 	return add_lookup(resolver, &model);
 }
@@ -155,6 +217,13 @@ struct pdx_lookup *pdx_lookup_variant(struct pdx_lookup *parent, uint64_t first,
 	return variant ? variant->lookup : NULL;
 }
 
+void pdx_lookup_blame(struct pdx_lookup *lookup, struct pdx_obstacle obstacle, const char *remedy)
+{
+	lookup->binary.problem =
+		pdx_resolver_text(lookup->resolver, "cannot use %s", obstacle.line);
+	lookup->binary.remedy = obstacle.remedy ? obstacle.remedy : remedy;
+}
+
 void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy)
 {
 	const char *refusal = lookup->trail.refusal;
@@ -162,9 +231,11 @@ void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy)
 	lookup->binary.state = refusal ? PDX_BINARY_REFUSED : PDX_BINARY_MISSING;
 	lookup->binary.problem =
 		refusal ? pdx_resolver_text(lookup->resolver, "refused %s", refusal) : "not found";
+	lookup->binary.remedy = remedy;
+	if (!refusal && lookup->trail.obstacle.line)
+		pdx_lookup_blame(lookup, lookup->trail.obstacle, remedy);
 	if (lookup->fetch_failure)
 		lookup->binary.problem =
 			pdx_resolver_text(lookup->resolver, "%s, and debuginfod failed: %s",
 					  lookup->binary.problem, lookup->fetch_failure);
-	lookup->binary.remedy = remedy;
 }

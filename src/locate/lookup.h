@@ -8,17 +8,43 @@
 #include "image/kernel/kcore.h"
 #include "locate/images.h"
 
+/* Why a file that is there cannot be read, and what to do if the usual remedy would not help. */
+struct pdx_obstacle {
+	const char *line, *remedy;
+};
+
 /* The candidates that a search tried in vain. A zeroed trail is empty. */
 struct pdx_trail {
 	PDX_VEC(const char *) lines;
-	const char *refusal; /* the first line that names another version */
+	const char *refusal;	      /* the first line that names another version */
+	struct pdx_obstacle obstacle; /* the first; its line is NULL if there was none */
+};
+
+/* perf takes a path's build id from whichever file is there when the recording ends. */
+enum pdx_claim {
+	PDX_CLAIM_UNCONTESTED, /* nothing suggests that this was another file than the dso's */
+	PDX_CLAIM_PROVEN,      /* the file with the dso's inode has that id */
+	PDX_CLAIM_LIKELY,
+	PDX_CLAIM_DENIED,
+};
+
+/* How a dso stands to the other files that had its path. A zeroed one knows of none. */
+struct pdx_identity {
+	enum pdx_claim claim;
+	bool unchecked; /* uncontested so far, but a later record may contest it */
+	struct pdx_build_id listed;
+	const struct pdx_dso *namesakes; /* the latest dso at the path, if it had several files */
+	uint64_t overwritten_at;	 /* older mappings had other content; 0 if there are none */
+	bool overwritten;		 /* it stands for those mappings */
 };
 
 /* A binary, with what only the resolver needs of it. */
 struct pdx_lookup {
 	struct pdx_binary binary;
 	struct pdx_resolver *resolver;
-	const struct pdx_dso *dso;
+	const struct pdx_dso *dso; /* without its build id, if that is denied */
+	struct pdx_identity identity;
+	struct pdx_lookup *before_overwriting; /* made when it is first hit */
 	struct pdx_trail trail;
 	const char *packed;	     /* its directory in a bundle */
 	struct pdx_image *elf_image; /* NULL unless an ELF file serves it */
@@ -45,6 +71,7 @@ struct pdx_resolver {
 
 	/* Each is made when it is first needed. */
 	struct pdx_boot *boot;
+	struct pdx_look_ahead *ahead;
 	struct pdx_jit_index *jit_index;
 	struct pdx_poke_index *poke_index;
 };
@@ -85,13 +112,21 @@ void pdx_trail_refuse(struct pdx_resolver *resolver, struct pdx_trail *trail, co
 void pdx_trail_append(struct pdx_resolver *resolver, struct pdx_trail *trail,
 		      struct pdx_names lines, const char *refusal);
 
+/* Adds all that another search met. */
+void pdx_trail_join(struct pdx_resolver *resolver, struct pdx_trail *trail,
+		    const struct pdx_trail *other);
+
 static inline struct pdx_names pdx_trail_lines(const struct pdx_trail *trail)
 {
 	return (struct pdx_names){ trail->lines.items, trail->lines.count };
 }
 
+/* The directory of a bundle for a dso that no build id stands for. */
+const char *pdx_packed_by_inode(struct pdx_resolver *resolver, const struct pdx_dso *dso);
+
 /* A numbered binary for the dso, with nothing found yet. NULL if memory ran out. */
-struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pdx_dso *dso);
+struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pdx_dso *dso,
+				  struct pdx_identity identity);
 
 /*
  * One generation of a binary's code, told from the others by two numbers. If *added, it is a copy
@@ -100,8 +135,30 @@ struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pd
 struct pdx_lookup *pdx_lookup_variant(struct pdx_lookup *parent, uint64_t first, uint64_t second,
 				      bool *added);
 
+/* Makes an obstacle the binary's problem. `remedy` serves if the obstacle has none. */
+void pdx_lookup_blame(struct pdx_lookup *lookup, struct pdx_obstacle obstacle, const char *remedy);
+
 /* Marks the binary as refused if its trail met another version, and otherwise as missing. */
 void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy);
+
+/* identity.c */
+
+/* NULL if the file at path, on this host, is the very one that was mapped. */
+const char *pdx_inode_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *dso,
+			       const char *path, const struct stat *file);
+
+struct pdx_identity pdx_identity_of(struct pdx_resolver *resolver, const struct pdx_dso *dso);
+
+/* Whether the records read so far have another file at the dso's path. */
+bool pdx_has_namesake(const struct pdx_machine *machine, const struct pdx_dso *dso);
+
+/* The one among the namesakes that is the file at path, or NULL. */
+const struct pdx_dso *pdx_namesake_at(const struct pdx_identity *identity, const char *path,
+				      const struct stat *file);
+
+enum pdx_status pdx_identity_evidence(struct pdx_lookup *lookup,
+				      const struct pdx_evidence_sink *sink, struct pdx_error *err);
+void pdx_look_ahead_free(struct pdx_look_ahead *ahead); /* accepts NULL */
 
 /* lookup_file.c */
 
@@ -115,11 +172,10 @@ const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_candidate
 /* The same, with the usual candidates for the recorded path. */
 const char *pdx_lookup_recorded_elf(struct pdx_lookup *lookup);
 
-/* NULL if the file at path, on this host, is the very one that was mapped. */
-const char *pdx_inode_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *dso,
-			       const char *path, const struct stat *file);
-
 void pdx_lookup_file(struct pdx_lookup *lookup); /* PDX_DSO_FILE and PDX_DSO_VDSO */
+
+/* Marks a verified binary as unverified, if its build id has been contested since it was found. */
+void pdx_lookup_review(struct pdx_lookup *lookup);
 
 /* lookup_kernel.c */
 
@@ -131,12 +187,25 @@ enum pdx_status pdx_kernel_evidence(struct pdx_lookup *lookup, const struct pdx_
 
 void pdx_lookup_jit(struct pdx_lookup *lookup); /* PDX_DSO_ANONYMOUS */
 
+/* Whether the process's JIT compiler names the address. Narrows the region to that answer. */
+bool pdx_jit_names(struct pdx_resolver *resolver, int32_t pid, uint64_t address, uint64_t time,
+		   struct pdx_region *region);
+
 /* Narrows the region to one function of the process, and gives it that generation's binary. */
 void pdx_jit_region(struct pdx_lookup *lookup, int32_t pid, uint64_t address, uint64_t time,
 		    struct pdx_region *region);
 enum pdx_status pdx_jit_evidence(const struct pdx_jit_files *files,
 				 const struct pdx_evidence_sink *sink, struct pdx_error *err);
 void pdx_jit_index_free(struct pdx_jit_index *index); /* accepts NULL */
+
+/* container_map.c */
+
+/*
+ * The perf map that a process wrote under the pid that it has in its container; NULL if there is
+ * none. dump, which may be NULL, is its jitdump file.
+ */
+const char *pdx_container_map(struct pdx_resolver *resolver, int32_t pid,
+			      const struct pdx_dso *dump, struct pdx_trail *trail);
 
 /* text_pokes.c */
 

@@ -1,14 +1,11 @@
 /* Finding the ELF file behind a mapping, and deciding whether it is the recorded one. */
-#include <inttypes.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "locate/debuginfod.h"
 #include "locate/host.h"
 #include "locate/lookup.h"
 
 #define OWN_VDSO "this host's vdso"
+#define BUILD_ID_REMEDY "record with build ids: perf record --buildid-mmap"
+#define SEVERAL_FILES "several files had this path, and the capture has the build id of only one"
 
 /* The best file so far. */
 struct choice {
@@ -16,46 +13,6 @@ struct choice {
 	const char *path;  /* NULL for this host's vdso */
 	const char *doubt; /* NULL if it is verified */
 };
-
-/* File systems give a freed inode number to the next new file, but under a new generation. */
-static bool read_generation(const char *path, uint32_t *generation)
-{
-	struct stat status;
-	struct pdx_error err;
-	long value = 0;
-	int fd;
-
-	if (pdx_open_regular(path, &fd, &status, &err) != PDX_OK)
-		return false;
-
-	bool known = ioctl(fd, FS_IOC_GETVERSION, &value) == 0;
-
-	close(fd);
-	*generation = (uint32_t)value;
-	return known;
-}
-
-/* Device numbers are not compared: overlayfs and btrfs show stat() other ones than perf. */
-const char *pdx_inode_mismatch(struct pdx_resolver *resolver, const struct pdx_dso *dso,
-			       const char *path, const struct stat *file)
-{
-	uint32_t generation;
-
-	if (!dso->has_inode || !dso->inode)
-		return "the capture has neither a build id nor an inode to check it by";
-	if (file->st_ino != dso->inode)
-		return pdx_resolver_text(resolver,
-					 "it has inode %" PRIu64 ", not the recorded %" PRIu64,
-					 (uint64_t)file->st_ino, dso->inode);
-	/* For a generation that it does not know, perf writes 0, and perf inject 1. */
-	if (dso->inode_generation > 1 && read_generation(path, &generation))
-		return generation == (uint32_t)dso->inode_generation
-			       ? NULL
-			       : "it is a newer file that reuses the recorded inode";
-	if (pdx_ends_with(dso->path, " (deleted)") && !pdx_equal(path, dso->path))
-		return "the recorded file had been deleted";
-	return NULL;
-}
 
 static bool is_newer_than_capture(const struct pdx_lookup *lookup, const struct stat *file)
 {
@@ -76,15 +33,80 @@ static bool is_packed_unverified(struct pdx_lookup *lookup)
 		pdx_resolver_text(lookup->resolver, "%s/" PDX_PACKED_UNVERIFIED, lookup->packed));
 }
 
+/* Says nothing of the architectures that pdx does not know by name. */
+static const char *architecture_mismatch(struct pdx_resolver *resolver, const struct pdx_elf *elf)
+{
+	static const struct {
+		const char *prefix;
+		uint16_t wide, narrow;
+	} families[] = {
+		{ "x86", EM_X86_64, EM_386 },	 { "i386", EM_X86_64, EM_386 },
+		{ "i686", EM_X86_64, EM_386 },	 { "aarch64", EM_AARCH64, EM_ARM },
+		{ "arm", EM_AARCH64, EM_ARM },	 { "ppc", EM_PPC64, EM_PPC },
+		{ "riscv", EM_RISCV, EM_RISCV }, { "s390", EM_S390, EM_S390 },
+	};
+	const char *arch = resolver->capture->arch;
+	unsigned machine = elf->header.e_machine;
+
+	for (size_t i = 0; arch && i < PDX_COUNT(families); i++)
+		if (pdx_starts_with(arch, families[i].prefix) && machine != families[i].wide &&
+		    machine != families[i].narrow)
+			return pdx_resolver_text(
+				resolver, "it is for another architecture than the recorded %s",
+				arch);
+	return NULL;
+}
+
+static bool is_contested(const struct pdx_lookup *lookup)
+{
+	return lookup->identity.namesakes || lookup->identity.claim == PDX_CLAIM_DENIED;
+}
+
+/* Why the dso's own file is not as it was when it was mapped, or NULL. */
+static const char *change_since(const struct pdx_lookup *lookup, const struct pdx_elf *elf)
+{
+	if (lookup->identity.overwritten)
+		return "it has the recorded inode, but was overwritten after it was mapped";
+	if (is_newer_than_capture(lookup, &elf->file.status))
+		return "it has the recorded inode, but was changed after the capture was written";
+	return NULL;
+}
+
+/* A file that the user gave for a path that had several. Returns as judge() does. */
+static const char *judge_contested(struct pdx_lookup *lookup, const struct pdx_candidate *candidate,
+				   struct choice *offer)
+{
+	const struct pdx_identity *identity = &lookup->identity;
+	const struct pdx_elf *elf = offer->elf;
+	const struct pdx_dso *was = pdx_namesake_at(identity, candidate->path, &elf->file.status);
+
+	if (was && !pdx_dso_is_same_file(was, lookup->dso))
+		return "it is another of the files that had this path";
+	if (!pdx_inode_mismatch(lookup->resolver, lookup->dso, candidate->path,
+				&elf->file.status)) {
+		offer->doubt = NULL;
+		return change_since(lookup, elf);
+	}
+	if ((identity->namesakes || identity->overwritten) && identity->listed.size &&
+	    pdx_build_id_equal(&identity->listed, &elf->build_id))
+		return "it has the build id that perf took from another file at this path";
+	return NULL;
+}
+
 /* Returns why the file is refused, or NULL. Sets offer->doubt if it cannot be verified. */
 static const char *judge(struct pdx_lookup *lookup, const struct pdx_candidate *candidate,
 			 struct choice *offer)
 {
 	const struct pdx_elf *elf = offer->elf;
+	const char *foreign = architecture_mismatch(lookup->resolver, elf);
 
 	if (lookup->dso->build_id.size) {
+		if (lookup->identity.claim == PDX_CLAIM_LIKELY)
+			offer->doubt = SEVERAL_FILES;
 		if (pdx_build_id_equal(&lookup->dso->build_id, &elf->build_id))
 			return NULL;
+		if (foreign)
+			return foreign;
 		return pdx_resolver_text(lookup->resolver, "it has %s%s, not the recorded %s",
 					 elf->build_id.size ? "build id " : "no build id",
 					 elf->id_text, lookup->binary.build_id);
@@ -93,13 +115,16 @@ static const char *judge(struct pdx_lookup *lookup, const struct pdx_candidate *
 		const char *wrong = pdx_inode_mismatch(lookup->resolver, lookup->dso,
 						       candidate->path, &elf->file.status);
 
-		if (!wrong && is_newer_than_capture(lookup, &elf->file.status))
-			return "it has the recorded inode, but was changed after the capture was written";
-		return wrong;
+		return wrong ? wrong : change_since(lookup, elf);
 	}
 	if (candidate->origin != PDX_FROM_BUNDLE || is_packed_unverified(lookup))
-		offer->doubt = "the capture has no build id for it";
-	return NULL;
+		offer->doubt = lookup->identity.listed.size ? SEVERAL_FILES
+							    : "the capture has no build id for it";
+	if (offer->doubt && foreign)
+		return foreign;
+	return candidate->origin == PDX_FROM_USER && is_contested(lookup)
+		       ? judge_contested(lookup, candidate, offer)
+		       : NULL;
 }
 
 /* A whole binary beats a damaged one, which beats a debug file. */
@@ -134,8 +159,8 @@ static void consider(struct pdx_lookup *lookup, const struct pdx_candidate *cand
 	if (wrong) {
 		pdx_trail_refuse(resolver, &lookup->trail, candidate->path, wrong);
 	} else if (!offer.elf->segments.count && lookup->dso->kind != PDX_DSO_MODULE) {
-		pdx_trail_add(resolver, &lookup->trail, candidate->path,
-			      "it has no segment to load");
+		pdx_error_set(&err, PDX_MALFORMED, PDX_NO_OFFSET, "it has no segment to load");
+		pdx_trail_fail(resolver, &lookup->trail, candidate, &err);
 	} else if (worth(offer.elf) > worth(choice->elf)) {
 		offer.path = pdx_resolver_text(resolver, "%s", candidate->path);
 		pdx_elf_close(choice->elf);
@@ -256,7 +281,7 @@ static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
 	pdx_trail_append(lookup->resolver, &lookup->trail, tried, NULL);
 	if (doubt) {
 		binary->problem = doubt;
-		binary->remedy = "record with build ids: perf record --buildid-mmap";
+		binary->remedy = BUILD_ID_REMEDY;
 	} else if (!elf->has_code || elf->cut_short) {
 		binary->problem = elf->has_code
 					  ? "the file is cut short"
@@ -270,6 +295,15 @@ static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
 
 static const char *remedy_for(const struct pdx_lookup *lookup)
 {
+	const char *obstacle = lookup->trail.refusal ? NULL : lookup->trail.obstacle.line;
+
+	/* perf finds no build id in a PE file or an APK, so this is probably the file that ran. */
+	if (obstacle && !lookup->binary.build_id && pdx_ends_with(obstacle, "not an ELF file"))
+		return "pdx reads only ELF files; if the one that ran was ELF, give it with "
+		       "--symfs DIR";
+	if (lookup->identity.claim == PDX_CLAIM_DENIED)
+		return "give the file that ran with --symfs DIR, or record with perf record "
+		       "--buildid-mmap";
 	if (lookup->binary.build_id)
 		return "run pdx pack on the recording host, or give the recorded build with "
 		       "--symfs DIR, --buildid-dir DIR or --debuginfod";
@@ -298,8 +332,22 @@ void pdx_lookup_file(struct pdx_lookup *lookup)
 	const char *doubt = pdx_lookup_recorded_elf(lookup);
 
 	lookup->binary.image = lookup->elf_image;
-	if (lookup->elf_image)
+	if (lookup->elf_image) {
 		explain_presence(lookup, doubt);
-	else
-		pdx_lookup_give_up(lookup, remedy_for(lookup));
+		return;
+	}
+	pdx_lookup_give_up(lookup, remedy_for(lookup));
+	if (lookup->identity.claim == PDX_CLAIM_DENIED && lookup->identity.listed.size)
+		lookup->binary.problem = pdx_resolver_text(lookup->resolver, SEVERAL_FILES ": %s",
+							   lookup->binary.problem);
+}
+
+void pdx_lookup_review(struct pdx_lookup *lookup)
+{
+	if (lookup->binary.state != PDX_BINARY_VERIFIED || !lookup->identity.unchecked ||
+	    !pdx_has_namesake(lookup->resolver->machine, lookup->dso))
+		return;
+	lookup->binary.state = PDX_BINARY_UNVERIFIED;
+	lookup->binary.problem = SEVERAL_FILES;
+	lookup->binary.remedy = BUILD_ID_REMEDY;
 }

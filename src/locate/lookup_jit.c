@@ -6,6 +6,7 @@
 #include "locate/lookup.h"
 
 #define NO_LAYER UINT32_MAX
+#define UNUSABLE_REMEDY "give the file that the JIT compiler wrote with --symfs DIR"
 #define SECOND UINT64_C(1000000000)
 
 /* A jitdump file or a perf map. */
@@ -23,6 +24,7 @@ enum clock_fit { CLOCK_SAME, CLOCK_NEAR, CLOCK_UNRELATED };
 struct pdx_jit_files {
 	struct jit_file dump, map;
 	enum clock_fit clock;
+	struct pdx_obstacle dump_obstacle;
 	struct pdx_trail trail;
 };
 
@@ -105,6 +107,16 @@ static void consider(struct pdx_resolver *resolver, struct pdx_jit_files *files,
 			pdx_resolver_text(resolver, "%s." PDX_PACKED_UNVERIFIED, file->packed));
 }
 
+static bool is_own_dump(struct pdx_resolver *resolver, const struct pdx_dso *dump,
+			const struct pdx_candidate *candidate)
+{
+	struct stat file;
+
+	return candidate->origin == PDX_FROM_BUNDLE ||
+	       (stat(candidate->path, &file) == 0 &&
+		!pdx_inode_mismatch(resolver, dump, candidate->path, &file));
+}
+
 static void find_file(struct pdx_resolver *resolver, struct pdx_jit_files *files,
 		      const struct pdx_dso *dump, const char *path)
 {
@@ -119,6 +131,10 @@ static void find_file(struct pdx_resolver *resolver, struct pdx_jit_files *files
 				   resolver->roots.bundle, file->packed);
 	pdx_candidates_add_rooted(&candidates, path);
 	resolver->out_of_memory |= candidates.out_of_memory || !name;
+	/* Every container may have a jit-1.dump, so under several roots the inode chooses. */
+	pdx_vec_each (candidate, &candidates.list)
+		if (!file->path && dump && is_own_dump(resolver, dump, candidate))
+			consider(resolver, files, dump, candidate);
 	pdx_vec_each (candidate, &candidates.list)
 		if (!file->path)
 			consider(resolver, files, dump, candidate);
@@ -174,8 +190,19 @@ static struct pdx_jit_files *find_files(struct pdx_resolver *resolver,
 		find_file(resolver, files, process->dump, process->dump->path);
 	if (files->dump.path)
 		files->clock = fit_clock(resolver, &files->dump.jit);
+	else
+		files->dump_obstacle = files->trail.obstacle;
 	find_file(resolver, files, NULL,
 		  pdx_resolver_text(resolver, "/tmp/perf-%" PRId32 ".map", process->key));
+
+	const char *inner = files->map.path ? NULL
+					    : pdx_container_map(resolver, process->key,
+								process->dump, &files->trail);
+
+	/* A bundle holds it under the pid that the capture has. */
+	if (inner)
+		consider(resolver, files, NULL,
+			 &(struct pdx_candidate){ inner, PDX_FROM_USER, false });
 	return files;
 }
 
@@ -237,6 +264,8 @@ static void describe(struct pdx_lookup *lookup, struct pdx_jit_files *files,
 	binary->has_symbols = true;
 	binary->has_code = file == &files->dump;
 	explain(lookup, file, binary->has_code && files->clock != CLOCK_SAME);
+	if (files->dump_obstacle.line)
+		pdx_lookup_blame(lookup, files->dump_obstacle, UNUSABLE_REMEDY);
 }
 
 /* Makes the binary for addresses that no function covers. pdx_jit_region() makes the others. */
@@ -246,10 +275,15 @@ void pdx_lookup_jit(struct pdx_lookup *lookup)
 
 	if (!files)
 		return;
-	pdx_trail_append(lookup->resolver, &lookup->trail, pdx_trail_lines(&files->trail),
-			 files->trail.refusal);
+	pdx_trail_join(lookup->resolver, &lookup->trail, &files->trail);
 	if (files->dump.path || files->map.path)
 		describe(lookup, files, files->dump.path ? &files->dump : &files->map, NO_LAYER);
+	else if (pdx_machine_pid_namespace(lookup->resolver->machine, lookup->dso->pid).nested &&
+		 pdx_roots_use_host(&lookup->resolver->roots))
+		pdx_lookup_give_up(lookup, "it ran in a container: give that one's root, with its "
+					   "perf map or jitdump file, as --symfs DIR");
+	else if (files->trail.obstacle.line)
+		pdx_lookup_give_up(lookup, UNUSABLE_REMEDY);
 	else
 		pdx_lookup_give_up(lookup,
 				   "make the JIT compiler write a jitdump file or a perf map: "
@@ -299,6 +333,15 @@ static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, u
 	if (generation)
 		region->binary = &generation->binary;
 	return true;
+}
+
+bool pdx_jit_names(struct pdx_resolver *resolver, int32_t pid, uint64_t address, uint64_t time,
+		   struct pdx_region *region)
+{
+	const struct pdx_jit_files *files = files_of(resolver, pid);
+
+	return files && (find_function(&files->dump, files->clock, address, time, region) ||
+			 find_function(&files->map, CLOCK_SAME, address, time, region));
 }
 
 /* A child may run code that it compiled itself, in memory that it inherited. */

@@ -1,6 +1,7 @@
 /* Finding the kernel and its modules: names from kallsyms or ELF, code from kcore or vmlinux. */
 #include <inttypes.h>
 
+#include "capture/bpf.h"
 #include "image/kernel/image.h"
 #include "locate/boot.h"
 
@@ -48,13 +49,31 @@ static void list_vmlinux_candidates(struct pdx_lookup *lookup, struct pdx_candid
 	pdx_candidates_add_rooted(candidates, "/boot/vmlinux");
 }
 
+/* Sets the bias of the vmlinux that was found. Returns why that is refused, or NULL. */
+static const char *place_vmlinux(struct pdx_lookup *lookup)
+{
+	const struct pdx_dso *dso = lookup->dso;
+	struct pdx_kernel_ends ends = { 0 };
+	uint64_t linked;
+
+	if (!pdx_elf_image_address_of(lookup->elf_image, dso->reference_symbol, &linked))
+		return pdx_resolver_text(lookup->resolver,
+					 "it lacks the symbol %s, which tells where it ran",
+					 dso->reference_symbol);
+	lookup->bias = dso->reference_address - linked;
+	if (dso->build_id.size)
+		return NULL;
+	pdx_elf_image_address_of(lookup->elf_image, "_etext", &ends.text);
+	pdx_elf_image_address_of(lookup->elf_image, "_edata", &ends.data);
+	return pdx_kernel_extent_mismatch(lookup->resolver, dso, ends, lookup->bias);
+}
+
 /* Returns why the file found is unverified, or NULL. */
 static const char *find_vmlinux(struct pdx_lookup *lookup)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
 	struct pdx_candidates candidates = { .roots = &resolver->roots };
 	const struct pdx_dso *dso = lookup->dso;
-	uint64_t linked;
 
 	list_vmlinux_candidates(lookup, &candidates);
 
@@ -65,24 +84,55 @@ static const char *find_vmlinux(struct pdx_lookup *lookup)
 		return NULL;
 	if (!dso->reference_address)
 		return "the capture does not say where the kernel was";
-	if (pdx_elf_image_address_of(lookup->elf_image, dso->reference_symbol, &linked)) {
-		lookup->bias = dso->reference_address - linked;
+
+	const char *wrong = place_vmlinux(lookup);
+
+	if (!wrong)
 		return doubt;
-	}
 	resolver->out_of_memory |= lookup->elf_image->out_of_memory;
-	pdx_trail_refuse(resolver, &lookup->trail, lookup->binary.found_at,
-			 pdx_resolver_text(resolver,
-					   "it lacks the symbol %s, which tells where it ran",
-					   dso->reference_symbol));
+	pdx_trail_refuse(resolver, &lookup->trail, lookup->binary.found_at, wrong);
+	if (!dso->build_id.size)
+		lookup->binary.build_id = NULL;
+	lookup->bias = 0;
 	lookup->elf_image = NULL;
 	lookup->binary.found_at = NULL;
 	return NULL;
 }
 
+/* A copy of kcore holds all of the kernel's text, so one that ends sooner is of another kernel. */
+static enum pdx_status check_kcore_extent(const struct pdx_lookup *lookup,
+					  const struct pdx_boot *boot, struct pdx_error *err)
+{
+	struct pdx_kernel_ends ends;
+
+	if (lookup->dso->kind != PDX_DSO_KERNEL || !boot->kallsyms ||
+	    pdx_equal(lookup->kcore.path, PDX_HOST_KCORE))
+		return PDX_OK;
+	PDX_TRY(pdx_kallsyms_ends(boot->kallsyms, &ends, err));
+	if (ends.text && lookup->kcore.segment_end < ends.text + boot->shift)
+		return pdx_fail(err, PDX_MALFORMED,
+				"it is of another kernel: its code ends at 0x%" PRIx64
+				", before _etext (0x%" PRIx64 ")",
+				lookup->kcore.segment_end, ends.text + boot->shift);
+	return PDX_OK;
+}
+
+static enum pdx_status try_kcore(struct pdx_lookup *lookup, const struct pdx_boot *boot,
+				 const struct pdx_candidate *candidate, struct pdx_error *err)
+{
+	const struct pdx_dso *dso = lookup->dso;
+
+	PDX_TRY(pdx_kcore_find(candidate->path, dso->start,
+			       dso->start + PDX_MIN(dso->size, UINT64_MAX - dso->start),
+			       &lookup->kcore, err));
+	return candidate->origin == PDX_FROM_BUNDLE ? PDX_OK
+						    : check_kcore_extent(lookup, boot, err);
+}
+
+/* Afterwards, the trail's obstacle is that of kcore. */
 static void find_kcore(struct pdx_lookup *lookup, const struct pdx_boot *boot)
 {
 	struct pdx_resolver *resolver = lookup->resolver;
-	const struct pdx_dso *dso = lookup->dso;
 	struct pdx_candidate candidates[] = { { NULL, PDX_FROM_BUNDLE, true },
 					      { boot->kcore_path, PDX_FROM_HOST, false } };
 	struct pdx_error err;
@@ -90,12 +140,13 @@ static void find_kcore(struct pdx_lookup *lookup, const struct pdx_boot *boot)
 	if (resolver->roots.bundle)
 		candidates[0].path = pdx_resolver_text(resolver, "%s/%s/" PACKED_KCORE,
 						       resolver->roots.bundle, lookup->packed);
-	for (size_t i = 0; i < PDX_COUNT(candidates) && !lookup->kcore.size; i++)
-		if (candidates[i].path &&
-		    pdx_kcore_find(candidates[i].path, dso->start,
-				   dso->start + PDX_MIN(dso->size, UINT64_MAX - dso->start),
-				   &lookup->kcore, &err) != PDX_OK)
+	lookup->trail.obstacle = (struct pdx_obstacle){ 0 };
+	for (size_t i = 0; i < PDX_COUNT(candidates) && !lookup->kcore.size; i++) {
+		if (candidates[i].path && try_kcore(lookup, boot, &candidates[i], &err) != PDX_OK) {
+			lookup->kcore.size = 0;
 			pdx_trail_fail(resolver, &lookup->trail, &candidates[i], &err);
+		}
+	}
 }
 
 static void finish(struct pdx_lookup *lookup, struct pdx_kernel_parts parts, const char *doubt)
@@ -117,7 +168,8 @@ static void finish(struct pdx_lookup *lookup, struct pdx_kernel_parts parts, con
 	binary->image = pdx_resolver_own(resolver, pdx_kernel_image_new(&parts));
 	binary->state = doubt ? PDX_BINARY_UNVERIFIED : PDX_BINARY_VERIFIED;
 	binary->has_symbols = true;
-	binary->has_code = parts.kcore.size || (parts.elf && pdx_image_elf(parts.elf)->has_code);
+	binary->has_code = parts.kcore.size || parts.only_code ||
+			   (parts.elf && pdx_image_elf(parts.elf)->has_code);
 	if (doubt) {
 		binary->problem = doubt;
 		binary->remedy =
@@ -127,6 +179,10 @@ static void finish(struct pdx_lookup *lookup, struct pdx_kernel_parts parts, con
 		binary->remedy = lookup->dso->kind == PDX_DSO_KERNEL
 					 ? "record with perf record --kcore, or give --vmlinux FILE"
 					 : "record with perf record --kcore";
+		if (lookup->trail.obstacle.line)
+			binary->problem =
+				pdx_resolver_text(resolver, "%s: cannot use %s", binary->problem,
+						  lookup->trail.obstacle.line);
 	}
 }
 
@@ -135,8 +191,12 @@ static void give_up(struct pdx_lookup *lookup, const struct pdx_boot *boot, cons
 	/* What is wrong with kallsyms says more than a vmlinux of some other build. */
 	if (boot->trail.refusal && !lookup->resolver->roots.search->vmlinux)
 		lookup->trail.refusal = boot->trail.refusal;
-	pdx_trail_append(lookup->resolver, &lookup->trail, pdx_trail_lines(&boot->trail),
-			 boot->trail.refusal);
+	if (boot->trail.obstacle.line && !lookup->resolver->roots.search->vmlinux)
+		lookup->trail.obstacle = boot->trail.obstacle;
+	pdx_trail_join(lookup->resolver, &lookup->trail, &boot->trail);
+	/* The remedies of other files do not apply: a copy is given with --kallsyms or --vmlinux.
+	 */
+	lookup->trail.obstacle.remedy = NULL;
 	pdx_lookup_give_up(lookup, remedy);
 }
 
@@ -226,12 +286,18 @@ static void look_up_module(struct pdx_lookup *lookup, const struct pdx_boot *boo
 static void look_up_kernel_symbol(struct pdx_lookup *lookup)
 {
 	const struct pdx_dso *dso = lookup->dso;
+	struct pdx_kernel_parts parts = {
+		.only_symbol = { dso->path, dso->start, dso->size },
+		.only_code = pdx_capture_bpf_code(pdx_machine_capture(lookup->resolver->machine),
+						  dso->path, dso->start, dso->size),
+	};
 
 	lookup->binary.found_at = "the capture";
-	finish(lookup,
-	       (struct pdx_kernel_parts){ .only_symbol = { dso->path, dso->start, dso->size } },
-	       NULL);
-	lookup->binary.remedy = "none: perf records no code for BPF programs";
+	finish(lookup, parts, NULL);
+	if (!parts.only_code)
+		lookup->binary.remedy =
+			"perf keeps the code of BPF programs if it records as root, "
+			"to a file, and without --no-bpf-event";
 }
 
 void pdx_lookup_kernel(struct pdx_lookup *lookup)

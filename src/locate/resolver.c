@@ -34,6 +34,7 @@ void pdx_resolver_free(struct pdx_resolver *resolver)
 	pdx_vec_each (lookup, &resolver->lookups)
 		pdx_vec_fini(&(*lookup)->trail.lines);
 	pdx_boot_fini(resolver->boot);
+	pdx_look_ahead_free(resolver->ahead);
 	pdx_jit_index_free(resolver->jit_index);
 	pdx_poke_index_free(resolver->poke_index);
 	pdx_map_fini(&resolver->variants);
@@ -46,19 +47,14 @@ void pdx_resolver_free(struct pdx_resolver *resolver)
 	free(resolver);
 }
 
-/* NULL only if memory ran out. */
-static struct pdx_lookup *look_up(struct pdx_resolver *resolver, const struct pdx_dso *dso)
+/* These yield NULL only if memory ran out. */
+static struct pdx_lookup *search_for(struct pdx_resolver *resolver, const struct pdx_dso *dso,
+				     struct pdx_identity identity)
 {
-	struct dso_lookup *entry = pdx_map_insert(&resolver->by_dso, &dso, NULL);
-
-	if (!entry || entry->lookup)
-		return entry ? entry->lookup : NULL;
-
-	struct pdx_lookup *lookup = pdx_lookup_new(resolver, dso);
+	struct pdx_lookup *lookup = pdx_lookup_new(resolver, dso, identity);
 
 	if (!lookup)
 		return NULL;
-	entry->lookup = lookup;
 	if (lookup->binary.kernel)
 		pdx_lookup_kernel(lookup);
 	else if (dso->kind == PDX_DSO_ANONYMOUS)
@@ -67,6 +63,31 @@ static struct pdx_lookup *look_up(struct pdx_resolver *resolver, const struct pd
 		pdx_lookup_file(lookup);
 	lookup->binary.tried = pdx_trail_lines(&lookup->trail);
 	return lookup;
+}
+
+static struct pdx_lookup *look_up(struct pdx_resolver *resolver, const struct pdx_dso *dso)
+{
+	struct dso_lookup *entry = pdx_map_insert(&resolver->by_dso, &dso, NULL);
+
+	if (entry && !entry->lookup)
+		entry->lookup = search_for(resolver, dso, pdx_identity_of(resolver, dso));
+	return entry ? entry->lookup : NULL;
+}
+
+static struct pdx_lookup *look_up_mapped(struct pdx_resolver *resolver,
+					 const struct pdx_mapping *mapping)
+{
+	struct pdx_lookup *lookup = look_up(resolver, mapping->dso);
+
+	if (!lookup || mapping->since >= lookup->identity.overwritten_at)
+		return lookup;
+	if (!lookup->before_overwriting)
+		lookup->before_overwriting =
+			search_for(resolver, mapping->dso,
+				   (struct pdx_identity){ .claim = PDX_CLAIM_DENIED,
+							  .listed = lookup->identity.listed,
+							  .overwritten = true });
+	return lookup->before_overwriting;
 }
 
 /* Narrows the region to the segment that holds the address, and takes the bias from that. */
@@ -172,7 +193,10 @@ enum pdx_status pdx_resolver_region(struct pdx_resolver *resolver, const struct 
 				       .bias = mapping.start - mapping.file_offset };
 	pthread_mutex_lock(&resolver->lock);
 
-	struct pdx_lookup *lookup = look_up(resolver, mapping.dso);
+	if (mapping.anonymous && pdx_jit_names(resolver, task->pid, address, time, region))
+		mapping.dso = mapping.anonymous;
+
+	struct pdx_lookup *lookup = look_up_mapped(resolver, &mapping);
 
 	if (!lookup)
 		return unlock(resolver, lookup, err);
@@ -217,11 +241,13 @@ const struct pdx_binary *pdx_resolver_binary_at(struct pdx_resolver *resolver, s
 		return NULL;
 	pthread_mutex_lock(&resolver->lock);
 
-	const struct pdx_binary *binary =
-		index < resolver->lookups.count ? &resolver->lookups.items[index]->binary : NULL;
+	struct pdx_lookup *lookup =
+		index < resolver->lookups.count ? resolver->lookups.items[index] : NULL;
 
+	if (lookup)
+		pdx_lookup_review(lookup);
 	pthread_mutex_unlock(&resolver->lock);
-	return binary;
+	return lookup ? &lookup->binary : NULL;
 }
 
 static enum pdx_status list_evidence(struct pdx_lookup *lookup,
@@ -233,6 +259,7 @@ static enum pdx_status list_evidence(struct pdx_lookup *lookup,
 		return pdx_jit_evidence(lookup->jit_files, sink, err);
 	if (lookup->binary.kernel)
 		PDX_TRY(pdx_kernel_evidence(lookup, sink, err));
+	PDX_TRY(pdx_identity_evidence(lookup, sink, err));
 	if (!lookup->elf_image)
 		return PDX_OK;
 	mark.name =

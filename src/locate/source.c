@@ -1,5 +1,6 @@
 #include "locate/source.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -26,6 +27,20 @@ struct pdx_sources {
 	bool out_of_memory;
 };
 
+static enum pdx_status check_directory(const char *path, struct pdx_error *err)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return errno == ENOENT || errno == ENOTDIR
+			       ? pdx_fail(err, PDX_NOT_FOUND,
+					  "there is no such directory of sources")
+			       : pdx_fail_errno(err, path, "open");
+	if (!S_ISDIR(status.st_mode))
+		return pdx_fail(err, PDX_NOT_FOUND, "is a file, not a directory of sources");
+	return PDX_OK;
+}
+
 enum pdx_status pdx_sources_new(struct pdx_sources **sources,
 				const struct pdx_source_search *search, struct pdx_error *err)
 {
@@ -33,15 +48,9 @@ enum pdx_status pdx_sources_new(struct pdx_sources **sources,
 		if (!strchr(search->maps.items[i], '=') || search->maps.items[i][0] == '=')
 			return pdx_fail(err, PDX_USAGE, "--source-map takes OLD=NEW, not '%s'",
 					search->maps.items[i]);
-	for (size_t i = 0; i < search->directories.count; i++) {
-		const char *directory = search->directories.items[i];
-		struct stat status;
-
-		if (stat(directory, &status) != 0 || !S_ISDIR(status.st_mode))
-			return pdx_error_in_file(pdx_fail(err, PDX_NOT_FOUND,
-							  "there is no such directory of sources"),
-						 directory, err);
-	}
+	for (size_t i = 0; i < search->directories.count; i++)
+		PDX_TRY(pdx_error_in_file(check_directory(search->directories.items[i], err),
+					  search->directories.items[i], err));
 	*sources = calloc(1, sizeof(**sources));
 	if (!*sources)
 		return pdx_fail_memory(err);
@@ -176,9 +185,10 @@ static void look_for(struct pdx_sources *sources, struct entry *entry)
 	const char *path = entry->source.path;
 	char normal[PATH_MAX + 1];
 
-	entry->source.problem = "not found";
+	entry->source.problem = "its path is too long";
 	if (strlen(path) >= PATH_MAX)
 		return;
+	entry->source.problem = "not found";
 	pdx_path_normalise(normal, path);
 
 	/* A build directory that the path passes through may be gone, so try both spellings. */

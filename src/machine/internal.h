@@ -47,9 +47,12 @@ struct pdx_machine {
 	PDX_VEC(struct pdx_space *) spaces;
 	const struct pdx_task *unknown_task;
 	bool keep_switches;
+	struct pdx_map pid_namespaces, namespace_members;
 
 	struct pdx_map dsos_by_identity;
+	struct pdx_map files_by_path;
 	PDX_VEC(struct pdx_dso *) dsos;
+	bool has_moved_text;
 	struct pdx_space kernel, modules; /* modules has BPF programs and trampolines too */
 	struct pdx_space guest;		  /* always empty */
 	const struct pdx_dso *kernel_dso;
@@ -80,6 +83,15 @@ void pdx_mappings_fini(struct pdx_machine *machine);
 bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
 bool pdx_map_kernel(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint64_t time);
 bool pdx_map_ksymbol(struct pdx_machine *machine, const struct pdx_ksymbol *symbol, uint64_t time);
+
+/* moved_text.c: adds a mapping of user space, but keeps the text that it only moves. */
+bool pdx_space_add_keeping_text(struct pdx_machine *machine, struct pdx_space *space,
+				struct pdx_space_entry entry, const struct pdx_mmap *mmap);
+
+/* namespace.c */
+void pdx_namespaces_init(struct pdx_machine *machine);
+void pdx_namespaces_fini(struct pdx_machine *machine);
+bool pdx_namespace_enter(struct pdx_machine *machine, const struct pdx_namespaces *namespaces);
 
 static inline bool pdx_is_in_kernel(const struct pdx_record *record)
 {

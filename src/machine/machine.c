@@ -19,6 +19,7 @@ enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_c
 	made->capture = capture;
 	made->diags = diags;
 	made->keep_switches = keep_switches;
+	pdx_namespaces_init(made);
 	if (!pdx_mappings_init(made) || !pdx_threads_init(made)) {
 		pdx_machine_free(made);
 		return pdx_fail_memory(err);
@@ -33,6 +34,7 @@ void pdx_machine_free(struct pdx_machine *machine)
 		return;
 	pdx_threads_fini(machine);
 	pdx_mappings_fini(machine);
+	pdx_namespaces_fini(machine);
 	pdx_vec_fini(&machine->pokes);
 	pdx_strings_fini(&machine->strings);
 	pdx_arena_fini(&machine->arena);
@@ -99,6 +101,15 @@ static bool apply_fork(struct pdx_machine *machine, const struct pdx_record *rec
 	if (!pdx_fork_parse(record, &fork))
 		return skip_malformed(machine, record);
 	return pdx_thread_fork(machine, &fork, synthesized, record->moment);
+}
+
+static bool apply_namespaces(struct pdx_machine *machine, const struct pdx_record *record)
+{
+	struct pdx_namespaces namespaces;
+
+	if (!pdx_namespaces_parse(record, &namespaces))
+		return skip_malformed(machine, record);
+	return pdx_namespace_enter(machine, &namespaces);
 }
 
 static bool run_on_cpu(struct pdx_machine *machine, const struct pdx_record *record, int32_t pid,
@@ -183,6 +194,8 @@ static bool apply(struct pdx_machine *machine, const struct pdx_record *record)
 		return apply_switch(machine, record);
 	case PERF_RECORD_ITRACE_START:
 		return apply_trace_start(machine, record);
+	case PERF_RECORD_NAMESPACES:
+		return apply_namespaces(machine, record);
 	case PERF_RECORD_KSYMBOL:
 		return apply_ksymbol(machine, record);
 	case PERF_RECORD_TEXT_POKE:
@@ -202,6 +215,11 @@ enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_
 	    (record->event && pdx_is_guest(record)))
 		return PDX_OK;
 	return apply(machine, record) ? PDX_OK : pdx_fail_memory(err);
+}
+
+const struct pdx_capture *pdx_machine_capture(const struct pdx_machine *machine)
+{
+	return machine->capture;
 }
 
 uint64_t pdx_machine_generation(const struct pdx_machine *machine)

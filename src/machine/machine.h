@@ -45,7 +45,16 @@ struct pdx_dso {
 	uint64_t start, size;	      /* where the kernel, a module or a kernel symbol is */
 	const char *reference_symbol; /* PDX_DSO_KERNEL: such as "_text", and where it was */
 	uint64_t reference_address;
+
+	/* Of a file with an inode. */
+	bool id_by_path;  /* its build id is only what the header lists for its path */
+	bool synthesized; /* perf first read of it in /proc */
+	uint64_t last_mapped;
+	const struct pdx_dso *previous; /* the dso before it with this path, or NULL */
 };
+
+/* False if two dsos with inodes are different files. One file may be several dsos. */
+bool pdx_dso_is_same_file(const struct pdx_dso *a, const struct pdx_dso *b);
 
 struct pdx_mapping {
 	const struct pdx_dso *dso;
@@ -53,6 +62,8 @@ struct pdx_mapping {
 	uint64_t file_offset; /* of start; in the kernel and in anonymous memory, an address */
 	uint64_t since;	      /* it is in place from this time, */
 	uint64_t until;	      /* and before this one: UINT64_MAX while nothing has replaced it */
+	/* The huge pages that dso's text seems to have been moved onto; else NULL. */
+	const struct pdx_dso *anonymous;
 };
 
 /* keep_switches costs memory for each context switch; pdx_machine_task_on_cpu() needs it. */
@@ -60,6 +71,8 @@ enum pdx_status pdx_machine_new(struct pdx_machine **machine, const struct pdx_c
 				bool keep_switches, struct pdx_diagnostics *diags,
 				struct pdx_error *err);
 void pdx_machine_free(struct pdx_machine *machine); /* accepts NULL */
+
+const struct pdx_capture *pdx_machine_capture(const struct pdx_machine *machine);
 
 /* Takes any record. Only samples of tracepoints matter. A malformed record is a diagnostic. */
 enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
@@ -84,6 +97,17 @@ const struct pdx_task *pdx_machine_task_on_cpu(const struct pdx_machine *machine
 
 size_t pdx_machine_dso_count(const struct pdx_machine *machine);
 const struct pdx_dso *pdx_machine_dso_at(const struct pdx_machine *machine, size_t index);
+
+/* The latest dso with an inode at a path, from which `previous` leads to the others; or NULL. */
+const struct pdx_dso *pdx_machine_file_at(const struct pdx_machine *machine, const char *path);
+
+/* What NAMESPACES records say of a process. */
+struct pdx_pid_namespace {
+	bool known;
+	bool nested;	   /* it is not in the first pid namespace of the capture */
+	int32_t inner_pid; /* its number there, if the namespace began empty; else wrong, or 0 */
+};
+struct pdx_pid_namespace pdx_machine_pid_namespace(const struct pdx_machine *machine, int32_t pid);
 
 /*
  * Looks in the task's address space, then in the kernel's. The result is trimmed to what was

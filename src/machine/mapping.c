@@ -15,6 +15,11 @@ struct known_dso {
 	struct pdx_dso *dso;
 };
 
+struct known_path {
+	uint64_t key; /* its hash */
+	const struct pdx_dso *latest;
+};
+
 /* perf leaves the kernel out when it may not read kallsyms, though the kernel is sampled. */
 static bool lacks_its_kernel(const struct pdx_capture_info *info)
 {
@@ -27,6 +32,7 @@ static bool lacks_its_kernel(const struct pdx_capture_info *info)
 bool pdx_mappings_init(struct pdx_machine *machine)
 {
 	machine->dsos_by_identity = PDX_MAP(struct known_dso);
+	machine->files_by_path = PDX_MAP(struct known_path);
 	return !lacks_its_kernel(pdx_capture_info(machine->capture)) ||
 	       pdx_map_kernel(machine, &(struct pdx_mmap){ .path = KERNEL }, 0);
 }
@@ -34,9 +40,43 @@ bool pdx_mappings_init(struct pdx_machine *machine)
 void pdx_mappings_fini(struct pdx_machine *machine)
 {
 	pdx_map_fini(&machine->dsos_by_identity);
+	pdx_map_fini(&machine->files_by_path);
 	pdx_vec_fini(&machine->dsos);
 	pdx_space_fini(&machine->kernel);
 	pdx_space_fini(&machine->modules);
+}
+
+static bool list_under_path(struct pdx_machine *machine, struct pdx_dso *dso)
+{
+	uint64_t key = pdx_hash_bytes(dso->path, strlen(dso->path));
+	struct known_path *known = pdx_map_insert(&machine->files_by_path, &key, NULL);
+
+	if (!known)
+		return false;
+	if (known->latest && known->latest->path == dso->path)
+		dso->previous = known->latest;
+	known->latest = dso;
+	return true;
+}
+
+const struct pdx_dso *pdx_machine_file_at(const struct pdx_machine *machine, const char *path)
+{
+	uint64_t key = pdx_hash_bytes(path, strlen(path));
+	const struct known_path *known = pdx_map_find(&machine->files_by_path, &key);
+
+	return known && pdx_equal(known->latest->path, path) ? known->latest : NULL;
+}
+
+bool pdx_dso_is_same_file(const struct pdx_dso *a, const struct pdx_dso *b)
+{
+	if (a->inode != b->inode)
+		return false;
+	/* For a generation that it does not know, perf writes 0, and perf inject 1. */
+	if (a->inode_generation > 1 && b->inode_generation > 1)
+		return a->inode_generation == b->inode_generation;
+	/* On overlayfs and btrfs, /proc shows another device than the kernel's records. */
+	return a->synthesized != b->synthesized ||
+	       (a->device_major == b->device_major && a->device_minor == b->device_minor);
 }
 
 static const struct pdx_dso *intern_dso(struct pdx_machine *machine, struct pdx_dso model)
@@ -61,8 +101,12 @@ static const struct pdx_dso *intern_dso(struct pdx_machine *machine, struct pdx_
 				    } };
 	struct known_dso *known = pdx_map_insert(&machine->dsos_by_identity, &wanted.key, NULL);
 
-	if (!known || known->dso)
-		return known ? known->dso : NULL;
+	if (!known)
+		return NULL;
+	if (known->dso) {
+		known->dso->last_mapped = model.last_mapped;
+		return known->dso;
+	}
 
 	struct pdx_dso *dso = pdx_arena_new(&machine->arena, struct pdx_dso);
 
@@ -71,7 +115,7 @@ static const struct pdx_dso *intern_dso(struct pdx_machine *machine, struct pdx_
 	*dso = model;
 	dso->index = (uint32_t)machine->dsos.count - 1;
 	known->dso = dso;
-	return dso;
+	return !dso->has_inode || list_under_path(machine, dso) ? dso : NULL;
 }
 
 /* The record's own build id, or else the one that the header lists under this name. */
@@ -91,7 +135,7 @@ static uint64_t end_of(uint64_t start, uint64_t size)
 static struct pdx_space_entry entry_of(const struct pdx_mmap *mmap, uint64_t time)
 {
 	return (struct pdx_space_entry){
-		mmap->start, end_of(mmap->start, mmap->size), mmap->file_offset, time, NULL,
+		mmap->start, end_of(mmap->start, mmap->size), mmap->file_offset, time, NULL, NULL,
 	};
 }
 
@@ -105,7 +149,7 @@ static bool is_anonymous(const struct pdx_mmap *mmap)
 	for (size_t i = 0; i < PDX_COUNT(prefixes); i++)
 		if (pdx_starts_with(mmap->path, prefixes[i]))
 			return !mmap->build_id.size;
-	return !*mmap->path;
+	return !*mmap->path || pdx_starts_with(pdx_base_name(mmap->path), "libhugetlbfs.tmp.");
 }
 
 static bool has_64_bit_kernel(const struct pdx_machine *machine)
@@ -139,10 +183,13 @@ bool pdx_map_user(struct pdx_machine *machine, const struct pdx_mmap *mmap, uint
 		dso.device_minor = mmap->device_minor;
 		dso.inode = mmap->inode;
 		dso.inode_generation = mmap->inode_generation;
+		dso.id_by_path = dso.build_id.size && !mmap->build_id.size;
+		dso.synthesized = mmap->synthesized;
+		dso.last_mapped = time;
 	}
 	entry.dso = intern_dso(machine, dso);
 	machine->generation++;
-	return space && entry.dso && pdx_space_add(space, entry) &&
+	return space && entry.dso && pdx_space_add_keeping_text(machine, space, entry, mmap) &&
 	       pdx_thread_ensure(machine, mmap->pid, mmap->tid, time);
 }
 
@@ -219,8 +266,9 @@ bool pdx_map_kernel(struct pdx_machine *machine, const struct pdx_mmap *mmap, ui
 
 bool pdx_map_ksymbol(struct pdx_machine *machine, const struct pdx_ksymbol *symbol, uint64_t time)
 {
-	struct pdx_space_entry entry = { symbol->start, end_of(symbol->start, symbol->size), 0,
-					 time, NULL };
+	struct pdx_space_entry entry = {
+		symbol->start, end_of(symbol->start, symbol->size), 0, time, NULL, NULL
+	};
 
 	machine->generation++;
 	if (!symbol->removed) {

@@ -254,6 +254,7 @@ void pdx_space_find(const struct pdx_space *space, uint64_t address, uint64_t ti
 	found->until = PDX_MIN(found->until, until);
 	if (entry) {
 		found->dso = entry->dso;
+		found->anonymous = entry->anonymous;
 		found->file_offset = entry->file_offset + (found->start - entry->start);
 		found->since = PDX_MAX(found->since, PDX_MIN(entry->time, time));
 	}

@@ -13,7 +13,8 @@
 
 struct pdx_space_entry {
 	uint64_t start, end, file_offset, time;
-	const struct pdx_dso *dso; /* NULL where something was unmapped */
+	const struct pdx_dso *dso;	 /* NULL where something was unmapped */
+	const struct pdx_dso *anonymous; /* as in struct pdx_mapping */
 };
 
 /* A zeroed space is empty. */
@@ -34,7 +35,7 @@ void pdx_space_fini(struct pdx_space *space);
 
 /*
  * Narrows *found, which holds the address and the time, to where and when the answer is the same.
- * Sets its dso and file_offset if something was mapped there.
+ * Sets its dsos and file_offset if something was mapped there.
  */
 void pdx_space_find(const struct pdx_space *space, uint64_t address, uint64_t time,
 		    struct pdx_mapping *found);

@@ -194,10 +194,49 @@ Test(finding, what_is_no_program_is_passed_over, .timeout = 60)
 		struct sight sight = scene_look(&scene, CODE);
 
 		cr_expect_eq(sight.binary->state, PDX_BINARY_MISSING, "%s", paths[i]);
-		expect_contains(sight.story, formatted("%s: ", paths[i]));
+		expect_contains(sight.binary->problem, formatted("cannot use %s: ", paths[i]));
 		expect_lacks(sight.story, formatted("%s: no such file", paths[i]));
 		scene_end(&scene);
 	}
+}
+
+Test(finding, a_file_of_another_architecture_is_refused_as_such)
+{
+	elf_write(scratch("root/a"),
+		  &(struct elf_spec){ .code = "\xc3", .code_size = 1, .machine = 183 /* arm64 */ });
+	for (int has_id = 0; has_id < 2; has_id++) {
+		struct scene scene;
+
+		map_program(&scene, "/a", has_id ? ID_A : NULL, 5);
+		scene_add_root(&scene, "root");
+		cr_expect_eq(scene_look(&scene, CODE).binary->state, PDX_BINARY_REFUSED);
+		expect_contains(scene_look(&scene, CODE).binary->problem,
+				"another architecture than the recorded x86_64");
+		scene_end(&scene);
+	}
+}
+
+Test(finding, an_unreadable_file_is_not_called_missing)
+{
+	const char *path = write_program("a", ID_A, "main", 0xc3);
+	struct scene scene;
+
+	map_program(&scene, "/b", ID_A, 0);
+	scene_map(&scene, (struct perf_mmap){ .start = 0x1000, .size = 0x1000, .path = path });
+	cr_expect_str_eq(scene_look(&scene, CODE).binary->problem, "not found");
+	cr_assert_eq(chmod(path, 0), 0);
+
+	bool root = !geteuid();
+
+	if (root && setresuid(65534, 65534, 0) != 0)
+		cr_skip_test("root reads every file");
+
+	struct sight sight = scene_look(&scene, 0x1000);
+
+	cr_assert(!root || setresuid(0, 0, 0) == 0);
+	expect_contains(sight.binary->problem, "Permission denied");
+	expect_contains(sight.binary->remedy, "a user who may read it");
+	scene_end(&scene);
 }
 
 Test(finding, the_search_for_symbols_goes_past_a_stripped_copy)

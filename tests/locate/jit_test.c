@@ -195,6 +195,109 @@ Test(jit, lines)
 	}
 }
 
+Test(jit, lines_are_unshifted_only_if_all_of_them_look_shifted)
+{
+	static const struct {
+		const char *name;
+		uint64_t first, second, size; /* as written */
+		uint64_t second_at;
+	} cases[] = {
+		{ "LLVM, short", 0x40, 0x44, 0x10, 4 },
+		{ "LLVM, with a long last line", 0x40, 0x44, 0x100, 4 },
+		{ "LLVM, after a prologue", 0x48, 0x130, 0x100, 0xf0 },
+		{ "as specified", 0, 0x44, 0x100, 0x44 },
+		{ "as specified, after a long prologue", 0x48, 0x50, 0x100, 0x50 },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		static const char name_and_code[0x102] = "f";
+		struct blob dump = dump_header(0, 0), entries = { 0 };
+		struct pdx_frame frames[PDX_MOST_FRAMES];
+		struct scene scene;
+
+		for (int line = 1; line <= 2; line++) {
+			blob_int(&entries, AT + (line == 1 ? cases[i].first : cases[i].second), 8);
+			blob_int(&entries, line, 8);
+			blob_text(&entries, "a.c", 1);
+		}
+		add_record(&dump, 2, 0, PERF_WORDS(AT, 2), entries.data, entries.size);
+		add_record(&dump, 0, 1, PERF_WORDS(0, AT, AT, cases[i].size, 1), name_and_code,
+			   2 + cases[i].size);
+		blob_free(&entries);
+		start_jit(&scene, &dump, true);
+		for (unsigned line = 1; line <= 2; line++) {
+			cr_assert_eq(pdx_image_frames(scene_look(&scene, AT).binary->image,
+						      AT + cases[i].second_at + line - 2, frames),
+				     1, "%s", cases[i].name);
+			cr_expect_eq(frames[0].line, line, "%s", cases[i].name);
+		}
+		scene_end(&scene);
+	}
+}
+
+static void enter_namespace(struct scene *scene, int tid, uint64_t inode)
+{
+	struct perf_origin origin = scene_origin(3);
+
+	perf_writer_words(
+		scene->writer, PERF_RECORD_NAMESPACES,
+		PERF_WORDS((uint64_t)tid << 32 | (uint64_t)tid, 4, 0, 0, 0, 0, 0, 0, 4, inode),
+		&origin);
+}
+
+Test(jit, a_containers_map_is_known_by_its_addresses_and_its_inner_pid)
+{
+	static const struct {
+		const char *name;
+		const char *second_map;
+		bool namespaces, dump;
+		const char *symbol;
+	} cases[] = {
+		{ "one fits", "1000 10 two\n", false, false, "one" },
+		{ "two fit", "7f0000001000 10 two\n", false, false, "?" },
+		{ "second in its namespace", "7f0000001000 10 two\n", true, false, "two" },
+		{ "named by its dump", "7f0000001000 10 two\n", false, true, "one" },
+	};
+
+	write_scratch_text("root/tmp/perf-1.map", "7f0000001000 10 one\n");
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		struct blob dump = dump_header(0, 0);
+		struct scene scene;
+
+		run_ok("rm -rf $SCRATCH/bundle");
+		write_scratch_text("root/tmp/perf-2.map", cases[i].second_map);
+		start_jit(&scene, cases[i].dump ? &dump : NULL, false);
+		blob_free(&dump);
+		if (cases[i].namespaces) {
+			enter_namespace(&scene, 50, 100);
+			enter_namespace(&scene, 51, 200);
+			enter_namespace(&scene, SCENE_PID, 200);
+		}
+		cr_expect_str_eq(scene_look(&scene, AT).symbol, cases[i].symbol, "%s",
+				 cases[i].name);
+		scene_move_to_bundle(&scene);
+		cr_expect_str_eq(scene_look(&scene, AT).symbol, cases[i].symbol, "%s",
+				 cases[i].name);
+		scene_end(&scene);
+	}
+}
+
+Test(jit, a_file_of_another_format_is_named_as_the_cause)
+{
+	for (int has_dump = 0; has_dump < 2; has_dump++) {
+		struct blob dump = { 0 };
+		struct scene scene;
+
+		blob_text(&dump, "text", 8);
+		start_jit(&scene, has_dump ? &dump : NULL, false);
+		blob_free(&dump);
+		write_map(has_dump ? "7f0000001000 10 one\n" : "text\n");
+		expect_contains(scene_look(&scene, AT).binary->problem,
+				has_dump ? "it is no jitdump file" : "it is no perf map");
+		scene_end(&scene);
+	}
+}
+
 Test(jit, a_cut_dump_keeps_its_whole_records)
 {
 	struct blob dump = dump_header(0, 0);

@@ -1,5 +1,6 @@
 #include <elf.h>
 #include <inttypes.h>
+#include <linux/bpf.h>
 
 #include "image/kernel/kallsyms.h"
 #include "image/scene.h"
@@ -133,6 +134,94 @@ Test(kernel, kallsyms_must_be_of_the_recorded_boot)
 				scene_look(&scene, TEXT);
 		}
 		scene_look(&scene, TEXT);
+		scene_end(&scene);
+	}
+}
+
+/* The recorded kernel ends at TEXT + size. */
+Test(kernel, kallsyms_and_vmlinux_must_end_where_the_recorded_kernel_does)
+{
+	static const struct {
+		const char *name;
+		uint64_t size, etext, edata;
+		bool accepted;
+	} cases[] = {
+		{ "to _etext", 0x2000, 0x2000, 0x2800, true },
+		{ "to _edata", 0x2800, 0x2000, 0x2800, true },
+		{ "larger", 0x2000, 0x2010, 0x2800, false },
+		{ "smaller", 0x2000, 0x1ff0, 0x2800, false },
+		{ "to the first module", 0x4000000, 0x2000, 0x2800, true },
+		{ "to the end of memory", UINT64_MAX - TEXT, 0x2000, 0x2800, true },
+	};
+	static const uint8_t code[0x3000];
+
+	for (size_t i = 0; i < 2 * PDX_COUNT(cases); i++) {
+		const __typeof__(*cases) *test = &cases[i / 2];
+		const struct elf_symbol symbols[] = {
+			{ .name = "_text", .address = LINKED, .size = 1 },
+			{ .name = "_etext", .address = LINKED + test->etext },
+			{ .name = "_edata", .address = LINKED + test->edata },
+		};
+		struct scene scene;
+
+		scene_start(&scene, NULL, NULL);
+		scene_map(&scene, (struct perf_mmap){ .start = TEXT,
+						      .size = test->size,
+						      .file_offset = TEXT,
+						      .path = "[kernel.kallsyms]_text" });
+		scene_map(&scene, (struct perf_mmap){ .start = TEXT + 0x4000000,
+						      .size = 0x1000,
+						      .path = "[module]" });
+		elf_write(scratch("vmlinux"), &(struct elf_spec){ .code = code,
+								  .code_size = sizeof(code),
+								  .address = LINKED,
+								  .symbols = symbols,
+								  .symbol_count = 3 });
+		write_scratch_text("k", formatted("%" PRIx64 " T _text\n1 t not_etext\n"
+						  "%" PRIx64 " T _etext\n%" PRIx64 " D _edata\n",
+						  TEXT, TEXT + test->etext, TEXT + test->edata));
+		*(i % 2 ? &scene.search.vmlinux : &scene.search.kallsyms) =
+			scratch(i % 2 ? "vmlinux" : "k");
+
+		struct sight sight = scene_look(&scene, TEXT);
+
+		cr_expect_str_eq(sight.symbol, test->accepted ? "_text" : "?", "%s", test->name);
+		if (!test->accepted)
+			expect_contains(sight.binary->problem, "it is of another kernel");
+		scene_end(&scene);
+	}
+}
+
+Test(kernel, a_kcore_that_ends_before_the_text_is_refused)
+{
+	struct scene scene;
+
+	start_kernel(&scene, TEXT);
+	write_kcore("kcore");
+	scene.search.kallsyms =
+		write_scratch_text("k", formatted("%" PRIx64 " T _text\n%" PRIx64 " T _etext\n",
+						  TEXT, TEXT + 0x10000));
+	cr_expect_str_eq(scene_look(&scene, TEXT).symbol, "_text");
+	cr_expect_eq(scene_look(&scene, TEXT).byte, -1);
+	expect_contains(scene_look(&scene, TEXT).binary->problem, "kcore: it is of another kernel");
+	scene_end(&scene);
+}
+
+Test(kernel, a_kallsyms_that_cannot_be_read_is_named_as_the_cause)
+{
+	static const char *const cases[][2] = {
+		{ "mkdir k", "is a directory" },
+		{ "echo text >k", "it is no kallsyms file" },
+		{ "truncate -s 600M k", "too large" },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		struct scene scene;
+
+		run_ok("cd $SCRATCH && rm -rf k && %s", cases[i][0]);
+		start_kernel(&scene, TEXT);
+		scene.search.kallsyms = scratch("k");
+		expect_contains(scene_look(&scene, TEXT).binary->problem, cases[i][1]);
 		scene_end(&scene);
 	}
 }
@@ -341,4 +430,57 @@ Test(kernel, pokes_and_kernel_symbols_apply_over_time)
 	cr_expect_eq(between.until, 200);
 	cr_expect_eq(scene_at(&scene, TEXT + 0x2000, 150).region.start, TEXT + 0x1000);
 	scene_end(&scene);
+}
+
+/* Two functions of 0x40 bytes, filled with `byte` and the next, whose tags repeat those bytes. */
+static void add_bpf_program(struct blob *section, uint64_t address, uint8_t byte)
+{
+	struct {
+		uint8_t code[2][0x40];
+		uint64_t addresses[2];
+		uint32_t sizes[2];
+		uint8_t tags[2][BPF_TAG_SIZE];
+	} data = { .addresses = { address, address + 0x100 }, .sizes = { 0x40, 0x40 } };
+	struct bpf_prog_info info = { .jited_prog_len = sizeof(data.code),
+				      .nr_jited_ksyms = 2,
+				      .jited_ksyms = offsetof(__typeof__(data), addresses),
+				      .jited_func_lens = offsetof(__typeof__(data), sizes),
+				      .prog_tags = offsetof(__typeof__(data), tags) };
+
+	for (int i = 0; i < 2; i++) {
+		memset(data.code[i], byte + i, sizeof(data.code[i]));
+		memset(data.tags[i], byte + i, sizeof(data.tags[i]));
+	}
+	blob_int(section, sizeof(info), 4);
+	blob_int(section, sizeof(data), 4);
+	blob_int(section, 0x119, 8);
+	blob_add(section, &info, sizeof(info));
+	blob_add(section, &data, sizeof(data));
+}
+
+Test(kernel, bpf_programs_have_the_code_that_the_capture_holds)
+{
+	const uint64_t at = MODULE + 0x100000;
+
+	for (int pipe = 0; pipe < 2; pipe++) {
+		struct blob section = { 0 };
+		struct scene scene;
+
+		scene_start(&scene, &(struct perf_writer_options){ .pipe = pipe }, NULL);
+		blob_int(&section, 2, 4);
+		add_bpf_program(&section, at, 0x50);
+		add_bpf_program(&section, at, 0x60);
+		perf_writer_feature(scene.writer, 25, &section);
+		blob_free(&section);
+		ksymbol(&scene, 100, at + 0x100, "bpf_prog_5151515151515151_helper", false);
+		ksymbol(&scene, 100, at, "bpf_prog_5050505050505050_first", false);
+		ksymbol(&scene, 200, at, "bpf_prog_6060606060606060_second", false);
+		ksymbol(&scene, 300, at, "bpf_prog_7070707070707070_unlisted", false);
+		cr_expect_eq(scene_at(&scene, at + 0x3f, 100).byte, 0x50);
+		cr_expect_null(scene_at(&scene, at, 100).binary->problem);
+		cr_expect_eq(scene_at(&scene, at + 0x100, 100).byte, 0x51);
+		cr_expect_eq(scene_at(&scene, at, 200).byte, 0x60);
+		cr_expect_eq(scene_at(&scene, at, 300).byte, -1);
+		scene_end(&scene);
+	}
 }

@@ -28,8 +28,8 @@ static void map_at_random(struct pdx_space *space, uint64_t *state, uint64_t tim
 	uint64_t start = draw(state, PAGES), length = 1 + draw(state, draw(state, 50) ? 3 : PAGES);
 	uint64_t end = PDX_MIN(start + length, PAGES);
 
-	if (!pdx_space_add(space,
-			   (struct pdx_space_entry){ start, end, 1000 + start, time, &dsos[time] }))
+	if (!pdx_space_add(space, (struct pdx_space_entry){ start, end, 1000 + start, time,
+							    &dsos[time], NULL }))
 		cr_assert_fail("out of memory");
 	for (uint64_t page = start; page < end; page++)
 		owners[page] = time;

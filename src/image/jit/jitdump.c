@@ -14,8 +14,8 @@
 enum { HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_TSC_TIMES = 1 };
 enum { CODE_LOAD, CODE_MOVE, DEBUG_INFO };
 
-/* V8 adds the size of an ELF header to the address of each line, for the sake of perf inject. */
-enum { V8_LINE_SHIFT = 0x40, V8_LARGEST_CODE = 1 << 28 };
+/* V8 and LLVM add the size of an ELF header to the address of each line, for perf inject's sake. */
+enum { LINE_SHIFT = 0x40, V8_LARGEST_CODE = 1 << 28 };
 
 /* The V8 of Node.js 20 writes some file names after freeing them, which spoils their start. */
 enum { V8_SPOILT_BYTES = 16 };
@@ -37,6 +37,8 @@ struct reader {
 	struct pdx_jit *jit;
 	bool v8;
 	struct pdx_map pending, loaded;
+	/* Whether any function has a first line before or after LINE_SHIFT, or one past its end. */
+	bool starts_early, starts_late, overshoots;
 };
 
 static enum pdx_status read_header(struct reader *reader, struct pdx_cursor *cur,
@@ -146,7 +148,7 @@ static enum pdx_status read_lines(struct reader *reader, struct pdx_cursor *cur,
 	for (uint32_t i = 0; i < count; i++) {
 		struct pdx_jit_line line = { .order = i };
 
-		line.offset = pdx_cursor_u64(cur) - code - (reader->v8 ? V8_LINE_SHIFT : 0);
+		line.offset = pdx_cursor_u64(cur) - code;
 		line.line = pdx_cursor_u32(cur);
 		pdx_cursor_u32(cur); /* the column */
 
@@ -191,6 +193,27 @@ static void skip_thread_and_vma(struct pdx_cursor *cur)
 	pdx_cursor_take(cur, 1, 2 * sizeof(uint32_t) + sizeof(uint64_t));
 }
 
+static void note_extent_of_lines(struct reader *reader, const struct pending_lines *table,
+				 uint64_t code_size)
+{
+	if (!table->count)
+		return;
+
+	const struct pdx_jit_line *lines = reader->jit->lines.items + table->first;
+
+	reader->starts_early |= lines[0].offset < LINE_SHIFT;
+	reader->starts_late |= lines[0].offset > LINE_SHIFT;
+	reader->overshoots |= lines[table->count - 1].offset > code_size;
+}
+
+/* LLVM leaves no mark in the header, so only its lines show that they are shifted. */
+static void unshift_lines(const struct reader *reader)
+{
+	if (reader->v8 || (!reader->starts_early && (reader->overshoots || !reader->starts_late)))
+		pdx_vec_each (line, &reader->jit->lines)
+			line->offset -= PDX_MIN(line->offset, (uint64_t)LINE_SHIFT);
+}
+
 static enum pdx_status read_load(struct reader *reader, struct pdx_cursor *cur, uint64_t time,
 				 struct pdx_error *err)
 {
@@ -214,6 +237,7 @@ static enum pdx_status read_load(struct reader *reader, struct pdx_cursor *cur, 
 	if (pending) {
 		function.first_line = pending->first;
 		function.line_count = pending->count;
+		note_extent_of_lines(reader, pending, size);
 		pdx_map_remove(&reader->pending, &address);
 	}
 	if (!function.name || !mend_v8_names(jit, &function) ||
@@ -292,6 +316,7 @@ enum pdx_status pdx_jitdump_read(struct pdx_jit *jit, const uint8_t *bytes, size
 
 	enum pdx_status status = read_records(&reader, &cur, err);
 
+	unshift_lines(&reader);
 	pdx_map_fini(&reader.pending);
 	pdx_map_fini(&reader.loaded);
 	return status == PDX_OK ? pdx_jit_finish(jit, err) : status;

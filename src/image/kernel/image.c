@@ -36,6 +36,10 @@ static const uint8_t *kernel_code(struct pdx_image *image, uint64_t address, siz
 	const uint8_t *bytes =
 		into < parts->kcore.size ? kcore_bytes((struct kernel_image *)image) : NULL;
 
+	if (parts->only_code && address - parts->only_symbol.start < parts->only_symbol.size) {
+		*size = parts->only_symbol.size - (address - parts->only_symbol.start);
+		return parts->only_code + (address - parts->only_symbol.start);
+	}
 	if (!bytes)
 		return parts->elf ? pdx_image_code(parts->elf, address, size) : NULL;
 	*size = parts->kcore.size - into;

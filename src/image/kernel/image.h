@@ -16,6 +16,7 @@ struct pdx_kernel_parts {
 	const char *module;
 	uint64_t kallsyms_shift;       /* recorded address - listed address */
 	struct pdx_symbol only_symbol; /* of a KSYMBOL record */
+	const uint8_t *only_code;      /* all of that symbol's */
 };
 
 /* NULL if memory ran out. */

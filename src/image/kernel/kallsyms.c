@@ -27,7 +27,8 @@ struct pdx_kallsyms {
 	atomic_bool out_of_memory;
 
 	pthread_mutex_t lock;
-	bool parsed;
+	bool loaded, parsed;
+	struct pdx_kernel_ends ends;
 	struct pdx_out text; /* the names point into it */
 	struct pdx_strings names;
 	struct pdx_map modules;
@@ -290,10 +291,52 @@ static bool sort_symbols(struct pdx_kallsyms *kallsyms)
 	return true;
 }
 
+/* The kernel's own symbol of this name, without parsing the other lines. 0 if there is none. */
+static uint64_t address_of(struct pdx_span text, const char *name)
+{
+	const size_t length = strlen(name);
+	struct pdx_span row;
+	struct line line;
+
+	for (const char *at; (at = memmem(text.start, pdx_span_length(text), name, length));) {
+		const char *before = memrchr(text.start, '\n', (size_t)(at - text.start));
+
+		text.start = before ? before + 1 : text.start;
+		if (pdx_next_line(&text, &row) && parse_line(row, &line) && line.name.start == at &&
+		    pdx_span_length(line.name) == length && !pdx_span_length(line.module))
+			return line.address;
+	}
+	return 0;
+}
+
+static enum pdx_status load(struct pdx_kallsyms *kallsyms, struct pdx_error *err)
+{
+	if (kallsyms->loaded)
+		return PDX_OK;
+	kallsyms->text.used = 0;
+	PDX_TRY(pdx_kallsyms_copy(kallsyms, &kallsyms->text, err));
+	kallsyms->loaded = true;
+	kallsyms->ends = (struct pdx_kernel_ends){ address_of(text_of(&kallsyms->text), "_etext"),
+						   address_of(text_of(&kallsyms->text), "_edata") };
+	return PDX_OK;
+}
+
+enum pdx_status pdx_kallsyms_ends(struct pdx_kallsyms *kallsyms, struct pdx_kernel_ends *ends,
+				  struct pdx_error *err)
+{
+	pthread_mutex_lock(&kallsyms->lock);
+
+	enum pdx_status status = load(kallsyms, err);
+
+	*ends = kallsyms->ends;
+	pthread_mutex_unlock(&kallsyms->lock);
+	return status;
+}
+
 static enum pdx_status parse(struct pdx_kallsyms *kallsyms, struct pdx_error *err)
 {
 	kallsyms->parsed = true;
-	PDX_TRY(pdx_kallsyms_copy(kallsyms, &kallsyms->text, err));
+	PDX_TRY(load(kallsyms, err));
 	if (add_symbols(kallsyms) && sort_symbols(kallsyms))
 		return PDX_OK;
 	forget_modules(kallsyms);

@@ -17,6 +17,15 @@ void pdx_kallsyms_close(struct pdx_kallsyms *kallsyms); /* accepts NULL */
 /* Where the reference symbol is: 0 if the addresses were hidden from whoever read the file. */
 uint64_t pdx_kallsyms_reference(const struct pdx_kallsyms *kallsyms);
 
+/* Where a kernel has _etext and _edata: 0 for one that is not listed. */
+struct pdx_kernel_ends {
+	uint64_t text, data;
+};
+
+/* Reads all of the file, though only once. Thread-safe. */
+enum pdx_status pdx_kallsyms_ends(struct pdx_kallsyms *kallsyms, struct pdx_kernel_ends *ends,
+				  struct pdx_error *err);
+
 /* These are thread-safe. module is NULL for the kernel itself. */
 bool pdx_kallsyms_find(struct pdx_kallsyms *kallsyms, const char *module, uint64_t address,
 		       struct pdx_symbol *symbol);

@@ -27,6 +27,7 @@ static enum pdx_status find_part(Elf *elf, uint64_t file_size, uint64_t start, u
 			continue;
 		size = PDX_MIN(size - skipped, end - first);
 		part->address = first;
+		part->segment_end = segment.p_vaddr + segment.p_filesz;
 		part->offset = segment.p_offset + skipped;
 		part->size = PDX_MIN(size, (uint64_t)PDX_KCORE_LIMIT);
 	}

@@ -14,6 +14,7 @@ struct pdx_kcore_part {
 	uint16_t machine;
 	uint64_t address, offset;
 	size_t size;
+	uint64_t segment_end; /* of the segment that holds it, even if the file is cut short */
 };
 
 /* The first stretch of [start, end) that the file holds. PDX_NOT_FOUND if there is none. */
