@@ -24,11 +24,6 @@ struct thread_state {
 	struct pdx_thread_times times;
 };
 
-bool pdx_is_offcpu_time(const struct pdx_event *event)
-{
-	return pdx_names_event("offcpu-time", event->name);
-}
-
 /* 0 if the event is of no use. Stacks matter most, then that every switch has a sample. */
 static unsigned worth_for_waits(const struct pdx_event *event, bool has_records)
 {
@@ -40,7 +35,7 @@ static unsigned worth_for_waits(const struct pdx_event *event, bool has_records)
 	/* Without its format, the tracepoint still marks the place. */
 	bool named_so = pdx_names_event("sched:sched_switch", event->name);
 
-	if (pdx_is_offcpu_time(event))
+	if (event->off_cpu)
 		return UINT_MAX;
 	if ((attr->sample_type & needed) != needed ||
 	    !(pdx_is_sched_switch(event) || (has_records && (counts_switches || named_so))))

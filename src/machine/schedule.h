@@ -92,15 +92,6 @@ uint64_t pdx_selected_time(const struct pdx_ranges *times, uint64_t start, uint6
  */
 const struct pdx_event *pdx_wait_source(const struct pdx_capture *capture);
 
-/* Whether each sample is a whole wait, which ends at its time and lasts for its period. */
-bool pdx_is_offcpu_time(const struct pdx_event *event);
-
-/* perf record --off-cpu writes sums, with times that stand for none. */
-static inline bool pdx_is_time_of_sum(uint64_t time)
-{
-	return !time || time >= UINT64_MAX << 32;
-}
-
 /* The tid under which the schedule knows the thread that a sample of a switch shows leaving. */
 int32_t pdx_schedule_leaver(const struct pdx_schedule *schedule, const struct pdx_record *sample);
 

@@ -117,7 +117,8 @@ def main() -> None:
                                                   cwd=SCRATCH).returncode:
         print("perf cannot record sched:sched_switch here")
         sys.exit(SKIP)
-    run("cc", "-O0", "-pthread", "-o", "waits", Path("tests/peers/programs/waits.c").resolve())
+    run("cc", "-O0", "-D_GNU_SOURCE", "-pthread", "-o", "waits",
+        Path("tests/peers/programs/waits.c").resolve())
     check_timehist()
     check_recording("blocked", "-g", "-e", "context-switches", "-c", "1", "--switch-events")
     check_recording("sleeping", *SWITCHES, "-e", "task-clock", "--sample-cpu")

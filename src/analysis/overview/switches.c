@@ -48,8 +48,7 @@ static bool gives_offcpu(const struct pdx_overview_builder *b, const struct pdx_
 	const struct pdx_event *source = pdx_wait_source(b->recording->capture);
 
 	return source && source->yielded &&
-	       (pdx_is_offcpu_time(source) || b->overview->schedule.by_records ||
-		sum->off_cpu > sum->unknown);
+	       (source->off_cpu || b->overview->schedule.by_records || sum->off_cpu > sum->unknown);
 }
 
 static const char *offcpu_command(const struct pdx_overview_builder *b)

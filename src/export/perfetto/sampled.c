@@ -63,8 +63,7 @@ static enum pdx_status take_sample(void *context, const struct pdx_samples *samp
 	struct sample_exporter *ex = context;
 	const struct pdx_record *record = sample->record;
 
-	if (record->time == PDX_NO_TIME ||
-	    (pdx_is_time_of_sum(record->time) && pdx_is_offcpu_time(record->event))) {
+	if (record->time == PDX_NO_TIME) {
 		ex->timeless++;
 		return PDX_OK;
 	}

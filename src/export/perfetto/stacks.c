@@ -86,6 +86,19 @@ static bool push_frame(struct pdx_perfetto_stacks *stacks, uint32_t session,
 	return resolved && send_frame(stacks, &wanted, number, resolved);
 }
 
+/* Stands for the callers at which unwinding stopped. No other frame without a binary has an
+ * address. */
+static bool push_cut(struct pdx_perfetto_stacks *stacks, uint32_t session)
+{
+	struct sent_frame cut = { { 1, session, PDX_NO_BINARY } };
+	bool added;
+	uint32_t number = number_of(&stacks->frames, &cut.key, &added);
+
+	return number && pdx_vec_push(&stacks->chain, number) &&
+	       (!added || send_frame(stacks, &cut, number,
+				     &(struct pdx_resolved_address){ .symbol = "[cut]" }));
+}
+
 uint32_t pdx_perfetto_stack_of(struct pdx_perfetto_stacks *stacks, uint32_t session,
 			       const struct pdx_samples *sample)
 {
@@ -97,6 +110,8 @@ uint32_t pdx_perfetto_stack_of(struct pdx_perfetto_stacks *stacks, uint32_t sess
 	uint32_t stack = 0;
 
 	stacks->chain.count = 0;
+	if (pdx_unwinding_stopped(callers->end) && !push_cut(stacks, session))
+		return 0;
 	for (size_t i = callers->frames.count; i-- > callers->first_caller;)
 		if (callers->frames.items[i].ip &&
 		    !push_frame(stacks, session, &callers->frames.items[i], record->moment))

@@ -13,7 +13,6 @@ struct departure {
 struct pdx_offcpu {
 	struct pdx_counter *counter;
 	const struct pdx_event *source;
-	bool whole_waits; /* its samples are, so no schedule is needed */
 	bool shares_pass;
 	struct pdx_consumer consumer;
 	struct pdx_selector selector;
@@ -32,13 +31,16 @@ static enum pdx_status count_wait(struct pdx_offcpu *offcpu, const struct depart
 	return pdx_counter_add(offcpu->counter, &key, 1, length, err);
 }
 
-/* perf leaves out the waits that follow a preemption, and does not say more of the others. */
+/*
+ * A sample of perf record --off-cpu is a wait that ends at its time, or a sum without a time. perf
+ * leaves out the waits that follow a preemption, and does not say more of the others.
+ */
 static enum pdx_status count_whole_wait(struct pdx_offcpu *offcpu, const struct departure *from,
 					uint64_t length, struct pdx_error *err)
 {
 	const struct pdx_ranges *times = &offcpu->selector.times;
 
-	if (times->list.count && pdx_is_time_of_sum(from->time)) {
+	if (times->list.count && from->time == PDX_NO_TIME) {
 		pdx_amount_add(&offcpu->gaps.untimed, (struct pdx_amount){ 1, length });
 		return PDX_OK;
 	}
@@ -70,10 +72,10 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 	for (size_t i = 0; i < samples->count; i++) {
 		from.place.at = samples->items[i].at;
 		from.time = samples->items[i].time;
-		if (offcpu->whole_waits)
+		if (offcpu->source->off_cpu)
 			PDX_TRY(count_whole_wait(offcpu, &from, samples->items[i].period, err));
 	}
-	if (offcpu->whole_waits)
+	if (offcpu->source->off_cpu)
 		return PDX_OK;
 	from.key = pdx_schedule_leaver(&offcpu->schedule, record);
 
@@ -162,14 +164,13 @@ enum pdx_status pdx_offcpu_new(struct pdx_offcpu **offcpu, struct pdx_counter *c
 		return pdx_fail_memory(err);
 	made->counter = counter;
 	made->source = source;
-	made->whole_waits = pdx_is_offcpu_time(source);
 	made->departures = PDX_MAP(struct departure);
 	made->schedule.watcher = (struct pdx_wait_watcher){ take_wait, made };
 	made->consumer = (struct pdx_consumer){
 		.context = made,
 		.needs = query->details & PDX_DETAIL_STACKS ? PDX_NEED_STACKS : 0,
 		.take_samples = take_samples,
-		.schedule = made->whole_waits ? NULL : &made->schedule,
+		.schedule = source->off_cpu ? NULL : &made->schedule,
 	};
 
 	/* A wait that reaches into the selected times has its sample outside of them. */
@@ -218,7 +219,7 @@ enum pdx_status pdx_offcpu_finish(struct pdx_offcpu *offcpu, struct pdx_error *e
 	if (!offcpu->shares_pass)
 		PDX_TRY(count_in_own_pass(offcpu, err));
 	query->profile.captures.items[0].waits = offcpu->gaps;
-	if (offcpu->whole_waits || offcpu->schedule.by_records || offcpu->schedule.returns)
+	if (offcpu->source->off_cpu || offcpu->schedule.by_records || offcpu->schedule.returns)
 		return PDX_OK;
 
 	/* No sample of sched_switch showed a thread come back. */

@@ -2,7 +2,6 @@
  * Waits in known ways, and prints "FUNCTION NANOSECONDS" for the time that each took off the CPU
  * by the kernel's clocks. With an argument, two threads only hand the CPU to each other.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>

@@ -113,7 +113,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 	return card("Timeline", "",
 		element("p", { class: "dim" }, `${ORIGINS[origin]}. Each step is ${duration(step)}.`,
 			lanes.some((each) => unknownOf(each).length) &&
-				" Grey is unknown: the switches around it do not pair up.",
+				" What is shaded is unknown: the switches around it do not pair up.",
 			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),
 		grid, status);
 }
