@@ -34,6 +34,7 @@ struct pdx_branch_insn {
 	enum pdx_branch_kind branch;
 	uint8_t length;
 	uint8_t head;	      /* as in insn_memo.h; 0 if it is not known */
+	bool writes_cr3;      /* which can end tracing, as a branch can */
 	int64_t displacement; /* of a direct branch, from its end */
 };
 

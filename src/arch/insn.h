@@ -21,7 +21,10 @@ struct pdx_insn {
 
 enum pdx_syntax { PDX_SYNTAX_INTEL, PDX_SYNTAX_ATT };
 
-/* Both return false if the bytes are no instruction that the decoder knows. */
+/*
+ * Both return false if the bytes are no instruction that the decoder knows. One that is newer than
+ * Zydis has no operands in its text, may have no category, and may be named as "[AVX10.2]".
+ */
 bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn);
 bool pdx_insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
 		     enum pdx_syntax syntax, char text[PDX_INSN_TEXT_SIZE]);

@@ -33,7 +33,8 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 		block->fault = PDX_BLOCK_FAULT_NO_CODE;
 		return;
 	}
-	while (block->branch == PDX_INSN_NO_BRANCH && block->insn_count < PDX_MOST_BLOCK_INSNS &&
+	while (block->branch == PDX_INSN_NO_BRANCH && !insn.writes_cr3 &&
+	       block->insn_count < PDX_MOST_BLOCK_INSNS &&
 	       block->size < code->end - block->address && block->size < available &&
 	       pdx_branch_recall(memo, bytes + block->size, available - block->size,
 				 (unsigned)code->bits, &insn)) {
@@ -41,6 +42,7 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 		block->size = (uint16_t)(block->size + insn.length);
 		block->branch = (uint8_t)insn.branch;
 	}
+	block->writes_cr3 = insn.writes_cr3;
 	if (!block->insn_count)
 		block->fault = PDX_BLOCK_FAULT_UNDECODABLE;
 	if (pdx_branch_is_direct(block->branch))

@@ -30,7 +30,7 @@ enum { PDX_MOST_BLOCK_INSNS = 128 };
 
 /*
  * Instructions that follow each other, of which only the last can be a branch. A block without
- * one ends at the limit above, at the end of its code, or before a fault.
+ * one ends at the limit above, at the end of its code, before a fault, or with a MOV CR3.
  */
 struct pdx_block {
 	const struct pdx_code_range *code;
@@ -42,6 +42,7 @@ struct pdx_block {
 	uint8_t insn_count;	   /* 0 in a faulty block, and only there */
 	uint8_t branch;		   /* enum pdx_branch_kind */
 	uint8_t fault;		   /* enum pdx_block_fault */
+	bool writes_cr3;	   /* its last instruction does */
 	uint8_t lengths[];	   /* of each instruction */
 };
 
@@ -63,6 +64,12 @@ struct pdx_block *pdx_graph_at(const struct pdx_graph *graph, uint32_t index);
 static inline uint64_t pdx_block_successor(const struct pdx_block *block, bool taken)
 {
 	return taken ? block->target : block->address + block->size;
+}
+
+/* The address of its last instruction. The block must not be faulty. */
+static inline uint64_t pdx_block_last_insn(const struct pdx_block *block)
+{
+	return block->address + block->size - block->lengths[block->insn_count - 1];
 }
 
 /* If not, the successor has to be found by its recorded address, in another region. */

@@ -1,5 +1,7 @@
 #include "pt/config.h"
 
+#include "base/number.h"
+
 enum { AUXTRACE_INTEL_PT = 1 };
 
 /* The words of AUXTRACE_INFO. Those after PER_CPU were added over time. */
@@ -20,6 +22,7 @@ enum info_word {
 	TSC_CTC_DENOMINATOR,
 	CYC_MASK,
 	MAX_NON_TURBO_RATIO,
+	FILTER_LENGTH, /* the text follows */
 	INFO_WORDS,
 };
 
@@ -45,6 +48,49 @@ static bool records_have_times(const struct pdx_capture_info *capture)
 		if (!(capture->events[i]->attr.sample_type & PERF_SAMPLE_TIME))
 			return false;
 	return true;
+}
+
+/* From perf's "GenuineIntel,FAMILY,MODEL,STEPPING". */
+static uint8_t errata_of(const char *cpuid, bool cyc)
+{
+	static const char family_6[] = "GenuineIntel,6,";
+	const unsigned skylake = PDX_PT_SKD022 | (cyc ? PDX_PT_SKD007 : 0);
+	uint64_t model;
+
+	if (!cpuid || strncmp(cpuid, "GenuineIntel,", strlen("GenuineIntel,")) != 0)
+		return 0;
+	if (strncmp(cpuid, family_6, strlen(family_6)) != 0)
+		return PDX_PT_SKD022;
+	cpuid += strlen(family_6);
+	if (!pdx_scan_number(&cpuid, cpuid + strlen(cpuid), 10, &model))
+		return 0;
+	/* clang-format off */
+	switch (model) {
+	case 61: case 71: case 79: case 86: /* Broadwell */
+		return PDX_PT_BDM64;
+	case 78: case 94: case 142: case 158: case 165: case 166: /* Skylake to Comet Lake */
+		return (uint8_t)skylake;
+	case 92: /* Goldmont */
+		return PDX_PT_APL12 | PDX_PT_FUP_AFTER_BRANCH;
+	case 95:
+		return PDX_PT_APL12;
+	case 122: case 134: case 150: case 156: case 175: case 182: case 221: /* later Atoms */
+		return 0;
+	default:
+		return PDX_PT_SKD022;
+	}
+	/* clang-format on */
+}
+
+static void read_filters(struct pdx_pt_config *config, struct pdx_cursor rest, uint64_t length,
+			 struct pdx_diagnostics *diags)
+{
+	const char *text = (const char *)rest.next;
+
+	if (length > rest.left ||
+	    !pdx_pt_filters_parse(&config->filters, text, strnlen(text, (size_t)length)))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TRACE_FILTERS_UNREADABLE,
+			     .offset = rest.offset);
 }
 
 static void read_event(struct pdx_pt_config *config, const uint64_t *words,
@@ -108,6 +154,8 @@ enum pdx_status pdx_pt_config_read(struct pdx_pt_config *config, struct pdx_curs
 		return pdx_fail_at(err, PDX_MALFORMED, offset,
 				   "AUXTRACE_INFO names a PMU that no event uses");
 	read_event(config, words, diags);
+	read_filters(config, body, words[FILTER_LENGTH], diags);
+	config->errata = errata_of(capture->cpuid, config->cyc);
 	config->timed = config->tsc && words[HAS_TIME_ZERO] && records_have_times(capture);
 	return PDX_OK;
 }

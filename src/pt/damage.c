@@ -1,5 +1,7 @@
 #include "pt/damage.h"
 
+#include "base/text.h"
+
 enum { MOST_NAMED_BINARIES = 8 };
 
 struct missing {
@@ -36,8 +38,17 @@ void pdx_pt_damage_missing_code(struct pdx_pt_damage *damage, const struct pdx_b
 	add_missing(damage, binary, 1);
 }
 
-void pdx_pt_damage_error(struct pdx_pt_damage *damage, const char *cause, uint64_t offset)
+/* A kernel that is named by its kallsyms has no other code than a kcore's. */
+static bool is_kernel_file(const struct pdx_binary *binary)
 {
+	return binary && binary->kernel && binary->found_at &&
+	       !pdx_ends_with(binary->found_at, "kallsyms");
+}
+
+void pdx_pt_damage_error(struct pdx_pt_damage *damage, const char *cause, uint64_t offset,
+			 const struct pdx_binary *binary)
+{
+	damage->in_kernel_file |= is_kernel_file(binary);
 	damage->tally.errors++;
 	keep_earliest(damage, cause, offset);
 }
@@ -48,6 +59,7 @@ void pdx_pt_damage_add(struct pdx_pt_damage *damage, const struct pdx_pt_damage 
 	damage->tally.errors += more->tally.errors;
 	damage->tally.missing_code += more->tally.missing_code;
 	damage->tally.skipped_bytes += more->tally.skipped_bytes;
+	damage->in_kernel_file |= more->in_kernel_file;
 	damage->out_of_memory |= more->out_of_memory;
 	keep_earliest(damage, more->first_cause, more->first_offset);
 	pdx_map_each (struct missing, missing, &more->missing)
@@ -104,8 +116,13 @@ void pdx_pt_damage_explain(const struct pdx_pt_damage *damage, struct pdx_diagno
 	if (tally->overflows)
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_OVERFLOWS, .amount = tally->overflows);
 	if (errors)
-		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_ERRORS, .offset = damage->first_offset,
-			     .amount = errors, .detail = damage->first_cause);
+		pdx_diagnose(
+			diags, PDX_SEVERITY_LOSS, TRACE_ERRORS, .offset = damage->first_offset,
+			.amount = errors, .detail = damage->first_cause,
+			.remedy =
+				damage->in_kernel_file
+					? "the kernel patches its own code, so record with perf record --kcore"
+					: NULL);
 	/* Without errors, these are the bytes before the first PSB of each snapshot. */
 	if (tally->skipped_bytes && tally->errors)
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_SKIPPED_AFTER_ERRORS,

@@ -10,14 +10,16 @@ struct source {
 		int32_t cpu, tid;
 	} key;
 	struct pdx_pt_stream stream;
-	struct pdx_pt_losses losses;
+	struct pdx_pt_announced announced;
 	bool sampled;
 };
 
 struct pdx_pt_collector {
 	struct pdx_map sources;
 	struct pdx_arena copies; /* of trace that came out of compressed records */
-	bool described;		 /* there was an AUXTRACE_INFO record, usable or not */
+	struct pdx_pt_losses losses;
+	uint64_t partial_records;
+	bool described; /* there was an AUXTRACE_INFO record, usable or not */
 };
 
 static struct pdx_pt_collector *collector_of(struct pdx_pt_trace *trace)
@@ -88,8 +90,8 @@ static enum pdx_status add_sample(struct pdx_pt_trace *trace, const struct pdx_r
 	return add_chunk(trace, source, chunk, record->parts.aux, record->lasting, err);
 }
 
-static enum pdx_status add_loss(struct pdx_pt_trace *trace, const struct pdx_record *record,
-				struct pdx_error *err)
+static enum pdx_status add_announcement(struct pdx_pt_trace *trace, const struct pdx_record *record,
+					struct pdx_error *err)
 {
 	struct pdx_cursor body = record->body;
 	uint64_t offset = pdx_cursor_u64(&body);
@@ -97,15 +99,25 @@ static enum pdx_status add_loss(struct pdx_pt_trace *trace, const struct pdx_rec
 	uint64_t flags = pdx_cursor_u64(&body);
 
 	PDX_TRY(pdx_cursor_check(&body, "AUX", err));
-	if (!(flags & PERF_AUX_FLAG_TRUNCATED))
-		return PDX_OK;
 
 	struct source *source = source_of(trace, record->cpu, record->tid);
 
-	trace->truncations++;
-	if (!source || !pdx_vec_push(&source->losses.offsets, offset + size))
+	if (!source)
 		return pdx_fail_memory(err);
-	return PDX_OK;
+
+	struct pdx_pt_announced *announced = &source->announced;
+	bool stream_known = record->cpu != PDX_NO_ID || !trace->config.per_cpu;
+
+	trace->collector->partial_records += !!(flags & PERF_AUX_FLAG_PARTIAL);
+	/* A buffer that overwrites itself is not meant to be read whole. */
+	if (stream_known && !(flags & PERF_AUX_FLAG_OVERWRITE) && offset + size > offset) {
+		announced->start = announced->end ? PDX_MIN(announced->start, offset) : offset;
+		announced->end = PDX_MAX(announced->end, offset + size);
+	}
+	if (!(flags & PERF_AUX_FLAG_TRUNCATED))
+		return PDX_OK;
+	trace->truncations++;
+	return pdx_vec_push(&announced->truncations, offset + size) ? PDX_OK : pdx_fail_memory(err);
 }
 
 static enum pdx_status add_record(struct pdx_pt_trace *trace, const struct pdx_capture *capture,
@@ -126,7 +138,7 @@ static enum pdx_status add_record(struct pdx_pt_trace *trace, const struct pdx_c
 	case PDX_RECORD_AUXTRACE:
 		return add_buffer(trace, record, err);
 	case PERF_RECORD_AUX:
-		return add_loss(trace, record, err);
+		return add_announcement(trace, record, err);
 	case PERF_RECORD_SAMPLE:
 		return record->parts.aux.left ? add_sample(trace, record, err) : PDX_OK;
 	default:
@@ -164,13 +176,16 @@ static int compare_streams(const void *a, const void *b)
 /* Moves the source's stream into the trace. False if memory ran out. */
 static bool finish_source(struct pdx_pt_trace *trace, struct source *source)
 {
+	struct pdx_pt_losses *losses = &trace->collector->losses;
 	uint64_t position = 0;
+	bool snapshots = source->sampled || trace->config.snapshot;
 
-	pdx_vec_sort(&source->losses.offsets, compare_offsets);
-	if (source->sampled || trace->config.snapshot)
-		pdx_pt_splice_snapshots(&source->stream);
-	else if (!pdx_pt_splice_buffers(&source->stream, &source->losses))
+	pdx_vec_sort(&source->announced.truncations, compare_offsets);
+	if (!(snapshots ? pdx_pt_splice_snapshots(&source->stream, losses)
+			: pdx_pt_splice_buffers(&source->stream, &source->announced, losses)))
 		return false;
+	if (!source->stream.chunks.count)
+		return true;
 	pdx_vec_each (chunk, &source->stream.chunks) {
 		chunk->position = position;
 		position += chunk->size + chunk->padding;
@@ -182,23 +197,43 @@ static bool finish_source(struct pdx_pt_trace *trace, struct source *source)
 	return true;
 }
 
+static void explain_losses(const struct pdx_pt_trace *trace, struct pdx_diagnostics *diags)
+{
+	const struct pdx_pt_losses *losses = &trace->collector->losses;
+
+	if (trace->truncations)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_BUFFER_FULL,
+			     .amount = trace->truncations);
+	if (trace->collector->partial_records)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_PARTIAL,
+			     .amount = trace->collector->partial_records);
+	if (losses->missing_bytes)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_BYTES_MISSING,
+			     .amount = losses->missing_bytes);
+	if (losses->zeroed_bytes.amount)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_ZEROED,
+			     .offset = losses->zeroed_bytes.offset,
+			     .amount = losses->zeroed_bytes.amount);
+	if (losses->steps_back.amount)
+		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_OUT_OF_ORDER,
+			     .offset = losses->steps_back.offset,
+			     .amount = losses->steps_back.amount);
+}
+
 enum pdx_status pdx_pt_trace_finish(struct pdx_pt_trace *trace, struct pdx_diagnostics *diags,
 				    struct pdx_error *err)
 {
 	if (!trace->collector)
 		return PDX_OK;
 	pdx_map_each (struct source, source, &trace->collector->sources) {
-		if (!source->stream.chunks.count)
-			continue;
-		if (!trace->collector->described)
+		if (source->stream.chunks.count && !trace->collector->described)
 			pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_UNDESCRIBED);
 		if (trace->present && !finish_source(trace, source))
 			return pdx_fail_memory(err);
 	}
 	pdx_vec_sort(&trace->streams, compare_streams);
-	if (trace->present && trace->truncations)
-		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TRACE_BUFFER_FULL,
-			     .amount = trace->truncations);
+	if (trace->present)
+		explain_losses(trace, diags);
 	return PDX_OK;
 }
 
@@ -232,7 +267,7 @@ void pdx_pt_trace_fini(struct pdx_pt_trace *trace)
 	if (trace->collector) {
 		pdx_map_each (struct source, source, &trace->collector->sources) {
 			pdx_vec_fini(&source->stream.chunks);
-			pdx_vec_fini(&source->losses.offsets);
+			pdx_vec_fini(&source->announced.truncations);
 		}
 		pdx_map_fini(&trace->collector->sources);
 		pdx_arena_fini(&trace->collector->copies);

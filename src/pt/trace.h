@@ -8,6 +8,16 @@
 
 #include "base/vec.h"
 #include "capture/capture.h"
+#include "pt/filters.h"
+
+/* Those that are assumed only of the processors that have them; see formats/intel-pt.md. */
+enum pdx_pt_erratum {
+	PDX_PT_BDM64 = 1 << 0,
+	PDX_PT_SKD007 = 1 << 1,
+	PDX_PT_SKD022 = 1 << 2,
+	PDX_PT_APL12 = 1 << 3,
+	PDX_PT_FUP_AFTER_BRANCH = 1 << 4,
+};
 
 /* From AUXTRACE_INFO and the PT event's attr. */
 struct pdx_pt_config {
@@ -24,18 +34,20 @@ struct pdx_pt_config {
 	unsigned mtc_period;
 	uint32_t tsc_ctc_numerator, tsc_ctc_denominator;
 	uint32_t max_non_turbo_ratio;
+	uint8_t errata;	    /* enum pdx_pt_erratum */
+	bool guest_is_host; /* the code at hand is that of whichever ran */
+	struct pdx_pt_filters filters;
 };
 
 /* The trace bytes of one AUXTRACE record or one sample. */
 struct pdx_pt_chunk {
 	const uint8_t *bytes;
 	size_t size;
-	size_t padding;	    /* zeros that the recorder added after them */
+	size_t padding;	    /* zeros after them that are no trace */
 	uint64_t position;  /* of its first byte, among the stream's bytes and padding */
 	uint64_t offset;    /* of its first byte, in the capture */
 	uint64_t reference; /* a TSC from about when it was read; 0 if unknown */
 	bool consecutive;   /* it continues the chunk before it; else decoding restarts at a PSB */
-	bool after_loss;    /* it does not, because the buffer was full */
 	/* A chunk from a sample has the sample's thread and time; others PDX_NO_ID, PDX_NO_TIME. */
 	int32_t sample_tid;
 	uint64_t sample_time;

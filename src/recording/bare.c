@@ -131,8 +131,9 @@ static enum pdx_status join_layers(struct pdx_recording *rec, int fd, struct pdx
 				   struct pdx_error *err)
 {
 	PDX_TRY(pdx_file_map_fd(&rec->stream, fd, rec->path, err));
-	PDX_TRY(pdx_capture_open_bytes(&rec->capture, rec->stream.bytes, rec->stream.size,
-				       rec->path, rec->diags, err));
+	/* Under the trace's name, a file newer than the trace would pass for a changed one. */
+	PDX_TRY(pdx_capture_open_bytes(&rec->capture, rec->stream.bytes, rec->stream.size, "",
+				       rec->diags, err));
 	PDX_TRY(pdx_machine_new(&rec->machine, rec->capture, false, rec->diags, err));
 	PDX_TRY(pdx_resolver_new(&rec->resolver, images, rec->capture, rec->machine, NULL, err));
 	return pdx_recording_read(rec, NULL, NULL, err);
@@ -161,6 +162,7 @@ static enum pdx_status fill(struct pdx_recording *rec, const struct pdx_file *tr
 	pdx_pt_trace_fini(&rec->trace);
 	PDX_TRY(pdx_pt_trace_from_bytes(&rec->trace, trace->bytes, trace->size, err));
 	rec->trace.streams.items[0].tid = THREAD;
+	rec->trace.config.guest_is_host = elves.count > 0;
 	return PDX_OK;
 }
 

@@ -29,6 +29,12 @@ Test(pt_branch, instructions_have_their_length_and_kind)
 		{ "iretq", CODE("\x48\xcf"), 64, PDX_INSN_IRET },
 		{ "eretu", CODE("\xf3\x0f\x01\xca"), 64, PDX_INSN_IRET },
 		{ "sysenter", CODE("\x0f\x34"), 32, PDX_INSN_SYSCALL },
+		{ "call r16", CODE("\xd5\x10\xff\xd0"), 64, PDX_INSN_INDIRECT_CALL },
+		{ "jmp [r17+8]", CODE("\xd5\x10\xff\x61\x08"), 64, PDX_INSN_INDIRECT_JUMP },
+		{ "jmpabs", CODE("\xd5\0\xa1\0\0\0\0\0\0\0\0"), 64, PDX_INSN_INDIRECT_JUMP },
+		{ "aad, which is no REX2 here", CODE("\xd5\x0a"), 32, PDX_INSN_NO_BRANCH },
+		{ "mov r16w, 1", CODE("\x66\xd5\x10\xb8\x01\0"), 64, PDX_INSN_NO_BRANCH },
+		{ "wrmsrns", CODE("\x0f\x01\xc6"), 64, PDX_INSN_NO_BRANCH },
 		{ "xbegin", CODE("\xc7\xf8\0\0\0\0"), 64, PDX_INSN_NO_BRANCH },
 		{ "xend", CODE("\x0f\x01\xd5"), 64, PDX_INSN_NO_BRANCH },
 		{ "xabort", CODE("\xc6\xf8\x01"), 64, PDX_INSN_NO_BRANCH },
@@ -76,6 +82,7 @@ Test(pt_branch, the_memo_agrees_with_zydis)
 		wrong += pdx_branch_decode(bytes, sizeof(bytes), bits, &want) !=
 				 pdx_branch_recall(memo, bytes, sizeof(bytes), bits, &got) ||
 			 want.length != got.length || want.branch != got.branch ||
+			 want.writes_cr3 != got.writes_cr3 ||
 			 (want.branch && want.branch <= PDX_INSN_CONDITIONAL &&
 			  want.displacement != got.displacement);
 	}

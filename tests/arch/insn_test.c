@@ -57,6 +57,24 @@ Test(insn, mnemonic_extension_level_and_vectors)
 		{ "660f38dcc1", "aesenc", "AES", 0, X },
 		{ "c4e37944c100", "vpclmulqdq", "PCLMULQDQ", 0, X },
 		{ "660f38f6c1", "adcx", "ADX", 0, 0 },
+		/* Newer than Zydis; these are from llvm-mc. */
+		{ "d51801c0", "add", "APX_F", 0, 0 },
+		{ "d5d8afc1", "imul", "APX_F", 0, 0 },
+		{ "d51850", "pushp", "APX_F", 0, 0 },
+		{ "d500a10000000000000000", "jmpabs", "APX_F", 0, 0 },
+		{ "62f97c481000", "vmovups", "APX_F", 0, Z },
+		{ "62f4ec1801c8", "[APX_F]", "APX_F", 0, 0 },
+		{ "62f46d1881c03412", "[APX_F]", "APX_F", 0, 0 },
+		{ "62f48404f7c078563412", "[APX_F]", "APX_F", 0, 0 },
+		{ "62f1ff082fc1", "[AVX10.2]", "AVX10.2", 0, X },
+		{ "62f36f2852c107", "[AVX10.2]", "AVX10.2", 0, Y },
+		{ "c4e568fdc1", "[AMX_FP8]", "AMX_FP8", 0, 0 },
+		{ "c4e27fccca", "[SHA512]", "SHA512", 0, Y },
+		{ "c4e77bf8c078563412", "[USER_MSR]", "USER_MSR", 0, 0 },
+		{ "480f388b4008", "movrs", "MOVRS", 0, 0 },
+		{ "f30f38fc00", "axor", "RAO_INT", 0, 0 },
+		{ "f20f00f7", "lkgs", "LKGS", 0, 0 },
+		{ "f30f01ca", "eretu", "FRED", 0, 0 },
 	};
 
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {

@@ -1,11 +1,8 @@
 #include "arch/branch.h"
 
-#include <string.h>
-
 #include "arch/insn_memo.h"
 #include "arch/x86/decode.h"
-
-enum { VEX3 = 0xc4, EVEX = 0x62, MAP_WITH_IMMEDIATE = 3 };
+#include "arch/x86/newer.h"
 
 static enum pdx_branch_kind legacy_branch(const ZydisDecodedInstruction *insn)
 {
@@ -66,51 +63,6 @@ static enum pdx_branch_kind branch_of(const ZydisDecodedInstruction *insn)
 	return insn->opcode_map == ZYDIS_OPCODE_MAP_0F ? escaped_branch(insn) : PDX_INSN_NO_BRANCH;
 }
 
-/* The length of a ModRM byte with what it brings, in 32- or 64-bit addressing. */
-static size_t operand_length(uint8_t modrm, uint8_t sib)
-{
-	unsigned mod = modrm >> 6, base = modrm & 7;
-	size_t length = 1;
-
-	if (mod == 3)
-		return length;
-	if (base == 4) {
-		base = sib & 7;
-		length++;
-	}
-	return length + (mod == 1 ? 1 : mod == 2 || base == 5 ? 4 : 0);
-}
-
-/*
- * Vector extensions newer than Zydis keep the regular layout of their opcode map, and none is a
- * branch. Knowing their length keeps the walker in step. Returns 0 for anything else.
- */
-static size_t unknown_vector_length(const uint8_t *bytes, size_t size)
-{
-	uint8_t padded[8] = { 0 };
-
-	memcpy(padded, bytes, size < sizeof(padded) ? size : sizeof(padded));
-
-	bool evex = padded[0] == EVEX;
-	unsigned map = padded[1] & (evex ? 0x07 : 0x1f);
-	size_t modrm = evex ? 5 : 4;
-
-	if ((!evex && padded[0] != VEX3) ||
-	    !(map == 2 || map == 3 || (evex && (map == 5 || map == 6))))
-		return 0;
-
-	size_t length = modrm + operand_length(padded[modrm], padded[modrm + 1]) +
-			(map == MAP_WITH_IMMEDIATE);
-
-	return length <= size ? length : 0;
-}
-
-/* ERETS and ERETU, which Zydis 4.0 does not know. */
-static bool is_event_return(const uint8_t *bytes, size_t size)
-{
-	return size >= 4 && (bytes[0] | 1) == 0xf3 && memcmp(bytes + 1, "\x0f\x01\xca", 3) == 0;
-}
-
 static void init_decoder(ZydisDecoder *decoder, unsigned bits)
 {
 	if (bits == 64)
@@ -122,27 +74,47 @@ static void init_decoder(ZydisDecoder *decoder, unsigned bits)
 	ZydisDecoderEnableMode(decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 }
 
-bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
-		       struct pdx_branch_insn *insn)
+static bool writes_cr3(const ZydisDecodedInstruction *insn)
+{
+	return insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->opcode_map == ZYDIS_OPCODE_MAP_0F &&
+	       insn->opcode == 0x22 && insn->raw.modrm.reg == 3;
+}
+
+static bool decode_known(const uint8_t *bytes, size_t size, unsigned bits,
+			 struct pdx_branch_insn *insn)
 {
 	ZydisDecodedInstruction decoded;
 	ZydisDecoder decoder;
 
-	if (is_event_return(bytes, size)) {
-		*insn = (struct pdx_branch_insn){ .branch = PDX_INSN_IRET, .length = 4 };
-		return true;
-	}
 	init_decoder(&decoder, bits);
-	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded))) {
-		size_t length = bits == 64 ? unknown_vector_length(bytes, size) : 0;
-
-		*insn = (struct pdx_branch_insn){ .length = (uint8_t)length };
-		return length != 0;
-	}
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &decoded)))
+		return false;
 	*insn = (struct pdx_branch_insn){ .branch = branch_of(&decoded),
 					  .length = decoded.length,
 					  .head = pdx_head_size(&decoded),
+					  .writes_cr3 = writes_cr3(&decoded),
 					  .displacement = decoded.raw.imm[0].value.s };
+	return true;
+}
+
+bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
+		       struct pdx_branch_insn *insn)
+{
+	struct pdx_newer_insn newer;
+
+	if (!pdx_is_event_return(bytes, size) && decode_known(bytes, size, bits, insn))
+		return true;
+	*insn = (struct pdx_branch_insn){ 0 };
+	if (!pdx_decode_newer(bytes, size, bits, &newer))
+		return false;
+	if (newer.older_length)
+		decode_known(newer.older, newer.older_length, bits, insn);
+	else if (newer.jumps) /* it holds its target, but the processor still sends a TIP */
+		insn->branch = PDX_INSN_INDIRECT_JUMP;
+	else if (newer.returns)
+		insn->branch = PDX_INSN_IRET;
+	insn->length = newer.length;
+	insn->head = 0;
 	return true;
 }
 
@@ -154,7 +126,7 @@ bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t 
 	if (!known) {
 		if (!pdx_branch_decode(bytes, size, bits, insn))
 			return false;
-		pdx_memo_add(memo, bytes, size, bits, insn->head,
+		pdx_memo_add(memo, bytes, size, bits, insn->writes_cr3 ? 0 : insn->head,
 			     (uint32_t)insn->branch << 16 | (uint32_t)insn->head << 8 |
 				     insn->length);
 		return true;

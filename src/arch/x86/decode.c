@@ -1,13 +1,15 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "arch/x86/decode.h"
+#include "arch/x86/newer.h"
 #include "base/error.h"
 
 bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded)
 {
 	ZydisDecoder decoder;
 
-	if (bits != 64 && bits != 32)
+	if ((bits != 64 && bits != 32) || pdx_is_event_return(bytes, size))
 		return false;
 	ZydisDecoderInit(&decoder,
 			 bits == 64 ? ZYDIS_MACHINE_MODE_LONG_64
@@ -99,7 +101,7 @@ static uint8_t named_vectors(const struct pdx_decoded *decoded)
 	return (uint8_t)kinds;
 }
 
-bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn)
+static bool decode_known(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn)
 {
 	struct pdx_decoded decoded;
 
@@ -115,5 +117,26 @@ bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pd
 
 	strncat(name, pdx_nasm_name(&decoded.insn),
 		sizeof(insn->mnemonic) - 1 - (size_t)(name - insn->mnemonic));
+	return true;
+}
+
+bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn)
+{
+	struct pdx_newer_insn newer;
+
+	if (decode_known(bytes, size, bits, insn))
+		return true;
+	if (!pdx_decode_newer(bytes, size, bits, &newer) || !newer.isa)
+		return false;
+	*insn = (struct pdx_insn){ .vectors = newer.vectors };
+	if (newer.older_length)
+		decode_known(newer.older, newer.older_length, bits, insn);
+	if (newer.mnemonic)
+		strncpy(insn->mnemonic, newer.mnemonic, sizeof(insn->mnemonic) - 1);
+	else if (!newer.older_length)
+		snprintf(insn->mnemonic, sizeof(insn->mnemonic), "[%s]", newer.isa);
+	insn->length = newer.length;
+	insn->head = insn->level = 0;
+	insn->isa = newer.isa;
 	return true;
 }

@@ -394,6 +394,19 @@ static void collect_operands(struct line *line, const struct pdx_decoded *decode
 	}
 }
 
+/* As "mov [APX_F]": the extension stands in place of what is not known. */
+static bool format_newer(const uint8_t *bytes, size_t size, unsigned bits, char *text)
+{
+	struct pdx_insn insn;
+
+	if (!pdx_insn_decode(bytes, size, bits, &insn))
+		return false;
+	text = stpcpy(text, insn.mnemonic);
+	if (insn.mnemonic[0] != '[')
+		stpcpy(stpcpy(stpcpy(text, " ["), insn.isa), "]");
+	return true;
+}
+
 bool pdx_insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
 		     enum pdx_syntax syntax, char text[PDX_INSN_TEXT_SIZE])
 {
@@ -405,7 +418,7 @@ bool pdx_insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t 
 
 	text[0] = 0;
 	if (!pdx_decode(bytes, size, bits, &decoded))
-		return false;
+		return format_newer(bytes, size, bits, text);
 	collect_operands(&line, &decoded);
 	put(&line, pdx_kept_prefix(line.insn));
 	if (line.att)

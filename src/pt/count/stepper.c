@@ -59,12 +59,6 @@ static void lose_ip(struct pdx_pt_stepper *stepper)
 	pdx_pt_stepper_clear_stack(stepper);
 }
 
-void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause)
-{
-	pdx_pt_damage_error(stepper->damage, cause, pdx_pt_segment_offset(stepper->reader));
-	lose_ip(stepper);
-}
-
 static pdx_pt_block_id give_up(struct pdx_pt_stepper *stepper, enum pdx_status status)
 {
 	stepper->status = status;
@@ -87,6 +81,15 @@ static pdx_pt_block_id id_of(struct pdx_pt_stepper *stepper, const struct pdx_bl
 static struct pdx_block *block_at(const struct pdx_pt_stepper *stepper, pdx_pt_block_id id)
 {
 	return pdx_graph_at(&stepper->graph, pdx_pt_block_index(id));
+}
+
+void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause)
+{
+	bool in_code = stepper->has_ip && pdx_pt_is_block(stepper->state.block);
+
+	pdx_pt_damage_error(stepper->damage, cause, pdx_pt_segment_offset(stepper->reader),
+			    in_code ? block_at(stepper, stepper->state.block)->code->binary : NULL);
+	lose_ip(stepper);
 }
 
 static uint64_t bias_of(const struct pdx_pt_stepper *stepper, const struct pdx_block *block)
@@ -215,16 +218,38 @@ void pdx_pt_stepper_go_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_
 	stepper->has_ip = stepper->status == PDX_OK;
 }
 
+/* Looks again for the code of a block that was unmapped. NULL if the stepper is lost. */
+static struct pdx_block *await_mapping(struct pdx_pt_stepper *stepper, struct pdx_block *block)
+{
+	struct pdx_pt_attribution *attribution = &stepper->attribution;
+	uint64_t time = pdx_pt_attribution_time(attribution);
+
+	if (stepper->guest || !pdx_pt_await_mapping(attribution->machine, &attribution->clock,
+						    &stepper->reader->scanner, attribution->task,
+						    block->address, &time))
+		return block;
+	attribution->earliest = time;
+	pdx_pt_stepper_go_to(stepper, block->address, true);
+	return stepper->has_ip ? block_at(stepper, stepper->state.block) : NULL;
+}
+
 /* The block that runs next, which may be faulty. NULL if the stepper is lost. */
 static struct pdx_block *current_block(struct pdx_pt_stepper *stepper)
 {
 	uint32_t number = pdx_pt_id_number(stepper->state.block);
 
-	if (stepper->has_ip && !number)
+	if (stepper->has_ip && !number && stepper->returns_forgotten)
+		lose_ip(stepper);
+	else if (stepper->has_ip && !number)
 		pdx_pt_stepper_fail(stepper, "a compressed return has no call");
 	else if (stepper->has_ip && number < PDX_PT_FIRST_BLOCK)
 		stepper->state.block = locate(stepper, stepper->old_returns[number - 1]);
-	return stepper->has_ip ? block_at(stepper, stepper->state.block) : NULL;
+	if (!stepper->has_ip)
+		return NULL;
+
+	struct pdx_block *block = block_at(stepper, stepper->state.block);
+
+	return block->fault && !block->code->binary ? await_mapping(stepper, block) : block;
 }
 
 void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_block *from,
@@ -275,6 +300,7 @@ static bool can_run(struct pdx_pt_stepper *stepper, const struct pdx_block *bloc
 {
 	if (block->fault == PDX_BLOCK_FAULT_NO_CODE) {
 		pdx_pt_damage_missing_code(stepper->damage, block->code->binary);
+		stepper->returns_forgotten = true;
 		lose_ip(stepper);
 	} else if (block->fault) {
 		pdx_pt_stepper_fail(stepper,
@@ -301,23 +327,14 @@ static void pass_direct(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
 }
 
-static bool leaves_filter(const struct pdx_pt_stepper *stepper, const struct pdx_block *block,
-			  uint64_t exit)
-{
-	uint64_t bias = exit ? bias_of(stepper, block) : 0;
-
-	return pdx_pt_leaves_filter(block->branch, block->target + bias,
-				    pdx_block_successor(block, false) + bias, exit);
-}
-
-/* Goes up to the next block whose branch needs a packet, or leaves for `exit`. NULL if lost. */
-static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper, uint64_t exit)
+/* Goes up to the next block whose branch needs a packet. NULL if lost. */
+static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper)
 {
 	struct loop_guard guard = { 0 };
 	struct pdx_block *block;
 
 	while ((block = current_block(stepper)) && can_run(stepper, block, &guard)) {
-		if (needs_packet(block) || leaves_filter(stepper, block, exit))
+		if (needs_packet(block))
 			return block;
 		pass_direct(stepper, block);
 	}
@@ -326,7 +343,7 @@ static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper, uint64_t e
 
 bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 {
-	struct pdx_block *block = reach_branch(stepper, 0);
+	struct pdx_block *block = reach_branch(stepper);
 
 	if (!block)
 		return true;
@@ -344,7 +361,7 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 
 const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
 {
-	struct pdx_block *block = reach_branch(stepper, 0);
+	struct pdx_block *block = reach_branch(stepper);
 
 	if (!block)
 		return NULL;
@@ -354,27 +371,61 @@ const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper)
 	return stepper->has_ip ? block : NULL;
 }
 
-void pdx_pt_step_out(struct pdx_pt_stepper *stepper, uint64_t target)
+static void leave_by(struct pdx_pt_stepper *stepper, struct pdx_block *block, bool taken)
 {
-	struct pdx_block *block = reach_branch(stepper, target);
-
-	if (!block)
-		return;
 	run_block(stepper, block);
 	stepper->has_ip = false;
-	if (block->branch != PDX_INSN_CONDITIONAL ||
-	    target == block->target + bias_of(stepper, block))
+	if (taken)
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
-	else if (!leaves_filter(stepper, block, target))
-		pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
 }
 
-uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past)
+void pdx_pt_step_out(struct pdx_pt_stepper *stepper, struct pdx_pt_meaning disable)
 {
+	const struct pdx_pt_config *config = stepper->attribution.clock.config;
 	struct loop_guard guard = { 0 };
 
 	for (struct pdx_block *block; (block = current_block(stepper));) {
-		int before = pdx_block_insns_before(block, ip - bias_of(stepper, block));
+		struct pdx_pt_exit exit = { 0 };
+
+		if ((disable.async && !pdx_pt_fup_is_false(config, block)) ||
+		    !can_run(stepper, block, &guard))
+			return;
+		if (pdx_pt_may_exit(config, &disable, block))
+			exit = pdx_pt_exit_at(config, &disable, block, bias_of(stepper, block));
+		if (exit.here || block->branch > PDX_INSN_CONDITIONAL) {
+			leave_by(stepper, block, exit.taken || !exit.here);
+		} else if (block->branch == PDX_INSN_CONDITIONAL) {
+			run_block(stepper, block);
+			pdx_pt_stepper_fail(stepper, "a conditional branch meets a TIP.PGD packet");
+		} else {
+			pass_direct(stepper, block);
+		}
+	}
+}
+
+static bool went_astray(struct pdx_pt_stepper *stepper, uint64_t ip)
+{
+	struct pdx_block *block = current_block(stepper);
+	bool wrong = false;
+
+	if (block &&
+	    !pdx_pt_check_target(&stepper->graph, block, ip - bias_of(stepper, block), &wrong))
+		give_up(stepper, pdx_fail_memory(stepper->err));
+	return wrong;
+}
+
+uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, const struct pdx_pt_meaning *fup)
+{
+	/* A PTWRITE has run by the time of its packet, though the trace may end there. */
+	bool past = fup->owners & PDX_PT_KIND_BIT(PDX_PT_PTW);
+	struct loop_guard guard = { 0 };
+	uint64_t ip = fup->ip;
+
+	if (fup->astray && went_astray(stepper, ip))
+		return ip;
+	for (struct pdx_block *block; (block = current_block(stepper));) {
+		uint64_t address = ip - bias_of(stepper, block);
+		int before = pdx_block_insns_before(block, address);
 
 		if (before >= 0) {
 			/* A branch is left for the packet that tells where it goes. */
@@ -384,13 +435,16 @@ uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past)
 		}
 		if (!can_run(stepper, block, &guard))
 			break;
-		if (needs_packet(block)) {
-			run_block(stepper, block);
+		if (!needs_packet(block)) {
+			pass_direct(stepper, block);
+			continue;
+		}
+		run_block(stepper, block);
+		if (fup->action != PDX_PT_DO_INTERRUPT ||
+		    !pdx_pt_fup_follows(stepper->attribution.clock.config, block, address))
 			pdx_pt_stepper_fail(stepper,
 					    "the code does not reach a FUP packet's address");
-		} else {
-			pass_direct(stepper, block);
-		}
+		break;
 	}
 	return ip;
 }

@@ -26,7 +26,8 @@ struct pdx_pt_stepper {
 
 	unsigned bits;
 	bool guest;
-	bool has_ip; /* false while it is lost, or tracing is off */
+	bool has_ip;		/* false while it is lost, or tracing is off */
+	bool returns_forgotten; /* since the latest PSB, for want of code */
 	struct pdx_pt_flow_state state;
 	/* Return addresses from before the mappings changed; the low block ids stand for them. */
 	uint64_t old_returns[PDX_PT_RETURN_DEPTH];
@@ -69,10 +70,10 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken);
 /* Passes the next branch, which must need a TIP. Returns its block; NULL if it is lost. */
 const struct pdx_block *pdx_pt_step_indirect(struct pdx_pt_stepper *stepper);
 
-/* Passes the branch at which tracing stops; target is 0 if the packet names none. */
-void pdx_pt_step_out(struct pdx_pt_stepper *stepper, uint64_t target);
+/* Passes the instruction at which tracing stops, if it is not stopped by an interrupt. */
+void pdx_pt_step_out(struct pdx_pt_stepper *stepper, struct pdx_pt_meaning disable);
 
-/* Goes up to the instruction at ip. Returns its address, or with `past` that of the next one. */
-uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool past);
+/* Goes up to the address of a FUP. Returns the address of the first instruction yet to run. */
+uint64_t pdx_pt_step_to(struct pdx_pt_stepper *stepper, const struct pdx_pt_meaning *fup);
 
 #endif

@@ -152,12 +152,10 @@ static void take_branch(struct walker *walker, const struct pdx_pt_meaning *mean
 
 static void take_fup(struct walker *walker, const struct pdx_pt_meaning *meaning)
 {
-	/* A PTWRITE has run by the time of its packet, though the trace may end there. */
-	bool has_run = meaning->owners & PDX_PT_KIND_BIT(PDX_PT_PTW);
 	uint64_t ip = meaning->ip;
 
 	if (walker->stepper.has_ip)
-		ip = pdx_pt_step_to(&walker->stepper, ip, has_run);
+		ip = pdx_pt_step_to(&walker->stepper, meaning);
 	if (walker->reader.rules.tracing != PDX_PT_TRACING_OFF)
 		go_to(walker, ip, false);
 }
@@ -165,8 +163,9 @@ static void take_fup(struct walker *walker, const struct pdx_pt_meaning *meaning
 static void end_psb(struct walker *walker, uint64_t ip)
 {
 	if (ip && walker->stepper.has_ip)
-		pdx_pt_step_to(&walker->stepper, ip, false);
+		pdx_pt_step_to(&walker->stepper, &(struct pdx_pt_meaning){ .ip = ip });
 	pdx_pt_stepper_clear_stack(&walker->stepper);
+	walker->stepper.returns_forgotten = false;
 	go_to(walker, ip, true);
 }
 
@@ -174,11 +173,11 @@ static void take_break(struct walker *walker, enum pdx_pt_packet_kind kind)
 {
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 
+	stepper->has_ip = false;
 	if (kind == PDX_PT_BAD)
 		pdx_pt_stepper_fail(stepper, PDX_PT_BAD_PACKET);
 	stepper->damage->tally.overflows += kind == PDX_PT_OVF;
 	stepper->attribution.overdue = true;
-	stepper->has_ip = false;
 	pdx_pt_stepper_clear_stack(stepper);
 }
 
@@ -189,6 +188,8 @@ static void take_packet(struct walker *walker, const struct pdx_pt_packet *packe
 
 	if (walker->outcome_count)
 		await_deferred_tip(walker, packet);
+	if (meaning->overflowed)
+		take_break(walker, PDX_PT_OVF);
 	if (meaning->ends_psb)
 		end_psb(walker, meaning->psb_ip);
 	if (meaning->misplaced)
@@ -204,8 +205,8 @@ static void take_packet(struct walker *walker, const struct pdx_pt_packet *packe
 		go_to(walker, meaning->ip, true);
 		break;
 	case PDX_PT_DO_DISABLE:
-		if (stepper->has_ip && !meaning->async)
-			pdx_pt_step_out(stepper, meaning->ip);
+		if (stepper->has_ip)
+			pdx_pt_step_out(stepper, *meaning);
 		stepper->has_ip = false;
 		break;
 	case PDX_PT_DO_INTERRUPT:

@@ -256,7 +256,7 @@ static enum pdx_status decode_piece(void *context, const struct pdx_pt_plain_tra
 			pdx_pt_damage_missing_code(reference->damage, reference->region.binary);
 		else
 			pdx_pt_damage_error(reference->damage, pt_errstr(pt_errcode(end)),
-					    reference->mark.offset);
+					    reference->mark.offset, reference->region.binary);
 	}
 	pt_insn_free_decoder(decoder);
 	return reference->status;

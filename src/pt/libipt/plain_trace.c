@@ -107,6 +107,8 @@ static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 	const uint64_t kept = PDX_PT_KIND_BIT(PDX_PT_MODE_TSX) | PDX_PT_KIND_BIT(PDX_PT_PTW);
 	bool on = rewriter->reader.rules.tracing != PDX_PT_TRACING_OFF;
 
+	if (meaning->overflowed)
+		put(rewriter, "\x02\xf3", 0, 0);
 	if (meaning->ends_psb)
 		end_psb(rewriter, meaning->psb_ip);
 	switch (meaning->action) {
@@ -126,6 +128,9 @@ static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 		put_mark(rewriter, meaning->ip, true);
 		break;
 	case PDX_PT_DO_DISABLE:
+		/* Without them, libipt would end tracing at the first MOV CR3. */
+		for (unsigned i = 0; i < meaning->pips && !meaning->async && !meaning->ip; i++)
+			put(rewriter, "\x02\x43", 0, 6);
 		put_ip(rewriter, TIP_PGD, meaning->ip);
 		break;
 	case PDX_PT_DO_INTERRUPT:
@@ -181,10 +186,10 @@ enum pdx_status pdx_pt_each_plain_piece(const struct pdx_pt_count_request *reque
 
 	while (status == PDX_OK && pdx_pt_segment_next(&rewriter.reader, &packet, &meaning)) {
 		pdx_pt_attribution_take(&rewriter.attribution, &packet, &rewriter.reader.scanner);
-		damage->tally.overflows += packet.kind == PDX_PT_OVF;
+		damage->tally.overflows += packet.kind == PDX_PT_OVF || meaning.overflowed;
 		if (packet.kind == PDX_PT_BAD)
 			pdx_pt_damage_error(damage, PDX_PT_BAD_PACKET,
-					    pdx_pt_segment_offset(&rewriter.reader));
+					    pdx_pt_segment_offset(&rewriter.reader), NULL);
 		rewrite(&rewriter, &packet, &meaning);
 		if (meaning.action == PDX_PT_DO_RESYNC)
 			status = end_piece(&rewriter, decode, context, err);

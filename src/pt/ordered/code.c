@@ -120,6 +120,30 @@ static bool take_deferred_tip(struct pdx_pt_flow *flow, const struct pdx_block *
 	return deferral != PDX_PT_TIP_MISSING;
 }
 
+static void reach_goal(struct pdx_pt_flow *flow)
+{
+	enum flow_goal goal = flow->goal;
+
+	flow->goal = GOAL_NONE;
+	flow->now.branch = PDX_INSN_NO_BRANCH;
+	flow->period.planned = false;
+	pdx_pt_flow_arrive(flow, goal);
+}
+
+/* False unless the goal's FUP has named this branch by the address after it. */
+static bool take_late_fup(struct pdx_pt_flow *flow, const struct pdx_block *block, uint64_t after)
+{
+	if (flow->meaning.action != PDX_PT_DO_INTERRUPT ||
+	    !pdx_pt_fup_follows(flow->clock.config, block,
+				pdx_block_successor(block, false) + (flow->goal_ip - after)))
+		return false;
+	show_branch_insn(flow, block, 0);
+	flow->goal_ip = flow->now.ip;
+	flow->block = NULL;
+	reach_goal(flow);
+	return true;
+}
+
 /* Takes a branch that needs a packet, but for a conditional one with its outcome. False on a
  * mismatch. */
 static bool take_other(struct pdx_pt_flow *flow, const struct pdx_block *block, uint64_t after)
@@ -144,6 +168,8 @@ static bool take_other(struct pdx_pt_flow *flow, const struct pdx_block *block, 
 			return false;
 		take_tip(flow, block, flow->goal_ip);
 		return true;
+	case GOAL_FUP:
+		return take_late_fup(flow, block, after);
 	default:
 		return false;
 	}
@@ -154,8 +180,13 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_block *
 	uint64_t after = flow->now.ip + block->size;
 	uint64_t target = flow->now.ip + (block->target - block->address);
 	unsigned last = block->insn_count - 1U;
+	struct pdx_pt_exit exit = { 0 };
 
-	if (PDX_UNLIKELY(block->branch == PDX_INSN_NO_BRANCH)) {
+	if (flow->goal == GOAL_TRACE_END &&
+	    pdx_pt_may_exit(flow->clock.config, &flow->meaning, block))
+		exit = pdx_pt_exit_at(flow->clock.config, &flow->meaning, block,
+				      flow->now.ip - block->address);
+	if (PDX_UNLIKELY(block->branch == PDX_INSN_NO_BRANCH) && !exit.here) {
 		run_plain(flow, block, block->insn_count, block->size);
 		follow(flow, false);
 		return;
@@ -169,9 +200,8 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_block *
 	}
 	if (pdx_block_pushes(block))
 		flow_push_return(flow, after);
-	if (flow->goal == GOAL_TRACE_END &&
-	    pdx_pt_leaves_filter(block->branch, target, after, flow->goal_ip)) {
-		take_tip(flow, block, flow->goal_ip);
+	if (exit.here) {
+		take_tip(flow, block, exit.to);
 	} else if (block->branch <= PDX_INSN_CALL) {
 		take_direct(flow, block, target, after);
 	} else if (!take_other(flow, block, after)) {
@@ -181,15 +211,6 @@ static inline void walk_block(struct pdx_pt_flow *flow, const struct pdx_block *
 		show_branch_insn(flow, block, 0);
 		fail(flow, excused ? PDX_PT_TROUBLE_NO_CALL : PDX_PT_TROUBLE_MISMATCH, block);
 	}
-}
-
-static void reach_goal(struct pdx_pt_flow *flow)
-{
-	enum flow_goal goal = flow->goal;
-
-	flow->goal = GOAL_NONE;
-	flow->now.branch = PDX_INSN_NO_BRANCH;
-	pdx_pt_flow_arrive(flow, goal);
 }
 
 /* Walks up to the goal's address, if it is in the block. */
@@ -228,6 +249,8 @@ void pdx_pt_flow_walk(struct pdx_pt_flow *flow)
 			flow->goal = GOAL_NONE;
 			flow->state = FLOW_ENDED;
 		} else if (PDX_UNLIKELY(block->fault)) {
+			if (!block->code->binary && pdx_pt_flow_await_mapping(flow))
+				continue;
 			fail(flow,
 			     block->fault == PDX_BLOCK_FAULT_NO_CODE ? PDX_PT_TROUBLE_NO_CODE
 								     : PDX_PT_TROUBLE_UNDECODABLE,

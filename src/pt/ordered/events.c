@@ -179,7 +179,8 @@ void pdx_pt_flow_error(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 	else if (trouble == PDX_PT_TROUBLE_NO_CODE)
 		pdx_pt_damage_missing_code(damage, block ? block->code->binary : NULL);
 	else if (trouble != PDX_PT_TROUBLE_GAP && trouble != PDX_PT_TROUBLE_NO_CALL)
-		pdx_pt_damage_error(damage, pdx_pt_trouble_text(event), event->value);
+		pdx_pt_damage_error(damage, pdx_pt_trouble_text(event), event->value,
+				    block ? block->code->binary : NULL);
 	flow->returns_forgotten |= trouble == PDX_PT_TROUBLE_NO_CODE;
 	pdx_pt_flow_lose_ip(flow);
 }

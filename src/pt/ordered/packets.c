@@ -24,9 +24,9 @@ static void arrive_at_fup(struct pdx_pt_flow *flow)
 	flow->now.branch = PDX_INSN_NO_BRANCH;
 	if (flow->waiting.kinds & PDX_PT_WANT(PDX_PT_EVENT_PTWRITE))
 		flow->ptwrite_at = flow->now.instructions + 1;
-	if (flow->state == FLOW_KNOWN && flow->fup.action == PDX_PT_DO_INTERRUPT)
+	if (flow->state == FLOW_KNOWN && flow->meaning.action == PDX_PT_DO_INTERRUPT)
 		flow->state = FLOW_INTERRUPTED;
-	else if (flow->fup.owners || (flow->state != FLOW_KNOWN && flow->waiting.kinds))
+	else if (flow->meaning.owners || (flow->state != FLOW_KNOWN && flow->waiting.kinds))
 		pdx_pt_flow_release(flow, flow_catch_up(flow) | PDX_PT_EXACT_IP);
 	if (flow->state == FLOW_KNOWN && flow->task_overdue)
 		flow_update_task(flow, flow->now.ip);
@@ -129,6 +129,44 @@ static void end_interrupt(struct pdx_pt_flow *flow, const struct pdx_pt_meaning 
 	flow_set_flag(flow, PDX_PT_IN_TRANSACTION, in_transaction);
 }
 
+/* NULL where the code is not followed. */
+static struct pdx_block *block_here(struct pdx_pt_flow *flow)
+{
+	return flow->now.flags & PDX_PT_GUEST ? NULL : flow_find_block(flow, flow->now.ip);
+}
+
+static void take_disable(struct pdx_pt_flow *flow, const struct pdx_pt_meaning *meaning)
+{
+	if (flow->state == FLOW_INTERRUPTED) {
+		flow->block = block_here(flow);
+		if (!flow->block || !pdx_pt_fup_is_false(flow->clock.config, flow->block)) {
+			end_interrupt(flow, meaning);
+			return;
+		}
+		flow->state = FLOW_KNOWN;
+	}
+	flow->meaning = *meaning;
+	set_goal(flow, GOAL_TRACE_END, meaning->ip);
+}
+
+static void take_fup(struct pdx_pt_flow *flow, const struct pdx_pt_meaning *meaning)
+{
+	struct pdx_block *block =
+		meaning->astray && flow->state == FLOW_KNOWN ? block_here(flow) : NULL;
+	bool wrong = false;
+
+	if (block)
+		flow->out_of_memory |=
+			!pdx_pt_check_target(flow->request.graph, block,
+					     meaning->ip - flow->now.ip + block->address, &wrong);
+	if (wrong) {
+		flow->now.ip = meaning->ip;
+		flow->block = NULL;
+	}
+	flow->meaning = *meaning;
+	set_goal(flow, GOAL_FUP, meaning->ip);
+}
+
 static void wait_for_fup(struct pdx_pt_flow *flow, enum pdx_pt_event_kind kind)
 {
 	flow->waiting.kinds |= PDX_PT_WANT(kind);
@@ -228,11 +266,10 @@ static void take_event(struct pdx_pt_flow *flow, const struct pdx_pt_packet *pac
 /* The flow breaks off. If a FUP has just named a PTWRITE, that instruction still ran. */
 static void pass_ptwrite(struct pdx_pt_flow *flow)
 {
-	if (flow->state != FLOW_KNOWN || flow->ptwrite_at != flow->now.instructions + 1 ||
-	    flow->now.flags & PDX_PT_GUEST)
+	if (flow->state != FLOW_KNOWN || flow->ptwrite_at != flow->now.instructions + 1)
 		return;
 
-	const struct pdx_block *block = flow_find_block(flow, flow->now.ip);
+	const struct pdx_block *block = block_here(flow);
 
 	if (block && block->insn_count > (block->branch != PDX_INSN_NO_BRANCH))
 		run_plain(flow, block, 1, block->lengths[0]);
@@ -293,13 +330,13 @@ static void act(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet,
 		take_tnt(flow, packet);
 		break;
 	case PDX_PT_DO_BRANCH:
-	case PDX_PT_DO_DISABLE:
 		if (flow->state == FLOW_INTERRUPTED)
 			end_interrupt(flow, meaning);
 		else
-			set_goal(flow,
-				 meaning->action == PDX_PT_DO_BRANCH ? GOAL_TIP : GOAL_TRACE_END,
-				 meaning->ip);
+			set_goal(flow, GOAL_TIP, meaning->ip);
+		break;
+	case PDX_PT_DO_DISABLE:
+		take_disable(flow, meaning);
 		break;
 	case PDX_PT_DO_ENABLE:
 		pdx_pt_flow_start_cycles(flow);
@@ -311,8 +348,7 @@ static void act(struct pdx_pt_flow *flow, const struct pdx_pt_packet *packet,
 	case PDX_PT_DO_INTERRUPT:
 	case PDX_PT_DO_EVENT:
 	case PDX_PT_DO_RESUME:
-		flow->fup = *meaning;
-		set_goal(flow, GOAL_FUP, meaning->ip);
+		take_fup(flow, meaning);
 		break;
 	case PDX_PT_DO_PSB:
 		begin_psb(flow, packet);
@@ -357,6 +393,10 @@ void pdx_pt_flow_read(struct pdx_pt_flow *flow)
 	if (PDX_UNLIKELY(flow->rules.in_psb) && meaning.action != PDX_PT_DO_PSB) {
 		take_in_psb(flow, &packet);
 		return;
+	}
+	if (PDX_UNLIKELY(meaning.overflowed)) {
+		pass_ptwrite(flow);
+		take_overflow(flow);
 	}
 	if (meaning.ends_psb && meaning.action != PDX_PT_DO_RESYNC)
 		end_psb(flow, meaning.psb_ip);

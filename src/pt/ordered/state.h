@@ -84,12 +84,13 @@ struct pdx_pt_flow {
 
 	struct pdx_pt_scanner scanner;
 	struct pdx_pt_rules rules;
-	struct pdx_pt_meaning fup; /* of GOAL_FUP */
+	struct pdx_pt_meaning meaning; /* of GOAL_FUP and GOAL_TRACE_END */
 	struct pdx_pt_clock clock;
 	uint64_t told_at;     /* the instruction count when the clock was last told the time */
 	uint64_t yielded_tsc; /* of the latest event */
 	uint64_t task_until, code_until; /* when the thread and the cached blocks expire */
-	bool task_overdue;		 /* as in packet/attribution.h */
+	uint64_t earliest; /* the time is no less, as pdx_pt_await_mapping() has shown */
+	bool task_overdue; /* as in packet/attribution.h */
 	struct flow_cycles cycles;
 	struct flow_period period;
 	struct flow_waiting waiting;
@@ -213,7 +214,10 @@ void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc);
 /* Looks up the thread again. ip is what it runs, or 0 if that is not known. */
 void pdx_pt_flow_find_task(struct pdx_pt_flow *flow, uint64_t ip);
 
-/* The same, if the thread has expired. */
+/* For an unmapped ip. True if it has moved the time on to a mapping; the block is then unknown. */
+bool pdx_pt_flow_await_mapping(struct pdx_pt_flow *flow);
+
+/* As pdx_pt_flow_find_task(), if the thread has expired. */
 static inline void flow_update_task(struct pdx_pt_flow *flow, uint64_t ip)
 {
 	if (flow->task_overdue || (flow->clock.config->timed && flow->now.time >= flow->task_until))

@@ -29,12 +29,27 @@ void pdx_pt_flow_set_time(struct pdx_pt_flow *flow, uint64_t tsc)
 	flow->now.tsc = tsc;
 	if (!config->timed)
 		return;
-	flow->now.time = pdx_pt_nanoseconds(config, tsc);
+	flow->now.time = PDX_MAX(pdx_pt_nanoseconds(config, tsc), flow->earliest);
 	if (PDX_UNLIKELY(flow->now.time >= flow->task_until) && flow->state != FLOW_KNOWN &&
 	    flow->state != FLOW_INTERRUPTED)
 		pdx_pt_flow_find_task(flow, 0);
 	if (PDX_UNLIKELY(flow->now.time >= flow->code_until))
 		pdx_pt_flow_forget_code(flow);
+}
+
+bool pdx_pt_flow_await_mapping(struct pdx_pt_flow *flow)
+{
+	uint64_t time = flow->now.time;
+
+	if (!flow->clock.tsc ||
+	    !pdx_pt_await_mapping(flow->request.machine, &flow->clock, &flow->scanner,
+				  flow->now.task, flow->now.ip, &time) ||
+	    time == flow->now.time)
+		return false;
+	flow->now.time = flow->earliest = time;
+	pdx_pt_flow_forget_code(flow);
+	pdx_pt_flow_find_task(flow, flow->now.ip);
+	return true;
 }
 
 void pdx_pt_flow_start_cycles(struct pdx_pt_flow *flow)

@@ -59,6 +59,59 @@ const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
 				   : pdx_machine_task(machine, stream->tid, time, until);
 }
 
+/* When the thread first had code at ip after `time`, perhaps past an exec. PDX_NO_TIME if never. */
+static uint64_t first_mapped(const struct pdx_machine *machine, int32_t tid, uint64_t ip,
+			     uint64_t time)
+{
+	uint64_t first = PDX_NO_TIME, until;
+
+	for (unsigned tried = 0; tried < MOST_TRIED_TASKS && time != UINT64_MAX; tried++) {
+		const struct pdx_task *task = pdx_machine_task(machine, tid, time, &until);
+		struct pdx_mapping mapping;
+
+		/* Mappings are only ever replaced, so each leads back to the one before. */
+		for (uint64_t probe = until == UINT64_MAX ? PDX_NO_TIME : until - 1;
+		     first > time && pdx_machine_mapping(machine, task, ip, probe, &mapping);
+		     probe = first - 1)
+			first = PDX_MAX(PDX_MIN(mapping.since, probe), time);
+		if (first != PDX_NO_TIME)
+			break;
+		time = until;
+	}
+	return first;
+}
+
+/* PDX_NO_TIME if no PSB+ with a time follows. */
+static uint64_t time_of_next_psb(struct pdx_pt_clock clock, struct pdx_pt_scanner ahead)
+{
+	struct pdx_pt_packet packet;
+
+	pdx_pt_skip_to_psb(&ahead);
+	do
+		pdx_pt_scan(&ahead, &packet);
+	while (packet.kind != PDX_PT_TSC && packet.kind != PDX_PT_PSBEND &&
+	       packet.kind < PDX_PT_BAD);
+	if (packet.kind != PDX_PT_TSC)
+		return PDX_NO_TIME;
+	pdx_pt_clock_take(&clock, &packet, &ahead);
+	return pdx_pt_nanoseconds(clock.config, clock.tsc);
+}
+
+bool pdx_pt_await_mapping(const struct pdx_machine *machine, const struct pdx_pt_clock *clock,
+			  const struct pdx_pt_scanner *scanner, const struct pdx_task *task,
+			  uint64_t ip, uint64_t *time)
+{
+	if (clock->config->mtc || *time == PDX_NO_TIME)
+		return false;
+
+	uint64_t mapped = first_mapped(machine, task->tid, ip, *time);
+
+	if (mapped == PDX_NO_TIME || mapped > time_of_next_psb(*clock, *scanner))
+		return false;
+	*time = mapped;
+	return true;
+}
+
 struct pdx_pt_attribution pdx_pt_attribution(const struct pdx_machine *machine,
 					     const struct pdx_pt_config *config,
 					     const struct pdx_pt_stream *stream)
@@ -73,8 +126,9 @@ uint64_t pdx_pt_attribution_time(const struct pdx_pt_attribution *attribution)
 {
 	const struct pdx_pt_clock *clock = &attribution->clock;
 
-	return clock->config->timed && clock->tsc ? pdx_pt_nanoseconds(clock->config, clock->tsc)
-						  : PDX_NO_TIME;
+	if (!clock->config->timed || !clock->tsc)
+		return PDX_NO_TIME;
+	return PDX_MAX(pdx_pt_nanoseconds(clock->config, clock->tsc), attribution->earliest);
 }
 
 void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,

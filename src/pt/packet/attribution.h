@@ -44,12 +44,22 @@ const struct pdx_task *pdx_pt_task_at(const struct pdx_machine *machine,
 				      const struct pdx_pt_chunk *chunk, uint64_t ip, uint64_t time,
 				      uint64_t *until);
 
+/*
+ * Without MTC packets, the clock stands still from one PSB to the next, and code may be mapped
+ * meanwhile. Call it where the task ran an address that seems unmapped at *time. If a mapping came
+ * before the PSB ahead, it returns true, with *time moved on to that moment.
+ */
+bool pdx_pt_await_mapping(const struct pdx_machine *machine, const struct pdx_pt_clock *clock,
+			  const struct pdx_pt_scanner *scanner, const struct pdx_task *task,
+			  uint64_t ip, uint64_t *time);
+
 /* Follows the thread for a decoder that keeps no exact time. */
 struct pdx_pt_attribution {
 	const struct pdx_machine *machine;
 	const struct pdx_pt_stream *stream;
 	struct pdx_pt_clock clock;
 	const struct pdx_task *task; /* NULL until it is first looked up */
+	uint64_t earliest;	     /* the time is no less, as pdx_pt_await_mapping() has shown */
 	uint64_t deadline;	     /* a walker lowers it when its mappings expire sooner */
 	bool overdue;		     /* an MTC or TSC packet has passed the deadline */
 };

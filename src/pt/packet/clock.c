@@ -41,7 +41,8 @@ static void take_tma(struct pdx_pt_clock *clock, const struct pdx_pt_packet *pac
 	const struct pdx_pt_config *config = clock->config;
 	uint64_t into_period = packet->payload % (1U << config->mtc_period);
 
-	if (!config->tsc_ctc_numerator || !config->tsc_ctc_denominator)
+	clock->crystal.tied = false;
+	if (packet->flag || !config->tsc_ctc_numerator || !config->tsc_ctc_denominator)
 		return;
 	clock->crystal = (struct pdx_pt_crystal){
 		.origin = clock->stated_tsc - packet->detail - crystal_to_tsc(config, into_period),

@@ -124,6 +124,10 @@ static void decode_extended(struct input in, struct pdx_pt_packet *packet)
 	else if (take(in, extended[opcode].kind, extended[opcode].size,
 		      extended[opcode].header_size, packet))
 		unpack_extended(in.bytes, packet);
+	/* Erratum SKZ84: in a guest, a TMA may be corrupt, and then has one byte too many. */
+	if (packet->kind == PDX_PT_TMA && (in.bytes[4] || in.bytes[6] >> 1) &&
+	    take(in, PDX_PT_TMA, packet->size + 1U, packet->size + 1U, packet))
+		packet->flag = true;
 }
 
 static void decode_cyc(struct input in, struct pdx_pt_packet *packet)

@@ -22,7 +22,7 @@ enum pdx_pt_packet_kind {
 	PDX_PT_PIP,	  /* CR3; -; a guest runs */
 	PDX_PT_VMCS,	  /* its address */
 	PDX_PT_TSC,	  /* the low 56 bits */
-	PDX_PT_TMA,	  /* CTC; the fast counter */
+	PDX_PT_TMA,	  /* CTC; the fast counter; both are corrupt */
 	PDX_PT_MTC,	  /* 8 bits of CTC */
 	PDX_PT_CYC,	  /* cycles */
 	PDX_PT_CBR,	  /* both bytes; the ratio */

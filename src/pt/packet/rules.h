@@ -3,12 +3,13 @@
  * how tracing resumes after an overflow. Every decoder acts on these meanings and not on packet
  * kinds, so an erratum is handled here, once.
  *
- * The rules know nothing of the code. They are a plain value: copy them to look ahead.
+ * The rules are a plain value: copy them to look ahead. Only the functions at the end, which bind
+ * a packet to an instruction, see the code.
  */
 #ifndef PDX_PT_PACKET_RULES_H
 #define PDX_PT_PACKET_RULES_H
 
-#include "arch/branch.h"
+#include "code/graph.h"
 #include "pt/packet/scanner.h"
 
 enum pdx_pt_tracing {
@@ -29,8 +30,10 @@ struct pdx_pt_mode {
 struct pdx_pt_rules {
 	enum pdx_pt_tracing tracing;
 	struct pdx_pt_mode mode;
-	bool branches; /* they are traced at all */
 	bool in_psb;
+	uint8_t pips; /* since the flow last moved; each goes with a MOV CR3 that is still ahead */
+	bool aborting;
+	const struct pdx_pt_config *config;
 	uint64_t psb_ip; /* from the FUP of the open PSB+ */
 	uint64_t claims; /* PDX_PT_KIND_BIT() of the packets to which the next FUP belongs */
 };
@@ -52,13 +55,16 @@ enum pdx_pt_action {
 	PDX_PT_DO_RESYNC, /* a bad byte, a gap or the end: nothing holds until the next PSB */
 };
 
-/* Act on `ends_psb`, `fup_missing` and `misplaced` in this order, and then on the action. */
+/* Act on the first four flags in their order, and then on the action. */
 struct pdx_pt_meaning {
 	enum pdx_pt_action action;
+	bool overflowed;  /* as PDX_PT_DO_OVERFLOW, whose packet was mistaken for others */
 	bool ends_psb;	  /* the flow has reached psb_ip, and only then forgotten its calls */
 	bool fup_missing; /* the packets that claimed a FUP get none */
 	bool misplaced;	  /* no sound trace has this packet here */
 	bool async;	  /* of BRANCH and DISABLE: the interrupt goes there, and no instruction */
+	bool astray;	  /* of INTERRUPT: the last branch may have been sent with a wrong target */
+	uint8_t pips;	  /* of DISABLE: how many MOV CR3 instructions are passed before it */
 	uint64_t ip;	  /* 0 if the packet gives none */
 	uint64_t psb_ip;  /* 0 if tracing is off */
 	uint64_t owners;  /* of a FUP, as in `claims` */
@@ -66,13 +72,13 @@ struct pdx_pt_meaning {
 
 static inline struct pdx_pt_rules pdx_pt_rules(const struct pdx_pt_config *config)
 {
-	return (struct pdx_pt_rules){ .mode.bits = 64, .branches = config->branches };
+	return (struct pdx_pt_rules){ .mode.bits = 64, .config = config };
 }
 
 /* Forgets all but the mode, which a PSB+ need not restate. For a decoder that skips packets. */
 static inline void pdx_pt_rules_restart(struct pdx_pt_rules *rules)
 {
-	*rules = (struct pdx_pt_rules){ .mode = rules->mode, .branches = rules->branches };
+	*rules = (struct pdx_pt_rules){ .mode = rules->mode, .config = rules->config };
 }
 
 /* Whether tracing is on, and has given an address since any overflow. */
@@ -84,7 +90,8 @@ static inline bool pdx_pt_rules_follow_code(const struct pdx_pt_rules *rules)
 /* While this holds, a fast path may take TNT, TIP, PAD and timing packets without the rules. */
 static inline bool pdx_pt_rules_are_idle(const struct pdx_pt_rules *rules)
 {
-	return rules->tracing == PDX_PT_TRACING_ON && !rules->in_psb && !rules->claims;
+	return rules->tracing == PDX_PT_TRACING_ON && !rules->in_psb && !rules->pips &&
+	       !rules->claims;
 }
 
 /* The psb_ip with which the open PSB+ will end. */
@@ -141,15 +148,57 @@ enum pdx_pt_deferral {
 /* What the next packet means to a branch that waits for a deferred TIP. */
 enum pdx_pt_deferral pdx_pt_deferral(const struct pdx_pt_packet *packet);
 
+/* How tracing ends at the last instruction of a block, without a branch that needs a packet. */
+struct pdx_pt_exit {
+	bool here;
+	bool taken;  /* it is a branch, and was taken */
+	uint64_t to; /* where the flow went; 0 if that is not known */
+};
+
 /*
- * Under an address filter, tracing also ends at a direct or conditional branch that leaves the
- * range. `ip` is that of PDX_PT_DO_DISABLE, and `after` the address after the branch.
+ * Call it once for each block on the way to a PDX_PT_DO_DISABLE, whose `pips` it counts down.
+ * Adding `bias` to the block's addresses gives the recorded ones.
  */
-static inline bool pdx_pt_leaves_filter(unsigned branch, uint64_t target, uint64_t after,
-					uint64_t ip)
+struct pdx_pt_exit pdx_pt_exit_at(const struct pdx_pt_config *config,
+				  struct pdx_pt_meaning *disable, const struct pdx_block *block,
+				  uint64_t bias);
+
+/* Whether pdx_pt_exit_at() could find anything. Most blocks are spared finding their bias. */
+static inline bool pdx_pt_may_exit(const struct pdx_pt_config *config,
+				   const struct pdx_pt_meaning *disable,
+				   const struct pdx_block *block)
 {
-	return ip && pdx_branch_is_direct(branch) &&
-	       (ip == target || (ip == after && branch == PDX_INSN_CONDITIONAL));
+	return block->writes_cr3 ||
+	       (pdx_branch_is_direct(block->branch) && (disable->ip || config->filters.count));
 }
+
+/*
+ * Whether an interrupt's FUP, with this image address, means the block's last instruction, which
+ * has run. On Goldmont, a far branch may send the address after it.
+ */
+static inline bool pdx_pt_fup_follows(const struct pdx_pt_config *config,
+				      const struct pdx_block *block, uint64_t address)
+{
+	return config->errata & PDX_PT_FUP_AFTER_BRANCH && block->branch > PDX_INSN_CONDITIONAL &&
+	       address == pdx_block_successor(block, false);
+}
+
+/*
+ * Erratum SKD022: a VM entry that ends tracing has a FUP, as if it had been interrupted. `block`
+ * starts at the FUP of an async PDX_PT_DO_DISABLE, and may be faulty.
+ */
+static inline bool pdx_pt_fup_is_false(const struct pdx_pt_config *config,
+				       const struct pdx_block *block)
+{
+	return config->errata & PDX_PT_SKD022 && block->branch == PDX_INSN_VMENTRY &&
+	       block->insn_count == 1;
+}
+
+/*
+ * For a meaning that is `astray`: *wrong says that the flow cannot get from the block to the FUP's
+ * image address, so that none of it ran. False if memory ran out.
+ */
+bool pdx_pt_check_target(struct pdx_graph *graph, struct pdx_block *block, uint64_t address,
+			 bool *wrong);
 
 #endif
