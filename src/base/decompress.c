@@ -34,6 +34,17 @@ static enum pdx_status fail_zstd(size_t result, struct pdx_error *err)
 	return fail_damaged(ZSTD_getErrorName(result), err);
 }
 
+/* `zstd --long` may choose a window of 2 GiB, where the library's default allows 128 MiB. */
+static ZSTD_DStream *new_zstd(void)
+{
+	ZSTD_DStream *stream = ZSTD_createDStream();
+
+	if (stream)
+		ZSTD_DCtx_setParameter(stream, ZSTD_d_windowLogMax,
+				       ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+	return stream;
+}
+
 enum pdx_status pdx_decompressor_new(struct pdx_decompressor **out, enum pdx_codec codec,
 				     struct pdx_error *err)
 {
@@ -45,7 +56,7 @@ enum pdx_status pdx_decompressor_new(struct pdx_decompressor **out, enum pdx_cod
 		return pdx_fail_memory(err);
 	d->codec = codec;
 	if (codec == PDX_CODEC_ZSTD)
-		ready = (d->zstd = ZSTD_createDStream()) != NULL;
+		ready = (d->zstd = new_zstd()) != NULL;
 	else if (codec == PDX_CODEC_XZ)
 		ready = lzma_stream_decoder(&d->xz, XZ_MEMORY_MAX, 0) == LZMA_OK;
 	else

@@ -1,5 +1,6 @@
 /* Opening a capture: finding its files, and answering questions about its header. */
 #include <dirent.h>
+#include <inttypes.h>
 
 #include "base/number.h"
 #include "capture/compressed.h"
@@ -35,6 +36,7 @@ void pdx_capture_close(struct pdx_capture *capture)
 		pdx_file_unmap(&data->mapping);
 	pdx_vec_fini(&capture->files);
 	pdx_vec_fini(&capture->events);
+	pdx_vec_fini(&capture->tail);
 	pdx_map_fini(&capture->ids);
 	pdx_map_fini(&capture->build_ids);
 	pdx_map_fini(&capture->origins);
@@ -80,7 +82,7 @@ static enum pdx_status add_thread_file(struct pdx_capture *capture, const char *
 	return add_file(capture, file, path, err);
 }
 
-/* `perf record --threads` leaves the records of each of its threads in a file data.N. */
+/* `perf record --threads` leaves the records of each ring buffer in a file data.N. */
 static enum pdx_status add_thread_files(struct pdx_capture *capture, struct pdx_error *err)
 {
 	struct dirent **entries;
@@ -97,12 +99,19 @@ static enum pdx_status add_thread_files(struct pdx_capture *capture, struct pdx_
 		free(entries[i]);
 	}
 	free(entries);
-	if (status == PDX_OK && count && last >= (uint64_t)count)
-		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, THREAD_FILES_MISSING,
-			     .input = capture->info.directory,
-			     .subject = pdx_base_name(pdx_vec_last(&capture->files)->name),
-			     .amount = last + 1 - (uint64_t)count, .total = last + 1);
-	return status;
+	if (capture->features[PDX_FEATURE_DIR_FORMAT].left && capture->buffer_count)
+		last = PDX_MAX(last, capture->buffer_count - 1);
+	if (status != PDX_OK || !count || last < (uint64_t)count)
+		return status;
+
+	const char *name = pdx_arena_printf(&capture->arena, "data.%" PRIu64, last);
+
+	if (!name)
+		return pdx_fail_memory(err);
+	pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, THREAD_FILES_MISSING,
+		     .input = capture->info.directory, .subject = name,
+		     .amount = last + 1 - (uint64_t)count, .total = last + 1);
+	return PDX_OK;
 }
 
 /* A directory's header file may be named in place of the directory. */
@@ -134,6 +143,11 @@ static enum pdx_status load(struct pdx_capture *capture, struct pdx_error *err)
 	PDX_TRY(pdx_header_records_read(capture, err));
 	PDX_TRY(pdx_features_parse(capture, err));
 	PDX_TRY(pdx_events_finish(capture, err));
+	PDX_TRY(pdx_tail_find(capture, err));
+	/* The sums of off-CPU time follow the last round. */
+	if (capture->ends_in_round && !capture->injected && !capture->has_off_cpu)
+		pdx_diagnose(capture->diags, PDX_SEVERITY_LOSS, PIPE_ENDS_EARLY,
+			     .input = first->name, .offset = first->size);
 	PDX_TRY(find_directory(capture, err));
 	if (capture->info.directory)
 		PDX_TRY(add_thread_files(capture, err));
@@ -204,24 +218,36 @@ enum pdx_status pdx_capture_open(struct pdx_capture **capture, const char *path,
 	return pdx_capture_open_as(capture, path, path, diags, err);
 }
 
-enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
-				       size_t size, const char *name, struct pdx_diagnostics *diags,
-				       struct pdx_error *err)
+static enum pdx_status open_borrowed(struct pdx_capture **capture, struct pdx_data_file data,
+				     const char *name, struct pdx_diagnostics *diags,
+				     struct pdx_error *err)
 {
 	struct pdx_capture *made = capture_new(name, diags);
 
 	*capture = NULL;
 	if (!made)
 		return pdx_fail_memory(err);
-
-	struct pdx_data_file data = { .bytes = bytes,
-				      .size = size,
-				      .name = pdx_equal(name, "-") ? "standard input"
-								   : made->info.path };
-
+	data.name = pdx_equal(name, "-") ? "standard input" : made->info.path;
 	return finish_opening(capture, made,
 			      pdx_vec_push(&made->files, data) ? PDX_OK : pdx_fail_memory(err),
 			      err);
+}
+
+enum pdx_status pdx_capture_open_bytes(struct pdx_capture **capture, const uint8_t *bytes,
+				       size_t size, const char *name, struct pdx_diagnostics *diags,
+				       struct pdx_error *err)
+{
+	return open_borrowed(capture, (struct pdx_data_file){ .bytes = bytes, .size = size }, name,
+			     diags, err);
+}
+
+enum pdx_status pdx_capture_open_mapped(struct pdx_capture **capture, const struct pdx_file *file,
+					const char *name, struct pdx_diagnostics *diags,
+					struct pdx_error *err)
+{
+	struct pdx_data_file data = { .bytes = file->bytes, .size = file->size, .mapped = true };
+
+	return open_borrowed(capture, data, name, diags, err);
 }
 
 const struct pdx_capture_info *pdx_capture_info(const struct pdx_capture *capture)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/out.h"
+#include "capture/pages.h"
 
 enum { STEP_SIZE = 256 << 10 };
 
@@ -16,7 +17,7 @@ static enum pdx_status write_contents(const struct pdx_data_file *data,
 	size_t size = STEP_SIZE, used = 0;
 
 	pdx_decompressor_feed(decompressor, data->bytes, data->size);
-	for (uint64_t total = 0; status == PDX_OK && size == STEP_SIZE;) {
+	for (uint64_t total = 0, released = 0; status == PDX_OK && size == STEP_SIZE;) {
 		char *room = pdx_out_reserve(&out, STEP_SIZE);
 
 		if (!room)
@@ -25,6 +26,7 @@ static enum pdx_status write_contents(const struct pdx_data_file *data,
 		pdx_out_commit(&out, room + size);
 		used = data->size - pdx_decompressor_unused(decompressor);
 		total += size;
+		pdx_release_pages_behind(data, &released, used);
 		if (pdx_expands_too_far(used, total))
 			return pdx_fail_at(
 				err, PDX_TOO_LARGE, used,
@@ -60,6 +62,7 @@ enum pdx_status pdx_data_file_decompress(struct pdx_data_file *data, enum pdx_co
 		status = pdx_file_map_fd(&data->mapping, fd, data->name, err);
 		data->bytes = data->mapping.bytes;
 		data->size = data->mapping.size;
+		data->mapped = true;
 	}
 	close(fd);
 	return status;

@@ -1,10 +1,18 @@
 /* Records that do a header's job. A pipe has them anywhere, a file before its first sample. */
 #include "base/out.h"
+#include "capture/pages.h"
 #include "capture/record_header.h"
 
 struct scan {
 	struct pdx_capture *capture;
 	struct pdx_out pieces; /* of a record that simpleperf split up */
+	bool described;	       /* some thread or mapping has been */
+
+	/* `perf record` ends a round after each batch of records, and only then. */
+	bool has_rounds;
+	bool reordered; /* `perf inject` has written it, and moved or dropped the rounds */
+	bool round_has_samples;
+	uint64_t round_start;
 };
 
 static enum pdx_status read_attr(struct pdx_capture *capture, struct pdx_cursor *body,
@@ -67,7 +75,11 @@ static enum pdx_status read_id_index(struct pdx_capture *capture, struct pdx_cur
 
 		if (!origin)
 			return pdx_fail_memory(err);
-		pdx_cursor_u64(&ids); /* the ring buffer */
+
+		uint64_t buffer = pdx_cursor_u64(&ids);
+
+		if (buffer < UINT16_MAX)
+			capture->buffer_count = PDX_MAX(capture->buffer_count, buffer + 1);
 		origin->cpu = (int32_t)pdx_cursor_u64(&ids);
 		pdx_cursor_u64(&ids); /* the thread */
 		origin->machine_pid = (int32_t)pdx_cursor_u64(body);
@@ -169,26 +181,65 @@ static enum pdx_status read_record(struct scan *scan, struct pdx_cursor record,
 	return PDX_OK;
 }
 
+static void follow_rounds(struct scan *scan, const struct pdx_record_header *header, uint64_t at)
+{
+	switch (header->type) {
+	case PDX_RECORD_FINISHED_ROUND:
+		scan->reordered |= at == scan->round_start;
+		scan->has_rounds |= scan->round_has_samples &&
+				    scan->capture->features[PDX_FEATURE_COMMAND_LINE].left;
+		scan->round_has_samples = false;
+		scan->round_start = at + header->size;
+		break;
+	case PDX_RECORD_FINISHED_INIT:
+		scan->has_rounds = true;
+		scan->round_start = at + header->size;
+		break;
+	case PDX_RECORD_BUILD_ID:
+		scan->reordered = true;
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+		scan->described = true;
+		break;
+	default:
+		scan->round_has_samples |= pdx_is_compressed(header->type);
+	}
+}
+
 enum pdx_status pdx_header_records_read(struct pdx_capture *capture, struct pdx_error *err)
 {
 	const struct pdx_data_file *data = &capture->files.items[0];
-	struct scan scan = { capture, pdx_out_to_memory() };
+	struct scan scan = { .capture = capture, .pieces = pdx_out_to_memory() };
 	enum pdx_status status = PDX_OK;
 	struct pdx_record_header header;
+	uint64_t at = data->start, released = 0;
 
-	for (uint64_t at = data->start; status == PDX_OK; at += header.extent) {
+	for (; status == PDX_OK; at += header.extent) {
 		if (!pdx_record_header_read(data->bytes + at, data->end - at, capture->swap,
 					    &header))
 			break;
+		pdx_release_pages_behind(data, &released, at);
 		if (header.type != PERF_RECORD_SAMPLE) {
 			struct pdx_cursor record = pdx_cursor(data->bytes + at, header.extent, at);
 
 			record.swap = capture->swap;
 			status = read_record(&scan, record, &header, err);
+			follow_rounds(&scan, &header, at);
+		} else if (scan.round_has_samples) {
+			continue;
+		} else {
+			scan.round_has_samples = true;
 		}
-		if (!capture->info.pipe_mode && pdx_holds_events(header.type))
+		if (!pdx_holds_events(header.type))
+			continue;
+		capture->starts_bare |= !scan.described;
+		if (!capture->info.pipe_mode)
 			break;
 	}
+	capture->ends_in_round =
+		at == data->end && scan.round_has_samples && scan.has_rounds && !scan.reordered;
 	pdx_out_fini(&scan.pieces);
 	return status;
 }

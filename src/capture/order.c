@@ -1,44 +1,11 @@
 #include "capture/order.h"
 
-#include <sys/mman.h>
+#include "capture/pages.h"
 
 enum {
 	SCAN_SIZE = 128 << 10, /* at a time, so that runs are still in the cache when they merge */
 	PREFETCH_DISTANCE = 1024,
-	RESIDENT_SIZE = 32 << 20,
-	PAGE_ALIGNMENT = 64 << 10,
-	DEFERRED_MAX = 1 << 20,
 };
-
-struct deferred_chain {
-	uint64_t key; /* the cookie */
-	const uint8_t *record;
-};
-
-enum pdx_status pdx_order_init(struct pdx_order *order, struct pdx_capture *capture,
-			       struct pdx_error *err)
-{
-	*order = (struct pdx_order){
-		.capture = capture,
-		.swap = capture->swap,
-		.timed = capture->info.timed,
-		.first = pdx_layout_at(capture, 0),
-		.deferred = PDX_MAP(struct deferred_chain),
-	};
-	order->id_offset = capture->events.count > 1 ? order->first->sample.id : 0;
-	order->time_offset = order->timed ? order->first->sample.time : 0;
-	for (size_t i = 1; i < capture->events.count; i++)
-		if (pdx_layout_at(capture, i)->sample.time != order->time_offset)
-			order->time_offset = 0;
-	pdx_vec_each (data, &capture->files) {
-		struct pdx_merge_input input = { .resident = data->bytes };
-
-		pdx_record_stream_init(&input.stream, capture, data, &order->held);
-		if (!pdx_vec_push(&order->inputs, input))
-			return pdx_fail_memory(err);
-	}
-	return PDX_OK;
-}
 
 void pdx_order_fini(struct pdx_order *order)
 {
@@ -49,7 +16,7 @@ void pdx_order_fini(struct pdx_order *order)
 		pdx_record_stream_fini(&input->stream);
 	pdx_vec_fini(&order->heap);
 	pdx_vec_fini(&order->inputs);
-	pdx_map_fini(&order->deferred);
+	pdx_deferred_fini(&order->deferred);
 }
 
 struct pdx_event_layout *pdx_order_look_up_id(struct pdx_order *order, uint64_t id)
@@ -143,6 +110,7 @@ static bool close_run(struct pdx_order *order, struct pdx_sorted_run *run, const
 		return true;
 	run->records.end = end;
 	run->number = order->run_count++;
+	run->kibibytes = (uint16_t)PDX_MIN((end - run->records.next + 1023) >> 10, UINT16_MAX);
 	if (!heap_push(order, run))
 		return false;
 	if (run->records.chunk)
@@ -151,40 +119,51 @@ static bool close_run(struct pdx_order *order, struct pdx_sorted_run *run, const
 	return true;
 }
 
-static bool cookie_of(const struct pdx_order *order, const uint8_t *record, uint64_t *cookie)
+/* The tail is queued at once, and the scan ends before it. */
+static bool queue_tail(struct pdx_order *order)
 {
-	if (pdx_get16(record + PDX_RECORD_SIZE_AT, order->swap) <
-	    PDX_RECORD_HEADER_SIZE + 2 * sizeof(uint64_t))
-		return false;
-	*cookie = pdx_get64(record + PDX_RECORD_HEADER_SIZE, order->swap);
+	struct pdx_record_stream *stream = &order->inputs.items[0].stream;
+	const uint8_t *file = stream->data->bytes;
+
+	pdx_vec_each (part, &order->capture->tail) {
+		struct pdx_sorted_run run = { .time = part->time,
+					      .records.next = file + part->start,
+					      .file = file };
+
+		stream->outer.end = PDX_MIN(stream->outer.end, run.records.next);
+		if (!close_run(order, &run, file + part->end))
+			return false;
+	}
 	return true;
 }
 
-static bool remember_deferred(struct pdx_order *order, const uint8_t *record)
+enum pdx_status pdx_order_init(struct pdx_order *order, struct pdx_capture *capture,
+			       struct pdx_error *err)
 {
-	uint64_t cookie;
+	*order = (struct pdx_order){
+		.capture = capture,
+		.swap = capture->swap,
+		.timed = capture->info.timed,
+		.first = pdx_layout_at(capture, 0),
+	};
+	pdx_deferred_init(&order->deferred, capture->swap);
+	order->id_offset = capture->events.count > 1 ? order->first->sample.id : 0;
+	order->time_offset = order->timed ? order->first->sample.time : 0;
+	for (size_t i = 0; i < capture->events.count; i++) {
+		const struct pdx_event_layout *layout = pdx_layout_at(capture, i);
 
-	if (order->deferred.count >= DEFERRED_MAX || !cookie_of(order, record, &cookie))
-		return true;
+		if (layout->sample.time != order->time_offset)
+			order->time_offset = 0;
+		order->backward |= order->timed && layout->event.attr.write_backward;
+	}
+	pdx_vec_each (data, &capture->files) {
+		struct pdx_merge_input input = { 0 };
 
-	struct deferred_chain *chain = pdx_map_insert(&order->deferred, &cookie, NULL);
-
-	if (chain)
-		chain->record = record;
-	return chain != NULL;
-}
-
-void pdx_order_forget_deferred(struct pdx_order *order, const uint8_t *record)
-{
-	uint64_t cookie;
-
-	if (!cookie_of(order, record, &cookie))
-		return;
-
-	const struct deferred_chain *chain = pdx_map_find(&order->deferred, &cookie);
-
-	if (chain && chain->record == record)
-		pdx_map_remove(&order->deferred, &cookie);
+		pdx_record_stream_init(&input.stream, capture, data, &order->held);
+		if (!pdx_vec_push(&order->inputs, input))
+			return pdx_fail_memory(err);
+	}
+	return queue_tail(order) ? PDX_OK : pdx_fail_memory(err);
 }
 
 /*
@@ -214,16 +193,26 @@ static inline const uint8_t *skip_same_size_samples(const struct pdx_order *orde
 	return at;
 }
 
-/* Cuts the start of a range into runs, up to the end of a round. False if memory ran out. */
+static struct pdx_sorted_run start_run(const struct pdx_order *order,
+				       const struct pdx_merge_input *input,
+				       const struct pdx_record_range *range, uint64_t time)
+{
+	return (struct pdx_sorted_run){ .time = time,
+					.records = *range,
+					.file = input->stream.data->bytes,
+					.input = (uint32_t)(input - order->inputs.items) };
+}
+
+/* Cuts about `size` bytes into runs, up to the end of a round. False if memory ran out. */
 static inline __attribute__((always_inline)) bool scan_range(struct pdx_order *order,
 							     struct pdx_merge_input *input,
 							     struct pdx_record_range *range,
-							     bool swap)
+							     size_t size, bool swap)
 {
 	const uint8_t *at = range->next, *end = range->end;
-	const uint8_t *stop = at + PDX_MIN((size_t)(end - at), SCAN_SIZE);
+	const uint8_t *stop = at + PDX_MIN((size_t)(end - at), size);
 	uint64_t previous = pdx_order_key(order, at, input->latest, swap);
-	struct pdx_sorted_run run = { previous, 0, *range, input->stream.data->bytes };
+	struct pdx_sorted_run run = start_run(order, input, range, previous);
 	struct pdx_record_header header = { 0 };
 
 	for (; at < stop && pdx_record_header_read(at, (size_t)(end - at), swap, &header);
@@ -232,7 +221,7 @@ static inline __attribute__((always_inline)) bool scan_range(struct pdx_order *o
 			if (pdx_is_compressed(header.type) && !range->chunk)
 				break;
 			if (header.type == PDX_RECORD_CALLCHAIN_DEFERRED &&
-			    !remember_deferred(order, at))
+			    !pdx_deferred_add(&order->deferred, at))
 				return false;
 			if (header.type == PDX_RECORD_FINISHED_ROUND) {
 				input->horizon = input->round_latest;
@@ -258,18 +247,113 @@ static inline __attribute__((always_inline)) bool scan_range(struct pdx_order *o
 	return close_run(order, &run, at);
 }
 
-/* Keeps a huge file from counting as the process's memory. The page cache still has the pages. */
-static void release_old_pages(struct pdx_merge_input *input)
+/*
+ * The size of the records at the start of a range whose times fall, or else of those whose times do
+ * not. *time becomes that of the last.
+ */
+static size_t measure_stretch(struct pdx_order *order, const struct pdx_record_range *range,
+			      bool falling, uint64_t *time)
 {
-	size_t behind = (size_t)(input->stream.outer.next - input->resident);
+	const uint8_t *at = range->next;
+	struct pdx_record_header header;
 
-	if (behind < 2 * (size_t)RESIDENT_SIZE || !input->stream.data->mapping.size)
-		return;
+	for (*time = falling ? UINT64_MAX : 0;
+	     at - range->next < SCAN_SIZE &&
+	     pdx_record_header_read(at, (size_t)(range->end - at), order->swap, &header);
+	     at += header.extent) {
+		uint64_t next = pdx_order_key(order, at, 0, order->swap);
 
-	size_t size = (behind - RESIDENT_SIZE) / PAGE_ALIGNMENT * PAGE_ALIGNMENT;
+		if ((next < *time) != falling || header.type == PDX_RECORD_FINISHED_ROUND ||
+		    pdx_is_compressed(header.type) ||
+		    (falling && (!next || header.type == PDX_RECORD_CALLCHAIN_DEFERRED)))
+			break;
+		*time = next;
+	}
+	return (size_t)(at - range->next);
+}
 
-	madvise((void *)input->resident, size, MADV_DONTNEED);
-	input->resident += size;
+/* As forward runs, the records of an overwritten buffer would each be one. */
+static bool scan_backward(struct pdx_order *order, struct pdx_merge_input *input,
+			  struct pdx_record_range *range)
+{
+	uint64_t newest = pdx_order_key(order, range->next, 0, order->swap), oldest;
+	size_t size = measure_stretch(order, range, true, &oldest);
+
+	if (oldest >= newest) {
+		size = measure_stretch(order, range, false, &newest);
+		return scan_range(order, input, range, PDX_MAX(size, 1), order->swap);
+	}
+
+	struct pdx_sorted_run run = start_run(order, input, range, oldest);
+
+	run.backward = true;
+	input->latest = PDX_MAX(input->latest, newest);
+	range->next += size;
+	return close_run(order, &run, range->next);
+}
+
+/* Replaces the current run with a copy that has the oldest record first. */
+static bool turn_round(struct pdx_order *order)
+{
+	struct pdx_sorted_run *run = &order->current;
+	struct pdx_record_range old = run->records;
+	size_t left = (size_t)(old.end - old.next);
+	struct pdx_chunk *chunk =
+		pdx_chunk_new(left, &order->held,
+			      old.chunk ? old.chunk->offset : (uint64_t)(old.next - run->file));
+
+	if (!chunk)
+		return false;
+	for (size_t size; left; old.next += size) {
+		size = pdx_get16(old.next + PDX_RECORD_SIZE_AT, order->swap);
+		left -= size;
+		memcpy(chunk->bytes + left, old.next, size);
+	}
+	pdx_chunk_release(old.chunk);
+	run->records = (struct pdx_record_range){ chunk->bytes, chunk->bytes + chunk->size, chunk };
+	run->backward = false;
+	return true;
+}
+
+/* Keeps what was scanned last, which is about to be merged. */
+static void release_pages(struct pdx_order *order)
+{
+	pdx_vec_each (input, &order->inputs) {
+		const struct pdx_data_file *data = input->stream.data;
+		uint64_t scanned = (uint64_t)(input->stream.outer.next - data->bytes);
+		uint64_t kept = scanned - PDX_MIN(scanned, PDX_RESIDENT_SIZE / order->inputs.count);
+		uint64_t end = PDX_MIN(input->resident_end, kept);
+
+		if (input->resident_start < end) {
+			pdx_release_pages(data, input->resident_start, end);
+			input->resident_start = end;
+		}
+	}
+	order->read_size = 0;
+}
+
+/* Bytes are read twice, by the scan and by the merge, and without rounds long apart. */
+static void note_read(struct pdx_order *order, struct pdx_merge_input *input, const uint8_t *until,
+		      uint64_t size)
+{
+	uint64_t end = (uint64_t)(until - input->stream.data->bytes),
+		 start = end - PDX_MIN(end, size);
+	bool none = input->resident_start == input->resident_end;
+
+	input->resident_start = none ? start : PDX_MIN(input->resident_start, start);
+	input->resident_end = none ? end : PDX_MAX(input->resident_end, end);
+	order->read_size += size;
+	if (order->read_size >= PDX_RESIDENT_SIZE)
+		release_pages(order);
+}
+
+static void note_current_read(struct pdx_order *order)
+{
+	const struct pdx_sorted_run *run = &order->current;
+
+	if (run->records.end && !run->records.chunk)
+		note_read(order, &order->inputs.items[run->input], run->records.end,
+			  (uint64_t)run->kibibytes << 10);
 }
 
 /* The input that lags most in time, or NULL if all have ended. */
@@ -286,14 +370,17 @@ static struct pdx_merge_input *lagging_input(struct pdx_order *order)
 static enum pdx_status scan(struct pdx_order *order, struct pdx_merge_input *input,
 			    struct pdx_error *err)
 {
+	const uint8_t *start = input->stream.outer.next;
 	struct pdx_record_range *range;
 
 	PDX_TRY(pdx_record_stream_next(&input->stream, &range, err));
 	input->ended = !range;
-	if (range && !(order->swap ? scan_range(order, input, range, true)
-				   : scan_range(order, input, range, false)))
+	if (range && !(order->backward ? scan_backward(order, input, range)
+		       : order->swap   ? scan_range(order, input, range, SCAN_SIZE, true)
+				       : scan_range(order, input, range, SCAN_SIZE, false)))
 		return pdx_fail_memory(err);
-	release_old_pages(input);
+	note_read(order, input, input->stream.outer.next,
+		  (uint64_t)(input->stream.outer.next - start));
 	order->horizon = UINT64_MAX;
 	pdx_vec_each (each, &order->inputs)
 		if (!each->ended)
@@ -320,7 +407,8 @@ bool pdx_order_switch(struct pdx_order *order)
 	struct pdx_sorted_run *current = &order->current;
 
 	if (current->records.next == current->records.end || !order->heap.count ||
-	    order->heap.items[0].time > order->horizon || !comes_before(order->heap.items, current))
+	    order->heap.items[0].time > order->horizon || order->heap.items[0].backward ||
+	    !comes_before(order->heap.items, current))
 		return false;
 
 	struct pdx_sorted_run oldest = order->heap.items[0];
@@ -337,6 +425,7 @@ enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
 	struct pdx_merge_input *input;
 
 	if (current->records.next == current->records.end) {
+		note_current_read(order);
 		pdx_chunk_release(current->records.chunk);
 		*current = (struct pdx_sorted_run){ .time = UINT64_MAX, .number = UINT64_MAX };
 	}
@@ -356,6 +445,11 @@ enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
 			break;
 		PDX_TRY(scan(order, input, err));
 	}
+	if (current->backward) {
+		note_current_read(order);
+		if (!turn_round(order))
+			return pdx_fail_memory(err);
+	}
 	set_limit(order);
 	return PDX_OK;
 }
@@ -363,15 +457,14 @@ enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
 enum pdx_status pdx_order_find_deferred(struct pdx_order *order, uint64_t cookie,
 					const uint8_t **record, struct pdx_error *err)
 {
-	const struct deferred_chain *chain;
 	struct pdx_merge_input *input;
 
-	while (!(chain = pdx_map_find(&order->deferred, &cookie)) && !is_full(order) &&
-	       order->deferred.count < DEFERRED_MAX / 2 && (input = lagging_input(order))) {
+	while (!(*record = pdx_deferred_find(&order->deferred, cookie)) && !is_full(order) &&
+	       order->deferred.ahead.count < PDX_DEFERRED_MAX / 2 &&
+	       (input = lagging_input(order))) {
 		PDX_TRY(scan(order, input, err));
 		order->limit = 0;
 	}
-	*record = chain ? chain->record : NULL;
 	return PDX_OK;
 }
 

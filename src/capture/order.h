@@ -6,10 +6,12 @@
  * with the number of runs, not of records. A FINISHED_ROUND record promises that nothing after it
  * is older than what preceded the one before, which sets the horizon up to which runs may merge.
  * A record without a time sorts as time 0, so it comes as soon as it has been scanned.
+ * A buffer that was overwritten is written newest first: such a run is turned round when it is due.
  */
 #ifndef PDX_CAPTURE_ORDER_H
 #define PDX_CAPTURE_ORDER_H
 
+#include "capture/deferred.h"
 #include "capture/stream.h"
 
 /* Past either limit, the oldest records are given out without waiting for the horizon. */
@@ -20,15 +22,18 @@ struct pdx_sorted_run {
 	uint64_t number; /* settles ties in the order of the file */
 	struct pdx_record_range records;
 	const uint8_t *file; /* the start of the mapped file, for offsets */
+	uint32_t input;	     /* the index of that file */
+	uint16_t kibibytes;  /* its size at first, rounded up */
+	bool backward;
 };
 
 /* One file of the capture, and how far it has been scanned. */
 struct pdx_merge_input {
 	struct pdx_record_stream stream;
-	uint64_t latest;	 /* the latest time scanned */
-	uint64_t round_latest;	 /* the same, at the last FINISHED_ROUND */
-	uint64_t horizon;	 /* nothing still to be scanned is older */
-	const uint8_t *resident; /* the pages before this have been released */
+	uint64_t latest;		       /* the latest time scanned */
+	uint64_t round_latest;		       /* the same, at the last FINISHED_ROUND */
+	uint64_t horizon;		       /* nothing still to be scanned is older */
+	uint64_t resident_start, resident_end; /* what has been read and not released, at most */
 	bool ended;
 };
 
@@ -38,6 +43,7 @@ struct pdx_order {
 
 	struct pdx_capture *capture;
 	bool swap, timed;
+	bool backward;	     /* some event's buffers were overwritten */
 	uint8_t id_offset;   /* in samples; 0 if they need no id to find their event */
 	uint8_t time_offset; /* in samples, if all events agree on one; else 0 */
 	struct pdx_event_layout *first;
@@ -46,8 +52,9 @@ struct pdx_order {
 	PDX_VEC(struct pdx_merge_input) inputs;
 	PDX_VEC(struct pdx_sorted_run) heap;
 	uint64_t run_count, horizon;
-	size_t held;		 /* bytes in decompressed chunks */
-	struct pdx_map deferred; /* call chains that have been scanned but not given out */
+	size_t held;	    /* bytes in decompressed chunks */
+	uint64_t read_size; /* of the files' bytes, since pages were last released */
+	struct pdx_deferred_chains deferred;
 };
 
 enum pdx_status pdx_order_init(struct pdx_order *order, struct pdx_capture *capture,
@@ -60,11 +67,10 @@ enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
 /* The fast path of that. False, with nothing changed, unless the heap has a run that is due. */
 bool pdx_order_switch(struct pdx_order *order);
 
-/* Looks ahead for the CALLCHAIN_DEFERRED record with this cookie. *record is NULL if none came. */
+/* Looks back and ahead for the CALLCHAIN_DEFERRED record with this cookie. *record is NULL if none
+ * came. */
 enum pdx_status pdx_order_find_deferred(struct pdx_order *order, uint64_t cookie,
 					const uint8_t **record, struct pdx_error *err);
-/* Call this when a CALLCHAIN_DEFERRED record is yielded, since its bytes may then be freed. */
-void pdx_order_forget_deferred(struct pdx_order *order, const uint8_t *record);
 
 uint64_t pdx_order_position(const struct pdx_order *order);
 

@@ -292,8 +292,6 @@ static bool take_other(struct pdx_reader *reader)
 	record->time = PDX_NO_TIME;
 	record->pid = record->tid = record->cpu = PDX_NO_ID;
 	record->ip = record->period = 0;
-	if (header.type == PDX_RECORD_CALLCHAIN_DEFERRED)
-		pdx_order_forget_deferred(&reader->order, start);
 	if (header.extent > header.size) {
 		record->payload = pdx_cursor(start + header.size, header.extent - header.size,
 					     record->body.offset + record->body.left);
@@ -309,7 +307,7 @@ static bool take_other(struct pdx_reader *reader)
 	return true;
 }
 
-/* The kernel may write a chain's user part later, on returning to user space. This appends it. */
+/* The kernel may write a chain's user part apart from its sample. This appends it. */
 static enum pdx_status join_deferred_chain(struct pdx_reader *reader, struct pdx_error *err)
 {
 	struct pdx_cursor *chain = &reader->record.parts.callchain;
@@ -437,6 +435,17 @@ static bool can_continue_run(const struct pdx_order *order)
 	       order->current.time <= order->limit;
 }
 
+/* Keeps what later samples need of a record that is no sample. False if memory ran out. */
+static bool remember(struct pdx_reader *reader)
+{
+	const struct pdx_record *record = &reader->record;
+
+	if (record->type == PDX_RECORD_CALLCHAIN_DEFERRED)
+		return pdx_deferred_pass(&reader->order.deferred,
+					 record->body.next - PDX_RECORD_HEADER_SIZE);
+	return !reader->capture->has_off_cpu || pdx_off_cpu_note_thread(&reader->threads, record);
+}
+
 /* Takes one record, which may yield nothing. */
 static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct pdx_error *err)
 {
@@ -462,10 +471,7 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 	}
 	if (pdx_get32(order->current.records.next, order->swap) != PERF_RECORD_SAMPLE) {
 		*taken = take_other(reader);
-		if (reader->capture->has_off_cpu && *taken &&
-		    !pdx_off_cpu_note_thread(&reader->threads, &reader->record))
-			return pdx_fail_memory(err);
-		return PDX_OK;
+		return remember(reader) ? PDX_OK : pdx_fail_memory(err);
 	}
 	*taken = take_sample(reader, order->swap);
 	return *taken && has_parts(&reader->record) ? take_parts(reader, taken, err) : PDX_OK;

@@ -4,6 +4,17 @@
 
 enum { BUFFER_SIZE = 256 << 10, INNER_RECORD_MAX = 4 << 20 };
 
+struct pdx_chunk *pdx_chunk_new(size_t size, size_t *held, uint64_t offset)
+{
+	struct pdx_chunk *chunk = malloc(sizeof(*chunk) + size);
+
+	if (!chunk)
+		return NULL;
+	*chunk = (struct pdx_chunk){ 1, size, held, offset };
+	*held += sizeof(*chunk) + size;
+	return chunk;
+}
+
 void pdx_chunk_release(struct pdx_chunk *chunk)
 {
 	if (chunk && !--chunk->users) {
@@ -56,12 +67,11 @@ static enum pdx_status add_chunk(struct pdx_record_stream *stream, size_t fresh,
 				 struct pdx_error *err)
 {
 	size_t carried = range_size(&stream->inner);
-	struct pdx_chunk *chunk = malloc(sizeof(*chunk) + carried + fresh);
+	struct pdx_chunk *chunk =
+		pdx_chunk_new(carried + fresh, stream->held, stream->compressed_offset);
 
 	if (!chunk)
 		return pdx_fail_memory(err);
-	*chunk = (struct pdx_chunk){ 1, carried + fresh, stream->held, stream->compressed_offset };
-	*stream->held += sizeof(*chunk) + chunk->size;
 	if (carried)
 		memcpy(chunk->bytes, stream->inner.next, carried);
 	memcpy(chunk->bytes + carried, stream->buffer, fresh);

@@ -5,15 +5,17 @@
 #include "base/decompress.h"
 #include "capture/record_header.h"
 
-/* Decompressed bytes. They are freed when their last user lets go. */
+/* Decompressed or reordered bytes. They are freed when their last user lets go. */
 struct pdx_chunk {
 	size_t users;
 	size_t size;
 	size_t *held;	 /* the sum of the sizes of all live chunks */
-	uint64_t offset; /* of the compressed record */
+	uint64_t offset; /* in the file, of what it was made from */
 	uint8_t bytes[];
 };
 
+/* It has one user. NULL if memory ran out. */
+struct pdx_chunk *pdx_chunk_new(size_t size, size_t *held, uint64_t offset);
 void pdx_chunk_release(struct pdx_chunk *chunk); /* accepts NULL */
 
 struct pdx_record_range {

@@ -48,8 +48,7 @@ static enum pdx_status open_capture(struct pdx_recording *rec, struct pdx_error 
 		PDX_TRY(pdx_bundle_open(&rec->bundle, &rec->stream, shown, err));
 	}
 	if (stream && !rec->bundle)
-		return pdx_capture_open_bytes(&rec->capture, rec->stream.bytes, rec->stream.size,
-					      shown, rec->diags, err);
+		return pdx_capture_open_mapped(&rec->capture, &rec->stream, shown, rec->diags, err);
 	pdx_file_unmap(&rec->stream);
 	if (rec->bundle)
 		return open_bundled(rec, err);

@@ -86,6 +86,27 @@ Test(capture_container, a_file_compressed_with_zstd)
 	end_reading(r);
 }
 
+/* A frame of one raw block, whose header asks for 2 GiB as that of `zstd --long=31` does. */
+Test(capture_container, a_zstd_window_of_2_gib)
+{
+	struct blob frame = { 0 };
+	size_t size;
+
+	write_three_samples(NULL);
+
+	const char *bytes = read_whole(scratch("perf.data"), &size);
+
+	blob_hex(&frame, "28b52ffd 00 a8");
+	blob_int(&frame, size << 3 | 1, 3);
+	blob_add(&frame, bytes, size);
+
+	struct reading *r = start_reading(write_scratch("z", frame.data, frame.size));
+
+	cr_expect_str_eq(read_addresses(r), "10 20 30");
+	end_reading(r);
+	blob_free(&frame);
+}
+
 Test(capture_container, the_files_of_a_directory_merge)
 {
 	run_ok("mkdir $SCRATCH/d");

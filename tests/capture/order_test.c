@@ -1,4 +1,5 @@
 #include "capture/fixture.h"
+#include "capture/order.h"
 
 enum { BUFFERS = 5, ROUNDS = 40, PER_ROUND = 300 };
 
@@ -152,4 +153,59 @@ Test(capture_order, like_samples_come_in_bulk_but_never_past_a_change)
 	cr_expect_eq(pdx_capture_tally(r->capture)->samples, LAST);
 	cr_expect_eq(pdx_capture_tally(r->capture)->last_sample_time, LAST);
 	end_reading(r);
+}
+
+Test(capture_order, overwritten_buffers_merge_in_few_runs)
+{
+	enum { CPUS = 3, EACH = 5000 };
+	struct perf_event_attr attr = perf_default_attr();
+
+	attr.write_backward = 1;
+	for (unsigned packed = 0; packed < 2; packed++) {
+		struct perf_writer *w = start_capture(
+			&(struct perf_writer_options){ .compress = packed * PERF_TOOL_COMPRESSED },
+			&attr);
+		struct pdx_error err;
+		struct pdx_order order;
+
+		for (uint64_t cpu = 0; cpu < CPUS; cpu++)
+			for (uint64_t i = EACH; i--;)
+				add_sample(w, AT(1, 1, 1 + i * CPUS + cpu), i * CPUS + cpu);
+		perf_writer_round(w);
+		perf_writer_close(w);
+
+		struct reading *r = start_reading(NULL);
+
+		cr_assert_eq(pdx_order_init(&order, r->capture, &err), PDX_OK);
+		cr_assert_eq(pdx_order_refill(&order, &err), PDX_OK);
+		cr_expect_lt(order.heap.count, 100);
+		pdx_order_fini(&order);
+		for (uint64_t i = 0; i < (uint64_t)CPUS * EACH; i++)
+			cr_assert_eq(next_sample(r)->ip, i);
+		cr_expect_null(next_sample(r));
+		end_reading(r);
+	}
+}
+
+Test(capture_order, what_is_synthesized_last_holds_from_the_start_or_the_exec)
+{
+	struct perf_writer *w = start_capture(NULL, NULL);
+
+	for (uint64_t time = 10; time < 70; time += 10) {
+		add_sample(w, AT(1, 1, time), 0x1000);
+		add_sample(w, AT(2, 2, time), 0x1000);
+		if (time == 40)
+			perf_writer_comm(w, AT(2, 2, 45), "second", true);
+		perf_writer_round(w);
+	}
+	for (int pid = 1; pid < 3; pid++) {
+		perf_writer_comm(w, AT(pid, pid, 0), pid == 1 ? "first" : "second", false);
+		perf_writer_mmap(
+			w, AT(pid, pid, 0),
+			&(struct perf_mmap){ .start = 0x1000, .size = 0x1000, .path = "/opt/a" });
+	}
+	perf_writer_close(w);
+	cr_expect_str_eq(
+		run_ok("pdx mix --by comm,dso --format csv $SCRATCH/perf.data | cut -d, -f-3"),
+		"comm,dso,count\nfirst,/opt/a,6\n:2,[unknown],4\nsecond,/opt/a,2\n");
 }

@@ -271,3 +271,65 @@ Test(capture_sample, losses_that_perf_restates_count_once)
 	cr_expect(r->diags.partial);
 	end_reading(r);
 }
+
+Test(capture_sample, a_deferred_chain_may_precede_its_sample)
+{
+	const uint64_t joined[] = { PERF_CONTEXT_USER, 0xa1 };
+	struct perf_event_attr attr = perf_default_attr();
+
+	attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+
+	struct perf_writer *w = start_capture(
+		&(struct perf_writer_options){ .compress = PERF_TOOL_COMPRESSED }, &attr);
+
+	for (uint64_t cookie = 1; cookie < 5; cookie++) {
+		perf_writer_words(w, PDX_RECORD_CALLCHAIN_DEFERRED,
+				  PERF_WORDS(cookie, 1, 0xa0 + cookie), &AT(1, 1, cookie));
+		perf_writer_round(w);
+	}
+	perf_writer_sample(w, AT(1, 1, 9),
+			   &(struct perf_sample){ .callchain = PERF_WORDS(-640, 1) });
+	perf_writer_close(w);
+
+	struct reading *r = start_reading(NULL);
+	struct pdx_cursor chain = next_sample(r)->parts.callchain;
+
+	cr_assert_eq(chain.left, sizeof(joined));
+	cr_expect_arr_eq(chain.next, joined, sizeof(joined));
+	end_reading(r);
+}
+
+Test(capture_sample, branch_counters_belong_to_a_whole_group)
+{
+	enum { GROUP_DESC = 17, EVENTS = 3 };
+	struct perf_writer *w = perf_writer_open(scratch("perf.data"), NULL);
+	struct perf_event_attr attr = perf_default_attr();
+	struct blob groups = perf_writer_blob(w);
+
+	attr.sample_type |= PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_WEIGHT;
+	for (unsigned i = 0; i < EVENTS; i++) {
+		attr.branch_sample_type = i == 2 ? 1 << 19 : PERF_SAMPLE_BRANCH_ANY;
+		perf_writer_event(w, formatted("event%u", i), &attr);
+	}
+	blob_int(&groups, 1, 4);
+	perf_feature_string(&groups, "{anon_group}");
+	blob_int(&groups, 1, 4);
+	blob_int(&groups, 2, 4);
+	perf_writer_feature(w, GROUP_DESC, &groups);
+	blob_free(&groups);
+	for (unsigned i = 0; i < EVENTS; i++)
+		perf_writer_sample(w, (struct perf_origin){ .time = 1 + i, .event = i },
+				   &(struct perf_sample){
+					   .branches = PERF_WORDS(1, 2, 0),
+					   .branch_counters = { (const uint64_t[]){ 3 }, i > 0 },
+					   .weight = 55 });
+	perf_writer_close(w);
+
+	struct reading *r = start_reading(NULL);
+	struct pdx_sample_details details;
+
+	for (unsigned i = 0; i < EVENTS; i++)
+		cr_expect(pdx_sample_details(next_sample(r), &details) && details.weight == 55,
+			  "event %u", i);
+	end_reading(r);
+}
