@@ -1,5 +1,6 @@
 #include "analysis/diff/diff.h"
 
+#include "capture/event_match.h"
 #include "output/real.h"
 
 #include <math.h>
@@ -153,13 +154,21 @@ static struct pdx_diff_row compare(const struct pdx_diff_event *event, struct pd
 	return row;
 }
 
-static int compare_values(const void *left, const void *right, void *keys)
+struct row_keys {
+	size_t count;
+	size_t event; /* the index of that key; past the others if it is absent */
+};
+
+static int compare_values(const void *left, const void *right, void *context)
 {
+	const struct row_keys *keys = context;
 	const struct pdx_diff_row *a = left, *b = right;
 	int order = 0;
 
-	for (size_t i = 0; !order && i < ((const struct pdx_keys *)keys)->count; i++)
-		order = pdx_cell_compare(&a->values[i], &b->values[i]);
+	/* The rows are those of one event, which the sides may spell differently. */
+	for (size_t i = 0; !order && i < keys->count; i++)
+		if (i != keys->event)
+			order = pdx_cell_compare(&a->values[i], &b->values[i]);
 	return order;
 }
 
@@ -173,7 +182,7 @@ static int compare_impacts(const void *left, const void *right, void *keys)
 
 /* Lists both sides' rows, then folds each pair with equal values into one. Returns their number. */
 static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event,
-		   struct pdx_keys *keys)
+		   struct row_keys *keys)
 {
 	const struct pdx_amount *nothing = no_event.totals;
 	size_t count = 0, kept = 0;
@@ -209,43 +218,13 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 	return kept;
 }
 
-/* Whether the terms in "EVENT/TERM,TERM/" say only how to sample, and not what. */
-static bool only_sampling_terms(const char *terms)
-{
-	for (; *terms != '/'; terms += *terms == ',') {
-		if (!pdx_starts_with(terms, "freq=") && !pdx_starts_with(terms, "period=") &&
-		    !pdx_starts_with(terms, "call-graph="))
-			return false;
-		terms += strcspn(terms, ",/");
-	}
-	return true;
-}
-
-/* The length of an event's name without such terms, and without modifiers such as :u or :ppp. */
-static size_t stem_length(const char *name)
-{
-	const char *colon = strrchr(name, ':'), *open = strchr(name, '/'),
-		   *close = strrchr(name, '/');
-
-	if (open != close)
-		return (size_t)((only_sampling_terms(open + 1) ? open : close) - name);
-	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")])
-		return (size_t)(colon - name);
-	return strlen(name);
-}
-
 static bool count_the_same(const struct pdx_diff_side *a, const struct pdx_diff_side *b)
 {
 	const struct pdx_metric *first = a->groups->metrics.items;
 
 	if (!a->name || !b->name || a->traced != b->traced || first->form == PDX_METRIC_SHARE)
 		return false;
-	if (first->value.measure)
-		return true;
-
-	size_t length = stem_length(a->name);
-
-	return a->traced || (length == stem_length(b->name) && !memcmp(a->name, b->name, length));
+	return first->value.measure || a->traced || pdx_events_count_alike(a->name, b->name);
 }
 
 static struct pdx_diff_side side_of(const struct pdx_groups *groups,
@@ -267,13 +246,14 @@ static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
 					.comparable = count_the_same(&a, &b),
 					.exact = is_exact(&a) && is_exact(&b),
 					.first_row = diff->rows.count };
+	struct row_keys keys = { diff->keys.count, (size_t)pdx_keys_find(&diff->keys, "event") };
 
 	if (!pdx_vec_reserve(&diff->rows,
 			     diff->rows.count + a.event->row_count + b.event->row_count + 1))
 		return pdx_fail_memory(err);
 	event.total = compare(&event, (struct pdx_diff_row){ .sums_a = a.event->totals,
 							     .sums_b = b.event->totals });
-	event.row_count = join(diff->rows.items + event.first_row, &event, &diff->keys);
+	event.row_count = join(diff->rows.items + event.first_row, &event, &keys);
 	diff->rows.count += event.row_count;
 	return pdx_vec_push(&diff->events, event) ? PDX_OK : pdx_fail_memory(err);
 }
@@ -287,6 +267,38 @@ static const struct pdx_group_event *namesake(const struct pdx_groups *groups,
 	return &no_event;
 }
 
+/* The one event of `groups` that is `wanted` under another PMU, and has no namesake in `own`. */
+static const struct pdx_group_event *respelt(const struct pdx_groups *groups,
+					     const struct pdx_groups *own,
+					     const struct pdx_group_event *wanted)
+{
+	const struct pdx_group_event *found = &no_event;
+
+	pdx_vec_each (event, &groups->events) {
+		if (!event->name || !wanted->name || namesake(own, event) != &no_event ||
+		    !pdx_events_differ_in_pmu(event->name, wanted->name) ||
+		    !pdx_events_count_alike(event->name, wanted->name))
+			continue;
+		if (found != &no_event)
+			return &no_event;
+		found = event;
+	}
+	return found;
+}
+
+/* What an event of `own` is compared with in `groups`. */
+static const struct pdx_group_event *partner(const struct pdx_groups *groups,
+					     const struct pdx_groups *own,
+					     const struct pdx_group_event *event)
+{
+	const struct pdx_group_event *found = namesake(groups, event);
+
+	if (found != &no_event)
+		return found;
+	found = respelt(groups, own, event);
+	return respelt(own, groups, found) == event ? found : &no_event;
+}
+
 enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *a,
 				const struct pdx_groups *b, struct pdx_error *err)
 {
@@ -296,9 +308,9 @@ enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *
 		return add_event(diff, side_of(a, a->events.items), side_of(b, b->events.items),
 				 err);
 	pdx_vec_each (event, &a->events)
-		PDX_TRY(add_event(diff, side_of(a, event), side_of(b, namesake(b, event)), err));
+		PDX_TRY(add_event(diff, side_of(a, event), side_of(b, partner(b, a, event)), err));
 	pdx_vec_each (event, &b->events)
-		if (namesake(a, event) == &no_event)
+		if (partner(a, b, event) == &no_event)
 			PDX_TRY(add_event(diff, side_of(a, &no_event), side_of(b, event), err));
 	return PDX_OK;
 }

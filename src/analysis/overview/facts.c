@@ -97,6 +97,30 @@ static void describe_event(struct pdx_overview_builder *b)
 				  event->traced ? "traced by" : "of", event->name, when));
 }
 
+/* Events are never added together, so the other kinds of core of a hybrid CPU stay outside. */
+static void describe_other_cores(struct pdx_overview_builder *b)
+{
+	const char *others = NULL;
+
+	if (!b->event || !b->event->recorded)
+		return;
+
+	const struct pdx_capture_info *info = pdx_capture_info(b->recording->capture);
+
+	for (size_t i = 0; i < info->event_count; i++) {
+		const struct pdx_event *event = info->events[i];
+
+		if (event->yielded &&
+		    pdx_events_differ_in_pmu(event->name, b->event->recorded->name))
+			others = pdx_overview_join(
+				b, others,
+				pdx_overview_text(b, "%s of %s",
+						  pdx_overview_counted(b, event->yielded, "sample"),
+						  event->name));
+	}
+	pdx_overview_headline(b, "Left out", others);
+}
+
 static size_t count_ids(struct pdx_overview_builder *b, bool threads)
 {
 	const struct pdx_profile *profile = b->profile;
@@ -138,5 +162,6 @@ void pdx_overview_add_facts(struct pdx_overview_builder *b)
 	else
 		describe_saved(b);
 	describe_event(b);
+	describe_other_cores(b);
 	describe_tasks(b);
 }

@@ -61,15 +61,77 @@ static enum pdx_status check_named_events(const struct pdx_profile *profile,
 	return PDX_OK;
 }
 
-static const struct pdx_profile_event *default_event(const struct pdx_profile *profile,
-						     const struct pdx_filter *filter)
+static const struct pdx_profile_event *first_event(const struct pdx_profile *profile,
+						   const struct pdx_filter *filter)
 {
-	const struct pdx_profile_event *best = NULL;
-
 	pdx_vec_each (event, &profile->events)
-		if (is_wanted(event, filter) && (!best || (event->traced && !best->traced)))
+		if (is_wanted(event, filter))
+			return event;
+	return NULL;
+}
+
+struct event_size {
+	const char *key; /* the name */
+	uint64_t count;
+};
+
+/* Adds up each event over the captures. A recording has no entries yet, but knows its samples. */
+static enum pdx_status measure_events(const struct pdx_profile *profile, struct pdx_map *sizes,
+				      struct pdx_error *err)
+{
+	uint64_t *counts = calloc(profile->events.count + 1, sizeof(*counts));
+	enum pdx_status status = counts ? PDX_OK : pdx_fail_memory(err);
+	bool counted = profile->entries.count;
+
+	for (size_t i = 0; counts && i < profile->entries.count; i++) {
+		const struct pdx_entry *entry = &profile->entries.items[i];
+		uint64_t *count = &counts[profile->contexts.items[entry->context].event];
+
+		*count = pdx_saturating_add(*count, entry->count);
+	}
+	for (size_t i = 0; status == PDX_OK && i < profile->events.count; i++) {
+		const struct pdx_profile_event *event = &profile->events.items[i];
+		struct event_size *size = pdx_map_insert(sizes, &event->name, NULL);
+
+		if (!counted)
+			counts[i] = event->recorded ? event->recorded->yielded : event->traced;
+		if (size)
+			size->count = pdx_saturating_add(size->count, counts[i]);
+		else
+			status = pdx_fail_memory(err);
+	}
+	free(counts);
+	return status;
+}
+
+static uint64_t size_of(const struct pdx_map *sizes, const struct pdx_profile_event *event)
+{
+	return ((const struct event_size *)pdx_map_find(sizes, &event->name))->count;
+}
+
+/* The trace, or else the first event that is not empty, on the kind of core that has most of it. */
+static enum pdx_status find_default_event(const struct pdx_profile *profile,
+					  const struct pdx_filter *filter,
+					  const struct pdx_profile_event **found,
+					  struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map sizes = PDX_MAP(struct event_size);
+	const struct pdx_profile_event *best = *found = first_event(profile, filter);
+
+	if (!best || profile->events.count == 1)
+		return PDX_OK;
+	PDX_TRY(measure_events(profile, &sizes, err));
+	pdx_vec_each (event, &profile->events) {
+		uint64_t size = size_of(&sizes, event), best_size = size_of(&sizes, best);
+
+		if (size && is_wanted(event, filter) &&
+		    (!best_size || (event->traced && !best->traced) ||
+		     (size > best_size && event->traced == best->traced &&
+		      pdx_events_differ_in_pmu(event->name, best->name))))
 			best = event;
-	return best;
+	}
+	*found = best;
+	return PDX_OK;
 }
 
 /* The event of count, weight and share: the first that a metric names, unless --event says which.
@@ -79,13 +141,14 @@ static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_dia
 {
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
 	struct pdx_measure *measures = query->grouping.metrics.measures;
-	const struct pdx_profile_event *event = default_event(&query->profile, &query->filter);
+	const struct pdx_profile_event *event;
 
 	if (query->grouping.metrics.measure_count > 1 &&
 	    !(query->filter.events.count && pdx_metrics_use_main_event(query->metrics))) {
 		measures[0] = (struct pdx_measure){ measures[1].event, measures[1].traced, NULL };
 		return PDX_OK;
 	}
+	PDX_TRY(find_default_event(&query->profile, &query->filter, &event, err));
 	if (!event)
 		return PDX_OK;
 	measures[0] = (struct pdx_measure){ event->name, event->traced, NULL };
@@ -101,7 +164,7 @@ static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_dia
 /* Whether --event only says which event to count beside those that the metrics name. */
 static bool stand_side_by_side(const struct pdx_query *query)
 {
-	const struct pdx_profile_event *first = default_event(&query->profile, &query->filter);
+	const struct pdx_profile_event *first = first_event(&query->profile, &query->filter);
 
 	pdx_vec_each (event, &query->profile.events)
 		if (is_wanted(event, &query->filter) && !same_event(event, first))
