@@ -4,6 +4,8 @@
  * perf quotes nothing, so the separator can also stand in a thread's name, in an event's terms, and
  * as a decimal comma. Fields are therefore found by what they hold, not by their positions.
  */
+#include <ctype.h>
+
 #include "analysis/bandwidth/stat_number.h"
 #include "analysis/bandwidth/stat_row.h"
 
@@ -69,16 +71,39 @@ static bool is_variance(struct pdx_span field)
 	return field.start < field.end && field.end[-1] == '%';
 }
 
+static bool starts_with_digit(struct pdx_span field)
+{
+	return field.start < field.end && isdigit((unsigned char)*field.start);
+}
+
+/* Whether a field and the next are one number, cut at a comma. */
+static bool is_cut_number(struct pdx_span field, struct fields rest)
+{
+	return rest.separator == ',' && pdx_stat_is_digits(field) && pdx_span_length(field) <= 3 &&
+	       starts_with_digit(peek_field(rest));
+}
+
+/* Only the percentage matters, so a spreadsheet may have written the run time in any way. */
 static void take_running(struct fields fields, struct pdx_stat_row *row)
 {
-	struct pdx_span field = take_field(&fields);
+	struct pdx_span time = take_field(&fields);
 
-	if (is_variance(peek_field(fields)))
-		field = take_field(&fields);
-	if (is_variance(field))
-		field = take_field(&fields);
-	if (pdx_stat_is_digits(field))
-		pdx_stat_take_running(take_decimal(&fields), row);
+	if (is_cut_number(time, fields) && is_variance(peek_field(fields)))
+		time = take_field(&fields);
+	if (is_variance(time))
+		time = take_field(&fields);
+	if (!starts_with_digit(time))
+		return;
+
+	struct pdx_span first = peek_field(fields);
+	bool cut = is_cut_number(time, fields) && pdx_stat_is_digits(first) &&
+		   pdx_span_length(first) == 3;
+	struct pdx_span percentage = take_decimal(&fields);
+
+	if (cut && starts_with_digit(peek_field(fields)))
+		row->running_unreadable = true;
+	else if (first.start < first.end && !pdx_stat_take_running(percentage, row))
+		row->running_unreadable = cut || !pdx_stat_take_running(first, row);
 }
 
 static bool take_count(struct fields fields, struct pdx_stat_row *row)

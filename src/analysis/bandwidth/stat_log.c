@@ -40,7 +40,7 @@ struct log {
 	struct pdx_error *err;
 	struct pdx_lines lines;
 	struct pdx_map events;
-	uint64_t ambiguous_counts, damaged_rows;
+	uint64_t ambiguous_counts, damaged_rows, unreadable_run_times;
 
 	/* The measurement being read. */
 	struct pdx_interval_info when;
@@ -221,6 +221,10 @@ static enum pdx_status keep_row(struct log *log, const struct pdx_stat_row *row,
 					    .task.tid = row->tid,
 					    .running = row->running };
 	bool threaded = row->tid != PDX_NO_TID, added;
+
+	if (row->running_unreadable && !log->unreadable_run_times++)
+		pdx_diagnose(log->input->diags, PDX_SEVERITY_WARNING, STAT_RUN_TIME_UNREADABLE,
+			     .input = log->input->name, .line = log->lines.number);
 
 	if (log->counters.count == PDX_MOST_ROWS)
 		return pdx_fail(log->err, PDX_TOO_LARGE,

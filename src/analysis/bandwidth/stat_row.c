@@ -74,10 +74,13 @@ bool pdx_stat_take_thread(struct pdx_span text, struct pdx_stat_row *row)
 	return true;
 }
 
-void pdx_stat_take_running(struct pdx_span percentage, struct pdx_stat_row *row)
+bool pdx_stat_take_running(struct pdx_span percentage, struct pdx_stat_row *row)
 {
+	percentage.end -= percentage.start < percentage.end && percentage.end[-1] == '%';
+
 	double percent = pdx_stat_decimal(pdx_span_trim(percentage));
 
 	if (percent <= 100)
 		row->running = percent / 100;
+	return !isnan(percent);
 }

@@ -19,6 +19,7 @@ struct pdx_stat_row {
 	struct pdx_span value; /* a number, or "<not ...>" */
 	struct pdx_span unit, event;
 	double running; /* the fraction of the time for which the counter ran */
+	bool running_unreadable;
 	bool ungrouped; /* CSV or JSON */
 	bool escaped;	/* the event and the thread may hold JSON's backslashes */
 };
@@ -59,7 +60,7 @@ bool pdx_stat_is_cpu_set(struct pdx_span text); /* S0-D0-C1, N0: a count of CPUs
 /* Sets the scope, the name and the tid from NAME-TID. False, with row unchanged, if it is not. */
 bool pdx_stat_take_thread(struct pdx_span text, struct pdx_stat_row *row);
 
-/* Sets `running` from a percentage without its sign, if that is what the text is. */
-void pdx_stat_take_running(struct pdx_span percentage, struct pdx_stat_row *row);
+/* Sets `running` from a percentage. False if the text is no number. */
+bool pdx_stat_take_running(struct pdx_span percentage, struct pdx_stat_row *row);
 
 #endif

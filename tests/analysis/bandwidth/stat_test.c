@@ -247,3 +247,23 @@ Test(bandwidth_stat, recorded_totals_become_scaled_differences)
 	expect_contains(run_ok("cat $SCRATCH/stat.data | pdx bandwidth -"),
 			"1.0 MiB/s\n   2.000     1.000       4.0 MiB/s  multiplexed (50%)\n");
 }
+
+Test(bandwidth_stat, run_times_that_a_spreadsheet_rewrote)
+{
+	static const char *const cases[][2] = {
+		{ "\"500,100,000\",50.00", "counters_multiplexed" },
+		{ "500100000.0,50.0", "counters_multiplexed" },
+		{ "5.001E+08,50", "counters_multiplexed" },
+		{ "500100000,50.00%", "counters_multiplexed" },
+		{ "0,25%,500100000,50,00", "counters_multiplexed" },
+		{ "500,100,000,50.00", "stat_run_time_unreadable" },
+		{ "500100000,###", "stat_run_time_unreadable" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		write_scratch_text("log",
+				   formatted("1.0,64.00,MiB,uncore_imc_0/cas_count_read/,%s,,\n",
+					     cases[i][0]));
+		expect_contains(run_ok("pdx bandwidth --format json $SCRATCH/log"), cases[i][1]);
+	}
+}
