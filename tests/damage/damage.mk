@@ -3,4 +3,4 @@
 .PHONY: check-damage
 
 check-damage: $(BUILD)/pdx $(BUILD)/ptsynth
-	@PDX_BUILD=$(abspath $(BUILD)) tests/run-scripts damage
+	@PYTHONDONTWRITEBYTECODE=1 PDX_BUILD=$(abspath $(BUILD)) tests/run-scripts damage
