@@ -207,6 +207,34 @@ static void share_branch_counters(struct pdx_capture *capture)
 	}
 }
 
+/* The section of the events' names repeats their attrs, which shows damage to either copy. */
+static void check_attr_copies(const struct pdx_capture *capture)
+{
+	struct pdx_cursor cur = capture->features[PDX_FEATURE_EVENT_DESC];
+	uint32_t count = pdx_cursor_u32(&cur), attr_size = pdx_cursor_u32(&cur);
+
+	for (size_t i = 0; count == capture->events.count && i < count; i++) {
+		const struct pdx_event_layout *layout = pdx_layout_at(capture, i);
+		const struct perf_event_attr *attr = &layout->event.attr;
+		struct pdx_cursor copy = pdx_cursor_part(&cur, attr_size);
+		uint64_t id_count = pdx_cursor_u32(&cur), offset = copy.offset;
+		bool same = pdx_cursor_u32(&copy) == attr->type;
+
+		pdx_cursor_u32(&copy); /* the size */
+		same &= pdx_cursor_u64(&copy) == attr->config;
+		same &= pdx_cursor_u64(&copy) == attr->sample_period;
+		same &= pdx_cursor_u64(&copy) == layout->fields;
+		pdx_cursor_part(&cur, pdx_cursor_u32(&cur)); /* the name */
+		pdx_cursor_take(&cur, id_count, sizeof(uint64_t));
+		if (same || cur.failed || copy.failed)
+			continue;
+		pdx_diagnose(capture->diags, PDX_SEVERITY_WARNING, EVENT_COPIES_DIFFER,
+			     .input = capture->files.items[0].name, .offset = offset,
+			     .subject = layout->event.name);
+		return;
+	}
+}
+
 enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error *err)
 {
 	if (!capture->events.count)
@@ -226,6 +254,7 @@ enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error 
 		pdx_off_cpu_recognize(capture, layout);
 	}
 	share_branch_counters(capture);
+	check_attr_copies(capture);
 	capture->info.events = (const struct pdx_event *const *)capture->events.items;
 	capture->info.event_count = capture->events.count;
 	return check_ids_agree(capture, err);

@@ -164,10 +164,13 @@ enum pdx_status pdx_events_finish(struct pdx_capture *capture, struct pdx_error 
 /* event_name.c: the name that perf derives from an attr. NULL if memory ran out. */
 const char *pdx_event_default_name(struct pdx_capture *capture, const struct pdx_event *event);
 
-/* sample.c: sets the sample's parts, and yields its counters. Returns what follows the raw data. */
-struct pdx_cursor pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters);
-/* What follows all the fields, given that rest. Empty if some field is unknown or cut short. */
-struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample, struct pdx_cursor rest);
+/*
+ * sample.c: sets the sample's parts, and yields its counters. Returns the size of what follows the
+ * raw data, or SIZE_MAX if the sample is too short.
+ */
+size_t pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters);
+/* What follows all the fields. Empty if some field is unknown or cut short. */
+struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample);
 /* The size of each counter among those. */
 size_t pdx_counter_size(uint64_t read_format);
 

@@ -7,6 +7,10 @@ enum {
 	PREFETCH_DISTANCE = 1024,
 };
 
+/* The low bits of a run's number: its size at first in KiB, and whether its newest record is first.
+ */
+enum { RUN_SIZE_MASK = 0xffff, RUN_BACKWARD = 1 << 16, RUN_COUNT_SHIFT = 17 };
+
 void pdx_order_fini(struct pdx_order *order)
 {
 	pdx_chunk_release(order->current.records.chunk);
@@ -109,8 +113,8 @@ static bool close_run(struct pdx_order *order, struct pdx_sorted_run *run, const
 	if (run->records.next == end)
 		return true;
 	run->records.end = end;
-	run->number = order->run_count++;
-	run->kibibytes = (uint16_t)PDX_MIN((end - run->records.next + 1023) >> 10, UINT16_MAX);
+	run->number = order->run_count++ << RUN_COUNT_SHIFT | (run->number & RUN_BACKWARD) |
+		      PDX_MIN(((uint64_t)(end - run->records.next) + 1023) >> 10, RUN_SIZE_MASK);
 	if (!heap_push(order, run))
 		return false;
 	if (run->records.chunk)
@@ -193,16 +197,6 @@ static inline const uint8_t *skip_same_size_samples(const struct pdx_order *orde
 	return at;
 }
 
-static struct pdx_sorted_run start_run(const struct pdx_order *order,
-				       const struct pdx_merge_input *input,
-				       const struct pdx_record_range *range, uint64_t time)
-{
-	return (struct pdx_sorted_run){ .time = time,
-					.records = *range,
-					.file = input->stream.data->bytes,
-					.input = (uint32_t)(input - order->inputs.items) };
-}
-
 /* Cuts about `size` bytes into runs, up to the end of a round. False if memory ran out. */
 static inline __attribute__((always_inline)) bool scan_range(struct pdx_order *order,
 							     struct pdx_merge_input *input,
@@ -212,7 +206,7 @@ static inline __attribute__((always_inline)) bool scan_range(struct pdx_order *o
 	const uint8_t *at = range->next, *end = range->end;
 	const uint8_t *stop = at + PDX_MIN((size_t)(end - at), size);
 	uint64_t previous = pdx_order_key(order, at, input->latest, swap);
-	struct pdx_sorted_run run = start_run(order, input, range, previous);
+	struct pdx_sorted_run run = { previous, 0, *range, input->stream.data->bytes };
 	struct pdx_record_header header = { 0 };
 
 	for (; at < stop && pdx_record_header_read(at, (size_t)(end - at), swap, &header);
@@ -284,9 +278,8 @@ static bool scan_backward(struct pdx_order *order, struct pdx_merge_input *input
 		return scan_range(order, input, range, PDX_MAX(size, 1), order->swap);
 	}
 
-	struct pdx_sorted_run run = start_run(order, input, range, oldest);
+	struct pdx_sorted_run run = { oldest, RUN_BACKWARD, *range, input->stream.data->bytes };
 
-	run.backward = true;
 	input->latest = PDX_MAX(input->latest, newest);
 	range->next += size;
 	return close_run(order, &run, range->next);
@@ -311,7 +304,7 @@ static bool turn_round(struct pdx_order *order)
 	}
 	pdx_chunk_release(old.chunk);
 	run->records = (struct pdx_record_range){ chunk->bytes, chunk->bytes + chunk->size, chunk };
-	run->backward = false;
+	run->number &= ~(uint64_t)RUN_BACKWARD;
 	return true;
 }
 
@@ -351,9 +344,12 @@ static void note_current_read(struct pdx_order *order)
 {
 	const struct pdx_sorted_run *run = &order->current;
 
-	if (run->records.end && !run->records.chunk)
-		note_read(order, &order->inputs.items[run->input], run->records.end,
-			  (uint64_t)run->kibibytes << 10);
+	if (run->records.chunk)
+		return;
+	pdx_vec_each (input, &order->inputs)
+		if (input->stream.data->bytes == run->file)
+			note_read(order, input, run->records.end,
+				  (run->number & RUN_SIZE_MASK) << 10);
 }
 
 /* The input that lags most in time, or NULL if all have ended. */
@@ -407,8 +403,8 @@ bool pdx_order_switch(struct pdx_order *order)
 	struct pdx_sorted_run *current = &order->current;
 
 	if (current->records.next == current->records.end || !order->heap.count ||
-	    order->heap.items[0].time > order->horizon || order->heap.items[0].backward ||
-	    !comes_before(order->heap.items, current))
+	    order->heap.items[0].time > order->horizon ||
+	    order->heap.items[0].number & RUN_BACKWARD || !comes_before(order->heap.items, current))
 		return false;
 
 	struct pdx_sorted_run oldest = order->heap.items[0];
@@ -445,7 +441,7 @@ enum pdx_status pdx_order_refill(struct pdx_order *order, struct pdx_error *err)
 			break;
 		PDX_TRY(scan(order, input, err));
 	}
-	if (current->backward) {
+	if (current->records.next && current->number & RUN_BACKWARD) {
 		note_current_read(order);
 		if (!turn_round(order))
 			return pdx_fail_memory(err);

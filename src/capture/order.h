@@ -17,14 +17,12 @@
 /* Past either limit, the oldest records are given out without waiting for the horizon. */
 enum { PDX_ORDER_RUNS_MAX = 1 << 20, PDX_ORDER_HELD_MAX = 128 << 20 };
 
+/* Merging copies these all the time, so they are kept small. */
 struct pdx_sorted_run {
 	uint64_t time;	 /* of the next record */
-	uint64_t number; /* settles ties in the order of the file */
+	uint64_t number; /* settles ties in the order of the file; its low bits describe the run */
 	struct pdx_record_range records;
 	const uint8_t *file; /* the start of the mapped file, for offsets */
-	uint32_t input;	     /* the index of that file */
-	uint16_t kibibytes;  /* its size at first, rounded up */
-	bool backward;
 };
 
 /* One file of the capture, and how far it has been scanned. */

@@ -159,21 +159,10 @@ static inline void set_moment(struct pdx_reader *reader)
 	}
 }
 
-/* Whether what follows a sample's parts is no longer than the fields that belong there. */
-static bool has_sound_rest(struct pdx_reader *reader, struct pdx_cursor rest)
+static __attribute__((noinline)) bool has_sound_size(struct pdx_reader *reader)
 {
 	return !pdx_excess_hides_records(reader->capture, &reader->record,
-					 pdx_sample_excess(&reader->record, rest));
-}
-
-static __attribute__((noinline)) void check_size(struct pdx_reader *reader,
-						 struct pdx_event_layout *layout, uint32_t size)
-{
-	struct pdx_cursor rest = reader->record.body;
-
-	pdx_cursor_take(&rest, layout->sample.size - (size_t)PDX_RECORD_HEADER_SIZE, 1);
-	if (has_sound_rest(reader, rest))
-		layout->sound_size = size;
+					 pdx_sample_excess(&reader->record));
 }
 
 /* A time outside the recording is made up or damaged. The sample still counts. */
@@ -210,8 +199,8 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 	if (PDX_UNLIKELY(size != layout->sound_size)) {
 		if (size < layout->sample.size)
 			return skip_damaged(reader, "a sample is too short for its fields");
-		if (!layout->has_parts)
-			check_size(reader, layout, size);
+		if (!layout->has_parts && has_sound_size(reader))
+			layout->sound_size = size;
 	}
 
 	struct pdx_field_offsets at = layout->sample;
@@ -403,13 +392,14 @@ static enum pdx_status take_parts(struct pdx_reader *reader, bool *taken, struct
 	struct pdx_event_layout *layout =
 		pdx_layout_at(reader->capture, reader->record.event->index);
 	struct pdx_event *event = &layout->event;
-	struct pdx_cursor readings = { 0 }, rest = pdx_sample_split(&reader->record, &readings);
+	struct pdx_cursor readings = { 0 };
+	size_t rest = pdx_sample_split(&reader->record, &readings);
 
 	reader->has_rare_fields = true;
-	if (PDX_UNLIKELY(rest.left != layout->sound_rest) && has_sound_rest(reader, rest))
-		layout->sound_rest = (uint32_t)rest.left;
-	if (rest.failed || (event->off_cpu && layout->fields & PERF_SAMPLE_RAW &&
-			    !pdx_off_cpu_unpack(&reader->threads, &reader->record))) {
+	if (PDX_UNLIKELY(rest != layout->sound_rest) && has_sound_size(reader))
+		layout->sound_rest = (uint32_t)rest;
+	if (rest == SIZE_MAX || (event->off_cpu && layout->fields & PERF_SAMPLE_RAW &&
+				 !pdx_off_cpu_unpack(&reader->threads, &reader->record))) {
 		event->yielded--;
 		*taken = skip_damaged(reader, "a sample is too short for its fields");
 		return PDX_OK;
@@ -524,15 +514,14 @@ static void count_alike(struct pdx_reader *reader, struct pdx_event *event, size
 	widen(&tally->first_sample_time, &tally->last_sample_time, reader->clock);
 }
 
-size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample *samples,
-			     size_t most)
+static __attribute__((noinline)) size_t take_alike(struct pdx_reader *reader,
+						   struct pdx_brief_sample *samples, size_t most)
 {
 	const struct pdx_record *model = &reader->record;
 	struct pdx_order *order = &reader->order;
 	struct pdx_sorted_run *run = &order->current;
 
-	if (!reader->plain || !order->time_offset || !can_continue_run(order) ||
-	    model->event->tracepoint || model->time != reader->clock ||
+	if (!order->time_offset || model->event->tracepoint || model->time != reader->clock ||
 	    model->body.left + PDX_RECORD_HEADER_SIZE !=
 		    ((const struct pdx_event_layout *)model->event)->sound_size)
 		return 0;
@@ -565,4 +554,13 @@ size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample 
 	run->time = next != run->records.end ? pdx_order_key(order, next, clock, false) : clock;
 	count_alike(reader, &layout->event, count);
 	return count;
+}
+
+/* Where CPUs take turns there is seldom one, so the commonest refusals come before any set-up. */
+size_t pdx_reader_take_alike(struct pdx_reader *reader, struct pdx_brief_sample *samples,
+			     size_t most)
+{
+	if (!reader->plain || !can_continue_run(&reader->order))
+		return 0;
+	return take_alike(reader, samples, most);
 }

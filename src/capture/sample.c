@@ -123,9 +123,9 @@ static void take_details(struct pdx_cursor *cur, const struct pdx_event_layout *
 }
 
 /* Returns what follows the raw data. */
-static inline struct pdx_cursor take_parts(const struct pdx_record *sample,
-					   struct pdx_sample_parts *parts,
-					   struct pdx_cursor *counters)
+static inline __attribute__((always_inline)) struct pdx_cursor
+take_parts(const struct pdx_record *sample, struct pdx_sample_parts *parts,
+	   struct pdx_cursor *counters)
 {
 	const struct pdx_event_layout *layout = layout_of(sample);
 	struct pdx_cursor cur = sample->body;
@@ -149,22 +149,21 @@ static struct pdx_cursor take_rest(struct pdx_cursor *cur, const struct pdx_even
 	return pdx_cursor_part(cur, word_if(cur, layout->fields & PERF_SAMPLE_AUX));
 }
 
-struct pdx_cursor pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters)
+size_t pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters)
 {
-	struct pdx_cursor rest = take_parts(sample, &sample->parts, counters);
+	struct pdx_cursor cur = take_parts(sample, &sample->parts, counters);
+	size_t rest = cur.left;
 
-	if (layout_of(sample)->fields & PERF_SAMPLE_AUX) {
-		struct pdx_cursor cur = rest;
-
+	if (layout_of(sample)->fields & PERF_SAMPLE_AUX)
 		sample->parts.aux = take_rest(&cur, layout_of(sample));
-		rest.failed |= cur.failed;
-	}
-	return rest;
+	return cur.failed ? SIZE_MAX : rest;
 }
 
-struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample, struct pdx_cursor rest)
+struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample)
 {
 	const uint64_t known = ((uint64_t)PERF_SAMPLE_WEIGHT_STRUCT << 1) - 1;
+	struct pdx_sample_parts parts;
+	struct pdx_cursor counters, rest = take_parts(sample, &parts, &counters);
 
 	take_rest(&rest, layout_of(sample));
 	return rest.failed || layout_of(sample)->fields & ~known ? (struct pdx_cursor){ 0 } : rest;

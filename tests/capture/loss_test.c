@@ -199,3 +199,20 @@ Test(capture_loss, untimed_losses_count_once_and_filtered_samples_never)
 		end_reading(r);
 	}
 }
+
+Test(capture_loss, an_attr_that_differs_from_its_copy)
+{
+	enum { ATTRS_OFFSET_AT = 24, PERIOD_AT = 16 };
+
+	perf_writer_close(start_capture(NULL, NULL));
+
+	struct blob file = blob_load(scratch("perf.data"));
+
+	file.data[pdx_load64(file.data + ATTRS_OFFSET_AT) + PERIOD_AT] ^= 1;
+
+	struct reading *r = read_all(write_scratch("damaged", file.data, file.size));
+
+	expect_contains(notes_of(r), "two descriptions of cycles differ");
+	end_reading(r);
+	blob_free(&file);
+}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 # perf.data has no checksum. A silent change in any part that is not listed here is a fault.
 UNDETECTABLE = {
-    "attr": "any period, flag or event could have been recorded",
+    "attr": "any flag could have been set, and not every capture repeats the rest",
     "feature": "free text and numbers, or a section that may be absent",
     "record type": "it became another type that fits its bytes",
     "record flags": "any mode could have been sampled",
