@@ -76,7 +76,8 @@ def run_sound(original: Path, command: tuple[str, ...]) -> subprocess.CompletedP
 
 def warnings(done: subprocess.CompletedProcess[bytes]) -> set[bytes]:
     """The overview has its own, on standard output."""
-    return set(re.findall(rb"(?m)^(?:pdx: warning|  \xe2\x9c\x97|  !).*", done.stderr + done.stdout))
+    said = done.stderr + done.stdout
+    return set(re.findall(rb"(?m)^(?:pdx: warning|  \xe2\x9c\x97|  !).*", said))
 
 
 def is_silent(done: subprocess.CompletedProcess[bytes],
