@@ -39,7 +39,8 @@ def go_functions() -> dict[int, str]:
     marks = {name: start for start, _, name in symbols}
     # The table of Go 1.18 to 1.20 leaves out what is between brackets.
     short = re.search(r"go1\.(18|19|20)\b", run("go", "version"))
-    return {address: re.sub(r"\[.*\]", "[...]", name) if short else name for start, size, name in symbols
+    return {address: re.sub(r"\[.*\]", "[...]", name) if short else name
+            for start, size, name in symbols
             if size and marks["runtime.text"] <= start < marks["runtime.etext"]
             and name not in ("go.buildid", "go:buildid")
             for address in (start, start + size // 8 * 4, start + size - 1)}

@@ -281,8 +281,11 @@ describe("the HTML report", () => {
 	test("nothing resolved", () => withReport(["--symfs", join(scratch, "void"), FRACTAL[2]], async (page) => {
 		assert.match((await visitTabs(page)).Overview, /Loss\s+100% of the samples are \[unknown\]/);
 		await openTab(page, "Functions");
-		await follow(page, link(page, "[unknown]"));
-		assert.equal(sum((await columnOf(card(page, "Instructions"), "samples")).map(numberIn)), samplesUnder(/./));
+		const rows = await rowsOf(card(page, "Functions"), "function", "samples");
+		for (const [name] of rows) assert.match(name, / \(file offset 0x[0-9a-f]+\)$/);
+		assert.equal(sum(rows.map(([, count]) => numberIn(count))), samplesUnder(/./));
+		await follow(page, link(page, rows[0][0]));
+		assert.deepEqual(await columnOf(card(page, "Instructions"), "samples"), [rows[0][1]]);
 	}));
 
 	test("nothing selected", () => withReport([...FRACTAL, "--comms", "nobody"], async (page) => {
