@@ -8,6 +8,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		.filter = &cli->filter,
 		.jsonl = cli_format_is(cli, "jsonl"),
 		.callchain = cli_given(cli, "callchain"),
+		.threads = cli->threads,
 	};
 
 	PDX_TRY(cli_open_recording(cli, "pdx events", "times", err));

@@ -8,8 +8,10 @@
 #include "profile/query/functions.h"
 #include "profile/query/gaps.h"
 #include "profile/query/select.h"
+#include "profile/query/stack_quality.h"
 #include "profile/query/where.h"
 #include "profile/store/saved.h"
+#include "recording/stacks/reader.h"
 
 static void check_path(const char *option, const char *path, bool directory,
 		       struct pdx_diagnostics *diags)
@@ -100,9 +102,11 @@ static enum pdx_status load(struct pdx_input *input, struct pdx_query *query, st
 }
 
 /* Says where the samples of a chosen event lack a field that the query relies on. */
-static enum pdx_status check_fields(const struct pdx_query *query, const struct pdx_event *event,
-				    struct pdx_diagnostics *diags, struct pdx_error *err)
+static enum pdx_status check_fields(const struct pdx_input *input, const struct pdx_query *query,
+				    const struct pdx_event *event, struct pdx_error *err)
 {
+	const struct pdx_capture_info *capture = pdx_capture_info(input->recording->capture);
+	struct pdx_diagnostics *diags = input->diags;
 	uint64_t fields = event->attr.sample_type;
 
 	if (pdx_filter_has_time(&query->filter) && !(fields & PERF_SAMPLE_TIME))
@@ -116,10 +120,10 @@ static enum pdx_status check_fields(const struct pdx_query *query, const struct 
 			     .subject = event->name);
 	if (!(query->details & PDX_DETAIL_STACKS))
 		return PDX_OK;
-	if (!(fields & PERF_SAMPLE_CALLCHAIN))
+	if (!pdx_event_has_stacks(event, capture))
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, SAMPLES_WITHOUT_CHAINS,
 			     .subject = event->name);
-	else if (event->attr.exclude_callchain_user && !event->attr.exclude_user)
+	else if (pdx_event_lacks_user_stacks(event, capture))
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, CHAINS_WITHOUT_USER_PART,
 			     .subject = event->name);
 	return PDX_OK;
@@ -177,13 +181,16 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		PDX_TRY(pdx_profile_select(profile, &rest, err));
 	pdx_vec_each (event, &profile->events)
 		if (event->recorded)
-			PDX_TRY(check_fields(query, event->recorded, input->diags, err));
+			PDX_TRY(check_fields(input, query, event->recorded, err));
 	PDX_TRY(keep_events_apart(query, err));
 	if (query->without_gaps)
 		return PDX_OK;
 	if (!profile->entries.count && query->explain_emptiness)
 		diagnose_emptiness(input, query);
-	return pdx_profile_diagnose_gaps(profile, query->details, input->diags, err);
+	PDX_TRY(pdx_profile_diagnose_gaps(profile, query->details, input->diags, err));
+	return query->details & PDX_DETAIL_STACKS
+		       ? pdx_profile_diagnose_stacks(profile, PDX_SEVERITY_LOSS, input->diags, err)
+		       : PDX_OK;
 }
 
 enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queries,

@@ -20,6 +20,11 @@ struct pdx_image_address {
 	uint16_t ends_call; /* the address is that of a call's last byte */
 };
 
+static inline bool pdx_same_image_address(struct pdx_image_address a, struct pdx_image_address b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0;
+}
+
 struct pdx_resolved_address {
 	uint64_t ip;
 	const void *space;

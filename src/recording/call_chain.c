@@ -26,9 +26,13 @@ bool pdx_call_chain_read(struct pdx_sample_stack *stack, const struct pdx_record
 {
 	struct pdx_cursor chain = sample->parts.callchain;
 	uint64_t own_marker = marker_of(sample), marker = own_marker;
-	bool returns = false;
+	bool returns = false, starts_in_kernel = false;
 
 	stack->frames.count = stack->first_caller = 0;
+	stack->first_user = SIZE_MAX;
+	stack->end = PDX_STACK_UNJUDGED;
+	if (!pdx_vec_reserve(&stack->frames, chain.left / sizeof(uint64_t) + 1))
+		return false;
 	while (chain.left >= sizeof(uint64_t)) {
 		uint64_t ip = pdx_cursor_u64(&chain);
 
@@ -38,22 +42,24 @@ bool pdx_call_chain_read(struct pdx_sample_stack *stack, const struct pdx_record
 			continue;
 		}
 
-		bool on_host = marker == (uint64_t)PERF_CONTEXT_KERNEL ||
-			       marker == (uint64_t)PERF_CONTEXT_USER;
-		struct pdx_stack_frame frame = { .mapper = on_host ? task : &pdx_unmapped_task,
-						 .ip = ip };
-		const struct pdx_region *region =
-			pdx_resolve_region(addresses, frame.mapper, ip - returns, sample->moment);
+		bool in_kernel = marker == (uint64_t)PERF_CONTEXT_KERNEL;
+		bool in_user = marker == (uint64_t)PERF_CONTEXT_USER;
 
-		if (!region)
-			return false;
-		frame.at = pdx_region_address(region, ip - returns);
-		frame.at.ends_call = returns;
-		if (!stack->frames.count)
+		if (!stack->frames.count) {
 			stack->first_caller = marker == own_marker || ip == sample->ip;
-		if (!pdx_vec_push(&stack->frames, frame))
+			starts_in_kernel = in_kernel && !stack->first_caller;
+		}
+		if (in_user && !returns)
+			stack->first_user = PDX_MIN(stack->first_user, stack->frames.count);
+		if (!pdx_place_frame(&stack->frames.items[stack->frames.count++], addresses,
+				     in_kernel || in_user ? task : &pdx_unmapped_task, ip, returns,
+				     sample->moment))
 			return false;
 		returns = true;
 	}
+	stack->first_user = PDX_MIN(stack->first_user, stack->frames.count);
+	/* A precise sample's interrupt may come after the thread has gone on into the kernel. */
+	if (pdx_sample_is_in_user(sample) && (starts_in_kernel || !stack->frames.count))
+		stack->first_caller = stack->first_user + 1;
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The call chain that the kernel recorded with a sample. */
+/* A sample's stack, and the part of it that the kernel recorded as a call chain. */
 #ifndef PDX_RECORDING_CALL_CHAIN_H
 #define PDX_RECORDING_CALL_CHAIN_H
 
@@ -14,7 +14,8 @@ struct pdx_stack_frame {
 /* Zeroed, it is empty. */
 struct pdx_sample_stack {
 	PDX_VEC(struct pdx_stack_frame) frames; /* innermost first */
-	size_t first_caller;			/* 1 if the first frame is the sample's own place */
+	size_t first_caller; /* the frames before it are not the sample's callers */
+	size_t first_user;   /* the count, if there is no user part */
 	enum pdx_stack_end end;
 };
 
@@ -30,7 +31,31 @@ static inline const struct pdx_task *pdx_sample_mapper(const struct pdx_record *
 		       : task;
 }
 
-/* Replaces the stack's frames. False if memory ran out. */
+static inline bool pdx_sample_is_in_user(const struct pdx_record *sample)
+{
+	return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+}
+
+/* Fills in a frame, and returns its region as pdx_resolve_region() does. */
+static inline const struct pdx_region *pdx_place_frame(struct pdx_stack_frame *frame,
+						       struct pdx_address_cache *addresses,
+						       const struct pdx_task *mapper, uint64_t ip,
+						       bool returns, uint64_t moment)
+{
+	const struct pdx_region *region =
+		pdx_resolve_region(addresses, mapper, ip - returns, moment);
+
+	if (PDX_UNLIKELY(!region))
+		return NULL;
+	*frame = (struct pdx_stack_frame){ mapper, ip, pdx_region_address(region, ip - returns) };
+	frame->at.ends_call = returns;
+	return region;
+}
+
+/*
+ * Replaces what the stack holds. first_caller allows for a user part that is yet to be appended, so
+ * it may exceed the count. False if memory ran out.
+ */
 bool pdx_call_chain_read(struct pdx_sample_stack *stack, const struct pdx_record *sample,
 			 const struct pdx_task *task, struct pdx_address_cache *addresses);
 

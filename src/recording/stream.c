@@ -1,5 +1,9 @@
 #include "recording/stream.h"
 
+#include "recording/stacks/backlog.h"
+#include "recording/stacks/reader.h"
+#include "recording/stacks/unwind.h"
+
 enum { MOST_SAMPLES = 256 };
 
 struct pdx_stream {
@@ -11,7 +15,14 @@ struct pdx_stream {
 	bool wants_switches;
 
 	struct pdx_sample samples[MOST_SAMPLES];
+
+	/* Under PDX_NEED_STACKS. Dumps go through the backlog, and all else through the reader. */
+	struct pdx_rule_store *rules;
+	struct pdx_stack_reader *stack_reader;
+	struct pdx_backlog *backlog;
 	struct pdx_sample_stack stack;
+	const struct pdx_sample_stack *unwound; /* of the record that the backlog is giving out */
+
 	struct pdx_address_cache addresses;
 };
 
@@ -46,6 +57,9 @@ void pdx_stream_close(struct pdx_stream *stream)
 	if (!stream)
 		return;
 	pdx_selector_fini(&stream->selector);
+	pdx_backlog_free(stream->backlog);
+	pdx_stack_reader_free(stream->stack_reader);
+	pdx_rule_store_free(stream->rules);
 	pdx_vec_fini(&stream->stack.frames);
 	pdx_address_cache_fini(&stream->addresses);
 	free(stream);
@@ -102,8 +116,11 @@ static bool add_what_is_needed(struct pdx_stream *stream, struct pdx_samples *ba
 			return false;
 		batch->count = batch->resolved->selected;
 	}
-	return !batch->count || !(stream->needs & PDX_NEED_STACKS) ||
-	       pdx_call_chain_read(&stream->stack, record, batch->task, &stream->addresses);
+	if (stream->unwound)
+		batch->stack = stream->unwound;
+	else if (batch->count && stream->needs & PDX_NEED_STACKS)
+		return pdx_stack_read(stream->stack_reader, &stream->stack, record, batch->task);
+	return true;
 }
 
 static inline enum pdx_status take_sample(struct pdx_stream *stream,
@@ -125,6 +142,13 @@ static inline enum pdx_status take_sample(struct pdx_stream *stream,
 	return PDX_OK;
 }
 
+static inline bool selects_event(const struct pdx_selector *selector,
+				 const struct pdx_record *sample)
+{
+	return !selector->filter.events.count ||
+	       pdx_filter_event(&selector->filter, sample->event->name);
+}
+
 static enum pdx_status take_record(void *context, const struct pdx_record *record,
 				   struct pdx_error *err)
 {
@@ -140,8 +164,7 @@ static enum pdx_status take_record(void *context, const struct pdx_record *recor
 		if (!stream->wants_switches || !pdx_switch_parse(record, &change) ||
 		    !pdx_selects_time(selector, record->time))
 			return PDX_OK;
-	} else if (selector->filter.events.count &&
-		   !pdx_filter_event(&selector->filter, record->event->name)) {
+	} else if (!selects_event(selector, record)) {
 		return PDX_OK;
 	}
 
@@ -155,6 +178,60 @@ static enum pdx_status take_record(void *context, const struct pdx_record *recor
 		return take_sample(stream, record, task, err);
 	DELIVER(stream, take_switch, record, task, &change, err);
 	return PDX_OK;
+}
+
+static enum pdx_status take_held_record(void *context, const struct pdx_record *record,
+					const struct pdx_sample_stack *stack, struct pdx_error *err)
+{
+	struct pdx_stream *stream = context;
+
+	stream->unwound = stack;
+	return take_record(stream, record, err);
+}
+
+static enum pdx_status hold_record(void *context, const struct pdx_record *record,
+				   struct pdx_error *err)
+{
+	struct pdx_stream *stream = context;
+	const struct pdx_task *task = NULL;
+
+	if (record->type == PERF_RECORD_SAMPLE && selects_event(&stream->selector, record) &&
+	    pdx_selects_time(&stream->selector, record->time)) {
+		if (!(task = pdx_machine_sample_task(stream->recording->machine, record)))
+			return pdx_fail_memory(err);
+		if (!pdx_selects_context(&stream->selector, task, record->cpu))
+			task = NULL;
+	}
+	if (!pdx_backlog_add(stream->backlog, record, task))
+		return pdx_fail_memory(err);
+	return pdx_backlog_is_full(stream->backlog)
+		       ? pdx_backlog_drain(stream->backlog, take_held_record, stream, err)
+		       : PDX_OK;
+}
+
+/* False if memory ran out. */
+static bool prepare_for_stacks(struct pdx_stream *stream, unsigned threads)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(stream->recording->capture);
+
+	if (stream->rules)
+		return true;
+	if (!(stream->rules = pdx_rule_store_new(stream->recording)) ||
+	    !(stream->stack_reader = pdx_stack_reader_new(stream->recording, stream->rules)))
+		return false;
+	for (size_t i = 0; i < info->event_count; i++)
+		if (pdx_event_can_be_unwound(info->events[i], info))
+			return (stream->backlog =
+					pdx_backlog_new(stream->recording, stream->rules, threads));
+	return true;
+}
+
+static enum pdx_status read_records(struct pdx_stream *stream, struct pdx_error *err)
+{
+	if (!stream->backlog)
+		return pdx_recording_read(stream->recording, take_record, stream, err);
+	PDX_TRY(pdx_recording_read(stream->recording, hold_record, stream, err));
+	return pdx_backlog_drain(stream->backlog, take_held_record, stream, err);
 }
 
 static enum pdx_status take_interval(void *context, const struct pdx_run_interval *interval,
@@ -203,11 +280,14 @@ enum pdx_status pdx_stream_run(struct pdx_stream *stream, const struct pdx_consu
 			       struct pdx_error *err)
 {
 	const struct pdx_filter *filter = &stream->selector.filter;
+	unsigned threads = 1;
 
 	stream->consumers = consumers;
 	stream->needs = pdx_filter_has_code(filter) ? PDX_NEED_NAMES : 0;
 	for (const struct pdx_consumer *each = consumers; each; each = each->next) {
 		stream->needs |= each->needs;
+		if (each->needs & PDX_NEED_STACKS)
+			threads = PDX_MAX(threads, each->threads);
 		stream->schedule = each->schedule ? each->schedule : stream->schedule;
 		stream->wants_switches |= each->take_switch && !pdx_filter_has_code(filter) &&
 					  pdx_filter_event(filter, PDX_SWITCH_EVENT);
@@ -220,6 +300,8 @@ enum pdx_status pdx_stream_run(struct pdx_stream *stream, const struct pdx_consu
 	}
 	if (stream->needs & PDX_NEED_NAMES)
 		PDX_TRY(pdx_recording_read(stream->recording, NULL, NULL, err));
-	PDX_TRY(pdx_recording_read(stream->recording, take_record, stream, err));
+	if (stream->needs & PDX_NEED_STACKS && !prepare_for_stacks(stream, threads))
+		return pdx_fail_memory(err);
+	PDX_TRY(read_records(stream, err));
 	return stream->schedule ? finish_schedule(stream, err) : PDX_OK;
 }

@@ -39,6 +39,7 @@ struct pdx_consumer {
 	const struct pdx_consumer *next;
 	void *context;
 	unsigned needs;
+	unsigned threads; /* that may unwind stack dumps; its functions stay on the caller's */
 
 	enum pdx_status (*take_samples)(void *context, const struct pdx_samples *samples,
 					struct pdx_error *err);

@@ -3,6 +3,8 @@
 
 #include "analysis/overview/parts.h"
 #include "output/diagnostics.h"
+#include "profile/query/stack_quality.h"
+#include "recording/stacks/reader.h"
 
 enum { FEW_SAMPLES = 1000 };
 
@@ -159,6 +161,53 @@ static void state_names(struct pdx_overview_builder *b)
 		      NULL);
 }
 
+static void state_whole_stacks(struct pdx_overview_builder *b, const struct pdx_profile *stacks)
+{
+	struct pdx_amount whole = pdx_profile_stacks_ending(stacks, PDX_STACK_WHOLE);
+	struct pdx_amount unjudged = pdx_profile_stacks_ending(stacks, PDX_STACK_UNJUDGED);
+	const char *text;
+
+	pdx_overview_fact(b, "whole_stacks", PDX_COUNT_CELL(whole.count));
+	if (unjudged.count == b->total.count)
+		return;
+	text = pdx_overview_text(b, "%s have a stack that reaches their thread's first function",
+				 pdx_overview_share(b, whole));
+	if (pdx_amount_share(unjudged, b->total) >= 0.01)
+		text = pdx_overview_text(b, "%s; for %s, that cannot be told", text,
+					 pdx_overview_share(b, unjudged));
+	state(b, pdx_amount_share(whole, b->total) >= 0.9 ? PDX_TRUST_SOUND : PDX_TRUST_NOTE, text,
+	      NULL);
+}
+
+/* This takes a pass of its own. The overview shows no stacks, so a cut one does not make it
+ * partial. */
+static void state_stacks(struct pdx_overview_builder *b)
+{
+	const struct pdx_event *event = b->total.count ? b->event->recorded : NULL;
+	const struct pdx_query *main_query = b->request->query;
+	struct pdx_input *input = b->request->input;
+	struct pdx_error err;
+
+	if (!event || !pdx_event_has_stacks(event, pdx_capture_info(b->recording->capture)) ||
+	    pdx_event_lacks_user_stacks(event, pdx_capture_info(b->recording->capture)))
+		return;
+
+	PDX_CLEANUP(pdx_query_fini)
+	struct pdx_query query = { .filter = main_query->filter,
+				   .details = PDX_DETAIL_STACKS,
+				   .one_event = main_query->one_event,
+				   .without_gaps = true,
+				   .threads = main_query->threads,
+				   .progress = main_query->progress };
+
+	/* The first pass has met any other failure. */
+	if (pdx_input_query(input, &query, &err) != PDX_OK ||
+	    pdx_profile_diagnose_stacks(&query.profile, PDX_SEVERITY_WARNING, input->diags, &err))
+		b->out_of_memory = true;
+	else
+		state_whole_stacks(b, &query.profile);
+}
+
 void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting)
 {
 	const char *arch = pdx_profile_foreign_arch(b->profile);
@@ -172,5 +221,6 @@ void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting)
 		      NULL);
 	state_losses(b, of_counting);
 	state_names(b);
+	state_stacks(b);
 	state_diagnostics(b, of_counting, b->request->input->diags->set.count);
 }

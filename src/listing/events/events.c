@@ -20,7 +20,7 @@ struct listing {
 	struct pdx_trace_batch *batch;
 
 	PDX_VEC(struct pdx_named_frame) frames;
-	uint64_t lines, samples, chains, unexplained, without_format;
+	uint64_t lines, samples, chains, cut_chains, unexplained, without_format;
 	bool out_of_memory;
 };
 
@@ -122,7 +122,10 @@ static enum pdx_status list_sample(void *context, const struct pdx_samples *samp
 
 	line.resolved = fields & PERF_SAMPLE_IP ? sample->resolved : NULL;
 	line.has_trace = has_data && record->event->tracepoint;
-	line.has_chain = listing->request->callchain && fields & PERF_SAMPLE_CALLCHAIN;
+	line.has_chain = listing->request->callchain &&
+			 (fields & PERF_SAMPLE_CALLCHAIN || sample->stack->frames.count);
+	if (line.has_chain && pdx_unwinding_stopped(sample->stack->end))
+		line.cut = sample->stack->end;
 	listing->frames.count = 0;
 	if (line.has_chain && !name_frames(listing, sample))
 		return pdx_fail_memory(err);
@@ -130,6 +133,7 @@ static enum pdx_status list_sample(void *context, const struct pdx_samples *samp
 	line.frame_count = listing->frames.count;
 	listing->samples++;
 	listing->chains += line.has_chain;
+	listing->cut_chains += line.cut != 0;
 	listing->unexplained += !line.has_trace && line.resolved && line.resolved->binary &&
 				!line.resolved->binary->image;
 	listing->without_format +=
@@ -160,6 +164,9 @@ static void diagnose(const struct listing *listing)
 			     .amount = listing->without_format);
 	if (listing->request->callchain && listing->samples && !listing->chains)
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LISTED_WITHOUT_CHAINS);
+	if (listing->cut_chains)
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LISTED_STACKS_CUT,
+			     .amount = listing->cut_chains, .total = listing->chains);
 	if (listing->recording->trace.present)
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, TRACE_NOT_LISTED);
 	else if (!listing->lines)
@@ -193,6 +200,7 @@ static enum pdx_status list(struct listing *listing, struct pdx_error *err)
 	const struct pdx_consumer consumer = {
 		.context = listing,
 		.needs = PDX_NEED_NAMES | (listing->request->callchain ? PDX_NEED_STACKS : 0),
+		.threads = listing->request->threads,
 		.take_samples = list_sample,
 		.take_switch = list_switch,
 	};

@@ -9,6 +9,7 @@ struct pdx_events_request {
 	const struct pdx_filter *filter;
 	bool jsonl;
 	bool callchain;
+	unsigned threads;
 };
 
 /* Reads the recording, and writes as it goes. */

@@ -102,6 +102,8 @@ static void write_chain(struct pdx_json *json, const struct pdx_event_line *line
 		pdx_json_end_object(json);
 	}
 	pdx_json_end_array(json);
+	if (line->cut)
+		pdx_json_string(json, "cut", pdx_stack_end_name(line->cut));
 }
 
 size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_out *out)

@@ -20,6 +20,7 @@ struct pdx_event_line {
 	bool has_chain;
 	const struct pdx_named_frame *frames;
 	size_t frame_count;
+	enum pdx_stack_end cut; /* why unwinding stopped early; else 0 */
 };
 
 /* A tracepoint's text is not known yet: these return the place in `out` where it belongs. */

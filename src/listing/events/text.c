@@ -114,7 +114,12 @@ size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_o
 		write_place(line->frames[i].resolved, line->frames[i].returns, out);
 		pdx_out_char(out, '\n');
 	}
-	if (line->frame_count)
+	if (line->cut) {
+		pdx_out_string(out, "\t[cut: ");
+		pdx_out_string(out, pdx_stack_end_name(line->cut));
+		pdx_out_string(out, "]\n");
+	}
+	if (line->frame_count || line->cut)
 		pdx_out_char(out, '\n');
 	return trace_at;
 }

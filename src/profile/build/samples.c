@@ -1,7 +1,7 @@
 /* Counting samples. For most, that is one look-up in a small cache and no other work. */
 #include "profile/build/counter.h"
 
-enum { CACHED_COUNTS = 1 << 15, QUEUED_SAMPLES = 16 };
+enum { CACHED_COUNTS = 1 << 15, QUEUED_SAMPLES = 16, REMEMBERED_CALLS = 1024 };
 
 struct cached_count {
 	uint64_t address;
@@ -16,12 +16,28 @@ struct queued_sample {
 	uint64_t weight;
 };
 
-/* Samples without a stack. Each waits in the queue while its slot is fetched from memory. */
 struct pdx_sample_cache {
+	/* Samples without a stack. Each waits in the queue while its slot is fetched from memory.
+	 */
 	struct cached_count counts[CACHED_COUNTS];
 	struct queued_sample queue[QUEUED_SAMPLES];
 	size_t queued;
+
+	/* The latest stack, outermost first. The next one mostly starts with the same calls. */
+	struct remembered_call {
+		struct pdx_image_address at;
+		uint32_t stack;
+	} calls[REMEMBERED_CALLS];
+	size_t call_count;
 };
+
+/* NULL if memory ran out. */
+static inline struct pdx_sample_cache *cache_of(struct pdx_counter *counter)
+{
+	if (PDX_UNLIKELY(!counter->sample_cache))
+		counter->sample_cache = calloc(1, sizeof(*counter->sample_cache));
+	return counter->sample_cache;
+}
 
 static enum pdx_status evict(struct pdx_counter *counter, const struct cached_count *cached,
 			     struct pdx_error *err)
@@ -55,9 +71,9 @@ static inline enum pdx_status dequeue(struct pdx_counter *counter,
 static enum pdx_status count_flat(struct pdx_counter *counter, const struct pdx_samples *samples,
 				  uint32_t context, struct pdx_error *err)
 {
-	struct pdx_sample_cache *cache = counter->sample_cache;
+	struct pdx_sample_cache *cache = cache_of(counter);
 
-	if (PDX_UNLIKELY(!cache) && !(cache = counter->sample_cache = calloc(1, sizeof(*cache))))
+	if (!cache)
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < samples->count; i++) {
 		struct pdx_image_address at = samples->items[i].at;
@@ -78,6 +94,11 @@ enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 				    const struct pdx_sample_stack *callers, uint32_t *stack,
 				    struct pdx_error *err)
 {
+	struct pdx_sample_cache *cache = cache_of(counter);
+	size_t depth = 0;
+
+	if (!cache)
+		return pdx_fail_memory(err);
 	*stack = PDX_NO_STACK;
 	for (size_t i = callers->frames.count; i-- > callers->first_caller;) {
 		struct pdx_stack_frame frame = callers->frames.items[i];
@@ -85,8 +106,18 @@ enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 		/* Without frame pointers a chain holds any numbers: do not keep them all apart. */
 		if (frame.at.binary == PDX_NO_BINARY)
 			frame.at.address = 0;
-		if (frame.ip)
-			PDX_TRY(pdx_counter_call(counter, stack, frame.at, err));
+		if (!frame.ip)
+			continue;
+		if (depth < cache->call_count &&
+		    pdx_same_image_address(cache->calls[depth].at, frame.at)) {
+			*stack = cache->calls[depth++].stack;
+			continue;
+		}
+		PDX_TRY(pdx_counter_call(counter, stack, frame.at, err));
+		if (depth < REMEMBERED_CALLS) {
+			cache->calls[depth++] = (struct remembered_call){ frame.at, *stack };
+			cache->call_count = depth;
+		}
 	}
 	return PDX_OK;
 }
@@ -123,6 +154,7 @@ struct pdx_consumer pdx_counter_consumer(struct pdx_counter *counter,
 		.next = next,
 		.context = counter,
 		.needs = counter->query->details & PDX_DETAIL_STACKS ? PDX_NEED_STACKS : 0,
+		.threads = counter->query->threads,
 		.take_samples = take_samples,
 	};
 }

@@ -1,0 +1,323 @@
+#include "image/unwind/cfi.h"
+
+#include <dwarf.h>
+#include <endian.h>
+
+#include "base/cursor.h"
+#include "base/decompress.h"
+#include "image/dwarf/guard.h"
+#include "image/no_memory.h"
+
+enum { COMPRESSED_ZSTD = 2, GNU_HEADER_SIZE = 12, MOST_EXPANSION = 2048 };
+
+/* A shell is an ELF file in memory with only .debug_frame, so that libdw inflates nothing else. */
+enum { SHELL_SECTIONS_AT = 64, SHELL_NAMES_AT = 256, SHELL_DATA_AT = 272, SHELL_PADDING = 16 };
+static const char shell_names[] = "\0.debug_frame";
+
+#define WRITE_SHELL(bits, shell, model, size) \
+	do { \
+		Elf##bits##_Ehdr header = { .e_type = ET_EXEC, \
+					    .e_machine = (model)->e_machine, \
+					    .e_version = EV_CURRENT, \
+					    .e_ehsize = sizeof(header), \
+					    .e_shoff = SHELL_SECTIONS_AT, \
+					    .e_shentsize = sizeof(Elf##bits##_Shdr), \
+					    .e_shnum = 3, \
+					    .e_shstrndx = 2 }; \
+		const Elf##bits##_Shdr sections[] = { \
+			{ 0 }, \
+			{ .sh_name = 1, \
+			  .sh_type = SHT_PROGBITS, \
+			  .sh_offset = SHELL_DATA_AT, \
+			  .sh_size = (size) }, \
+			{ .sh_type = SHT_STRTAB, \
+			  .sh_offset = SHELL_NAMES_AT, \
+			  .sh_size = sizeof(shell_names) }, \
+		}; \
+		memcpy(header.e_ident, (model)->e_ident, EI_NIDENT); \
+		memcpy(shell, &header, sizeof(header)); \
+		memcpy((shell) + SHELL_SECTIONS_AT, sections, sizeof(sections)); \
+		memcpy((shell) + SHELL_NAMES_AT, shell_names, sizeof(shell_names)); \
+	} while (0)
+
+/* After a call into a library that failed. */
+static enum pdx_status unless_memory_lacked(struct pdx_error *err)
+{
+	return errno == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
+}
+
+enum pdx_status pdx_cfi_open_eh_frame(struct pdx_cfi *cfi, const struct pdx_elf *file,
+				      struct pdx_error *err)
+{
+	/* The file's own handle may be in use on another thread. */
+	errno = 0;
+	cfi->elf = elf_memory((char *)file->bytes, file->size);
+	cfi->handle = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	return unless_memory_lacked(err);
+}
+
+struct packed_section {
+	struct pdx_cursor bytes;
+	unsigned method; /* ELFCOMPRESS_*, or 0 */
+	uint64_t size;
+};
+
+static bool find_debug_frame(const struct pdx_elf *file, struct packed_section *found)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->handle, section));) {
+		GElf_Shdr header;
+		const char *name = pdx_elf_section(file, section, &header);
+		bool gnu = name && pdx_equal(name, ".zdebug_frame");
+
+		if (!name || !(gnu || pdx_equal(name, ".debug_frame")) ||
+		    !pdx_elf_section_bytes(file, &header))
+			continue;
+
+		struct pdx_cursor *cur = &found->bytes;
+
+		*cur = pdx_cursor(pdx_elf_section_bytes(file, &header), header.sh_size, 0);
+		found->size = header.sh_size;
+		if (header.sh_flags & SHF_COMPRESSED) {
+			bool wide = file->header.e_ident[EI_CLASS] == ELFCLASS64;
+
+			found->method =
+				(uint32_t)(wide ? pdx_cursor_u64(cur) : pdx_cursor_u32(cur));
+			found->size = wide ? pdx_cursor_u64(cur) : pdx_cursor_u32(cur);
+			pdx_cursor_take(cur, 1, wide ? 8 : 4);
+		} else if (gnu && pdx_cursor_take(cur, 1, GNU_HEADER_SIZE - 8)) {
+			found->method = ELFCOMPRESS_ZLIB;
+			found->size = be64toh(pdx_cursor_u64(cur));
+		} else {
+			return !gnu && found->size <= UINT32_MAX;
+		}
+		return !cur->failed && found->method && found->size <= UINT32_MAX &&
+		       found->size / MOST_EXPANSION <= cur->left;
+	}
+	return false;
+}
+
+static void get_cfi(void *context)
+{
+	struct pdx_cfi *cfi = context;
+
+	cfi->handle = dwarf_getcfi(cfi->dwarf);
+}
+
+/* libdw's handles are beyond use or repair once it has run out of memory. */
+static enum pdx_status abandon(struct pdx_cfi *cfi, struct pdx_error *err)
+{
+	cfi->dwarf = NULL;
+	cfi->handle = NULL;
+	return pdx_fail_memory(err);
+}
+
+enum pdx_status pdx_cfi_open_debug_frame(struct pdx_cfi *cfi, const struct pdx_elf *file,
+					 struct pdx_error *err)
+{
+	struct packed_section packed = { 0 };
+
+	if (!find_debug_frame(file, &packed))
+		return PDX_OK;
+
+	uint8_t *shell = cfi->shell = calloc(1, SHELL_DATA_AT + packed.size + SHELL_PADDING);
+
+	if (!shell)
+		return pdx_fail_memory(err);
+	if (packed.method) {
+		enum pdx_status status = pdx_decompress_exact(
+			packed.method == COMPRESSED_ZSTD ? PDX_CODEC_ZSTD : PDX_CODEC_ZLIB,
+			packed.bytes.next, packed.bytes.left, shell + SHELL_DATA_AT, packed.size,
+			err);
+
+		if (status != PDX_OK)
+			return status == PDX_NO_MEMORY ? status : PDX_OK;
+	} else {
+		memcpy(shell + SHELL_DATA_AT, packed.bytes.next, packed.size);
+	}
+	if (file->header.e_ident[EI_CLASS] == ELFCLASS64)
+		WRITE_SHELL(64, shell, &file->header, (uint32_t)packed.size);
+	else
+		WRITE_SHELL(32, shell, &file->header, (uint32_t)packed.size);
+	errno = 0;
+	cfi->elf = elf_memory((char *)shell, SHELL_DATA_AT + packed.size);
+	cfi->dwarf = cfi->elf ? dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL) : NULL;
+	if (!cfi->dwarf)
+		return unless_memory_lacked(err);
+	pdx_libdw_guard(cfi->dwarf);
+	return pdx_libdw_call(get_cfi, cfi) ? PDX_OK : abandon(cfi, err);
+}
+
+void pdx_cfi_close(struct pdx_cfi *cfi)
+{
+	if (cfi->dwarf)
+		dwarf_end(cfi->dwarf);
+	else if (cfi->handle)
+		dwarf_cfi_end(cfi->handle);
+	elf_end(cfi->elf);
+	free(cfi->shell);
+	*cfi = (struct pdx_cfi){ 0 };
+}
+
+/* One row of the table, as it is being read. */
+struct cfi_row {
+	Dwarf_CFI *handle;
+	const struct pdx_abi *abi;
+	uint64_t address;
+	Dwarf_Frame *frame;
+	bool sound, first, signal;
+	struct pdx_location cfa, saved[PDX_MOST_REGISTERS];
+	uint8_t count;
+};
+
+static bool set_offset(struct pdx_location *location, Dwarf_Word offset)
+{
+	location->offset = (int32_t)offset;
+	return (Dwarf_Word)(int64_t)location->offset == offset;
+}
+
+/* libdw words every rule as an expression. This tells the simple ones, whose words do not last. */
+static bool locate(struct pdx_location *location, const Dwarf_Op *ops, size_t count, bool simple)
+{
+	if (!simple) {
+		location->kind = PDX_LOCATION_EXPRESSION;
+		location->operations = ops;
+		return set_offset(location, count);
+	}
+	if (ops->atom == DW_OP_regx || ops->atom == DW_OP_bregx) {
+		location->kind = PDX_LOCATION_REGISTER;
+		location->base = (uint8_t)ops->number;
+		return ops->number < PDX_MOST_REGISTERS &&
+		       set_offset(location, ops->atom == DW_OP_bregx ? ops->number2 : 0);
+	}
+	location->kind =
+		ops[count - 1].atom == DW_OP_stack_value ? PDX_LOCATION_CFA : PDX_LOCATION_AT_CFA;
+	return set_offset(location,
+			  count > 1 && ops[1].atom == DW_OP_plus_uconst ? ops[1].number : 0);
+}
+
+/*
+ * In .debug_frame, libdw 0.188 takes arm64's opcode for a signed return address for SPARC's
+ * DW_CFA_GNU_window_save, which has the same number, and moves registers 8 to 31.
+ */
+static void forget_register_window(struct cfi_row *row)
+{
+	enum { FIRST_OUT = 8, FIRST_LOCAL = 16, FIRST_IN = 24 };
+	uint8_t kept = 0;
+
+	if (!row->count || row->saved->target != FIRST_OUT || row->saved->base != FIRST_IN)
+		return;
+	for (size_t i = 0; i < row->count; i++)
+		if (row->saved[i].target >= FIRST_LOCAL &&
+		    row->saved[i].offset != 8 * (row->saved[i].target - FIRST_LOCAL))
+			row->saved[kept++] = row->saved[i];
+	row->count = kept;
+}
+
+static bool read_registers(struct cfi_row *row, int return_column)
+{
+	const struct pdx_abi *abi = row->abi;
+
+	for (unsigned number = 0; number < abi->register_count; number++) {
+		struct pdx_location location = { .target = (uint8_t)number };
+		bool returns = number == abi->return_column;
+		Dwarf_Op simple[3], *ops;
+		size_t count;
+
+		if (dwarf_frame_register(row->frame, returns ? return_column : (int)number, simple,
+					 &ops, &count))
+			return false;
+		/* Only here is "undefined" believed: libdw 0.188 says so of an untouched rbx. */
+		row->first |= returns && !count && ops;
+		if (count && !locate(&location, ops, count, ops == simple))
+			return false;
+		if (returns && !ops && return_column != (int)number) {
+			location.kind = PDX_LOCATION_REGISTER;
+			location.base = (uint8_t)(return_column % PDX_MOST_REGISTERS);
+		} else if (!count || (number == abi->sp && location.kind == PDX_LOCATION_CFA &&
+				      !location.offset)) {
+			continue;
+		}
+		row->saved[row->count++] = location;
+	}
+	if (abi->signs_returns)
+		forget_register_window(row);
+	return true;
+}
+
+static void read_row(void *context)
+{
+	struct cfi_row *row = context;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_cfi_addrframe(row->handle, row->address, &row->frame))
+		return;
+
+	int return_column = dwarf_frame_info(row->frame, NULL, NULL, &row->signal);
+
+	row->sound = return_column >= 0 && read_registers(row, return_column) &&
+		     (row->first ||
+		      (!dwarf_frame_cfa(row->frame, &ops, &count) && count &&
+		       locate(&row->cfa, ops, count, count == 1 && ops->atom == DW_OP_bregx)));
+}
+
+/* Compilers for arm64 go on finding the CFA from sp, so there the saved pair alone tells. */
+static void describe(struct pdx_unwind_rule *rule, const struct pdx_abi *abi)
+{
+	const struct pdx_location *fp = NULL, *link = NULL;
+
+	for (const struct pdx_location *each = rule->saved; each < rule->saved + rule->count;
+	     each++) {
+		fp = each->target == abi->fp ? each : fp;
+		link = each->target == abi->return_column ? each : link;
+		rule->sets_sp |= each->target == abi->sp;
+	}
+	rule->finds_return = link;
+	if (!fp || !link)
+		return;
+	if (fp->kind == PDX_LOCATION_EXPRESSION) {
+		/* A realigned frame. */
+		const Dwarf_Op *last = &fp->operations[fp->offset - 1];
+
+		rule->keeps_frame_pointer = last->atom == DW_OP_breg0 + abi->fp && !last->number;
+	} else if (fp->kind == PDX_LOCATION_AT_CFA && link->kind == PDX_LOCATION_AT_CFA) {
+		rule->frame_record = fp->offset;
+		rule->keeps_frame_pointer =
+			(int64_t)link->offset - fp->offset == abi->word_size &&
+			(abi->has_link_register ||
+			 (rule->cfa.kind == PDX_LOCATION_REGISTER && rule->cfa.base == abi->fp));
+	}
+}
+
+enum pdx_status pdx_cfi_rule(struct pdx_cfi *cfi, const struct pdx_abi *abi, uint64_t address,
+			     struct pdx_arena *arena, struct pdx_unwind_rule **rule,
+			     struct pdx_error *err)
+{
+	struct cfi_row row = { .handle = cfi->handle, .abi = abi, .address = address };
+
+	*rule = NULL;
+	if (!cfi->handle)
+		return PDX_OK;
+	errno = 0;
+
+	bool ended = pdx_libdw_call(read_row, &row);
+	/* Without memory for an ABI's defaults, libdw silently goes on without them. */
+	enum pdx_status status = ended ? unless_memory_lacked(err) : abandon(cfi, err);
+
+	free(row.frame);
+	if (status != PDX_OK || !row.sound)
+		return status;
+
+	size_t size = row.count * sizeof(*row.saved);
+
+	if (!(*rule = pdx_arena_alloc(arena, 1, sizeof(**rule) + size)))
+		return pdx_fail_memory(err);
+	**rule = (struct pdx_unwind_rule){ .kind = row.first ? PDX_RULE_FIRST : PDX_RULE_EXACT,
+					   .in_table = true,
+					   .returns_from_signal = row.signal,
+					   .count = row.count,
+					   .cfa = row.cfa };
+	memcpy((*rule)->saved, row.saved, size);
+	describe(*rule, abi);
+	return PDX_OK;
+}
