@@ -22,7 +22,8 @@ struct pdx_image_address {
 
 static inline bool pdx_same_image_address(struct pdx_image_address a, struct pdx_image_address b)
 {
-	return memcmp(&a, &b, sizeof(a)) == 0;
+	return a.address == b.address && a.binary == b.binary && a.bits == b.bits &&
+	       a.ends_call == b.ends_call;
 }
 
 struct pdx_resolved_address {

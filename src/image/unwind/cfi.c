@@ -261,6 +261,20 @@ static void read_row(void *context)
 		       locate(&row->cfa, ops, count, count == 1 && ops->atom == DW_OP_bregx)));
 }
 
+static uint16_t plain_size_of(const struct pdx_unwind_rule *rule, const struct pdx_abi *abi)
+{
+	int32_t lowest = 0;
+
+	for (const struct pdx_location *each = rule->saved; each < rule->saved + rule->count;
+	     each++) {
+		if (each->kind != PDX_LOCATION_AT_CFA || each->target == abi->sp ||
+		    each->offset > -(int32_t)abi->word_size || each->offset < -UINT16_MAX)
+			return 0;
+		lowest = PDX_MIN(lowest, each->offset);
+	}
+	return (uint16_t)-lowest;
+}
+
 /* Compilers for arm64 go on finding the CFA from sp, so there the saved pair alone tells. */
 static void describe(struct pdx_unwind_rule *rule, const struct pdx_abi *abi)
 {
@@ -273,6 +287,7 @@ static void describe(struct pdx_unwind_rule *rule, const struct pdx_abi *abi)
 		rule->sets_sp |= each->target == abi->sp;
 	}
 	rule->finds_return = link;
+	rule->plain_size = plain_size_of(rule, abi);
 	if (!fp || !link)
 		return;
 	if (fp->kind == PDX_LOCATION_EXPRESSION) {

@@ -37,6 +37,7 @@ struct pdx_unwind_rule {
 	bool sets_sp;		  /* to something other than the CFA */
 	bool finds_return;	  /* the return address is among the saved registers */
 	uint8_t count;
+	uint16_t plain_size;  /* if not 0, every saved register lies within this below the CFA */
 	int32_t frame_record; /* if the frame pointer is saved at an offset from the CFA, that */
 	union {
 		struct pdx_location cfa;

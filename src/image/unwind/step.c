@@ -66,23 +66,19 @@ static inline enum pdx_step_result recover(const struct pdx_stack_dump *dump,
 	return result;
 }
 
-enum pdx_step_result pdx_step_by_rule(struct pdx_stack_dump *dump,
-				      const struct pdx_unwind_rule *rule)
+/* Every register is found from the old values, before any is replaced. */
+static __attribute__((noinline)) enum pdx_step_result
+restore_slow_path(struct pdx_stack_dump *dump, const struct pdx_unwind_rule *rule, uint64_t cfa)
 {
 	const struct pdx_abi *abi = dump->abi;
-	uint64_t cfa, values[PDX_MOST_REGISTERS];
+	uint64_t values[PDX_MOST_REGISTERS];
 	uint32_t lost = 0;
 
-	TRY_STEP(find_cfa(dump, rule, &cfa));
-	/* A frame that has made a call takes room, and has put its return address somewhere. */
-	if (PDX_UNLIKELY(!rule->sets_sp && cfa < dump->registers[abi->sp] + !dump->stopped) ||
-	    PDX_UNLIKELY(!rule->finds_return && !(dump->stopped && abi->has_link_register)))
-		return PDX_STEP_INVALID;
 	for (size_t i = 0; i < rule->count; i++) {
 		unsigned target = rule->saved[i].target;
 		enum pdx_step_result result = recover(dump, &rule->saved[i], cfa, &values[i]);
 
-		if (PDX_LIKELY(!result))
+		if (!result)
 			continue;
 		if (target == abi->return_column || target == abi->sp)
 			return result;
@@ -93,6 +89,42 @@ enum pdx_step_result pdx_step_by_rule(struct pdx_stack_dump *dump,
 	for (size_t i = 0; i < rule->count; i++)
 		set_register(dump, rule->saved[i].target, values[i]);
 	dump->known &= ~lost;
+	return PDX_STEP_DONE;
+}
+
+static inline void restore_fast_path(struct pdx_stack_dump *dump,
+				     const struct pdx_unwind_rule *rule, uint64_t cfa)
+{
+	const uint8_t *top = dump->bytes + (cfa - dump->start);
+	bool wide = dump->abi->word_size == 8;
+	uint32_t known = dump->known;
+
+	for (const struct pdx_location *each = rule->saved, *end = each + rule->count; each < end;
+	     each++) {
+		dump->registers[each->target] =
+			wide ? pdx_load64(top + each->offset) : pdx_load32(top + each->offset);
+		known |= 1U << each->target;
+	}
+	dump->known = known;
+	dump->registers[dump->abi->sp] = cfa;
+}
+
+enum pdx_step_result pdx_step_by_rule(struct pdx_stack_dump *dump,
+				      const struct pdx_unwind_rule *rule)
+{
+	const struct pdx_abi *abi = dump->abi;
+	uint64_t cfa;
+
+	TRY_STEP(find_cfa(dump, rule, &cfa));
+	/* A frame that has made a call takes room, and has put its return address somewhere. */
+	if (PDX_UNLIKELY(!rule->sets_sp && cfa < dump->registers[abi->sp] + !dump->stopped) ||
+	    PDX_UNLIKELY(!rule->finds_return && !(dump->stopped && abi->has_link_register)))
+		return PDX_STEP_INVALID;
+	if (PDX_LIKELY(rule->plain_size && cfa - dump->start >= rule->plain_size &&
+		       cfa - dump->start <= dump->size))
+		restore_fast_path(dump, rule, cfa);
+	else
+		TRY_STEP(restore_slow_path(dump, rule, cfa));
 	dump->pc = dump->registers[abi->return_column];
 	dump->stopped = rule->returns_from_signal;
 	dump->loose_sp = false;

@@ -101,21 +101,22 @@ enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 		return pdx_fail_memory(err);
 	*stack = PDX_NO_STACK;
 	for (size_t i = callers->frames.count; i-- > callers->first_caller;) {
-		struct pdx_stack_frame frame = callers->frames.items[i];
+		const struct pdx_stack_frame *frame = &callers->frames.items[i];
+		struct pdx_image_address at = frame->at;
 
 		/* Without frame pointers a chain holds any numbers: do not keep them all apart. */
-		if (frame.at.binary == PDX_NO_BINARY)
-			frame.at.address = 0;
-		if (!frame.ip)
+		if (at.binary == PDX_NO_BINARY)
+			at.address = 0;
+		if (!frame->ip)
 			continue;
 		if (depth < cache->call_count &&
-		    pdx_same_image_address(cache->calls[depth].at, frame.at)) {
+		    pdx_same_image_address(cache->calls[depth].at, at)) {
 			*stack = cache->calls[depth++].stack;
 			continue;
 		}
-		PDX_TRY(pdx_counter_call(counter, stack, frame.at, err));
+		PDX_TRY(pdx_counter_call(counter, stack, at, err));
 		if (depth < REMEMBERED_CALLS) {
-			cache->calls[depth++] = (struct remembered_call){ frame.at, *stack };
+			cache->calls[depth++] = (struct remembered_call){ at, *stack };
 			cache->call_count = depth;
 		}
 	}

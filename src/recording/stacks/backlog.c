@@ -82,6 +82,16 @@ bool pdx_backlog_is_full(const struct pdx_backlog *backlog)
 	return backlog->count == MOST_HELD_RECORDS || backlog->size >= MOST_HELD_BYTES;
 }
 
+/* Unwinding goes from one cache miss to the next, unless the young part of the dump is at hand. */
+static void prefetch(const struct pdx_cursor *body)
+{
+	enum { LINE = 64, USUAL_DEPTH = 2560 };
+
+	for (size_t at = 0; at < PDX_MIN(body->left, USUAL_DEPTH); at += LINE)
+		__builtin_prefetch(body->next + at, 0, 2);
+	__builtin_prefetch(body->next + body->left - 1, 0, 2);
+}
+
 static enum pdx_status read_stacks(void *context, unsigned worker, size_t job,
 				   struct pdx_error *err)
 {
@@ -94,6 +104,8 @@ static enum pdx_status read_stacks(void *context, unsigned worker, size_t job,
 	for (size_t i = job * RECORDS_PER_JOB; i < end; i++) {
 		struct held_record *held = &backlog->held[i];
 
+		if (i + 1 < end && held[1].task)
+			prefetch(&held[1].record.body);
 		if (held->task && !pdx_stack_read(*reader, &held->stack, &held->record, held->task))
 			return pdx_fail_memory(err);
 	}

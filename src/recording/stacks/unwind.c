@@ -13,7 +13,6 @@ struct unwinding {
 
 	/* Of the dump's present frame. */
 	struct pdx_stack_frame frame;
-	const struct pdx_binary *binary; /* NULL if no user code is mapped there */
 	const struct pdx_unwind_rule *rule;
 	bool out_of_memory;
 };
@@ -59,56 +58,88 @@ static bool load_registers(struct pdx_stack_dump *dump, struct pdx_cursor record
 	return true;
 }
 
-static inline const struct pdx_binary *place(struct unwinding *u, struct pdx_stack_frame *frame,
-					     uint64_t ip, bool returns)
+/* NULL unless user code is mapped there. */
+static const struct pdx_region *place(struct unwinding *u, struct pdx_stack_frame *frame,
+				      uint64_t ip, bool returns)
 {
 	const struct pdx_region *region =
 		pdx_place_frame(frame, u->unwinder->addresses, u->task, ip, returns, u->moment);
 
 	u->out_of_memory |= !region;
-	return region && region->binary && !region->binary->kernel ? region->binary : NULL;
+	return region && region->binary && !region->binary->kernel ? region : NULL;
 }
 
 /* A signature fills the bits above an address, and a capture does not say how many that has. */
-static void strip_signature(struct unwinding *u)
+static const struct pdx_region *place_signed(struct unwinding *u)
 {
 	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
 
-	for (size_t i = 0; i < PDX_COUNT(address_bits) && !u->binary; i++)
-		u->binary = place(u, &u->frame, u->dump.pc & ((UINT64_C(1) << address_bits[i]) - 1),
-				  true);
-	if (!u->binary)
-		place(u, &u->frame, u->dump.pc, true);
+	for (size_t i = 0; i < PDX_COUNT(address_bits); i++) {
+		const struct pdx_region *region = place(
+			u, &u->frame, u->dump.pc & ((UINT64_C(1) << address_bits[i]) - 1), true);
+
+		if (region)
+			return region;
+	}
+	return place(u, &u->frame, u->dump.pc, true);
 }
 
-/* Finds the binary and the rule of the frame that a step has led to. False if memory ran out. */
+static bool arrive_slow_path(struct unwinding *u, struct pdx_cached_frame *slot)
+{
+	const struct pdx_region *region =
+		u->dump.abi->signs_returns && !u->dump.stopped
+			? place_signed(u)
+			: place(u, &u->frame, u->dump.pc, !u->dump.stopped);
+
+	if (!u->out_of_memory)
+		u->rule = pdx_rule_of(&u->unwinder->rules, &u->frame, u->moment);
+	u->out_of_memory |= !u->rule;
+	if (!region || u->out_of_memory)
+		return false;
+	if (u->frame.ip == u->dump.pc)
+		*slot = (struct pdx_cached_frame){
+			u->task->space, u->dump.pc,    u->unwinder->addresses->generation,
+			region->since,	region->until, u->frame.at,
+			u->rule
+		};
+	return true;
+}
+
+/* Finds the frame that a step has led to, and its rule. False unless it is in mapped user code. */
 static inline bool arrive(struct unwinding *u)
 {
-	u->binary = place(u, &u->frame, u->dump.pc, !u->dump.stopped);
-	if (PDX_UNLIKELY(!u->binary) && u->dump.abi->signs_returns && !u->dump.stopped)
-		strip_signature(u);
-	if (PDX_UNLIKELY(u->out_of_memory))
-		return false;
-	u->rule = pdx_rule_of(&u->unwinder->rules, &u->frame, u->moment);
-	u->out_of_memory |= !u->rule;
-	return u->rule;
+	uint64_t pc = u->dump.pc;
+	struct pdx_cached_frame *slot =
+		&u->unwinder
+			 ->frames[pdx_hash_add((uintptr_t)u->task->space, pc) % PDX_CACHED_FRAMES];
+
+	if (PDX_UNLIKELY(slot->pc != pc || slot->space != u->task->space ||
+			 slot->at.ends_call == u->dump.stopped ||
+			 slot->generation != u->unwinder->addresses->generation ||
+			 u->moment < slot->since || u->moment >= slot->until))
+		return arrive_slow_path(u, slot);
+	u->frame.ip = pc;
+	u->frame.at = slot->at;
+	u->rule = slot->rule;
+	return true;
 }
 
 /* Whether the frame that a guess has led to made the call, as far as its code tells. */
 static bool made_the_call(struct unwinding *u, const struct pdx_unwind_rule *callee,
 			  uint32_t callees_binary)
 {
+	const struct pdx_binary *binary =
+		pdx_resolver_binary_at(u->unwinder->addresses->resolver, u->frame.at.binary);
 	bool frameless = callee->kind == PDX_RULE_FRAMELESS;
 	uint64_t after = u->frame.at.address + 1;
 	struct pdx_stack_frame target;
 	int64_t distance;
 	size_t size;
 
-	if (!u->binary || !u->binary->image || !u->binary->has_code ||
-	    !pdx_image_elf(u->binary->image))
-		return u->binary && !frameless;
+	if (!binary->image || !binary->has_code || !pdx_image_elf(binary->image))
+		return !frameless;
 
-	const uint8_t *code = pdx_image_code(u->binary->image, after - PDX_LONGEST_CALL, &size);
+	const uint8_t *code = pdx_image_code(binary->image, after - PDX_LONGEST_CALL, &size);
 
 	if (!code || size < PDX_LONGEST_CALL || !u->dump.abi->ends_in_call(code, &distance))
 		return false;
@@ -151,7 +182,7 @@ static enum pdx_stack_end guess_caller(struct unwinding *u)
 
 	if (result)
 		return end_after(result);
-	return arrive(u) && (made_the_call(u, rule, binary) || is_at_signal_frame(u))
+	return (arrive(u) && made_the_call(u, rule, binary)) || is_at_signal_frame(u)
 		       ? PDX_STACK_UNJUDGED
 		       : PDX_STACK_NO_UNWIND_RULE;
 }
@@ -173,8 +204,7 @@ static inline enum pdx_stack_end find_caller(struct unwinding *u, struct pdx_sta
 			return PDX_STACK_WHOLE;
 		if (pdx_step_from_signal(&u->dump)) {
 			mark_trampoline(listed);
-			arrive(u);
-			return u->binary ? PDX_STACK_UNJUDGED : PDX_STACK_DAMAGED;
+			return arrive(u) ? PDX_STACK_UNJUDGED : PDX_STACK_DAMAGED;
 		}
 		if (rule->kind == PDX_RULE_NO_BINARY)
 			return PDX_STACK_BINARY_MISSING;
@@ -187,8 +217,7 @@ static inline enum pdx_stack_end find_caller(struct unwinding *u, struct pdx_sta
 
 	if (PDX_UNLIKELY(result))
 		return end_after(result);
-	arrive(u);
-	return PDX_LIKELY(u->binary) || is_at_signal_frame(u) ? PDX_STACK_UNJUDGED
+	return PDX_LIKELY(arrive(u)) || is_at_signal_frame(u) ? PDX_STACK_UNJUDGED
 							      : PDX_STACK_DAMAGED;
 }
 
@@ -201,6 +230,7 @@ bool pdx_unwind(struct pdx_unwinder *unwinder, struct pdx_sample_stack *stack,
 	struct unwinding u = {
 		.unwinder = unwinder,
 		.task = task,
+		.frame.mapper = task,
 		.moment = sample->moment,
 		.dump = { .abi = abi_of(unwinder->arch, mask,
 					details.user_abi == PERF_SAMPLE_REGS_ABI_32),
@@ -218,11 +248,17 @@ bool pdx_unwind(struct pdx_unwinder *unwinder, struct pdx_sample_stack *stack,
 	}
 	arrive(&u);
 	while (!stack->end && !u.out_of_memory) {
-		if (!pdx_vec_push(&stack->frames, u.frame))
+		if (!pdx_vec_reserve(&stack->frames, stack->frames.count + 1))
 			return false;
-		stack->end = stack->frames.count < MOST_UNWOUND_FRAMES
-				     ? find_caller(&u, pdx_vec_last(&stack->frames))
-				     : PDX_STACK_DAMAGED;
+
+		struct pdx_stack_frame *listed = &stack->frames.items[stack->frames.count++];
+
+		/* One by one, as they were stored: a wider load would have to wait. */
+		listed->mapper = task;
+		listed->ip = u.frame.ip;
+		listed->at = u.frame.at;
+		stack->end = stack->frames.count < MOST_UNWOUND_FRAMES ? find_caller(&u, listed)
+								       : PDX_STACK_DAMAGED;
 	}
 	return !u.out_of_memory;
 }

@@ -4,11 +4,22 @@
 
 #include "recording/stacks/rules.h"
 
+enum { PDX_CACHED_FRAMES = 1 << 12 };
+
+/* All that unwinding asks about a recorded address, in one line of the processor's cache. */
+struct pdx_cached_frame {
+	const struct pdx_space *space;
+	uint64_t pc, generation, since, until;
+	struct pdx_image_address at;
+	const struct pdx_unwind_rule *rule;
+};
+
 /* What one thread needs to read stacks. */
 struct pdx_unwinder {
 	const char *arch; /* the capture's */
 	struct pdx_address_cache *addresses;
 	struct pdx_rule_cache rules;
+	struct pdx_cached_frame frames[PDX_CACHED_FRAMES];
 };
 
 /* Whether an event's samples have dumps, of an architecture that can be unwound. */
