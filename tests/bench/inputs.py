@@ -78,12 +78,13 @@ def trace(name: str) -> Trace:
     return Trace(name, made / data.name, made / "symfs", made)
 
 
-def python_recording(duration: float, period_us: int) -> Path:
-    data = KEPT / f"python-{duration}s-{period_us}us.data"
+def python_recording(duration: float, period_us: int, dumps: bool = False) -> Path:
+    data = KEPT / f"python-{duration}s-{period_us}us{'-dumps' if dumps else ''}.data"
     if not data.exists():
         announce(data.name)
         draft = data.with_suffix(".part")
         output(["perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-m", "1024",
+                *(["--call-graph", "dwarf"] if dumps else []),
                 "-c", str(1000 * period_us), "-o", draft, "--", PYTHON, WORKLOAD, str(duration)])
         draft.rename(data)
     return data
@@ -93,6 +94,11 @@ def python_samples(wanted: int = 1_500_000) -> Path:
     """About so many samples. The rate that the kernel really gives differs between machines."""
     rate = sum(pdx_counts("event", [python_recording(2, SHORT_PERIOD_US)]).values()) / 2
     return python_recording(math.ceil(wanted / rate), SHORT_PERIOD_US)
+
+
+def python_dumps(duration: float = 6) -> Path:
+    """10,000 stack dumps of 8 KiB for each second."""
+    return python_recording(duration, 100, dumps=True)
 
 
 def repeated(data: Path, times: int, copy: Path) -> Path:

@@ -65,6 +65,11 @@ def samples(scratch: Path) -> None:
            [inputs.python_recording(30, 250)])
 
 
+def stack_dumps(_: Path) -> None:
+    growth("export, 6,000 to 60,000 stack dumps", [PDX, "export"], [inputs.python_dumps(0.6)],
+           [inputs.python_dumps()])
+
+
 def extreme(name: str) -> Callable[[Path], None]:
     def check(scratch: Path) -> None:
         trace = generated(scratch, name, ["--scenario", name])
@@ -76,7 +81,7 @@ def extreme(name: str) -> Callable[[Path], None]:
 
 
 CHECKS: dict[str, Callable[[Path], None]] = {
-    "traces": traces, "samples": samples,
+    "traces": traces, "samples": samples, "stacks": stack_dumps,
     **{name: extreme(name) for name in ("many-processes", "huge-counts", "huge-file")},
 }
 

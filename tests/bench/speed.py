@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -100,6 +101,27 @@ def samples() -> None:
            race([PDX, "mix", "--by", "comm,dso,symbol", data], summary), 10)
 
 
+def stack_dumps() -> None:
+    data = inputs.python_dumps()
+    script: Command = ["perf", "script", "-i", data, "--no-inline", "-F", "ip,sym"]
+    export: Command = [PDX, "export", data]
+    theirs = Counter(stack.count("\t") for stack in output(script).split("\n\n")
+                     if stack.rstrip().endswith(" _start"))
+    ours: Counter[int] = Counter()
+    for line in output(export).splitlines():
+        if ";_start;" in line:
+            ours[line.count(";")] += int(line.split()[-1])
+    require(bool(theirs) and not theirs - ours, "as many stacks of each depth are whole as perf's")
+    print(f"({ours.total():,} whole stacks of Python, {data.stat().st_size / 1e6:.0f} MB)")
+    report("export, of stack dumps", "perf script -F ip,sym", race(export, script), 12)
+    if shutil.which("samply"):
+        report("export, of stack dumps", "samply import",
+               race(export, ["samply", "import", data, "-s", "-o", inputs.KEPT / "samply.json.gz"]),
+               4)
+    else:
+        print("samply is not on PATH, so its row is left out; conda-forge has it")
+
+
 def source_lines() -> None:
     data = inputs.python_recording(3, 250)
     table = output([PDX, "lines", "--by", "address,line", "--dsos", inputs.PYTHON,
@@ -128,7 +150,8 @@ def comm() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "pt-mix": pt_mix, "pt-irregular": pt_irregular, "pt-multi": pt_multi,
-    "pt-listing": pt_listing, "samples": samples, "lines": source_lines, "comm": comm,
+    "pt-listing": pt_listing, "samples": samples, "stacks": stack_dumps,
+    "lines": source_lines, "comm": comm,
 }
 
 if __name__ == "__main__":

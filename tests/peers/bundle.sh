@@ -62,7 +62,7 @@ for form in file directory pipe; do
 	grep -q 'x \* 2654435761U' $form.expected
 	"$PDX" pack $form.data --sources -o $form.tar.gz >/dev/null 2>>warnings
 done
-# That pdx does not unwind dumped stacks takes nothing from a bundle.
+# That stacks are cut takes nothing from a bundle.
 timeout 60 perf record -q -e cpu-clock:u --call-graph dwarf,512 -o dumps.data work/spin
 "$PDX" pack -q --strict dumps.data -o dumps.tar
 perf archive file.data >/dev/null
