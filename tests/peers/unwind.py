@@ -31,8 +31,8 @@ NATIVE = {
     "gcc": 0.99, "clang -fuse-ld=lld": 0.99, "gcc -static": 0.99,
     f"gcc -g -gz {NO_TABLES}": 0.99, f"gcc {FRAME_POINTERS} {NO_TABLES}": 0.99,
     f"gcc {NO_TABLES}": 0,
-    # Not every perf can record the vdso of a 32-bit process, which makes its system calls.
-    "gcc -m32": 0.5, "clang -m32 -fuse-ld=lld": 0.5,
+    # Not every perf can record the vdso of a 32-bit process.
+    "gcc -m32": 0.8, "clang -m32 -fuse-ld=lld": 0.8,
 }
 ARM64 = "clang --target=aarch64-linux-gnu -fuse-ld=lld"
 SIGNED = "-mbranch-protection=standard"
@@ -85,8 +85,8 @@ def check_known(name: str, least_whole: float, *options: str) -> None:
     whole = sum(met.values()) / len(samples)
     print(f"{name}: {whole:.1%} of {len(samples)} stacks are whole")
     require(whole >= least_whole, f"{name}: {least_whole:.0%} are")
-    require(not least_whole or all(met[stack] for stack in STACKS if least_whole > 0.5
-                                   or "handler" not in stack), f"{name}: each is met, not {met}")
+    require(not least_whole or all(met[stack] for stack in STACKS),
+            f"{name}: each is met, not {met}")
 
 
 def check_against_perf(name: str, compared: bool = True) -> None:

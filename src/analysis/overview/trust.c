@@ -165,6 +165,8 @@ static void state_whole_stacks(struct pdx_overview_builder *b, const struct pdx_
 {
 	struct pdx_amount whole = pdx_profile_stacks_ending(stacks, PDX_STACK_WHOLE);
 	struct pdx_amount unjudged = pdx_profile_stacks_ending(stacks, PDX_STACK_UNJUDGED);
+	double share = pdx_amount_share(whole, b->total),
+	       untold = pdx_amount_share(unjudged, b->total);
 	const char *text;
 
 	pdx_overview_fact(b, "whole_stacks", PDX_COUNT_CELL(whole.count));
@@ -172,11 +174,14 @@ static void state_whole_stacks(struct pdx_overview_builder *b, const struct pdx_
 		return;
 	text = pdx_overview_text(b, "%s have a stack that reaches their thread's first function",
 				 pdx_overview_share(b, whole));
-	if (pdx_amount_share(unjudged, b->total) >= 0.01)
+	if (untold >= 0.01)
 		text = pdx_overview_text(b, "%s; for %s, that cannot be told", text,
 					 pdx_overview_share(b, unjudged));
-	state(b, pdx_amount_share(whole, b->total) >= 0.9 ? PDX_TRUST_SOUND : PDX_TRUST_NOTE, text,
-	      NULL);
+	state(b,
+	      share >= 0.9	      ? PDX_TRUST_SOUND
+	      : share + untold >= 0.9 ? PDX_TRUST_NOTE
+				      : PDX_TRUST_DOUBT,
+	      text, NULL);
 }
 
 /* This takes a pass of its own. The overview shows no stacks, so a cut one does not make it
@@ -202,7 +207,7 @@ static void state_stacks(struct pdx_overview_builder *b)
 
 	/* The first pass has met any other failure. */
 	if (pdx_input_query(input, &query, &err) != PDX_OK ||
-	    pdx_profile_diagnose_stacks(&query.profile, PDX_SEVERITY_WARNING, input->diags, &err))
+	    pdx_profile_diagnose_stacks(&query.profile, PDX_SEVERITY_INFO, input->diags, &err))
 		b->out_of_memory = true;
 	else
 		state_whole_stacks(b, &query.profile);

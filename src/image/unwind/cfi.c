@@ -46,13 +46,32 @@ static enum pdx_status unless_memory_lacked(struct pdx_error *err)
 	return errno == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
 }
 
+/* Without sections nothing is found, and libdw goes by the program headers. */
+static void find_eh_frame(const struct pdx_elf *file, struct pdx_cfi_bytes *found)
+{
+	*found = (struct pdx_cfi_bytes){ .ident = file->bytes, .is_eh_frame = true };
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->handle, section));) {
+		GElf_Shdr header;
+		const char *name = pdx_elf_section(file, section, &header);
+		const uint8_t *bytes = name ? pdx_elf_section_bytes(file, &header) : NULL;
+
+		if (bytes && pdx_equal(name, ".eh_frame_hdr"))
+			pdx_cfi_bytes_add_index(found, pdx_cursor(bytes, header.sh_size, 0),
+						header.sh_addr);
+		if (bytes && pdx_equal(name, ".eh_frame") && !found->entries.d_buf)
+			found->entries =
+				(Elf_Data){ .d_buf = (void *)bytes, .d_size = header.sh_size };
+	}
+}
+
 enum pdx_status pdx_cfi_open_eh_frame(struct pdx_cfi *cfi, const struct pdx_elf *file,
 				      struct pdx_error *err)
 {
-	/* The file's own handle may be in use on another thread. */
+	find_eh_frame(file, &cfi->bytes);
+	if (!cfi->bytes.index && !pdx_cfi_all_are_bounded(&cfi->bytes))
+		return PDX_OK;
 	errno = 0;
-	cfi->elf = elf_memory((char *)file->bytes, file->size);
-	cfi->handle = cfi->elf ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	cfi->handle = dwarf_getcfi_elf(file->handle);
 	return unless_memory_lacked(err);
 }
 
@@ -138,6 +157,11 @@ enum pdx_status pdx_cfi_open_debug_frame(struct pdx_cfi *cfi, const struct pdx_e
 		WRITE_SHELL(64, shell, &file->header, (uint32_t)packed.size);
 	else
 		WRITE_SHELL(32, shell, &file->header, (uint32_t)packed.size);
+	cfi->bytes = (struct pdx_cfi_bytes){
+		.ident = shell, .entries = { .d_buf = shell + SHELL_DATA_AT, .d_size = packed.size }
+	};
+	if (!pdx_cfi_all_are_bounded(&cfi->bytes))
+		return PDX_OK;
 	errno = 0;
 	cfi->elf = elf_memory((char *)shell, SHELL_DATA_AT + packed.size);
 	cfi->dwarf = cfi->elf ? dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL) : NULL;
@@ -311,7 +335,7 @@ enum pdx_status pdx_cfi_rule(struct pdx_cfi *cfi, const struct pdx_abi *abi, uin
 	struct cfi_row row = { .handle = cfi->handle, .abi = abi, .address = address };
 
 	*rule = NULL;
-	if (!cfi->handle)
+	if (!cfi->handle || (cfi->bytes.index && !pdx_cfi_is_bounded_at(&cfi->bytes, address)))
 		return PDX_OK;
 	errno = 0;
 

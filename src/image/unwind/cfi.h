@@ -4,14 +4,18 @@
 
 #include "base/arena.h"
 #include "image/elf/file.h"
+#include "image/unwind/bounds.h"
 #include "image/unwind/rule.h"
 
 /* One section. Zeroed, it has no rules. */
 struct pdx_cfi {
-	Elf *elf;
-	Dwarf *dwarf;	/* for .debug_frame only, */
-	uint8_t *shell; /* like the bytes of `elf` */
 	Dwarf_CFI *handle;
+	struct pdx_cfi_bytes bytes;
+
+	/* For .debug_frame only. */
+	uint8_t *shell;
+	Elf *elf;
+	Dwarf *dwarf;
 };
 
 /* These fail only for lack of memory. Close the section either way. The first borrows the file. */

@@ -194,3 +194,15 @@ enum pdx_step_result pdx_step_from_leaf(struct pdx_stack_dump *dump)
 	return_to(dump, pc, sp + (abi->has_link_register ? 0 : abi->word_size));
 	return PDX_STEP_DONE;
 }
+
+enum pdx_step_result pdx_step_from_vsyscall(struct pdx_stack_dump *dump, unsigned pushes)
+{
+	const struct pdx_abi *abi = dump->abi;
+	uint64_t sp = dump->registers[abi->sp], slot = sp + (uint64_t)pushes * abi->word_size, pc;
+
+	TRY_STEP(pdx_dump_read(dump, slot, &pc));
+	if (pushes == PDX_VSYSCALL_PUSHES)
+		TRY_STEP(pdx_dump_read(dump, sp, &dump->registers[abi->fp]));
+	return_to(dump, pc, slot + abi->word_size);
+	return PDX_STEP_DONE;
+}

@@ -12,8 +12,12 @@ enum pdx_step_result pdx_step_by_rule(struct pdx_stack_dump *dump,
 /* Out of the frame that the kernel built for a signal. False if the stack holds none here. */
 bool pdx_step_from_signal(struct pdx_stack_dump *dump);
 
-/* These two are guesses: check where they lead. */
+/* These are guesses: check where they lead. */
 enum pdx_step_result pdx_step_by_frame_pointer(struct pdx_stack_dump *dump);
 enum pdx_step_result pdx_step_from_leaf(struct pdx_stack_dump *dump);
+
+/* Out of __kernel_vsyscall on i386, which has pushed so many of ecx, edx and ebp. */
+enum { PDX_VSYSCALL_PUSHES = 3 };
+enum pdx_step_result pdx_step_from_vsyscall(struct pdx_stack_dump *dump, unsigned pushes);
 
 #endif

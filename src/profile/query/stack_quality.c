@@ -99,9 +99,10 @@ static void diagnose(const struct pdx_profile *profile, const struct stack_cut *
 
 	diagnostic.code = cut->key.code;
 	diagnostic.amount = cut->amount;
-	if (cut->end > PDX_STACK_DUMP_TOO_SHORT)
-		diagnostic.subject = cut->key.dso ? cut->key.dso : "code without a mapping";
-	if (cut->end == PDX_STACK_BINARY_MISSING)
+	diagnostic.subject = cut->key.dso;
+	if (cut->end > PDX_STACK_DUMP_TOO_SHORT && !cut->key.dso)
+		diagnostic.code = PDX_DIAG_STACKS_UNMAPPED;
+	else if (cut->end == PDX_STACK_BINARY_MISSING)
 		explain_binary(profile, &diagnostic);
 	if (cut->end == PDX_STACK_DUMP_TOO_SHORT) {
 		snprintf(size, sizeof(size), "%u", dumped);

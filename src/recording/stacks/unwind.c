@@ -124,24 +124,41 @@ static inline bool arrive(struct unwinding *u)
 	return true;
 }
 
+/* NULL unless the frame is in an ELF file that has its code. The frame's binary is known. */
+static struct pdx_image *image_of_frame(const struct unwinding *u)
+{
+	const struct pdx_binary *binary =
+		pdx_resolver_binary_at(u->unwinder->addresses->resolver, u->frame.at.binary);
+
+	return binary->image && binary->has_code && pdx_image_elf(binary->image) ? binary->image
+										 : NULL;
+}
+
+/* The PDX_LONGEST_CALL bytes before the frame's return address, or NULL. */
+static const uint8_t *code_of_call(const struct unwinding *u)
+{
+	struct pdx_image *image = image_of_frame(u);
+	size_t size = 0;
+	const uint8_t *code =
+		image ? pdx_image_code(image, u->frame.at.address + 1 - PDX_LONGEST_CALL, &size)
+		      : NULL;
+
+	return size >= PDX_LONGEST_CALL ? code : NULL;
+}
+
 /* Whether the frame that a guess has led to made the call, as far as its code tells. */
 static bool made_the_call(struct unwinding *u, const struct pdx_unwind_rule *callee,
 			  uint32_t callees_binary)
 {
-	const struct pdx_binary *binary =
-		pdx_resolver_binary_at(u->unwinder->addresses->resolver, u->frame.at.binary);
 	bool frameless = callee->kind == PDX_RULE_FRAMELESS;
 	uint64_t after = u->frame.at.address + 1;
+	const uint8_t *code = code_of_call(u);
 	struct pdx_stack_frame target;
 	int64_t distance;
-	size_t size;
 
-	if (!binary->image || !binary->has_code || !pdx_image_elf(binary->image))
+	if (!image_of_frame(u))
 		return !frameless;
-
-	const uint8_t *code = pdx_image_code(binary->image, after - PDX_LONGEST_CALL, &size);
-
-	if (!code || size < PDX_LONGEST_CALL || !u->dump.abi->ends_in_call(code, &distance))
+	if (!code || !u->dump.abi->ends_in_call(code, &distance))
 		return false;
 	if (frameless)
 		return u->frame.at.binary == callees_binary &&
@@ -187,6 +204,28 @@ static enum pdx_stack_end guess_caller(struct unwinding *u)
 		       : PDX_STACK_NO_UNWIND_RULE;
 }
 
+/* Few captures identify the vdso through which i386 makes system calls, but glibc's call of it
+ * does. */
+static bool leave_vsyscall(struct unwinding *u)
+{
+	static const uint8_t call[] = { 0x65, 0xff, 0x15, 0x10, 0, 0, 0 }; /* call gs:[0x10] */
+	const struct pdx_stack_dump stopped = u->dump;
+
+	if (stopped.abi != &pdx_abi_i386 || !stopped.stopped)
+		return false;
+	for (unsigned pushes = 0; pushes <= PDX_VSYSCALL_PUSHES; pushes++) {
+		u->dump = stopped;
+
+		const uint8_t *code = !pdx_step_from_vsyscall(&u->dump, pushes) && arrive(u)
+					      ? code_of_call(u)
+					      : NULL;
+
+		if (code && memcmp(code + PDX_LONGEST_CALL - sizeof(call), call, sizeof(call)) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* A handler returns to the start of a trampoline, where no call ends. */
 static void mark_trampoline(struct pdx_stack_frame *frame)
 {
@@ -207,7 +246,7 @@ static inline enum pdx_stack_end find_caller(struct unwinding *u, struct pdx_sta
 			return arrive(u) ? PDX_STACK_UNJUDGED : PDX_STACK_DAMAGED;
 		}
 		if (rule->kind == PDX_RULE_NO_BINARY)
-			return PDX_STACK_BINARY_MISSING;
+			return leave_vsyscall(u) ? PDX_STACK_UNJUDGED : PDX_STACK_BINARY_MISSING;
 		if (rule->kind != PDX_RULE_EXACT)
 			return guess_caller(u);
 		mark_trampoline(listed);
