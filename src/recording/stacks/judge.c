@@ -56,10 +56,10 @@ rule_of(struct pdx_stack_judge *judge, const struct pdx_stack_frame *frame, uint
 	return rule ? rule : &unknown;
 }
 
+/* Only a table shows that: a prologue may take a form that is not recognised. */
 static bool lacks_frame_pointer(const struct pdx_unwind_rule *rule)
 {
-	return (rule->kind == PDX_RULE_EXACT || rule->kind == PDX_RULE_FRAMELESS) &&
-	       !rule->keeps_frame_pointer && !rule->returns_from_signal;
+	return rule->in_table && !rule->keeps_frame_pointer && !rule->returns_from_signal;
 }
 
 /* The chain has come from the leaf to `last`, and nothing after that is a caller. */
