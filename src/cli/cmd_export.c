@@ -89,6 +89,7 @@ const struct cli_command cli_export = {
 	.examples = "perf record -g ./prog && pdx export -o flame.svg\n"
 		    "pdx export --inline --comms ffmpeg --top 10\n"
 		    "pdx export --metrics weight --through parse\n"
+		    "pdx export --metrics offcpu -o waits.svg\n"
 		    "pdx export --format pprof -o profile.pb.gz\n"
 		    "pdx export --format perfetto --time 40%-45% -o calls.pftrace\n",
 	.groups = CLI_CAPTURE | CLI_WHERE | CLI_TOP,
