@@ -283,10 +283,11 @@ Test(lifted, expansion_on_a_trace)
 	const char *csv = run_ok("pdx lifted --strict --format csv " DEMO "game-pt.data");
 	const char *path = write_scratch_text("out.csv", csv);
 
-	cr_expect_str_eq(run_ok("awk -F, '$1 == \"mnemonics\" && $2 ~ /^(call|fmul|imul|jne)$/ "
-				"{ print $2, $7, ($8 - $3 / $7) ^ 2 < 1e-6 }' %s | sort",
-				path),
-			 "call 1032 1\nfmul 1024 1\nimul 2048 1\njne 4096 1\n");
+	cr_expect_str_eq(
+		run_ok("awk -F, '$1 == \"mnemonics\" && $2 ~ /^(call|cmp|fmul|imul|jne|rep)$/ "
+		       "{ print $2, $7, ($8 - $3 / $7) ^ 2 < 1e-6 }' %s | sort",
+		       path),
+		"call 1032 1\ncmp 4096 1\nfmul 1024 1\nimul 2048 1\njne 4096 1\nrep 2 1\n");
 	expect_contains(run_ok("pdx lifted " DEMO "game-pt.data"), "== expansion by address");
 	expect_lacks(run_ok("pdx lifted " DEMO "game.data"), "expansion");
 }

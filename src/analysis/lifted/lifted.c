@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/lifted/attribution.h"
+#include "analysis/lifted/executions.h"
 
 #define ENTRY_NAME "(function entry/block)"
 #define NO_SOURCE_NAME "(source missing)"
@@ -26,15 +26,6 @@ struct row_key {
 struct row {
 	struct row_key key;
 	struct pdx_lifted_row row;
-};
-
-/* One place in the sources where a guest instruction is written out. */
-struct copy {
-	struct copy_key {
-		const char *dso, *build_id, *file;
-		uint64_t line;
-	} key;
-	uint64_t executions;
 };
 
 struct thread {
@@ -73,7 +64,7 @@ struct builder {
 	PDX_VEC(struct pdx_attribution) attributions;
 	uint32_t *site_attributions;	/* 1 + an index into those; 0 outside lifted code */
 	struct guest_call *guest_calls; /* by stack */
-	struct pdx_map rows, copies, threads, lifted_dsos;
+	struct pdx_map rows, threads, lifted_dsos;
 	struct pdx_arena scratch;
 };
 
@@ -87,7 +78,6 @@ static void builder_fini(struct builder *builder)
 	free(builder->site_attributions);
 	free(builder->guest_calls);
 	pdx_map_fini(&builder->rows);
-	pdx_map_fini(&builder->copies);
 	pdx_map_fini(&builder->threads);
 	pdx_map_fini(&builder->lifted_dsos);
 	pdx_arena_fini(&builder->scratch);
@@ -107,11 +97,11 @@ static bool thread_of(const struct builder *builder, uint32_t context_index, str
 	return builder->profile->events.items[context->event].name == builder->lifted->event;
 }
 
-static bool is_chosen(const struct builder *builder, const struct pdx_entry *entry)
+static bool is_chosen(const struct builder *builder, uint32_t context)
 {
 	struct thread_key thread;
 
-	return thread_of(builder, entry->context, &thread) &&
+	return thread_of(builder, context, &thread) &&
 	       (!builder->threads.count || pdx_map_find(&builder->threads, &thread));
 }
 
@@ -120,12 +110,12 @@ static void count_sites(struct builder *builder)
 {
 	memset(builder->site_counts, 0, builder->profile->sites.count * sizeof(uint64_t));
 	pdx_vec_each (entry, &builder->profile->entries)
-		if (is_chosen(builder, entry))
+		if (is_chosen(builder, entry->context))
 			add(&builder->site_counts[entry->site], entry->count);
 }
 
 /* NULL outside lifted code. */
-static const struct pdx_attribution *attribution_of(const struct builder *builder, size_t site)
+static struct pdx_attribution *attribution_of(const struct builder *builder, size_t site)
 {
 	uint32_t number = builder->site_attributions[site];
 
@@ -281,22 +271,6 @@ static bool name_place(struct builder *builder, const struct pdx_attribution *pl
 				   name_instruction(builder, location, names));
 }
 
-/*
- * A copy of a guest instruction is taken to have run as often as its most frequent host
- * instruction. Sets *more to what this site adds to that.
- */
-static bool count_executions(struct builder *builder, const struct copy_key *key, uint64_t count,
-			     uint64_t *more)
-{
-	struct copy *copy = pdx_map_insert(&builder->copies, key, NULL);
-
-	if (!copy)
-		return false;
-	*more = count > copy->executions ? count - copy->executions : 0;
-	copy->executions += *more;
-	return true;
-}
-
 /* The four lists that a place in the guest is counted in. */
 struct place_lists {
 	enum pdx_lifted_list kinds, mnemonics, addresses, functions;
@@ -347,29 +321,23 @@ static void note_problems(struct pdx_survey *survey, const struct pdx_attributio
 		add(&survey->inlined, count);
 }
 
-static bool add_lifted(struct builder *builder, const struct pdx_site *site,
-		       const struct pdx_attribution *place, uint64_t count)
+static bool add_lifted(struct builder *builder, const struct pdx_attribution *place, uint64_t count)
 {
 	static const char *const parts[] = {
 		[PDX_ENTRY_PROLOGUE] = "prologue",     [PDX_ENTRY_EPILOGUE] = "epilogue",
 		[PDX_ENTRY_DISPATCH] = "dispatch",     [PDX_ENTRY_NO_LINE] = "no line",
-		[PDX_ENTRY_NO_COMMENT] = "no comment",
+		[PDX_ENTRY_NO_COMMENT] = "no comment", [PDX_ENTRY_SPECULATED] = "speculated",
 	};
 	const struct pdx_guest_location *location = &place->location;
 	const struct pdx_frame *helper = place->helper;
-	struct copy_key copy = { site->dso, site->build_id, place->file->key, location->line };
-	uint64_t executions = 0;
 	struct names names;
 
-	if (builder->lifted->traced && location->line &&
-	    !count_executions(builder, &copy, count, &executions))
-		return false;
 	add(&builder->lifted->lifted, count);
 	note_problems(&builder->survey, place, count);
 	return name_place(builder, place, &names) &&
-	       add_place(builder, &own_lists, &names, count, executions) &&
+	       add_place(builder, &own_lists, &names, count, 0) &&
 	       (!builder->lifted->runtime ||
-		add_place(builder, &lists_with_runtime, &names, count, executions)) &&
+		add_place(builder, &lists_with_runtime, &names, count, 0)) &&
 	       add_count(builder, PDX_LIFTED_SHARDS, pdx_base_name(place->file->key), count, 0) &&
 	       (location->kind != PDX_GUEST_ENTRY ||
 		add_count(builder, PDX_LIFTED_ENTRY, parts[location->part], count, 0)) &&
@@ -435,7 +403,7 @@ static bool add_runtime(struct builder *builder)
 		struct guest_call call = guest_call_of(builder, entry);
 
 		if (!call.caller || attribution_of(builder, entry->site) ||
-		    builder->waiting[entry->site] || !is_chosen(builder, entry))
+		    builder->waiting[entry->site] || !is_chosen(builder, entry->context))
 			continue;
 		if (!call.callee)
 			call.callee = &builder->profile->sites.items[entry->site];
@@ -453,6 +421,45 @@ static bool add_runtime(struct builder *builder)
 	return true;
 }
 
+static bool list_hosts(const struct builder *builder, struct pdx_executions *executions)
+{
+	const struct pdx_profile *profile = builder->profile;
+	uint64_t *taken = calloc(profile->sites.count + 1, sizeof(*taken));
+	bool listed = taken;
+
+	pdx_vec_each (edge, &profile->edges)
+		if (taken && is_chosen(builder, edge->context))
+			add(&taken[edge->from], edge->count);
+	for (size_t i = 0; listed && i < profile->sites.count; i++) {
+		struct pdx_host_instruction host = { &profile->sites.items[i],
+						     attribution_of(builder, i),
+						     builder->site_counts[i], taken[i], NULL };
+
+		if (host.place && host.place->location.line && host.count && !builder->waiting[i])
+			listed = pdx_vec_push(&executions->hosts, host);
+	}
+	free(taken);
+	return listed;
+}
+
+static bool add_executions(struct builder *builder)
+{
+	PDX_CLEANUP(pdx_executions_fini) struct pdx_executions executions = { .has_edges = true };
+	struct names names;
+
+	pdx_vec_each (event, &builder->profile->events)
+		executions.has_edges &= event->has_edges || event->name != builder->lifted->event;
+	if (!list_hosts(builder, &executions) || !pdx_executions_infer(&executions))
+		return false;
+	pdx_vec_each (guest, &executions.guests)
+		if (!name_place(builder, &guest->place, &names) ||
+		    !add_place(builder, &own_lists, &names, 0, guest->executions) ||
+		    (builder->lifted->runtime &&
+		     !add_place(builder, &lists_with_runtime, &names, 0, guest->executions)))
+			return false;
+	return true;
+}
+
 static bool add_sites(struct builder *builder)
 {
 	for (size_t i = 0; i < builder->profile->sites.count; i++) {
@@ -460,7 +467,7 @@ static bool add_sites(struct builder *builder)
 		const struct pdx_attribution *place = attribution_of(builder, i);
 		uint64_t count = builder->waiting[i] ? 0 : builder->site_counts[i];
 
-		if (count && !(place ? add_lifted(builder, site, place, count)
+		if (count && !(place ? add_lifted(builder, place, count)
 				     : add_outside(builder, site, count)))
 			return false;
 	}
@@ -492,7 +499,9 @@ static bool fill_lists(struct builder *builder)
 	lifted->threads = builder->threads.count;
 	count_sites(builder);
 	count_work(builder);
-	if (!add_runtime(builder) || !add_sites(builder))
+	if (!add_runtime(builder) ||
+	    (lifted->traced && builder->request->executions && !add_executions(builder)) ||
+	    !add_sites(builder))
 		return false;
 	pdx_map_each (struct row, row, &builder->rows)
 		if (!pdx_vec_push(&lifted->lists[row->key.list], row->row))
@@ -516,7 +525,6 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 		.site_attributions = calloc(profile->sites.count + 1, sizeof(uint32_t)),
 		.guest_calls = calloc(profile->stacks.count + 1, sizeof(struct guest_call)),
 		.rows = PDX_MAP(struct row),
-		.copies = PDX_MAP(struct copy),
 		.threads = PDX_MAP(struct thread),
 		.lifted_dsos = PDX_MAP(struct dso),
 	};

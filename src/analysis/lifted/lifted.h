@@ -47,6 +47,7 @@ struct pdx_lifted_request {
 	const struct pdx_lifter *lifter; /* NULL to detect a built-in one; outlives the report */
 	const struct pdx_pattern *waits; /* symbols that are no work; NULL for those of Linux */
 	bool all_threads;		 /* else only those that ran lifted code, if any did */
+	bool executions; /* infer them for a trace: that takes its edges and its disassembly */
 	bool without_runtime;		 /* do not ask for stacks */
 	struct pdx_resolver *resolver;	 /* for the binaries' ages; NULL for a saved profile */
 };

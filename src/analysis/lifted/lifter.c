@@ -145,6 +145,7 @@ static enum pdx_status read_delay_slot(struct pdx_lifter *lifter, json_t *object
 		{ "distance", .number = &lifter->slot_distance, .least = 1, .most = MOST_STEP,
 		  .required = true },
 		{ "branch", .pattern = &lifter->branch },
+		{ "likely", .pattern = &lifter->likely_branch },
 		{ "ends_before", .pattern = &lifter->slot_ends_before },
 		{ "ends_after", .pattern = &lifter->slot_ends_after },
 		{ "resume", .pattern = &lifter->slot_resume },
@@ -270,7 +271,7 @@ enum pdx_status pdx_lifter_open(struct pdx_lifter **lifter, const char *name, st
 		&(lifter)->label.pattern, &(lifter)->instruction.pattern, \
 		&(lifter)->next_address.pattern, &(lifter)->branch, &(lifter)->slot_ends_before, \
 		&(lifter)->slot_ends_after, &(lifter)->slot_resume, &(lifter)->function_end, \
-		&(lifter)->address_line.pattern
+		&(lifter)->address_line.pattern, &(lifter)->likely_branch
 
 enum pdx_status pdx_lifter_status(const struct pdx_lifter *lifter, struct pdx_error *err)
 {

@@ -47,7 +47,7 @@ struct pdx_lifter {
 	struct pdx_line_shape next_address; /* a line with the address of the next instruction */
 
 	unsigned slot_distance; /* bytes from a branch to its delay slot; 0 if there are none */
-	struct pdx_pattern branch, slot_ends_before, slot_ends_after;
+	struct pdx_pattern branch, likely_branch, slot_ends_before, slot_ends_after;
 	struct pdx_pattern
 		slot_resume; /* opens a copy of the slot that is entered from elsewhere */
 

@@ -29,28 +29,42 @@ static enum pdx_status count_frames(struct pdx_input *input, struct pdx_query *q
 	return status;
 }
 
-/* Whether the samples that may be counted all have the callers in user space. */
-static bool samples_have_stacks(const struct pdx_recording *recording,
-				const struct pdx_query *query, const char *marker)
+enum { TRACE_DETAILS = PDX_DETAIL_EDGES | PDX_DETAIL_INSN_TEXT };
+
+static bool has_user_stacks(const struct pdx_event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+	       !event->attr.exclude_callchain_user;
+}
+
+/* Which event is counted is known only afterwards. A wrong guess costs a second pass. */
+static unsigned guess_details(const struct pdx_recording *recording, bool without_runtime)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
-	const struct pdx_names wanted = query->filter.events;
-	bool any = false;
+	bool stacks = info->event_count && !without_runtime;
 
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct pdx_event *event = info->events[i];
-		bool may_count = !wanted.count &&
-				 !(marker && pdx_names_event(marker, event->name)) &&
-				 !pdx_names_event("dummy", event->name);
 
-		for (size_t j = 0; j < wanted.count; j++)
-			may_count |= pdx_names_event(wanted.items[j], event->name);
-		if (may_count && (!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) ||
-				  event->attr.exclude_callchain_user))
-			return false;
-		any |= may_count;
+		if (event->name && strstr(event->name, "intel_pt"))
+			return TRACE_DETAILS;
+		stacks &= has_user_stacks(event) || (i && pdx_names_event("dummy", event->name));
 	}
-	return any;
+	return stacks ? PDX_DETAIL_STACKS : 0;
+}
+
+/* A trace's stacks take the ordered walker, which is slow. So they wait until they will matter. */
+static unsigned needed_details(const struct pdx_lifted *lifted, const struct pdx_query *query,
+			       bool without_runtime)
+{
+	unsigned details = lifted->traced ? TRACE_DETAILS : 0;
+	bool stacks =
+		lifted->traced && lifted->calls_runtime && query->engine != PDX_PT_ENGINE_LIBIPT;
+
+	pdx_vec_each (event, &query->profile.events)
+		stacks |= event->name == lifted->event && event->recorded &&
+			  has_user_stacks(event->recorded) && lifted->work > lifted->lifted;
+	return details | (stacks && !without_runtime ? PDX_DETAIL_STACKS : 0);
 }
 
 static enum pdx_status count(struct pdx_input *input, struct pdx_query *query,
@@ -60,44 +74,43 @@ static enum pdx_status count(struct pdx_input *input, struct pdx_query *query,
 			      : pdx_input_query(input, query, err);
 }
 
-/* A trace's stacks take the ordered walker, which is slow. So it runs only if they will matter. */
+/* Counts again for as long as the report shows that further details would add to it. */
 static enum pdx_status build(struct pdx_lifted *lifted, struct pdx_input *input,
 			     struct pdx_query *query, const struct pdx_frame_window *window,
 			     const struct pdx_lifted_request *request, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
+	for (;;) {
+		PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
 
-	PDX_TRY(pdx_lifted_build(lifted, &query->profile, request, &diags, err));
-	if (!lifted->traced || !lifted->calls_runtime || request->without_runtime ||
-	    !input->recording || query->engine == PDX_PT_ENGINE_LIBIPT) {
-		pdx_diagnostics_append(input->diags, &diags, NULL);
-		return PDX_OK;
+		PDX_TRY(pdx_lifted_build(lifted, &query->profile, request, &diags, err));
+
+		unsigned needed = needed_details(lifted, query, request->without_runtime);
+
+		if (!input->recording || !(needed & ~query->details)) {
+			pdx_diagnostics_append(input->diags, &diags, NULL);
+			return PDX_OK;
+		}
+		pdx_lifted_fini(lifted);
+		pdx_query_fini(query);
+		query->details |= needed;
+		query->damage_known = true;
+		PDX_TRY(count(input, query, window, err));
 	}
-	pdx_lifted_fini(lifted);
-	pdx_query_fini(query);
-	query->details |= PDX_DETAIL_STACKS;
-	query->damage_known = true;
-	PDX_TRY(count(input, query, window, err));
-	return pdx_lifted_build(lifted, &query->profile, request, input->diags, err);
 }
 
 enum pdx_status pdx_lifted_query(struct pdx_lifted *lifted, struct pdx_input *input,
 				 struct pdx_query *query, const struct pdx_frame_window *window,
 				 struct pdx_lifted_request request, struct pdx_error *err)
 {
-	const struct pdx_recording *recording = input->recording;
-
 	query->details |= PDX_LIFTED_DETAILS;
 	query->without_gaps = true;
-	if (recording && recording->trace.present)
-		query->details |= PDX_DETAIL_EDGES | PDX_DETAIL_INSN;
-	if (recording && !request.without_runtime &&
-	    samples_have_stacks(recording, query, window->marker))
-		query->details |= PDX_DETAIL_STACKS;
+	if (input->recording)
+		query->details |= guess_details(input->recording, request.without_runtime);
 	PDX_TRY(count(input, query, window, err));
 	/* Code outside the lifted binary needs symbols, but no lines. */
 	PDX_TRY(pdx_profile_diagnose_gaps(&query->profile, PDX_DETAIL_SYMBOL, input->diags, err));
 	request.all_threads = query->filter.tids.list.count || query->filter.comms.count;
+	request.executions = true;
 	request.resolver = pdx_input_resolver(input);
 	PDX_TRY(build(lifted, input, query, window, &request, err));
 	if (lifted->recognised)

@@ -99,20 +99,20 @@ void pdx_shard_fini(struct pdx_shard *shard)
 	shard->marks = NULL;
 }
 
-static struct pdx_span text_of(const struct pdx_shard *shard, uint32_t number)
+struct pdx_span pdx_shard_line(const struct pdx_shard *shard, uint32_t line)
 {
-	struct pdx_span rest = shard->text, line;
+	struct pdx_span rest = shard->text, text;
 
-	if (number < shard->starts.count)
-		rest.end = rest.start + shard->starts.items[number];
-	rest.start += shard->starts.items[number - 1];
-	return pdx_next_line(&rest, &line) ? line : rest;
+	if (line < shard->starts.count)
+		rest.end = rest.start + shard->starts.items[line];
+	rest.start += shard->starts.items[line - 1];
+	return pdx_next_line(&rest, &text) ? text : rest;
 }
 
 static bool line_matches(const struct pdx_shard *shard, uint32_t number,
 			 const struct pdx_pattern *pattern, struct pdx_match *match)
 {
-	return pattern->compiled && pdx_pattern_match(pattern, text_of(shard, number), match);
+	return pattern->compiled && pdx_pattern_match(pattern, pdx_shard_line(shard, number), match);
 }
 
 static bool is_in_word(char c)
@@ -122,7 +122,7 @@ static bool is_in_word(char c)
 
 static bool has_keyword(const struct pdx_shard *shard, uint32_t number, const char *keyword)
 {
-	struct pdx_span line = text_of(shard, number);
+	struct pdx_span line = pdx_shard_line(shard, number);
 	size_t length = strlen(keyword);
 
 	for (const char *at = line.start;
@@ -166,7 +166,7 @@ static uint32_t end_of(const struct pdx_shard *shard, struct pdx_shard_function 
 	if (function->end)
 		return function->end;
 
-	struct pdx_span header = pdx_span_trim(text_of(shard, function->line));
+	struct pdx_span header = pdx_span_trim(pdx_shard_line(shard, function->line));
 	uint32_t last = function == pdx_vec_last(&shard->functions) ? (uint32_t)shard->starts.count
 								    : function[1].line - 1;
 	uint32_t line = function->line;
@@ -306,7 +306,7 @@ static bool neighbour_allows_zero(struct pdx_shard *shard, uint32_t comment, int
 		if (mark != COMMENT)
 			continue;
 		read_comment(shard, line, &other);
-		if (other.has_address || !same_text(text_of(shard, line), text_of(shard, comment)))
+		if (other.has_address || !same_text(pdx_shard_line(shard, line), pdx_shard_line(shard, comment)))
 			return other.has_address && direction > 0;
 	}
 	return true;
@@ -341,7 +341,7 @@ static bool is_past_resumed_slot(struct pdx_shard *shard, uint32_t comment, uint
 	long depth = 0;
 
 	for (uint32_t line = opening; line < sampled; line++) {
-		struct pdx_span text = text_of(shard, line);
+		struct pdx_span text = pdx_shard_line(shard, line);
 
 		for (const char *at = text.start; at < text.end; at++)
 			depth += (*at == '{') - (*at == '}');
@@ -482,6 +482,33 @@ struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t lin
 	    (!location.line || (function && location.line <= function->end)))
 		return (struct pdx_guest_location){ .kind = PDX_GUEST_NONE };
 	return location;
+}
+
+void pdx_shard_extent(struct pdx_shard *shard, uint32_t line, uint32_t *first, uint32_t *last)
+{
+	struct pdx_shard_function *function = function_at(shard, line);
+
+	if (function && line <= end_of(shard, function)) {
+		*first = function->line;
+		*last = function->end;
+		return;
+	}
+
+	size_t next = function ? (size_t)(function - shard->functions.items) + 1 : 0;
+
+	*first = function ? function->end + 1 : 1;
+	*last = next < shard->functions.count ? shard->functions.items[next].line - 1
+					      : (uint32_t)shard->starts.count;
+}
+
+bool pdx_shard_is_label(struct pdx_shard *shard, uint32_t line)
+{
+	return mark_of(shard, line) == LABEL;
+}
+
+bool pdx_shard_is_comment(struct pdx_shard *shard, uint32_t line)
+{
+	return mark_of(shard, line) == COMMENT;
 }
 
 struct pdx_span pdx_shard_function_named(const struct pdx_shard *shard, const char *host_name)

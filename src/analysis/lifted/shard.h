@@ -44,6 +44,7 @@ enum pdx_entry_part {
 	PDX_ENTRY_DISPATCH, /* a wrapper, a label, or a jump to the block to start at */
 	PDX_ENTRY_NO_LINE,
 	PDX_ENTRY_NO_COMMENT,
+	PDX_ENTRY_SPECULATED, /* by a trace: it ran ahead for a guest instruction that never did */
 };
 
 /* The place in the guest program that a line implements. Texts that are unknown are empty. */
@@ -65,6 +66,14 @@ bool pdx_shard_init(struct pdx_shard *shard, const struct pdx_lifter *lifter, st
 void pdx_shard_fini(struct pdx_shard *shard); /* accepts a zeroed shard */
 
 struct pdx_guest_location pdx_shard_locate(struct pdx_shard *shard, uint32_t line);
+
+/* The lines of the guest function around a line; without a header, those up to the next one. */
+void pdx_shard_extent(struct pdx_shard *shard, uint32_t line, uint32_t *first, uint32_t *last);
+
+/* These take a line that exists. */
+struct pdx_span pdx_shard_line(const struct pdx_shard *shard, uint32_t line);
+bool pdx_shard_is_label(struct pdx_shard *shard, uint32_t line);
+bool pdx_shard_is_comment(struct pdx_shard *shard, uint32_t line);
 
 /* The guest function that a host function, such as sub_00401a20_m, stands for; or empty. */
 struct pdx_span pdx_shard_function_named(const struct pdx_shard *shard, const char *host_name);

@@ -227,10 +227,10 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 				style->colour, out, err));
 	pdx_out_string(
 		out,
-		"\nMethod: a guest instruction is taken to have run as often as the most frequent\n"
-		"host instruction on its lines. A loop inside it lowers the expansion; unrolling and\n"
-		"vectorising raise it. Helpers that are not inlined, and instructions that compile\n"
-		"to nothing, are left out.\n");
+		pdx_lifter_is_block_level(lifted->lifter)
+			? "\nMethod: a block is taken to have run as often as its most frequent host instruction.\n"
+			: "\nMethod: executions are inferred for each guest block, from its host instructions and\n"
+			  "the branches around it. Helpers that are not inlined are left out of the expansion.\n");
 	return PDX_OK;
 }
 
