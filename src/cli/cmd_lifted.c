@@ -3,6 +3,8 @@
 #include "cli/query.h"
 #include "output/diagnostics.h"
 
+enum { USUAL_ANNOTATIONS = 15 };
+
 struct job {
 	struct pdx_lifter *lifter;
 	struct pdx_pattern waits;
@@ -35,6 +37,9 @@ static enum pdx_status read_options(struct job *job, struct cli *cli, struct pdx
 	if (window->start >= window->end)
 		return pdx_fail(err, PDX_USAGE,
 				"--end is the first frame left out, so it must be above --start");
+	if (cli_given(cli, "annotate") && cli_format_is(cli, "csv"))
+		return pdx_fail(err, PDX_USAGE,
+				"--annotate is written as text or JSON, not as CSV");
 	/* An empty expression leaves the pattern zeroed, so that nothing is a wait. */
 	if (waits && *waits && pdx_pattern_compile(&job->waits, waits, "--wait", err) != PDX_OK)
 		return err->status = err->status == PDX_MALFORMED ? PDX_USAGE : err->status;
@@ -50,6 +55,10 @@ static enum pdx_status write_result(const struct pdx_lifted *lifted, struct cli 
 	struct pdx_table_style style = cli_table_style(cli, 0);
 	struct pdx_json json = { .out = cli->out };
 
+	if (cli_format_is(cli, "text") && cli_given(cli, "annotate"))
+		return pdx_lifted_write_annotation(lifted,
+						   cli->top_given ? style.top : USUAL_ANNOTATIONS,
+						   style.colour, cli->out, err);
 	if (cli_format_is(cli, "text"))
 		return pdx_lifted_write_text(lifted, &style, !cli->top_given, cli->out, err);
 	if (cli_format_is(cli, "csv"))
@@ -76,6 +85,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		.sources = cli->sources,
 		.lifter = job.lifter,
 		.waits = cli_given(cli, "wait") ? &job.waits : NULL,
+		.annotate = cli_given(cli, "annotate"),
 		.without_runtime = cli_given(cli, "no-runtime"),
 	};
 
@@ -91,6 +101,7 @@ static const struct cli_option options[] = {
 	  "xboxrecomp, ps3recomp or pcrecomp (default: detect it)",
 	  0 },
 	{ "wait", 0, "REGEX", "symbols that are waits, not work (default: those of Linux)", 0 },
+	{ "annotate", 0, NULL, "list the host instructions of the hottest guest instructions", 0 },
 	{ "no-runtime", 0, NULL,
 	  "do not charge the runtime to its callers, which is slow on a trace", 0 },
 	{ "entry-parts", 0, NULL, "split (function entry/block) in CSV too", 0 },
@@ -114,6 +125,7 @@ const struct cli_command cli_lifted = {
 	.examples = "pdx lifted\n"
 		    "pdx lifted --src gen/prof --format json\n"
 		    "pdx lifted --frame-marker probe_game:present --start 600 --end 900\n"
+		    "pdx lifted --annotate --top 5\n"
 		    "pdx lifted --lifter mine.json\n",
 	.groups = CLI_VIEW | CLI_SOURCES,
 	.options = options,

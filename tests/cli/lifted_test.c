@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "support/marks.h"
 #include "support/run.h"
@@ -290,6 +292,27 @@ Test(lifted, expansion_on_a_trace)
 		"call 1032 1\ncmp 4096 1\nfmul 1024 1\nimul 2048 1\njne 4096 1\nrep 2 1\n");
 	expect_contains(run_ok("pdx lifted " DEMO "game-pt.data"), "== expansion by address");
 	expect_lacks(run_ok("pdx lifted " DEMO "game.data"), "expansion");
+}
+
+Test(lifted, annotation)
+{
+	build("true", "-g");
+
+	const char *load = formatted("0x%" PRIx64, mark_address(scratch("game"), "load"));
+
+	cr_expect_str_eq(
+		lifted("--annotate --top 1 | tail -n +4 | tr -s ' '").out,
+		formatted(
+			"== 0x00401000 in sub_00401000: mov eax, dword ptr [esp + 4]; 50.00%% ==\n"
+			" 50.00%% 4 %s nop rd32\n",
+			load));
+	expect_contains(
+		lifted("--annotate --format json").out,
+		formatted("\"address\": \"%s\", \"count\": 4, \"instruction\": \"nop\"", load));
+	cr_expect_eq(lifted("--annotate --format csv").status, 2);
+	expect_contains(
+		run_ok("pdx lifted --annotate --top 0 " DEMO "game-pt.data | grep ': imul'"),
+		"over 2,048 executions");
 }
 
 Test(lifted, a_saved_profile_gives_the_same_report)

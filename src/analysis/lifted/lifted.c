@@ -321,7 +321,21 @@ static void note_problems(struct pdx_survey *survey, const struct pdx_attributio
 		add(&survey->inlined, count);
 }
 
-static bool add_lifted(struct builder *builder, const struct pdx_attribution *place, uint64_t count)
+/* Call it when the address has its row. */
+static bool add_host(struct builder *builder, const struct names *names,
+		     struct pdx_lifted_host host)
+{
+	struct row_key key = { PDX_LIFTED_ADDRESSES, names->address,
+			       builder->lifted->lifter->overlays ? names->function : NULL, NULL };
+
+	if (!builder->request->annotate || !names->address)
+		return true;
+	host.row = pdx_map_index(&builder->rows, pdx_map_find(&builder->rows, &key));
+	return pdx_vec_push(&builder->lifted->hosts, host);
+}
+
+static bool add_lifted(struct builder *builder, const struct pdx_site *site,
+		       const struct pdx_attribution *place, uint64_t count)
 {
 	static const char *const parts[] = {
 		[PDX_ENTRY_PROLOGUE] = "prologue",     [PDX_ENTRY_EPILOGUE] = "epilogue",
@@ -336,6 +350,9 @@ static bool add_lifted(struct builder *builder, const struct pdx_attribution *pl
 	note_problems(&builder->survey, place, count);
 	return name_place(builder, place, &names) &&
 	       add_place(builder, &own_lists, &names, count, 0) &&
+	       add_host(builder, &names,
+			(struct pdx_lifted_host){ site, helper ? helper->function : NULL, count,
+						  0 }) &&
 	       (!builder->lifted->runtime ||
 		add_place(builder, &lists_with_runtime, &names, count, 0)) &&
 	       add_count(builder, PDX_LIFTED_SHARDS, pdx_base_name(place->file->key), count, 0) &&
@@ -467,7 +484,7 @@ static bool add_sites(struct builder *builder)
 		const struct pdx_attribution *place = attribution_of(builder, i);
 		uint64_t count = builder->waiting[i] ? 0 : builder->site_counts[i];
 
-		if (count && !(place ? add_lifted(builder, place, count)
+		if (count && !(place ? add_lifted(builder, site, place, count)
 				     : add_outside(builder, site, count)))
 			return false;
 	}
@@ -487,6 +504,28 @@ static int compare_rows(const void *a, const void *b)
 	return left->callee && right->callee ? strcmp(left->callee, right->callee) : 0;
 }
 
+static int compare_hosts(const void *a, const void *b)
+{
+	const struct pdx_lifted_host *left = a, *right = b;
+
+	if (left->row != right->row)
+		return PDX_COMPARE(left->row, right->row);
+	if (left->site->dso != right->site->dso && left->site->dso && right->site->dso)
+		return strcmp(left->site->dso, right->site->dso);
+	return PDX_COMPARE(left->site->address, right->site->address);
+}
+
+static void give_rows_their_hosts(struct builder *builder)
+{
+	pdx_vec_sort(&builder->lifted->hosts, compare_hosts);
+	pdx_vec_each (host, &builder->lifted->hosts) {
+		struct row *found = pdx_map_at(&builder->rows, host->row);
+
+		if (!found->row.host_count++)
+			found->row.hosts = host;
+	}
+}
+
 static bool fill_lists(struct builder *builder)
 {
 	struct pdx_lifted *lifted = builder->lifted;
@@ -503,6 +542,7 @@ static bool fill_lists(struct builder *builder)
 	    (lifted->traced && builder->request->executions && !add_executions(builder)) ||
 	    !add_sites(builder))
 		return false;
+	give_rows_their_hosts(builder);
 	pdx_map_each (struct row, row, &builder->rows)
 		if (!pdx_vec_push(&lifted->lists[row->key.list], row->row))
 			return false;
@@ -560,6 +600,7 @@ void pdx_lifted_fini(struct pdx_lifted *lifted)
 {
 	for (size_t i = 0; i < PDX_LIFTED_LISTS; i++)
 		pdx_vec_fini(&lifted->lists[i]);
+	pdx_vec_fini(&lifted->hosts);
 	pdx_lifter_free(lifted->detected);
 	pdx_strings_fini(&lifted->strings);
 	*lifted = (struct pdx_lifted){ 0 };

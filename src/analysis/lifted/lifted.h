@@ -33,12 +33,23 @@ enum pdx_lifted_list {
 	PDX_LIFTED_LISTS,
 };
 
+/* One of the host instructions that a guest address became. */
+struct pdx_lifted_host {
+	const struct pdx_site *site;
+	const char *helper; /* or NULL */
+	uint64_t count;
+	uint32_t row; /* equal for those of one address */
+};
+
 struct pdx_lifted_row {
 	const char *name;
 	uint64_t count;
 	uint64_t executions;		    /* of guest instructions, from a trace; else 0 */
 	const char *function, *instruction; /* of an address; NULL if unknown */
 	const char *callee;		    /* of a runtime call */
+	const struct pdx_lifted_host
+		*hosts; /* of an address, if annotated: by binary and address */
+	size_t host_count;
 };
 
 struct pdx_lifted_request {
@@ -47,9 +58,10 @@ struct pdx_lifted_request {
 	const struct pdx_lifter *lifter; /* NULL to detect a built-in one; outlives the report */
 	const struct pdx_pattern *waits; /* symbols that are no work; NULL for those of Linux */
 	bool all_threads;		 /* else only those that ran lifted code, if any did */
-	bool executions; /* infer them for a trace: that takes its edges and its disassembly */
-	bool without_runtime;		 /* do not ask for stacks */
-	struct pdx_resolver *resolver;	 /* for the binaries' ages; NULL for a saved profile */
+	bool executions;      /* infer them for a trace: that takes its edges and its disassembly */
+	bool annotate;	      /* keep the host instructions of each address */
+	bool without_runtime; /* do not ask for stacks */
+	struct pdx_resolver *resolver; /* for the binaries' ages; NULL for a saved profile */
 };
 
 /* Counts are samples, or traced host instructions. A zeroed report is empty. */
@@ -64,13 +76,14 @@ struct pdx_lifted {
 	size_t threads;
 	PDX_VEC(struct pdx_lifted_row) lists[PDX_LIFTED_LISTS]; /* by falling count, then name */
 
+	PDX_VEC(struct pdx_lifted_host) hosts;
 	struct pdx_lifter *detected;
 	struct pdx_strings strings;
 };
 
 /*
  * Finding no lifted code is no failure: the notes say why, and what to do. The report borrows the
- * profile's strings. Finish it whether or not this works.
+ * profile's strings and sites. Finish it whether or not this works.
  */
 enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_profile *profile,
 				 const struct pdx_lifted_request *request,
@@ -85,6 +98,11 @@ enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifte
 enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 				      const struct pdx_table_style *style, bool usual_limits,
 				      struct pdx_out *out, struct pdx_error *err);
+
+/* The first `top` addresses of an annotated report, each with its host instructions. */
+enum pdx_status pdx_lifted_write_annotation(const struct pdx_lifted *lifted, size_t top,
+					    bool colour, struct pdx_out *out,
+					    struct pdx_error *err);
 
 /* The parts of the entry are left out unless asked for, since scripts know the rows without them.
  */

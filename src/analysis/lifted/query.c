@@ -102,7 +102,7 @@ enum pdx_status pdx_lifted_query(struct pdx_lifted *lifted, struct pdx_input *in
 				 struct pdx_query *query, const struct pdx_frame_window *window,
 				 struct pdx_lifted_request request, struct pdx_error *err)
 {
-	query->details |= PDX_LIFTED_DETAILS;
+	query->details |= PDX_LIFTED_DETAILS | (request.annotate ? PDX_DETAIL_INSN_TEXT : 0);
 	query->without_gaps = true;
 	if (input->recording)
 		query->details |= guess_details(input->recording, request.without_runtime);

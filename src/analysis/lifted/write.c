@@ -1,4 +1,5 @@
 /* The lifted report as tables, text, CSV and JSON. */
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "analysis/lifted/lifted.h"
@@ -234,6 +235,60 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 	return PDX_OK;
 }
 
+#define HOST_ADDRESS "0x%" PRIx64
+
+static enum pdx_status annotate_row(const struct pdx_lifted *lifted,
+				    const struct pdx_lifted_row *row, bool colour,
+				    struct pdx_out *out, struct pdx_error *err)
+{
+	static const struct pdx_column columns[] = { { .name = "share", .decimals = 2 },
+						     { .name = "count" },
+						     { .name = "address" },
+						     { .name = "instruction" },
+						     { .name = "helper" } };
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out heading = pdx_out_to_memory();
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena addresses = { 0 };
+
+	pdx_out_printf(&heading, "%s in %s: %s%s%.2f%%", row->name, row->function,
+		       row->instruction ? row->instruction : "", row->instruction ? "; " : "",
+		       100 * ratio(row->count, lifted->lifted));
+	if (row->executions)
+		pdx_out_printf(&heading, ", expansion %.2f over %s execution%s",
+			       ratio(row->count, row->executions), PDX_GROUPED(row->executions),
+			       pdx_plural(row->executions));
+	PDX_TRY(pdx_table_add_columns(&table, columns, PDX_COUNT(columns), err));
+	for (size_t i = 0; i < row->host_count; i++) {
+		const struct pdx_lifted_host *host = &row->hosts[i];
+		const char *address =
+			pdx_arena_printf(&addresses, HOST_ADDRESS, host->site->address);
+		const struct pdx_cell cells[] = {
+			PDX_SHARE_CELL(ratio(host->count, lifted->lifted)),
+			PDX_COUNT_CELL(host->count), PDX_TEXT_CELL(address),
+			text_or_empty(host->site->insn), text_or_empty(host->helper)
+		};
+
+		PDX_TRY(address ? pdx_table_add_row(&table, cells, err) : pdx_fail_memory(err));
+	}
+
+	const char *text = pdx_out_text(&heading);
+
+	if (!text)
+		return pdx_fail_memory(err);
+	write_section(text, &table, false, colour, out);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_lifted_write_annotation(const struct pdx_lifted *lifted, size_t top,
+					    bool colour, struct pdx_out *out, struct pdx_error *err)
+{
+	write_totals(lifted, out);
+	for (size_t i = 0; i < rows_shown(lifted, PDX_LIFTED_ADDRESSES, top); i++)
+		PDX_TRY(annotate_row(lifted, &lifted->lists[PDX_LIFTED_ADDRESSES].items[i], colour,
+				     out, err));
+	return PDX_OK;
+}
+
 static enum pdx_status add_csv_row(struct pdx_table *table, const char *list,
 				   const struct pdx_lifted_row *row, double fraction,
 				   struct pdx_error *err)
@@ -289,6 +344,26 @@ enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top
 	return PDX_OK;
 }
 
+static void write_json_hosts(const struct pdx_lifted_row *row, struct pdx_json *json)
+{
+	char address[32];
+
+	pdx_json_array(json, "host");
+	for (size_t i = 0; i < row->host_count; i++) {
+		const struct pdx_lifted_host *host = &row->hosts[i];
+
+		snprintf(address, sizeof(address), HOST_ADDRESS, host->site->address);
+		pdx_json_row(json, NULL);
+		pdx_json_string(json, "dso", host->site->dso);
+		pdx_json_string(json, "address", address);
+		pdx_json_count(json, "count", host->count);
+		pdx_json_string(json, "instruction", host->site->insn);
+		pdx_json_string(json, "helper", host->helper);
+		pdx_json_end_object(json);
+	}
+	pdx_json_end_array(json);
+}
+
 static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
 			   const struct pdx_lifted_row *row, struct pdx_json *json)
 {
@@ -306,6 +381,8 @@ static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list
 		pdx_json_count(json, "executions", row->executions);
 		pdx_json_real(json, "expansion", ratio(row->count, row->executions));
 	}
+	if (row->host_count)
+		write_json_hosts(row, json);
 	pdx_json_end_object(json);
 }
 
