@@ -313,6 +313,9 @@ Test(lifted, annotation)
 	expect_contains(
 		run_ok("pdx lifted --annotate --top 0 " DEMO "game-pt.data | grep ': imul'"),
 		"over 2,048 executions");
+	/* No host instruction is listed twice. */
+	cr_expect_str_empty(run_ok("pdx lifted --annotate --top 0 " DEMO
+				   "game-pt.data | awk '/^ / && seen[$3]++'"));
 }
 
 Test(lifted, a_saved_profile_gives_the_same_report)

@@ -2,13 +2,31 @@
 #ifndef PDX_TESTS_FUZZ_SHARD_WALK_H
 #define PDX_TESTS_FUZZ_SHARD_WALK_H
 
-#include "analysis/lifted/shard.h"
+#include "analysis/lifted/balance.h"
 
 static inline void check_inside(struct pdx_span part, struct pdx_span text)
 {
 	if (part.start != part.end &&
 	    (part.start < text.start || part.start > part.end || part.end > text.end))
 		abort();
+}
+
+/* Reads the flow of the last function, and balances it. */
+static inline void walk_flow(struct pdx_shard *shard)
+{
+	struct pdx_flow flow;
+	uint32_t first, last;
+
+	pdx_shard_extent(shard, (uint32_t)shard->starts.count, &first, &last);
+	if (!pdx_flow_read(&flow, shard, first, last))
+		abort();
+
+	struct pdx_block_estimate *estimates = calloc(flow.block_count, sizeof(*estimates));
+
+	if (!estimates || !pdx_flow_balance(&flow, estimates))
+		abort();
+	free(estimates);
+	pdx_flow_fini(&flow);
 }
 
 /* Locates up to some hundreds of lines, from line 0 to one past the end. */
@@ -41,6 +59,7 @@ static inline void walk_shard(const struct pdx_lifter *lifter, struct pdx_span t
 		free(mnemonic);
 		free(operands);
 	}
+	walk_flow(&shard);
 	pdx_shard_function_named(&shard, "__imp__sub_82001000");
 	pdx_shard_fini(&shard);
 }

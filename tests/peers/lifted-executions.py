@@ -2,8 +2,8 @@
 """The executions that pdx lifted infers from a trace must be those that the guest program counts.
 
 A made-up program is built with gcc and with clang at -O2, and traced by replaying a run under qemu.
-The truth comes from another build, in which each guest instruction counts itself. That also gives the
-time in the runtime, for which pdx needs the trace's stacks.
+The truth comes from another build, in which each guest instruction counts itself. That also gives
+the time in the runtime, for which pdx needs the trace's stacks.
 """
 
 import json
@@ -59,15 +59,16 @@ def agrees(compiler: str, counts: list[int], mnemonics: list[str]) -> bool:
     error = max(abs(inferred.get(mnemonic, 0) / count - 1)
                 for mnemonic, count in totals.most_common(TOP_MNEMONICS))
     print(f"{compiler}: exact at {exact} of {len(addresses)} addresses "
-          f"({exact / len(addresses):.1%}); {len(got.keys() - truth.keys())} listed that never ran, "
+          f"({exact / len(addresses):.1%}); "
+          f"{len(got.keys() - truth.keys())} listed that never ran, "
           f"{len(truth.keys() - got.keys())} missing; the top mnemonics are within {error:.1%}")
     return exact >= LEAST_EXACT * len(addresses) and error <= MOST_ERROR
 
 
 def runtime_agrees(counts: list[int], mnemonics: list[str]) -> bool:
     """Each lbu calls a runtime function of three instructions, which calls one of one."""
-    source = (SCRATCH / "funcs_0.c").read_text()
-    (SCRATCH / "funcs_0.c").write_text("void bus(void);\n" + source.replace(": lbu\n", ": lbu\nbus();"))
+    source = (SCRATCH / "funcs_0.c").read_text().replace(": lbu\n", ": lbu\nbus();")
+    (SCRATCH / "funcs_0.c").write_text("void bus(void);\n" + source)
     (SCRATCH / "bus.s").write_text(".globl bus\n.type bus, @function\n"
                                    "bus: nop; call 1f; ret; 1: ret\n.size bus, . - bus\n")
     report = traced("gcc", "-O0", "bus.s")

@@ -8,7 +8,8 @@ static enum pdx_status count_frames(struct pdx_input *input, struct pdx_query *q
 	PDX_CLEANUP(pdx_selector_fini) struct pdx_selector selector = { 0 };
 	struct pdx_recording *recording = input->recording;
 
-	PDX_TRY(pdx_input_need_recording(input, "--frame-marker", "times", err));
+	if (!recording)
+		return pdx_input_need_recording(input, "--frame-marker", "times", err);
 	PDX_TRY(pdx_recording_select(recording, &query->filter, &selector, err));
 	PDX_TRY(pdx_frame_window_apply(window, recording, &selector.times, err));
 	query->filter.times = &selector.times;

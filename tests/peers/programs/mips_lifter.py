@@ -33,19 +33,19 @@ static uint32_t memory[0x1000];
 static recomp_context context = { .r[28] = 0x100, .r[29] = 0x3f00 };
 __attribute__((force_align_arg_pointer)) void start(void)
 {
-	uint32_t random = 1;
-	long result;
+    uint32_t random = 1;
+    long result;
 
-	for (int round = 0; round < 23; round++) {
-		for (int i = 0x40; i < 0x200; i++)
-			memory[i] = (random = random * 1103515245 + 12345) >> 7;
-		CALLS
-	}
+    for (int round = 0; round < 23; round++) {
+        for (int i = 0x40; i < 0x200; i++)
+            memory[i] = (random = random * 1103515245 + 12345) >> 7;
+        CALLS
+    }
 #ifdef COUNT
-	__asm__ volatile("syscall" : "=a"(result) : "0"(1), "D"(1), "S"(counts), "d"(sizeof(counts))
-			 : "rcx", "r11", "memory");
+    __asm__ volatile("syscall" : "=a"(result) : "0"(1), "D"(1), "S"(counts), "d"(sizeof(counts))
+             : "rcx", "r11", "memory");
 #endif
-	__asm__ volatile("syscall" : "=a"(result) : "0"(60), "D"(0));
+    __asm__ volatile("syscall" : "=a"(result) : "0"(60), "D"(0));
 }
 """
 
@@ -88,7 +88,7 @@ class Function:
             to, a, b = self.register(), self.register(), self.register()
             number = 4 * self.dice.randint(1, 200)
             mnemonic, value = self.dice.choice([
-                ("lw", f"MEM(int32_t, {DATA}, {number})"), ("lw", f"MEM(int32_t, {DATA}, {number})"),
+                *[("lw", f"MEM(int32_t, {DATA}, {number})")] * 2,
                 ("lbu", f"MEM(uint8_t, {DATA}, {number})"), ("sw", ""), ("sw", ""),
                 ("addiu", f"S32(R({a}) + {number})"), ("addu", f"S32(R({a}) + R({b}))"),
                 ("xor", f"R({a}) ^ R({b})"), ("or", f"R({a}) | 0"), ("lui", f"{number} << 16"),
@@ -108,7 +108,8 @@ class Function:
         """The data have 25 bits, so a branch on a higher one always goes the same way."""
         tested = self.register()
         self.add("lw", f"ctx->r[{tested}] = MEM(int32_t, {DATA}, {4 * self.dice.randint(1, 200)});")
-        self.add("andi", f"ctx->r[{tested}] = R({tested}) & {self.dice.choice([4, 16, 48, 1 << 28])};")
+        mask = self.dice.choice([4, 16, 48, 1 << 28])
+        self.add("andi", f"ctx->r[{tested}] = R({tested}) & {mask};")
         mnemonic, operator = self.dice.choice([("beq", "=="), ("bne", "!="), ("beql", "==")])
         self.branch(mnemonic, f"R({tested}) {operator} 0", target)
 
