@@ -50,13 +50,13 @@ struct inference {
 	struct block *blocks;
 	struct pdx_block_estimate *estimates;
 	struct pdx_map operations, votes;
+	struct pdx_arena arena;
 };
 
 static void inference_fini(struct inference *inference)
 {
 	pdx_flow_fini(&inference->flow);
-	free(inference->blocks);
-	free(inference->estimates);
+	pdx_arena_fini(&inference->arena);
 	pdx_map_fini(&inference->operations);
 	pdx_map_fini(&inference->votes);
 }
@@ -273,8 +273,10 @@ static bool infer_function(struct pdx_executions *executions,
 		return false;
 	if (!flow->instructions.count)
 		return true;
-	inference.blocks = calloc(flow->block_count, sizeof(*inference.blocks));
-	inference.estimates = calloc(flow->block_count, sizeof(*inference.estimates));
+	inference.blocks =
+		pdx_arena_alloc(&inference.arena, flow->block_count, sizeof(*inference.blocks));
+	inference.estimates =
+		pdx_arena_alloc(&inference.arena, flow->block_count, sizeof(*inference.estimates));
 	if (!inference.blocks || !inference.estimates ||
 	    !estimate_blocks(&inference, hosts, count, executions->has_edges))
 		return false;

@@ -26,7 +26,8 @@ struct reader {
 	bool starts_statement;		/* the next word does, so no `if` governs it */
 	long depth;			/* of braces */
 
-	/* A delay slot in the braces of its branch's `if` is a block for as long as they are open. */
+	/* A delay slot in the braces of its branch's `if` is a block for as long as they are open.
+	 */
 	uint32_t branch_block;
 	long slot_depth;
 	bool slot_may_repeat;
@@ -61,7 +62,8 @@ static struct pdx_span take_word(struct pdx_span *text)
 	struct pdx_span word = pdx_span_trim(*text);
 
 	for (text->start = word.start;
-	     text->start < text->end && (*text->start == '_' || isalnum((unsigned char)*text->start));)
+	     text->start < text->end &&
+	     (*text->start == '_' || isalnum((unsigned char)*text->start));)
 		text->start++;
 	word.end = text->start;
 	return word;
@@ -146,7 +148,8 @@ static bool read_word(struct reader *reader, struct pdx_span word, struct pdx_sp
 	if (always && reader->depth <= 1)
 		reader->falls_through = false;
 	return returns ? add_edge(reader, reader->block, PDX_FLOW_OUTSIDE)
-		       : pdx_vec_push(&reader->jumps, (struct jump){ take_label(rest), reader->block });
+		       : pdx_vec_push(&reader->jumps,
+				      (struct jump){ take_label(rest), reader->block });
 }
 
 static bool read_code(struct reader *reader, struct pdx_span text)
@@ -159,7 +162,8 @@ static bool read_code(struct reader *reader, struct pdx_span text)
 			if (!read_word(reader, word, &text))
 				return false;
 		} else if (left > 1 && text.start[0] == '/' && strchr("/*", text.start[1])) {
-			const char *end = text.start[1] == '*' ? memmem(text.start, left, "*/", 2) : NULL;
+			const char *end =
+				text.start[1] == '*' ? memmem(text.start, left, "*/", 2) : NULL;
 
 			text.start = end ? end + 2 : text.end;
 		} else {
@@ -205,5 +209,6 @@ void pdx_flow_fini(struct pdx_flow *flow)
 uint32_t pdx_flow_instruction_at(const struct pdx_flow *flow, uint32_t comment)
 {
 	return (uint32_t)pdx_bisect(i, 1, flow->instructions.count,
-				    flow->instructions.items[i].line <= comment) - 1;
+				    flow->instructions.items[i].line <= comment) -
+	       1;
 }

@@ -72,15 +72,25 @@ static void builder_fini(struct builder *builder)
 {
 	pdx_survey_fini(&builder->survey);
 	pdx_pattern_fini(&builder->linux_waits);
-	free(builder->site_counts);
-	free(builder->waiting);
 	pdx_vec_fini(&builder->attributions);
-	free(builder->site_attributions);
-	free(builder->guest_calls);
 	pdx_map_fini(&builder->rows);
 	pdx_map_fini(&builder->threads);
 	pdx_map_fini(&builder->lifted_dsos);
 	pdx_arena_fini(&builder->scratch);
+}
+
+static bool allocate(struct builder *builder)
+{
+	struct pdx_arena *arena = &builder->scratch;
+	size_t sites = builder->profile->sites.count + 1,
+	       stacks = builder->profile->stacks.count + 1;
+
+	builder->site_counts = pdx_arena_alloc(arena, sites, sizeof(uint64_t));
+	builder->waiting = pdx_arena_alloc(arena, sites, sizeof(bool));
+	builder->site_attributions = pdx_arena_alloc(arena, sites, sizeof(uint32_t));
+	builder->guest_calls = pdx_arena_alloc(arena, stacks, sizeof(struct guest_call));
+	return builder->site_counts && builder->waiting && builder->site_attributions &&
+	       builder->guest_calls;
 }
 
 static void add(uint64_t *sum, uint64_t more)
@@ -560,18 +570,13 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 		.lifted = lifted,
 		.profile = profile,
 		.request = request,
-		.site_counts = calloc(profile->sites.count + 1, sizeof(uint64_t)),
-		.waiting = calloc(profile->sites.count + 1, sizeof(bool)),
-		.site_attributions = calloc(profile->sites.count + 1, sizeof(uint32_t)),
-		.guest_calls = calloc(profile->stacks.count + 1, sizeof(struct guest_call)),
 		.rows = PDX_MAP(struct row),
 		.threads = PDX_MAP(struct thread),
 		.lifted_dsos = PDX_MAP(struct dso),
 	};
 
 	*lifted = (struct pdx_lifted){ 0 };
-	if (!builder.site_counts || !builder.waiting || !builder.site_attributions ||
-	    !builder.guest_calls)
+	if (!allocate(&builder))
 		return pdx_fail_memory(err);
 	pdx_vec_each (event, &profile->events) {
 		if (lifted->event || (request->event && !pdx_equal(event->name, request->event)))

@@ -6,7 +6,8 @@
 #include "analysis/lifted/lifted.h"
 #include "profile/input.h"
 
-/* The window applies if it has a marker. The request's resolver, all_threads and executions are filled in. */
+/* The window applies if it has a marker. The request's resolver, all_threads and executions are
+ * filled in. */
 enum pdx_status pdx_lifted_query(struct pdx_lifted *lifted, struct pdx_input *input,
 				 struct pdx_query *query, const struct pdx_frame_window *window,
 				 struct pdx_lifted_request request, struct pdx_error *err);

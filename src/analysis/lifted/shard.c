@@ -112,7 +112,8 @@ struct pdx_span pdx_shard_line(const struct pdx_shard *shard, uint32_t line)
 static bool line_matches(const struct pdx_shard *shard, uint32_t number,
 			 const struct pdx_pattern *pattern, struct pdx_match *match)
 {
-	return pattern->compiled && pdx_pattern_match(pattern, pdx_shard_line(shard, number), match);
+	return pattern->compiled &&
+	       pdx_pattern_match(pattern, pdx_shard_line(shard, number), match);
 }
 
 static bool is_in_word(char c)
@@ -306,7 +307,8 @@ static bool neighbour_allows_zero(struct pdx_shard *shard, uint32_t comment, int
 		if (mark != COMMENT)
 			continue;
 		read_comment(shard, line, &other);
-		if (other.has_address || !same_text(pdx_shard_line(shard, line), pdx_shard_line(shard, comment)))
+		if (other.has_address ||
+		    !same_text(pdx_shard_line(shard, line), pdx_shard_line(shard, comment)))
 			return other.has_address && direction > 0;
 	}
 	return true;
