@@ -180,7 +180,7 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 	if (pdx_filter_is_partial(&rest))
 		PDX_TRY(pdx_profile_select(profile, &rest, err));
 	pdx_vec_each (event, &profile->events)
-		if (event->recorded)
+		if (input->recording && event->recorded)
 			PDX_TRY(check_fields(input, query, event->recorded, err));
 	PDX_TRY(keep_events_apart(query, err));
 	if (query->without_gaps)

@@ -41,7 +41,8 @@ EMULATED = [f"{ARM64} -fomit-frame-pointer", f"{ARM64} {SIGNED}",
 
 CXX = """#include <stdexcept>
 #include <thread>
-__attribute__((noinline)) int f(int n) { if (!n) throw std::runtime_error(""); return f(n - 1) / n; }
+__attribute__((noinline)) int f(int n)
+{ if (!n) throw std::runtime_error(""); return f(n - 1) / n; }
 void work() { for (int i = 0; i < 20000; i++) try { f(i % 5); } catch (const std::exception &) {} }
 int main() { std::thread other(work); work(); other.join(); }"""
 RUST = """fn main() { std::thread::spawn(|| { let mut map = std::collections::BTreeMap::new();

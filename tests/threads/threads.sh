@@ -34,7 +34,7 @@ for name in $("$PDX_BUILD/ptsynth" --list | cut -f1); do
 	same_for_any_j export --format perfetto "${scenario[@]}"
 done
 
-# Stack dumps are unwound some thousands at a time.
+# Stack dumps are unwound some hundreds at a time.
 if (cd "$SCRATCH" && perf record -q -N -e cpu-clock:u -c 100000 --call-graph dwarf,4096 -o dumps.data \
 	-- /usr/bin/python3 "$OLDPWD/tests/bench/workload.py" 0.5); then
 	same_for_any_j export --format pprof "$SCRATCH/dumps.data"

@@ -68,7 +68,7 @@ static void skip_address(struct pdx_cursor *cur, const struct pdx_cfi_bytes *byt
 static bool is_bounded_program(struct pdx_cursor cur, const struct pdx_cfi_bytes *bytes,
 			       unsigned encoding)
 {
-	for (int remembered = 0; cur.left && !cur.failed && remembered <= MOST_REMEMBERED;) {
+	for (int remembered = 0; cur.left && !cur.failed;) {
 		unsigned opcode = pdx_cursor_u8(&cur);
 		const char *operand = (opcode & PRIMARY_BITS) == DW_CFA_offset ? "n"
 				      : opcode & PRIMARY_BITS		       ? ""
@@ -78,7 +78,8 @@ static bool is_bounded_program(struct pdx_cursor cur, const struct pdx_cfi_bytes
 		if (!operand)
 			return true;
 		remembered += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
-		cur.failed |= remembered > MOST_REMEMBERED;
+		if (remembered > MOST_REMEMBERED)
+			return false;
 		for (; *operand; operand++) {
 			if (*operand == 'a')
 				skip_address(&cur, bytes, encoding);
@@ -90,7 +91,7 @@ static bool is_bounded_program(struct pdx_cursor cur, const struct pdx_cfi_bytes
 				return false;
 		}
 	}
-	return !cur.failed;
+	return true;
 }
 
 static unsigned encoding_of(const Dwarf_CIE *cie, const struct pdx_cfi_bytes *bytes)

@@ -2,8 +2,8 @@
 
 #include "recording/stacks/reader.h"
 
-/* The reader of a capture keeps twice as many bytes behind it in memory. */
-enum { MOST_HELD_RECORDS = 2048, MOST_HELD_BYTES = 16 << 20, RECORDS_PER_JOB = 32 };
+/* Their stacks still fit the processor's cache, and their bytes what a capture keeps in memory. */
+enum { MOST_HELD_RECORDS = 512, MOST_HELD_BYTES = 16 << 20, RECORDS_PER_JOB = 16 };
 enum { MOST_WORKERS = MOST_HELD_RECORDS / RECORDS_PER_JOB };
 
 /* A record's body and the parts of a sample, of which a joined chain can be twice as long. */

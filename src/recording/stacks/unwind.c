@@ -96,7 +96,8 @@ static bool arrive_slow_path(struct unwinding *u, struct pdx_cached_frame *slot)
 	u->out_of_memory |= !u->rule;
 	if (!region || u->out_of_memory)
 		return false;
-	if (u->frame.ip == u->dump.pc)
+	/* Leaves are many, and would crowd out the few return addresses. */
+	if (u->frame.ip == u->dump.pc && !u->dump.stopped)
 		*slot = (struct pdx_cached_frame){
 			u->task->space, u->dump.pc,    u->unwinder->addresses->generation,
 			region->since,	region->until, u->frame.at,
@@ -113,8 +114,8 @@ static inline bool arrive(struct unwinding *u)
 		&u->unwinder
 			 ->frames[pdx_hash_add((uintptr_t)u->task->space, pc) % PDX_CACHED_FRAMES];
 
-	if (PDX_UNLIKELY(slot->pc != pc || slot->space != u->task->space ||
-			 slot->at.ends_call == u->dump.stopped ||
+	if (PDX_UNLIKELY(u->dump.stopped || slot->pc != pc || slot->space != u->task->space ||
+
 			 slot->generation != u->unwinder->addresses->generation ||
 			 u->moment < slot->since || u->moment >= slot->until))
 		return arrive_slow_path(u, slot);

@@ -6,7 +6,7 @@
 
 enum { PDX_CACHED_FRAMES = 1 << 12 };
 
-/* All that unwinding asks about a recorded address, in one line of the processor's cache. */
+/* All that unwinding asks about a return address, for one look-up. */
 struct pdx_cached_frame {
 	const struct pdx_space *space;
 	uint64_t pc, generation, since, until;
