@@ -19,6 +19,7 @@ struct pdx_backlog {
 	const struct pdx_recording *recording;
 	struct pdx_rule_store *rules;
 	unsigned threads;
+	size_t dsos_seen;
 	struct pdx_stack_reader *readers[MOST_WORKERS];
 
 	size_t count, size;
@@ -112,9 +113,21 @@ static enum pdx_status read_stacks(void *context, unsigned worker, size_t job,
 	return PDX_OK;
 }
 
+/* Versions of JIT code share a name, so results order them as they were hit. One thread fixes that.
+ */
+static void heed_jit_code(struct pdx_backlog *backlog)
+{
+	const struct pdx_machine *machine = backlog->recording->machine;
+
+	while (backlog->dsos_seen < pdx_machine_dso_count(machine))
+		if (pdx_machine_dso_at(machine, backlog->dsos_seen++)->kind == PDX_DSO_ANONYMOUS)
+			backlog->threads = 1;
+}
+
 enum pdx_status pdx_backlog_drain(struct pdx_backlog *backlog, pdx_held_record_fn *take,
 				  void *context, struct pdx_error *err)
 {
+	heed_jit_code(backlog);
 	PDX_TRY(pdx_pool_run(backlog->threads,
 			     (backlog->count + RECORDS_PER_JOB - 1) / RECORDS_PER_JOB, read_stacks,
 			     backlog, err));
