@@ -189,18 +189,18 @@ struct cfi_row {
 	uint64_t address;
 	Dwarf_Frame *frame;
 	bool sound, first, signal;
-	struct pdx_location cfa, saved[PDX_MOST_REGISTERS];
+	struct pdx_saved_value cfa, saved[PDX_MOST_REGISTERS];
 	uint8_t count;
 };
 
-static bool set_offset(struct pdx_location *location, Dwarf_Word offset)
+static bool set_offset(struct pdx_saved_value *location, Dwarf_Word offset)
 {
 	location->offset = (int32_t)offset;
 	return (Dwarf_Word)(int64_t)location->offset == offset;
 }
 
 /* libdw words every rule as an expression. This tells the simple ones, whose words do not last. */
-static bool locate(struct pdx_location *location, const Dwarf_Op *ops, size_t count, bool simple)
+static bool locate(struct pdx_saved_value *location, const Dwarf_Op *ops, size_t count, bool simple)
 {
 	if (!simple) {
 		location->kind = PDX_LOCATION_EXPRESSION;
@@ -242,7 +242,7 @@ static bool read_registers(struct cfi_row *row, int return_column)
 	const struct pdx_abi *abi = row->abi;
 
 	for (unsigned number = 0; number < abi->register_count; number++) {
-		struct pdx_location location = { .target = (uint8_t)number };
+		struct pdx_saved_value location = { .target = (uint8_t)number };
 		bool returns = number == abi->return_column;
 		Dwarf_Op simple[3], *ops;
 		size_t count;
@@ -289,7 +289,7 @@ static uint16_t plain_size_of(const struct pdx_unwind_rule *rule, const struct p
 {
 	int32_t lowest = 0;
 
-	for (const struct pdx_location *each = rule->saved; each < rule->saved + rule->count;
+	for (const struct pdx_saved_value *each = rule->saved; each < rule->saved + rule->count;
 	     each++) {
 		if (each->kind != PDX_LOCATION_AT_CFA || each->target == abi->sp ||
 		    each->offset > -(int32_t)abi->word_size || each->offset < -UINT16_MAX)
@@ -302,9 +302,9 @@ static uint16_t plain_size_of(const struct pdx_unwind_rule *rule, const struct p
 /* Compilers for arm64 go on finding the CFA from sp, so there the saved pair alone tells. */
 static void describe(struct pdx_unwind_rule *rule, const struct pdx_abi *abi)
 {
-	const struct pdx_location *fp = NULL, *link = NULL;
+	const struct pdx_saved_value *fp = NULL, *link = NULL;
 
-	for (const struct pdx_location *each = rule->saved; each < rule->saved + rule->count;
+	for (const struct pdx_saved_value *each = rule->saved; each < rule->saved + rule->count;
 	     each++) {
 		fp = each->target == abi->fp ? each : fp;
 		link = each->target == abi->return_column ? each : link;

@@ -23,7 +23,7 @@ enum pdx_location_kind {
 };
 
 /* Where a value of the caller's is. The CFA is its stack pointer at the call. */
-struct pdx_location {
+struct pdx_saved_value {
 	uint8_t kind, target, base;
 	int32_t offset; /* or the number of operations */
 	const Dwarf_Op *operations;
@@ -40,10 +40,10 @@ struct pdx_unwind_rule {
 	uint16_t plain_size;  /* if not 0, every saved register lies within this below the CFA */
 	int32_t frame_record; /* if the frame pointer is saved at an offset from the CFA, that */
 	union {
-		struct pdx_location cfa;
+		struct pdx_saved_value cfa;
 		uint64_t function; /* PDX_RULE_FRAMELESS: its start */
 	};
-	struct pdx_location saved[]; /* any other register keeps its value */
+	struct pdx_saved_value saved[]; /* any other register keeps its value */
 };
 
 #endif

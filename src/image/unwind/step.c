@@ -39,7 +39,7 @@ static inline enum pdx_step_result find_cfa(const struct pdx_stack_dump *dump,
 }
 
 static inline enum pdx_step_result recover(const struct pdx_stack_dump *dump,
-					   const struct pdx_location *location, uint64_t cfa,
+					   const struct pdx_saved_value *location, uint64_t cfa,
 					   uint64_t *value)
 {
 	uint64_t address = cfa + (uint64_t)(int64_t)location->offset;
@@ -99,8 +99,8 @@ static inline void restore_fast_path(struct pdx_stack_dump *dump,
 	bool wide = dump->abi->word_size == 8;
 	uint32_t known = dump->known;
 
-	for (const struct pdx_location *each = rule->saved, *end = each + rule->count; each < end;
-	     each++) {
+	for (const struct pdx_saved_value *each = rule->saved, *end = each + rule->count;
+	     each < end; each++) {
 		dump->registers[each->target] =
 			wide ? pdx_load64(top + each->offset) : pdx_load32(top + each->offset);
 		known |= 1U << each->target;

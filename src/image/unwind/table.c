@@ -117,13 +117,13 @@ static void set_entry_rule(struct pdx_unwind_rule *rule, const struct pdx_abi *a
 	unsigned return_size = abi->has_link_register ? 0 : abi->word_size;
 
 	rule->kind = PDX_RULE_EXACT;
-	rule->cfa = (struct pdx_location){ .kind = PDX_LOCATION_REGISTER,
-					   .base = (uint8_t)abi->sp,
-					   .offset = (int32_t)(pushed + return_size) };
+	rule->cfa = (struct pdx_saved_value){ .kind = PDX_LOCATION_REGISTER,
+					      .base = (uint8_t)abi->sp,
+					      .offset = (int32_t)(pushed + return_size) };
 	rule->count = rule->finds_return = return_size;
-	rule->saved[0] = (struct pdx_location){ .kind = PDX_LOCATION_AT_CFA,
-						.target = (uint8_t)abi->return_column,
-						.offset = -(int32_t)return_size };
+	rule->saved[0] = (struct pdx_saved_value){ .kind = PDX_LOCATION_AT_CFA,
+						   .target = (uint8_t)abi->return_column,
+						   .offset = -(int32_t)return_size };
 }
 
 /* False if the function's code cannot be had. A cold part has no prologue of its own. */
