@@ -43,10 +43,13 @@ static bool add_row(struct pdx_rows *rows, const struct pdx_groups *groups,
 
 	if (!values || !metrics)
 		return false;
-	for (size_t i = 0; i < 2 * count; i++)
-		metrics[i] = pdx_metric_real(
-			pdx_metric_cell(&groups->metrics.items[i % count],
-					i < count ? group->sums : group->selves, event->totals));
+	for (size_t i = 0; i < count; i++) {
+		const struct pdx_metric *metric = &groups->metrics.items[i];
+
+		metrics[i] = pdx_metric_real(pdx_metric_cell(metric, group->sums, event->totals));
+		metrics[count + i] =
+			pdx_metric_real(pdx_metric_cell(metric, group->selves, event->totals));
+	}
 	for (size_t i = 0; i < groups->keys.count; i++)
 		if (!spell(&rows->arena, &group->values[i], &values[i]))
 			return false;

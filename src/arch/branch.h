@@ -42,7 +42,10 @@ struct pdx_branch_insn {
 bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
 		       struct pdx_branch_insn *insn);
 
-/* The same, but quicker for an instruction whose like it has seen. */
+/* Whether it is one that compilers put where nothing may run, such as ud2. */
+bool pdx_insn_is_trap(const uint8_t *bytes, size_t length);
+
+/* The same as pdx_branch_decode(), but quicker for an instruction whose like it has seen. */
 struct pdx_insn_memo;
 bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size, unsigned bits,
 		       struct pdx_branch_insn *insn);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/simd.h"
+
 enum { PDX_INSN_MAX_LENGTH = 15, PDX_INSN_TEXT_SIZE = 160 };
 
 /* The kinds of vector register that an instruction names. */
@@ -14,8 +16,9 @@ enum { PDX_VECTOR_XMM = 1, PDX_VECTOR_YMM = 2, PDX_VECTOR_ZMM = 4 };
 struct pdx_insn {
 	uint8_t length, head; /* see insn_memo.h */
 	uint8_t vectors;
-	uint8_t level;	   /* the lowest x86-64 level, 1 to 4, that runs it; 0 if none must */
-	char mnemonic[32]; /* as NASM spells it, after any lock or rep prefix; then NULs */
+	uint8_t level; /* the lowest x86-64 level, 1 to 4, that runs it; 0 if none must */
+	struct pdx_simd simd;
+	char mnemonic[32];	    /* as NASM spells it, after any lock or rep prefix; then NULs */
 	const char *category, *isa; /* static strings, such as "DATAXFER" and "SSE4.1" */
 };
 

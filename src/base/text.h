@@ -22,6 +22,12 @@ static inline size_t pdx_span_length(struct pdx_span span)
 	return (size_t)(span.end - span.start);
 }
 
+static inline bool pdx_spans_equal(struct pdx_span a, struct pdx_span b)
+{
+	return pdx_span_length(a) == pdx_span_length(b) &&
+	       !memcmp(a.start, b.start, pdx_span_length(a));
+}
+
 static inline bool pdx_equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;

@@ -10,12 +10,6 @@ struct event_name {
 	struct pdx_span pmu, event, terms, modifiers;
 };
 
-static bool same_text(struct pdx_span a, struct pdx_span b)
-{
-	return pdx_span_length(a) == pdx_span_length(b) &&
-	       !memcmp(a.start, b.start, pdx_span_length(a));
-}
-
 static struct pdx_span take_term(struct pdx_span *terms)
 {
 	const char *comma = memchr(terms->start, ',', pdx_span_length(*terms));
@@ -35,7 +29,7 @@ static bool is_sampling_term(struct pdx_span term)
 
 	term.end = equals ? equals : term.end;
 	for (size_t i = 0; i < PDX_COUNT(words); i++)
-		if (same_text(term, (struct pdx_span){ words[i], strchr(words[i], 0) }))
+		if (pdx_spans_equal(term, (struct pdx_span){ words[i], strchr(words[i], 0) }))
 			return true;
 	return false;
 }
@@ -88,7 +82,7 @@ static bool names_plain_event(const char *wanted, const char *name)
 
 static bool is_absent_or_same(struct pdx_span wanted, struct pdx_span text)
 {
-	return !pdx_span_length(wanted) || same_text(wanted, text);
+	return !pdx_span_length(wanted) || pdx_spans_equal(wanted, text);
 }
 
 bool pdx_names_event(const char *wanted, const char *name)
@@ -103,7 +97,7 @@ bool pdx_names_event(const char *wanted, const char *name)
 	/* One of the two has a PMU, and the other none or the same. */
 	return (pdx_span_length(a.pmu) ? is_absent_or_same(b.pmu, a.pmu)
 				       : pdx_span_length(b.pmu) != 0) &&
-	       same_text(a.event, b.event) && is_absent_or_same(a.terms, b.terms) &&
+	       pdx_spans_equal(a.event, b.event) && is_absent_or_same(a.terms, b.terms) &&
 	       is_absent_or_same(a.modifiers, b.modifiers);
 }
 
@@ -120,9 +114,9 @@ static struct pdx_span take_counting_term(struct pdx_span *terms)
 static bool same_but_for_pmu(struct event_name a, struct event_name b)
 {
 	while (pdx_span_length(a.terms) || pdx_span_length(b.terms))
-		if (!same_text(take_counting_term(&a.terms), take_counting_term(&b.terms)))
+		if (!pdx_spans_equal(take_counting_term(&a.terms), take_counting_term(&b.terms)))
 			return false;
-	return same_text(a.event, b.event);
+	return pdx_spans_equal(a.event, b.event);
 }
 
 /* A hybrid CPU has "cycles" once for each kind of core, as in "cpu_core/cycles/". */
@@ -137,7 +131,7 @@ bool pdx_events_count_alike(const char *a, const char *b)
 
 	return same_but_for_pmu(first, second) &&
 	       (!is_kind_of_core(first.pmu) || !is_kind_of_core(second.pmu) ||
-		same_text(first.pmu, second.pmu));
+		pdx_spans_equal(first.pmu, second.pmu));
 }
 
 /* A bit for each modifier that says where to count. */
@@ -165,5 +159,5 @@ bool pdx_events_differ_in_pmu(const char *a, const char *b)
 		second.pmu = second.event;
 		second.event = first.event;
 	}
-	return !same_text(first.pmu, second.pmu) && same_but_for_pmu(first, second);
+	return !pdx_spans_equal(first.pmu, second.pmu) && same_but_for_pmu(first, second);
 }

@@ -5,8 +5,8 @@
 #include "cli/cli.h"
 
 extern const struct cli_command cli_analyze, cli_info, cli_mix, cli_lines, cli_annotate, cli_calls,
-	cli_lifted, cli_pt, cli_events, cli_export, cli_pack, cli_batch, cli_merge, cli_diff,
-	cli_bandwidth, cli_comm;
+	cli_loops, cli_lifted, cli_pt, cli_events, cli_export, cli_pack, cli_batch, cli_merge,
+	cli_diff, cli_bandwidth, cli_comm;
 
 /* In the order of the help, and then NULL. */
 extern const struct cli_command *const cli_commands[];

@@ -1,5 +1,7 @@
 #include "image/image_kind.h"
 
+#include "base/text.h"
+
 unsigned pdx_image_bits(const struct pdx_image *image)
 {
 	return image->bits;
@@ -19,6 +21,16 @@ bool pdx_image_symbol(struct pdx_image *image, uint64_t address, struct pdx_symb
 bool pdx_image_unwind_extent(struct pdx_image *image, uint64_t address, struct pdx_extent *extent)
 {
 	return image->kind->unwind_extent && image->kind->unwind_extent(image, address, extent);
+}
+
+bool pdx_image_function(struct pdx_image *image, uint64_t address, struct pdx_extent *extent)
+{
+	struct pdx_symbol symbol;
+
+	if (!pdx_image_symbol(image, address, &symbol))
+		return pdx_image_unwind_extent(image, address, extent);
+	*extent = (struct pdx_extent){ symbol.start, symbol.size };
+	return true;
 }
 
 const struct pdx_elf *pdx_image_elf(const struct pdx_image *image)
@@ -46,4 +58,17 @@ void pdx_image_free(struct pdx_image *image)
 {
 	if (image)
 		image->kind->free(image);
+}
+
+bool pdx_is_system_header(const char *file)
+{
+	static const char *const folders[] = {
+		"/usr/include/", "/include/c++/", "/lib/gcc/",	       "/lib/clang/",
+		"/simde/",	 "/rustc/",	  "/.cargo/registry/",
+	};
+
+	for (size_t i = 0; file && i < PDX_COUNT(folders); i++)
+		if (strstr(file, folders[i]))
+			return true;
+	return file && pdx_ends_with(file, "intrin.h");
 }

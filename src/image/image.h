@@ -51,6 +51,9 @@ struct pdx_extent {
 /* The function around an address, named or not, by the unwind table. False if that has none. */
 bool pdx_image_unwind_extent(struct pdx_image *image, uint64_t address, struct pdx_extent *extent);
 
+/* The same by its symbol, if it has one. */
+bool pdx_image_function(struct pdx_image *image, uint64_t address, struct pdx_extent *extent);
+
 /* The file that holds its code. NULL for an image of another kind. */
 const struct pdx_elf *pdx_image_elf(const struct pdx_image *image);
 
@@ -63,6 +66,9 @@ struct pdx_frame {
 	const char *file;
 	uint32_t line;
 };
+
+/* Whether a frame's file holds intrinsics or a language's library, which users do not edit. */
+bool pdx_is_system_header(const char *file);
 
 enum { PDX_MOST_FRAMES = 256 };
 

@@ -25,6 +25,15 @@ static void note_tried(struct pdx_debug_files *files, const char *path, const ch
 	files->out_of_memory |= !line || !pdx_vec_push(&files->tried, line);
 }
 
+static void note_unreadable(struct pdx_debug_files *files, const char *path, const char *reason)
+{
+	if (files->unreadable || !(pdx_ends_with(path, ".debug") || pdx_ends_with(path, "/debug")))
+		return;
+	files->unreadable = pdx_arena_printf(&files->arena, "its debug file %s cannot be read: %s",
+					     path, reason);
+	files->out_of_memory |= !files->unreadable;
+}
+
 /* NULL if the candidate belongs to the binary. */
 static const char *mismatch(struct pdx_debug_files *files, const struct pdx_candidate *candidate,
 			    const struct pdx_elf *elf)
@@ -57,6 +66,8 @@ static void consider(struct pdx_debug_files *files, const struct pdx_candidate *
 	if (pdx_elf_open(&elf, candidate->path, &err) != PDX_OK) {
 		files->out_of_memory |= err.status == PDX_NO_MEMORY;
 		note_tried(files, candidate->path, pdx_candidate_failure(candidate, &err));
+		if (err.status != PDX_NOT_FOUND && pdx_candidate_failure(candidate, &err))
+			note_unreadable(files, candidate->path, err.message);
 		return;
 	}
 
@@ -69,6 +80,8 @@ static void consider(struct pdx_debug_files *files, const struct pdx_candidate *
 	else if (!elf->symtab && !elf->has_dwarf)
 		note_tried(files, candidate->path,
 			   elf->cut_short ? "it is cut short" : "it is stripped");
+	if (!wrong && elf->cut_short && !elf->has_dwarf)
+		note_unreadable(files, candidate->path, "it is cut short");
 	if (path && elf->has_dwarf && !files->dwarf_path)
 		files->dwarf_path = path;
 	if (path && elf->symtab && lacks_symbols(files)) {

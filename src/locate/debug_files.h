@@ -22,6 +22,7 @@ struct pdx_debug_files {
 	const char *symbols_path;
 	const char *dwarf_path; /* may be the binary's own; NULL if none was found */
 	PDX_VEC(const char *) tried;
+	const char *unreadable; /* says that a debug file is there, and why it is of no use */
 
 	struct pdx_strings linked_names;
 	struct pdx_map linked;

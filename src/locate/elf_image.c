@@ -186,6 +186,8 @@ static void open_dwarf(struct elf_image *self)
 	pdx_debug_files_search(&self->files);
 	if (!self->files.dwarf_path && pdx_starts_with(self->files.source.recorded_path, "[vdso")) {
 		self->dwarf_problem = "its lines are in the kernel's debug package";
+	} else if (!self->files.dwarf_path && self->files.unreadable) {
+		self->dwarf_problem = self->files.unreadable;
 	} else if (!self->files.dwarf_path) {
 		self->dwarf_problem = "it has no debug information: build it with -g, install its "
 				      "debug package, or use --debuginfod";
@@ -311,6 +313,15 @@ bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried)
 	*tried = (struct pdx_names){ self->files.tried.items, found ? 0 : self->files.tried.count };
 	unlock(self);
 	return found;
+}
+
+const char *pdx_elf_image_unreadable_debug_file(struct pdx_image *image)
+{
+	struct elf_image *self = lock(image);
+	const char *problem = self->files.unreadable;
+
+	unlock(self);
+	return problem;
 }
 
 bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_t *address)

@@ -287,6 +287,9 @@ static void explain_presence(struct pdx_lookup *lookup, const char *doubt)
 					  ? "the file is cut short"
 					  : "only its debug file was found, which has no code";
 		binary->remedy = "give the whole binary with --symfs DIR or --buildid-dir DIR";
+	} else if (!binary->has_symbols && pdx_elf_image_unreadable_debug_file(binary->image)) {
+		binary->problem = pdx_elf_image_unreadable_debug_file(binary->image);
+		binary->remedy = "replace that file, or make it readable";
 	} else if (!binary->has_symbols) {
 		binary->problem = "it is stripped, so only exported functions have names";
 		binary->remedy = "install its debug package, or use --debuginfod";

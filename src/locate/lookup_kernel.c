@@ -287,7 +287,7 @@ static void look_up_kernel_symbol(struct pdx_lookup *lookup)
 {
 	const struct pdx_dso *dso = lookup->dso;
 	struct pdx_kernel_parts parts = {
-		.only_symbol = { dso->path, dso->start, dso->size },
+		.only_symbol = { .name = dso->path, .start = dso->start, .size = dso->size },
 		.only_code = pdx_capture_bpf_code(pdx_machine_capture(lookup->resolver->machine),
 						  dso->path, dso->start, dso->size),
 	};

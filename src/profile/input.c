@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "profile/build/build.h"
+#include "profile/build/site_loops.h"
 #include "profile/query/events.h"
 #include "profile/query/functions.h"
 #include "profile/query/gaps.h"
@@ -85,7 +86,10 @@ static enum pdx_status prepare(struct pdx_query *query, struct pdx_error *err)
 	query->all_events |= pdx_keys_find(keys, "event") >= 0 ||
 			     (keys->count && query->filter.events.count && !query->one_event &&
 			      pdx_metrics_use_main_event(query->metrics));
-	return pdx_where_check(query->filter.where, &query->details, err);
+	PDX_TRY(pdx_where_check(query->filter.where, &query->details, err));
+	if (query->details & PDX_DETAIL_LOOPS)
+		query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
+	return PDX_OK;
 }
 
 static enum pdx_status load(struct pdx_input *input, struct pdx_query *query, struct pdx_error *err)
@@ -94,10 +98,18 @@ static enum pdx_status load(struct pdx_input *input, struct pdx_query *query, st
 		return pdx_input_need_recording(input, "--time", "times", err);
 	if (query->details & PDX_DETAIL_STACKS)
 		return pdx_input_need_recording(input, "this view", "call stacks", err);
+	if (query->details & PDX_DETAIL_LOOPS)
+		return pdx_input_need_recording(input, "finding loops", "the code", err);
 	query->profile = input->saved;
 	input->saved = (struct pdx_profile){ 0 };
 	if (!query->profile.details)
 		PDX_TRY(pdx_saved_load(&query->profile, input->path, input->diags, err));
+	for (size_t i = 0; query->details & PDX_DETAIL_SIMD && i < query->profile.sites.count; i++)
+		if (query->profile.sites.items[i].category &&
+		    !query->profile.sites.items[i].simd.form)
+			return pdx_fail(
+				err, PDX_UNSUPPORTED,
+				"an older pdx saved it without simd, element and flops; run pdx batch --force again");
 	return pdx_query_choose_events(query, input->diags, err);
 }
 
@@ -177,6 +189,8 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		PDX_TRY(load(input, query, err));
 	if (query->details & PDX_DETAIL_FUNCTION && !query->to_be_saved)
 		PDX_TRY(pdx_profile_tell_functions_apart(profile, err));
+	if (query->details & PDX_DETAIL_LOOPS)
+		PDX_TRY(pdx_profile_find_loops(profile, pdx_input_resolver(input), err));
 	if (pdx_filter_is_partial(&rest))
 		PDX_TRY(pdx_profile_select(profile, &rest, err));
 	pdx_vec_each (event, &profile->events)

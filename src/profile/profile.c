@@ -59,5 +59,6 @@ void pdx_profile_fini(struct pdx_profile *profile)
 	pdx_vec_fini(&profile->entries);
 	pdx_vec_fini(&profile->edges);
 	pdx_strings_fini(&profile->strings);
+	pdx_arena_fini(&profile->arena);
 	*profile = (struct pdx_profile){ 0 };
 }

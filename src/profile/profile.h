@@ -11,6 +11,7 @@
 
 #include "arch/branch.h"
 #include "machine/wait.h"
+#include "profile/loop.h"
 #include "pt/trace.h"
 #include "recording/addresses.h"
 #include "recording/stack_end.h"
@@ -18,7 +19,7 @@
 /* Work that is done only if some view needs it. */
 enum pdx_detail {
 	PDX_DETAIL_SYMBOL = 1 << 0,
-	PDX_DETAIL_INSN = 1 << 1,      /* mnemonic, category, isa, vectors and level */
+	PDX_DETAIL_INSN = 1 << 1,      /* mnemonic, category, isa, vectors, level and simd */
 	PDX_DETAIL_INSN_TEXT = 1 << 2, /* the disassembly */
 	PDX_DETAIL_FRAMES = 1 << 3,    /* file, line and the inline chain */
 	PDX_DETAIL_STACKS = 1 << 4,
@@ -36,6 +37,8 @@ enum pdx_detail {
 	PDX_DETAIL_EDGES = 1 << 11,
 	PDX_DETAIL_FUNCTION = 1 << 12,
 	PDX_DETAIL_WAITS = 1 << 13, /* see profile/query/waits.h */
+	PDX_DETAIL_LOOPS = 1 << 14,
+	PDX_DETAIL_SIMD = 1 << 15, /* comes with PDX_DETAIL_INSN, but old saved profiles lack it */
 };
 
 struct pdx_amount {
@@ -97,6 +100,7 @@ struct pdx_site {
 	bool has_address; /* false if the binary was not found: address is then a file offset */
 	bool kernel;
 	uint8_t vectors, level; /* as in struct pdx_insn */
+	struct pdx_simd simd;
 	const char *symbol;
 	const char *function; /* with its parameters; NULL if that is no more than the symbol */
 	uint64_t symbol_start;
@@ -104,10 +108,12 @@ struct pdx_site {
 	uint32_t first_frame, frame_count; /* the inline chain in `frames`, innermost first */
 	bool unselected; /* the filters leave it out, but it may be a caller or end an edge */
 
-	/* Only while the recording that was counted is open; neither is saved. */
-	uint32_t binary; /* for pdx_resolver_binary_at(), or PDX_NO_BINARY */
-	uint8_t bits;	 /* the mode to decode it in; 0 if it is not x86, or not known to start an
-			    instruction */
+	/* Only while the recording that was counted is open; none is saved. */
+	bool loop_known;
+	const struct pdx_loop *loop; /* the innermost; NULL if it is in none */
+	uint32_t binary;	     /* for pdx_resolver_binary_at(), or PDX_NO_BINARY */
+	uint8_t bits; /* the mode to decode it in; 0 if it is not x86, or not known to start an
+			 instruction */
 };
 
 #define PDX_NO_STACK UINT32_MAX
@@ -143,7 +149,9 @@ struct pdx_profile {
 	PDX_VEC(struct pdx_stack) stacks;
 	PDX_VEC(struct pdx_entry) entries;
 	PDX_VEC(struct pdx_profile_edge) edges;
+	uint32_t loop_count;
 	struct pdx_strings strings;
+	struct pdx_arena arena; /* holds the loops */
 };
 
 /* Interns a string that may be NULL. */

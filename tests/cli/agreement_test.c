@@ -154,7 +154,7 @@ Test(agreement, every_share_of_an_overview_is_of_the_weight)
 		cr_expect_str_eq(others, "\n", "%s has the percentages %s", formats[i], others);
 	}
 	expect_contains(run_ok("grep '\"level\": \"loss\"' $SCRATCH/screen"), "32.0%");
-	expect_contains(run_ok("grep 'needs at least' $SCRATCH/screen"), "13.0%");
+	expect_contains(run_ok("grep 'highest level seen' $SCRATCH/screen"), "13.0%");
 }
 
 /* A percentage makes pdx read the records twice, and a listing may too. */

@@ -206,6 +206,8 @@ Test(symbols, a_stripped_file_gets_names_from_its_debug_file)
 		  "hidden", true, "" },
 		{ "wrong checksum", DEBUG_FILE WITHOUT_ID LINKED "echo >>debug && mv debug root",
 		  "?", true, "checksum" },
+		{ "unreadable", DEBUG_FILE "echo junk >debug && install -D debug " BY_ID, "?", true,
+		  "8899.debug cannot be read" },
 		{ "debug file alone", DEBUG_FILE "rm root/a && install -D debug " BY_ID, "hidden",
 		  false, "no code" },
 		{ "MiniDebugInfo",

@@ -22,7 +22,8 @@ import awkward
 PDX, BUILD, SCRATCH = (Path(os.environ[name]) for name in ("PDX", "PDX_BUILD", "SCRATCH"))
 Words = list[str | Path]
 EVERY_KEY = ("capture,event,comm,pid,tid,cpu,dso,buildid,symbol,address,file,line,inline,insn,"
-             "mnemonic,category,isa,width,vectors,level,function,outer_file,outer_line")
+             "mnemonic,category,isa,width,vectors,level,function,outer_file,outer_line,"
+             "simd,element")
 SCENARIOS = ("plain", "no-timing", "kernel-wide", "guest-sideband", "event-trace", "power", "cbr",
              "ptwrite-fup", "transactions", "overflow", "truncated", "samples", "jitdump", "pebs",
              "trig", "no-branch", "aux-samples", "pipe", "cyc", "cpu-wide")
@@ -102,6 +103,8 @@ def check_views(source: Words, symbol: str) -> None:
     check("json", "lines", "--children", *source)
     check("json", "lines", "--chains", "--top", "40", *source)
     check("json", "annotate", symbol, *source)
+    check("json", "loops", *source)
+    check("json", "mix", "--by", "loop", *source)
     check("json", "diff", "--by", EVERY_KEY, "--top", "40", *source, source[-1])
 
     bundle = SCRATCH / "bundle.tar"
@@ -176,7 +179,8 @@ def check_test_data() -> None:
     for _ in "analysed", "current":
         check("json", "batch", "-o", SCRATCH / "saved", *odd_trace, broken)
     for saved in [*Path("test-data/profile").glob("*.pdx"), *(SCRATCH / "saved").glob("*.pdx")]:
-        check("json", "mix", "--by", EVERY_KEY, "--top", "40", saved)
+        keys = EVERY_KEY.split(",simd")[0] if saved.name == "version-1.pdx" else EVERY_KEY
+        check("json", "mix", "--by", keys, "--top", "40", saved)
 
 
 def check_generated() -> None:

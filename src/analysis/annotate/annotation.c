@@ -1,11 +1,12 @@
 #include "analysis/annotate/annotation.h"
 
+#include "analysis/annotate/flow.h"
+#include "code/function_graph.h"
 #include "profile/query/functions.h"
 
 enum {
 	MOST_SUGGESTIONS = 5,
-	MOST_FUNCTION_SIZE = 16 << 20, /* of a larger one, only what was counted is listed */
-	MOST_FILLED_LINES = 8,	       /* without code, between two lines that have some */
+	MOST_FILLED_LINES = 8, /* without code, between two lines that have some */
 };
 
 struct hit {
@@ -91,7 +92,7 @@ static bool add_insns(struct annotator *annotator, const struct hit *hit, const 
 {
 	const struct pdx_annotated_function *function = annotator->function;
 	size_t size;
-	bool whole = function->site->bits && function->size <= MOST_FUNCTION_SIZE &&
+	bool whole = function->site->bits && function->size <= PDX_MOST_FUNCTION_SIZE &&
 		     pdx_image_code(annotator->image, function->start, &size);
 	uint64_t address = function->start;
 	uint64_t stop = whole ? address + PDX_MIN(function->size, size) : 0;
@@ -169,20 +170,18 @@ static bool add_function(struct annotator *annotator, const struct hit *first,
 	struct pdx_annotated_function function = { .site = first->site,
 						   .start = first->site->symbol_start,
 						   .sums = pdx_no_sums };
-	struct pdx_symbol symbol;
 	struct pdx_extent extent;
 
 	function.name = first->site->symbol;
 	if (first->site->function && !(function.name && pdx_equal(function.name, annotator->name)))
 		function.name = first->site->function;
-	if (pdx_image_symbol(annotator->image, first->site->address, &symbol))
-		function.size = symbol.size;
-	else if (pdx_image_unwind_extent(annotator->image, first->site->address, &extent))
+	if (pdx_image_function(annotator->image, first->site->address, &extent))
 		function.size = extent.size;
 	if (!pdx_vec_push(&annotation->functions, function))
 		return false;
 	annotator->function = pdx_vec_last(&annotation->functions);
-	if (!add_insns(annotator, first, end) || !add_lines(annotator))
+	if (!add_insns(annotator, first, end) || !add_lines(annotator) ||
+	    !pdx_annotate_flow(annotator->function, annotator->image))
 		return false;
 
 	const char *problem = pdx_image_debug_problem(annotator->image);

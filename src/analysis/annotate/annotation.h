@@ -9,8 +9,17 @@
 /* Here, sums have an amount for each measure. What has no counts has pdx_no_sums. */
 extern const struct pdx_amount pdx_no_sums[PDX_MOST_MEASURES];
 
+/* Where an instruction lies among the loops, and among the arrows that show jumps. */
+struct pdx_insn_flow {
+	uint64_t loop; /* the header of the innermost, if there is a depth */
+	uint32_t loop_depth;
+	uint8_t goes_up, goes_down; /* a bit for each lane whose arrow does */
+	bool is_target;
+};
+
 struct pdx_annotated_insn {
 	uint64_t address;
+	struct pdx_insn_flow flow;
 	const char *text; /* NULL if it cannot be decoded */
 	const struct pdx_amount *sums;
 	const struct pdx_frame *frames; /* innermost first */
@@ -28,6 +37,7 @@ struct pdx_annotated_function {
 	const struct pdx_site *site; /* one of its sites */
 	const char *name;	     /* its symbol if that was asked for, else its `function` */
 	uint64_t start, size;
+	unsigned lanes; /* of arrows */
 	const struct pdx_amount *sums;
 	PDX_VEC(struct pdx_annotated_insn) insns; /* by address */
 	PDX_VEC(struct pdx_annotated_line) lines; /* by file and line */

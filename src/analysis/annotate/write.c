@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/annotate/annotation.h"
+#include "analysis/annotate/flow.h"
 #include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
@@ -175,6 +176,7 @@ static void write_place(const struct writer *writer, const struct pdx_annotated_
 	struct pdx_out *out = writer->out;
 
 	write_amount(writer, pdx_no_sums);
+	pdx_write_arrows(out, writer->function->lanes, &insn->flow, true);
 	pdx_paint(out, writer->colour, PDX_CYAN);
 	for (size_t i = insn->frame_count; i--;) {
 		write_frame(out, &insn->frames[i]);
@@ -210,8 +212,14 @@ static void write_insns(const struct writer *writer)
 			write_place(writer, &insns[i]);
 		last = &insns[i];
 		write_amount(writer, last->sums);
-		pdx_out_printf(writer->out, "    0x%" PRIx64 "  %s\n", last->address,
+		pdx_write_arrows(writer->out, writer->function->lanes, &last->flow, false);
+		pdx_out_printf(writer->out, "%s0x%" PRIx64 "  %s",
+			       writer->function->lanes ? "" : "    ", last->address,
 			       last->text ? last->text : PDX_UNKNOWN);
+		if (last->flow.loop_depth && last->flow.loop == last->address)
+			pdx_out_printf(writer->out, "  ; loop at depth %u",
+				       last->flow.loop_depth - 1);
+		pdx_out_char(writer->out, '\n');
 	}
 }
 
@@ -317,6 +325,8 @@ static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *met
 	pdx_json_row(json, NULL);
 	pdx_json_address(json, "address", insn->address);
 	pdx_json_string(json, "insn", insn->text);
+	if (insn->flow.loop_depth)
+		pdx_json_address(json, "loop", insn->flow.loop);
 	write_json_metrics(json, metrics, insn->sums, whole);
 	pdx_json_array(json, "frames");
 	for (size_t i = 0; i < insn->frame_count; i++) {

@@ -1,6 +1,7 @@
 #include "analysis/calls/neighbours.h"
 
 #include "profile/query/flames.h"
+#include "profile/query/functions.h"
 
 #define END UINT32_MAX
 
@@ -94,10 +95,12 @@ static bool add_entry(struct neighbourhood *n, const struct pdx_entry *entry)
 				return false;
 			neighbour->lacks_calls = true;
 		}
-		pdx_amount_add(&neighbour->amount, pdx_entry_amount(entry));
+		pdx_amount_add(&neighbour->amount,
+			       pdx_cost_of_entry(&n->view->cost, n->profile, entry));
 	}
 	if (n->in_function[entry->site])
-		pdx_amount_add(&n->view->self, pdx_entry_amount(entry));
+		pdx_amount_add(&n->view->self,
+			       pdx_cost_of_entry(&n->view->cost, n->profile, entry));
 	n->links.count = shared_links;
 	return true;
 }
@@ -218,7 +221,8 @@ enum pdx_status pdx_calls_find_neighbours(struct pdx_calls_view *view,
 	};
 
 	for (size_t i = 0; n.in_function && i < profile->sites.count; i++)
-		n.in_function[i] = pdx_site_is_in(&profile->sites.items[i], view->request->symbol);
+		n.in_function[i] =
+			pdx_site_is_called(&profile->sites.items[i], view->request->symbol);
 
 	bool done = n.in_function && add_stacks(&n) && (!calls || add_edges(&n, calls)) &&
 		    publish(&n, calls);

@@ -13,9 +13,9 @@ static void add_totals(struct pdx_calls_view *view)
 	pdx_vec_each (entry, &profile->entries) {
 		if (!pdx_cost_applies(&view->cost, profile, entry))
 			continue;
-		pdx_amount_add(&view->total, pdx_entry_amount(entry));
+		pdx_amount_add(&view->total, pdx_cost_of_entry(&view->cost, profile, entry));
 		if (pdx_stack_is_cut(profile->contexts.items[entry->context].stack_end))
-			pdx_amount_add(&view->cut, pdx_entry_amount(entry));
+			pdx_amount_add(&view->cut, pdx_cost_of_entry(&view->cost, profile, entry));
 	}
 }
 

@@ -109,7 +109,8 @@ static bool add_entry(struct grower *g, const struct pdx_entry *entry)
 	    !enter_site(g, &node, entry->site, entry->stack) ||
 	    (wait && !enter_mark(g, &node, wait)))
 		return false;
-	pdx_amount_add(&node_at(&g->down, node)->self, pdx_entry_amount(entry));
+	pdx_amount_add(&node_at(&g->down, node)->self,
+		       pdx_cost_of_entry(&g->view->cost, g->view->profile, entry));
 	return true;
 }
 

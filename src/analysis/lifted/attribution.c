@@ -41,18 +41,6 @@ static bool takes_over(const struct pdx_attribution *inner, const struct pdx_att
 	return (inner->location.line || !outer->location.line) && is_surely_guest(inner);
 }
 
-/* Intrinsics and the standard libraries are what helpers are made of. */
-static bool is_system_header(const char *path)
-{
-	static const char *const parts[] = { "/usr/include/", "/lib/gcc/", "/lib/clang/",
-					     "/include/c++/", "/simde/" };
-
-	for (size_t i = 0; i < PDX_COUNT(parts); i++)
-		if (strstr(path, parts[i]))
-			return true;
-	return pdx_ends_with(path, "intrin.h");
-}
-
 static bool is_helper(const struct pdx_survey *survey, const struct pdx_frame *frame)
 {
 	const struct pdx_lifter *lifter = survey->lifter;
@@ -62,7 +50,7 @@ static bool is_helper(const struct pdx_survey *survey, const struct pdx_frame *f
 		return false;
 	if (pdx_names_contain(lifter->helpers, pdx_base_name(frame->file)))
 		return true;
-	return lifter->any_helpers && !is_system_header(frame->file) &&
+	return lifter->any_helpers && !pdx_is_system_header(frame->file) &&
 	       !(frame->function && strstr(frame->function, "operator()")) &&
 	       !locate_frame(survey, frame, frame->function, &unused);
 }

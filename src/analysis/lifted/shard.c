@@ -284,12 +284,6 @@ static void read_comment(const struct pdx_shard *shard, uint32_t line,
 		location->has_address = read_address(shape, &match, &location->address);
 }
 
-static bool same_text(struct pdx_span a, struct pdx_span b)
-{
-	return pdx_span_length(a) == pdx_span_length(b) &&
-	       !memcmp(a.start, b.start, pdx_span_length(a));
-}
-
 /* Whether the next instruction or label, upwards (-1) or downwards (+1), allows address 0. */
 static bool neighbour_allows_zero(struct pdx_shard *shard, uint32_t comment, int direction)
 {
@@ -308,7 +302,7 @@ static bool neighbour_allows_zero(struct pdx_shard *shard, uint32_t comment, int
 			continue;
 		read_comment(shard, line, &other);
 		if (other.has_address ||
-		    !same_text(pdx_shard_line(shard, line), pdx_shard_line(shard, comment)))
+		    !pdx_spans_equal(pdx_shard_line(shard, line), pdx_shard_line(shard, comment)))
 			return other.has_address && direction > 0;
 	}
 	return true;

@@ -66,9 +66,11 @@ static void describe_saved(struct pdx_overview_builder *b)
 	pdx_overview_headline(b, "Saved from", source);
 }
 
-/* 0 if unknown. Records that describe what was there before the recording have the time 0. */
-static uint64_t duration_of(const struct pdx_recording *recording)
+/* Records that describe what was there before the recording have the time 0. */
+uint64_t pdx_overview_duration(const struct pdx_overview_builder *b)
 {
+	const struct pdx_recording *recording = b->recording;
+
 	if (!recording || !recording->times.first || recording->times.first == PDX_NO_TIME)
 		return 0;
 	return recording->times.last - recording->times.first;
@@ -77,7 +79,7 @@ static uint64_t duration_of(const struct pdx_recording *recording)
 static void describe_event(struct pdx_overview_builder *b)
 {
 	const struct pdx_profile_event *event = b->event;
-	uint64_t duration = duration_of(b->recording);
+	uint64_t duration = pdx_overview_duration(b);
 	const char *when = "";
 
 	pdx_overview_fact(b, "event", PDX_TEXT_CELL(event ? event->name : NULL));

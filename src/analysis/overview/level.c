@@ -1,10 +1,10 @@
-/* The x86-64 level that the executed code needs, and the evidence for it. */
+/* The highest x86-64 level seen in the code that could be decoded, and the evidence for it. */
 #include "analysis/overview/parts.h"
 
 enum { MOST_ISAS_NAMED = 4 };
 
 /* What was found among some of the sites. */
-struct need {
+struct peak {
 	unsigned level;
 	struct pdx_amount amount; /* of that level */
 	const char *dso;	  /* where it is used most */
@@ -28,22 +28,22 @@ static const struct pdx_site *site_of(const struct pdx_overview_builder *b,
 	return &b->profile->sites.items[row->site];
 }
 
-static struct need find_need(const struct pdx_overview_builder *b,
+static struct peak find_peak(const struct pdx_overview_builder *b,
 			     const struct pdx_groups *by_level_and_dso, bool own_code_only)
 {
-	struct need need = { .level = 1 };
+	struct peak peak = { .level = 1 };
 
 	pdx_vec_each (row, &by_level_and_dso->rows) {
 		const struct pdx_site *site = site_of(b, row);
 
-		if (!site->mnemonic || site->level < need.level ||
+		if (!site->mnemonic || site->level < peak.level ||
 		    (own_code_only && adapts_to_processor(site)))
 			continue;
-		if (site->level > need.level || !need.amount.count)
-			need = (struct need){ site->level, { 0 }, site->dso };
-		pdx_amount_add(&need.amount, row->amount);
+		if (site->level > peak.level || !peak.amount.count)
+			peak = (struct peak){ site->level, { 0 }, site->dso };
+		pdx_amount_add(&peak.amount, row->amount);
 	}
-	return need;
+	return peak;
 }
 
 /* The extensions of one level that ran, the most used first. NULL if none did. */
@@ -63,13 +63,12 @@ static const char *isas_of_level(struct pdx_overview_builder *b,
 	return list;
 }
 
-/* Only a whole trace shows every instruction that ran. */
-static bool saw_everything(const struct pdx_overview_builder *b, const struct pdx_groups *groups)
+static struct pdx_amount undecoded_part(const struct pdx_groups *by_level)
 {
-	pdx_vec_each (row, &groups->rows)
-		if (!pdx_group_is_known(groups, row))
-			return false;
-	return b->event->traced && !b->request->input->diags->partial;
+	pdx_vec_each (row, &by_level->rows)
+		if (!pdx_group_is_known(by_level, row))
+			return row->amount;
+	return (struct pdx_amount){ 0 };
 }
 
 enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
@@ -82,11 +81,11 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 	PDX_TRY(pdx_profile_group_by(b->profile, "level,isa", &isas, err));
 	PDX_TRY(pdx_profile_group_by(b->profile, "level,dso", &dsos, err));
 
-	struct need all = find_need(b, &dsos, false), own = find_need(b, &dsos, true);
+	struct peak all = find_peak(b, &dsos, false), own = find_peak(b, &dsos, true);
 	const char *name = pdx_overview_text(b, "x86-64-v%u", all.level);
 	const char *beyond = isas_of_level(b, &isas, 0);
-	const char *text = pdx_overview_text(b, "The code that ran needs %s%s",
-					     saw_everything(b, groups) ? "" : "at least ", name);
+	const char *text = pdx_overview_text(b, "The highest level seen is %s", name);
+	struct pdx_amount undecoded = undecoded_part(groups);
 
 	if (all.level == 1)
 		text = pdx_overview_text(b, "%s, the baseline.", text);
@@ -100,9 +99,17 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 			b,
 			"%s Without glibc and the kernel, which adapt to the processor, it is v%u.",
 			text, own.level);
+	if (own.level > 1)
+		text = pdx_overview_text(
+			b, "%s A program may choose such code at run time, and need less.", text);
+	if (undecoded.count)
+		text = pdx_overview_text(b,
+					 "%s This says nothing of %s, which could not be decoded.",
+					 text, pdx_overview_share(b, undecoded));
 	if (beyond)
 		text = pdx_overview_text(b, "%s Outside any level, it uses %s.", text, beyond);
 	pdx_overview_fact(b, "x86_64_level", PDX_TEXT_CELL(name));
+	pdx_overview_fact(b, "undecoded", PDX_COUNT_CELL(undecoded.count));
 	section->summary = text;
 	return PDX_OK;
 }

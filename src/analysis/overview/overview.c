@@ -1,6 +1,7 @@
 #include "analysis/overview/overview.h"
 
 #include "analysis/overview/parts.h"
+#include "profile/build/site_nameless.h"
 #include "profile/query/gaps.h"
 
 enum pdx_status pdx_overview_count(struct pdx_overview *overview,
@@ -43,7 +44,11 @@ static enum pdx_status diagnose(struct pdx_overview_builder *b, struct pdx_error
 
 static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_error *err)
 {
+	if (b->recording)
+		PDX_TRY(pdx_sites_name_nameless(&b->request->query->profile, b->recording->resolver,
+						err));
 	pdx_overview_add_facts(b);
+	PDX_TRY(pdx_overview_add_vectors(b, err));
 	PDX_TRY(pdx_overview_add_rankings(b, err));
 	PDX_TRY(pdx_overview_add_lifted(b, err));
 	PDX_TRY(pdx_overview_add_switches(b, err));

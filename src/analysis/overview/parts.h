@@ -52,11 +52,15 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 					     const struct pdx_groups *groups,
 					     struct pdx_section *section, struct pdx_error *err);
 
+/* Of the recording, in nanoseconds; 0 if it is not known. */
+uint64_t pdx_overview_duration(const struct pdx_overview_builder *b);
+
 void pdx_overview_add_facts(struct pdx_overview_builder *b);
 
 /* of_counting is the number of the input's diagnostics that came before the gaps. */
 void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting);
 
+enum pdx_status pdx_overview_add_vectors(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err);

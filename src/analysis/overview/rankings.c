@@ -1,6 +1,5 @@
 /* The sections of the overview that are the profile grouped by some keys. */
 #include "analysis/overview/parts.h"
-#include "profile/build/site_nameless.h"
 
 struct ranking {
 	const char *keys;
@@ -194,9 +193,6 @@ static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct 
 
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err)
 {
-	if (b->recording)
-		PDX_TRY(pdx_sites_name_nameless(&b->request->query->profile, b->recording->resolver,
-						err));
 	for (size_t i = 0; i < PDX_COUNT(rankings); i++)
 		PDX_TRY(add_ranking(b, &rankings[i], err));
 	return PDX_OK;

@@ -141,3 +141,11 @@ bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t 
 	}
 	return true;
 }
+
+bool pdx_insn_is_trap(const uint8_t *bytes, size_t length)
+{
+	enum { INT3 = 0xcc, ESCAPE = 0x0f, UD2 = 0x0b };
+
+	return length == 1 ? bytes[0] == INT3
+			   : length == 2 && bytes[0] == ESCAPE && bytes[1] == UD2;
+}

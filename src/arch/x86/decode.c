@@ -110,6 +110,7 @@ static bool decode_known(const uint8_t *bytes, size_t size, unsigned bits, struc
 	*insn = (struct pdx_insn){ .length = decoded.insn.length,
 				   .head = pdx_head_size(&decoded.insn),
 				   .vectors = named_vectors(&decoded),
+				   .simd = pdx_classify_simd(&decoded),
 				   .category = ZydisCategoryGetString(decoded.insn.meta.category) };
 	pdx_classify_isa(&decoded.insn, insn);
 

@@ -31,4 +31,6 @@ const char *pdx_kept_prefix(const ZydisDecodedInstruction *insn);
 /* Fills in isa and level. */
 void pdx_classify_isa(const ZydisDecodedInstruction *decoded, struct pdx_insn *insn);
 
+struct pdx_simd pdx_classify_simd(const struct pdx_decoded *decoded);
+
 #endif

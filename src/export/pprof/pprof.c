@@ -85,7 +85,7 @@ static void write_types(struct writer *writer)
 	bool instructions = event && event->traced && !cost->nanoseconds;
 	const char *counted = instructions ? "instructions" : "samples";
 
-	writer->weights = event && !instructions;
+	writer->weights = event && (!instructions || cost->measure.flops);
 
 	const char *weighed = !writer->weights			      ? counted
 			      : cost->metric && cost->operand.measure ? cost->metric
@@ -235,7 +235,9 @@ static void write_sample(struct writer *writer, const struct pdx_entry *entry)
 	list = pdx_proto_open(out, SAMPLE_VALUES);
 	pdx_proto_item(out, PDX_MIN(entry->count, (uint64_t)INT64_MAX));
 	if (writer->weights)
-		pdx_proto_item(out, PDX_MIN(entry->weight, (uint64_t)INT64_MAX));
+		pdx_proto_item(
+			out, PDX_MIN(pdx_cost_of_entry(writer->cost, writer->profile, entry).weight,
+				     (uint64_t)INT64_MAX));
 	pdx_proto_close(out, list);
 	pdx_out_bytes(out, writer->labels.bytes, writer->labels.used);
 	pdx_proto_close(out, sample);

@@ -11,7 +11,8 @@ struct kind {
 	struct kind_key {
 		char mnemonic[sizeof(((struct pdx_insn *)0)->mnemonic)];
 		const char *category, *isa;
-		uint32_t vectors, level;
+		uint16_t vectors, level;
+		struct pdx_simd simd;
 	} key;
 	const char *mnemonic, *category, *isa; /* interned, once a site needs them */
 };
@@ -47,7 +48,7 @@ static bool find_kind(struct decoder *decoder, struct pdx_image *image, const st
 	if (!code || !pdx_insn_decode(code, size, site->bits, &insn))
 		return true;
 
-	struct kind_key key = { "", insn.category, insn.isa, insn.vectors, insn.level };
+	struct kind_key key = { "", insn.category, insn.isa, insn.vectors, insn.level, insn.simd };
 
 	memcpy(key.mnemonic, insn.mnemonic, sizeof(key.mnemonic));
 
@@ -104,6 +105,7 @@ static enum pdx_status name_sites(const struct decoding *decoding, struct pdx_er
 		site->isa = kind->isa;
 		site->vectors = (uint8_t)kind->key.vectors;
 		site->level = (uint8_t)kind->key.level;
+		site->simd = kind->key.simd;
 	}
 	return PDX_OK;
 }

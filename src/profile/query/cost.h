@@ -34,6 +34,13 @@ static inline bool pdx_cost_applies(const struct pdx_cost *cost, const struct pd
 		&profile->events.items[profile->contexts.items[entry->context].event]);
 }
 
+static inline struct pdx_amount pdx_cost_of_entry(const struct pdx_cost *cost,
+						  const struct pdx_profile *profile,
+						  const struct pdx_entry *entry)
+{
+	return pdx_measure_entry(&cost->measure, profile, entry);
+}
+
 static inline uint64_t pdx_cost_in(const struct pdx_cost *cost, struct pdx_amount amount)
 {
 	return cost->operand.count ? amount.count : amount.weight;

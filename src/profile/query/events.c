@@ -145,13 +145,14 @@ static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_dia
 
 	if (query->grouping.metrics.measure_count > 1 &&
 	    !(query->filter.events.count && pdx_metrics_use_main_event(query->metrics))) {
-		measures[0] = (struct pdx_measure){ measures[1].event, measures[1].traced, NULL };
+		measures[0] =
+			(struct pdx_measure){ measures[1].event, measures[1].traced, NULL, false };
 		return PDX_OK;
 	}
 	PDX_TRY(find_default_event(&query->profile, &query->filter, &event, err));
 	if (!event)
 		return PDX_OK;
-	measures[0] = (struct pdx_measure){ event->name, event->traced, NULL };
+	measures[0] = (struct pdx_measure){ event->name, event->traced, NULL, false };
 
 	const char *others = list_events(&query->profile, &query->filter, event, &text);
 

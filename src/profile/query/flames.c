@@ -120,7 +120,8 @@ static enum pdx_status add_entries(struct stack_folder *folder, struct pdx_error
 		PDX_TRY(enter_site(folder, &frame, entry->site, err));
 		if (wait)
 			PDX_TRY(enter(folder, &frame, wait, err));
-		add_amount(folder->flame, frame, folder->cost, pdx_entry_amount(entry));
+		add_amount(folder->flame, frame, folder->cost,
+			   pdx_cost_of_entry(folder->cost, profile, entry));
 	}
 	return PDX_OK;
 }

@@ -1,6 +1,7 @@
 #include "profile/query/functions.h"
 
 #include "base/out.h"
+#include "profile/query/keys.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -126,22 +127,18 @@ static struct pdx_span without_suffix(const char *name, const struct pdx_site *s
 	return cut(&rest, ")") && cut_start(&rest, site) && cut(&rest, " (") ? rest : whole(name);
 }
 
-static bool same(struct pdx_span a, struct pdx_span b)
-{
-	return pdx_span_length(a) == pdx_span_length(b) &&
-	       !memcmp(a.start, b.start, pdx_span_length(a));
-}
-
 bool pdx_site_is_called(const struct pdx_site *site, const char *name)
 {
+	if (!site->symbol && pdx_equal(name, pdx_unknown_cell().text))
+		return true;
 	if (!name_of(site) || !site->dso)
-		return false;
+		return name_of(site) && pdx_equal(name, name_of(site));
 
 	struct pdx_span rest = whole(name), bare = without_suffix(name, site);
 
 	if (site->has_address && strstr(name, "+0x") && cut_start(&rest, site) &&
 	    !pdx_span_length(rest))
 		return true;
-	return same(bare, without_suffix(name_of(site), site)) ||
-	       (site->symbol && same(bare, whole(site->symbol)));
+	return pdx_spans_equal(bare, without_suffix(name_of(site), site)) ||
+	       (site->symbol && pdx_spans_equal(bare, whole(site->symbol)));
 }

@@ -269,7 +269,7 @@ static bool add_entries(struct grouper *g)
 		for (size_t i = 0; i < g->measures; i++)
 			amounts[i] =
 				!measures[i].of_edge && applies(g, &measures[i], entry->context)
-					? pdx_entry_amount(entry)
+					? pdx_measure_entry(&measures[i], g->profile, entry)
 					: (struct pdx_amount){ 0 };
 		add_sums(g, row ? row->sums + g->first_self : totals_of(g, key.context_class),
 			 amounts);

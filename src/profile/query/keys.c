@@ -26,14 +26,11 @@ static struct pdx_cell line_cell(const struct pdx_frame *frame)
 	return frame->line ? PDX_ID_CELL(frame->line) : PDX_EMPTY_CELL;
 }
 
-static struct pdx_cell width_cell(const struct pdx_site *site)
+static struct pdx_cell loop_cell(const struct pdx_site *site)
 {
-	static const char *const widths[] = { none, "xmm", "ymm", "zmm" };
-	unsigned widest = site->vectors & PDX_VECTOR_ZMM   ? 3
-			  : site->vectors & PDX_VECTOR_YMM ? 2
-							   : site->vectors & PDX_VECTOR_XMM;
-
-	return site->mnemonic ? PDX_TEXT_CELL(widths[widest]) : PDX_EMPTY_CELL;
+	if (!site->loop_known)
+		return PDX_EMPTY_CELL;
+	return site->loop ? PDX_ADDRESS_CELL(site->loop->header) : PDX_TEXT_CELL(none);
 }
 
 static struct pdx_cell vectors_cell(const struct pdx_site *site)
@@ -84,9 +81,15 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 	KEY(mnemonic, PDX_DETAIL_INSN, text_cell(of->site->mnemonic)) \
 	KEY(category, PDX_DETAIL_INSN, text_cell(of->site->category)) \
 	KEY(isa, PDX_DETAIL_INSN, text_cell(of->site->isa)) \
-	KEY(width, PDX_DETAIL_INSN, width_cell(of->site)) \
+	KEY(width, PDX_DETAIL_INSN, \
+	    text_cell(of->site->mnemonic ? pdx_width_name(of->site->vectors) : NULL)) \
 	KEY(vectors, PDX_DETAIL_INSN, vectors_cell(of->site)) \
-	KEY(level, PDX_DETAIL_INSN, level_cell(of->site))
+	KEY(level, PDX_DETAIL_INSN, level_cell(of->site)) \
+	KEY(simd, PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \
+	    text_cell(pdx_simd_name(of->site->simd.form))) \
+	KEY(element, PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \
+	    text_cell(of->site->simd.form ? pdx_element_name(of->site->simd.element) : NULL)) \
+	KEY(loop, PDX_DETAIL_LOOPS, loop_cell(of->site))
 
 #define CALLER_KEYS(KEY) \
 	KEY(caller, PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS, \
@@ -134,19 +137,6 @@ struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
 		.frame = chain ? &chain[depth] : &no_frame,
 		.outermost = chain ? &chain[site->frame_count - 1] : &no_frame,
 	};
-}
-
-bool pdx_site_is_in(const struct pdx_site *site, const char *name)
-{
-	if (pdx_equal(site->symbol ? site->symbol : unknown, name))
-		return true;
-	if (!site->function || !pdx_starts_with(site->function, name))
-		return false;
-
-	/* Whether a function gets " (DSO+0xSTART)" depends on what else the profile holds. */
-	const char *rest = site->function + strlen(name);
-
-	return !*rest || (pdx_starts_with(rest, " (") && strstr(rest, "+0x"));
 }
 
 struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_subject *subject)

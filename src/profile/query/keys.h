@@ -30,9 +30,6 @@ struct pdx_key_subject pdx_context_subject(const struct pdx_profile *profile,
 struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
 					const struct pdx_site *site, uint32_t depth);
 
-/* Whether name is the site's value of the key `symbol` or `function`. */
-bool pdx_site_is_in(const struct pdx_site *site, const char *name);
-
 /* The key's value, or pdx_unknown_cell(). */
 struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_subject *subject);
 

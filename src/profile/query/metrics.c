@@ -9,7 +9,7 @@ struct definition {
 	const char *name;
 	enum pdx_metric_form form;
 	bool count, nanoseconds;
-	bool traced;
+	bool traced, flops;
 	const char *sampled[2]; /* the events that give it */
 	const char *quotient;
 	uint64_t (*of_edge)(const struct pdx_profile *profile, const struct pdx_profile_edge *edge);
@@ -46,6 +46,8 @@ static uint64_t calls_of(const struct pdx_profile *profile, const struct pdx_pro
 	METRIC(executed, .traced = true, .needs = A_TRACE) \
 	METRIC(calls, .traced = true, .of_edge = calls_of, \
 	       .details = PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL, .needs = A_TRACE) \
+	METRIC(flops, .traced = true, .flops = true, .details = PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \
+	       .needs = A_TRACE) \
 	METRIC(cycles, .sampled = { "cycles", "cpu-cycles" }, \
 	       .needs = "samples of cycles; record with perf record -e cycles") \
 	METRIC(ipc, .quotient = "instructions/cycles", \
@@ -214,7 +216,8 @@ static enum pdx_status bind_operand(struct binder *binder, const char *name,
 	operand->measure = (uint8_t)metrics->measure_count++;
 	metrics->measures[operand->measure] =
 		(struct pdx_measure){ event->name, event->traced,
-				      definition ? definition->of_edge : NULL };
+				      definition ? definition->of_edge : NULL,
+				      definition && definition->flops };
 	return PDX_OK;
 }
 
@@ -349,6 +352,8 @@ const char *pdx_metric_unit(const struct pdx_metrics *metrics, bool traced)
 
 	if (metrics->measures[metric->value.measure].of_edge)
 		return "call";
+	if (metrics->measures[metric->value.measure].flops)
+		return "operation";
 	if (metric->nanoseconds)
 		return "nanosecond";
 	return traced || metric->value.count ? pdx_count_unit(traced) : "event";

@@ -18,6 +18,7 @@ struct pdx_measure {
 
 	/* What an edge adds at its target. If NULL, each entry adds its own amount instead. */
 	uint64_t (*of_edge)(const struct pdx_profile *profile, const struct pdx_profile_edge *edge);
+	bool flops; /* an entry's amount counts once for each operation of its instruction */
 };
 
 enum pdx_metric_form { PDX_METRIC_SUM, PDX_METRIC_SHARE, PDX_METRIC_RATIO };
@@ -69,6 +70,20 @@ static inline bool pdx_measure_applies(const struct pdx_measure *measure,
 {
 	return !measure->event ||
 	       (measure->event == event->name && measure->traced == event->traced);
+}
+
+static inline struct pdx_amount pdx_measure_entry(const struct pdx_measure *measure,
+						  const struct pdx_profile *profile,
+						  const struct pdx_entry *entry)
+{
+	uint64_t flops;
+
+	if (!measure->flops)
+		return pdx_entry_amount(entry);
+	if (__builtin_mul_overflow(entry->count, profile->sites.items[entry->site].simd.flops,
+				   &flops))
+		flops = UINT64_MAX;
+	return (struct pdx_amount){ flops, flops };
 }
 
 static inline uint64_t pdx_operand_value(struct pdx_operand operand, const struct pdx_amount *sums)

@@ -1,5 +1,6 @@
 #include "profile/query/select.h"
 
+#include "profile/query/functions.h"
 #include "profile/query/where.h"
 
 enum pdx_status pdx_profile_drop(struct pdx_profile *profile, struct pdx_error *err)
@@ -65,7 +66,7 @@ static void keep_through(struct pdx_profile *profile, const char *function, bool
 	size_t entries = 0;
 
 	for (size_t i = 0; i < profile->sites.count; i++)
-		site_passes[i] = pdx_site_is_in(&profile->sites.items[i], function);
+		site_passes[i] = pdx_site_is_called(&profile->sites.items[i], function);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct pdx_stack *stack = &profile->stacks.items[i];
 

@@ -138,8 +138,13 @@ static const struct pdx_saved_column site_columns[] = {
 	[SITE_FRAME] = { "frame", .kind = PDX_SAVED_ROW, .optional = true,
 			 .table = PDX_SAVED_FRAMES },
 	{ TEXT(function), .since = 2 },
+	{ NUMBER(simd.form, PDX_SIMD_PACKED), .since = 2 },
+	{ NUMBER(simd.element, PDX_ELEMENTS - 1), .since = 2 },
+	{ NUMBER(simd.flops, UINT16_MAX), .since = 2 },
 };
 #undef OWNER
+
+_Static_assert(PDX_COUNT(site_columns) <= PDX_SAVED_MOST_COLUMNS, "the widest table must fit");
 
 #define OWNER struct pdx_entry
 static const struct pdx_saved_column entry_columns[] = {
@@ -182,17 +187,23 @@ const struct pdx_saved_layout *pdx_saved_layout(enum pdx_saved_table table)
 
 static uint64_t load_number(const uint8_t *field, size_t size)
 {
-	return size == 8 ? pdx_load64(field) : size == 4 ? pdx_load32(field) : *field;
+	return size == 8   ? pdx_load64(field)
+	       : size == 4 ? pdx_load32(field)
+	       : size == 2 ? pdx_load16(field)
+			   : *field;
 }
 
 static void store_number(uint8_t *field, size_t size, uint64_t word)
 {
 	uint32_t half = (uint32_t)word;
+	uint16_t quarter = (uint16_t)word;
 
 	if (size == 8)
 		memcpy(field, &word, size);
 	else if (size == 4)
 		memcpy(field, &half, size);
+	else if (size == 2)
+		memcpy(field, &quarter, size);
 	else
 		*field = (uint8_t)word;
 }

@@ -33,7 +33,7 @@ Test(overview, samples)
 		"vfmadd231pd",
 		"AVX2",
 		"ymm",
-		"needs at least x86-64-v3",
+		"highest level seen is x86-64-v3",
 		"draw_row",
 		"steps -= x * x + y * y < 4;",
 		"Context switches",
@@ -54,7 +54,7 @@ Test(overview, a_trace)
 	const char *text = run_ok("pdx analyze " RIPPLE);
 
 	expect_contains(text, "counts are exact for the traced part");
-	expect_contains(text, "needs x86-64-v3");
+	expect_contains(text, "highest level seen is x86-64-v3");
 	expect_contains(text, "step_wave");
 	expect_lacks(text, "skid");
 	expect_two_screens(text);
@@ -139,7 +139,7 @@ Test(overview, a_saved_profile)
 				  " -o $SCRATCH/saved && pdx analyze $SCRATCH/saved/*.pdx");
 
 	expect_contains(text, formatted("%s samples of cpu-clock:u", fractal_samples()));
-	expect_contains(text, "needs at least x86-64-v3");
+	expect_contains(text, "highest level seen is x86-64-v3");
 	expect_contains(text, "fractal.c");
 }
 

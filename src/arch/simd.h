@@ -1,0 +1,38 @@
+/* What an instruction does with vector and x87 registers. */
+#ifndef PDX_ARCH_SIMD_H
+#define PDX_ARCH_SIMD_H
+
+#include <stdint.h>
+
+/* Saved profiles hold the numbers of both enums. */
+enum pdx_simd_form { PDX_SIMD_UNKNOWN, PDX_SIMD_NONE, PDX_SIMD_SCALAR, PDX_SIMD_PACKED };
+
+enum pdx_element {
+	PDX_ELEMENT_NONE, /* also of whole registers, as in pxor */
+	PDX_ELEMENT_I8,
+	PDX_ELEMENT_I16,
+	PDX_ELEMENT_I32,
+	PDX_ELEMENT_I64,
+	PDX_ELEMENT_F16,
+	PDX_ELEMENT_BF16,
+	PDX_ELEMENT_F32,
+	PDX_ELEMENT_F64,
+	PDX_ELEMENT_F80,
+	PDX_ELEMENTS,
+};
+
+/* Zeroed, it is unknown. */
+struct pdx_simd {
+	uint8_t form;	 /* enum pdx_simd_form */
+	uint8_t element; /* enum pdx_element */
+	uint16_t flops;	 /* of one execution, with every lane enabled */
+};
+
+/* Each text has one address. NULL for what is unknown. */
+const char *pdx_simd_name(enum pdx_simd_form form);
+const char *pdx_element_name(enum pdx_element element);
+
+/* The widest of some PDX_VECTOR_*: "xmm", "ymm", "zmm" or "none". */
+const char *pdx_width_name(unsigned vectors);
+
+#endif
