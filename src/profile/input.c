@@ -10,6 +10,7 @@
 #include "profile/query/gaps.h"
 #include "profile/query/select.h"
 #include "profile/query/stack_quality.h"
+#include "profile/query/waits.h"
 #include "profile/query/where.h"
 #include "profile/store/saved.h"
 #include "recording/stacks/reader.h"
@@ -197,6 +198,8 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		if (input->recording && event->recorded)
 			PDX_TRY(check_fields(input, query, event->recorded, err));
 	PDX_TRY(keep_events_apart(query, err));
+	if (!query->to_be_saved)
+		pdx_profile_diagnose_waits(profile, input->diags);
 	if (query->without_gaps)
 		return PDX_OK;
 	if (!profile->entries.count && query->explain_emptiness)

@@ -94,10 +94,22 @@ static bool add_alike(struct pdx_stream *stream, struct pdx_samples *batch,
 {
 	struct pdx_brief_sample alike[MOST_SAMPLES - 1];
 	size_t count = pdx_recording_take_alike(stream->recording, alike, PDX_COUNT(alike));
+	struct pdx_sample *next = stream->samples + batch->count;
+	const struct pdx_region *region = NULL;
+	bool any_time = !stream->selector.times.list.count;
 
-	for (size_t i = 0; i < count; i++)
-		if (!add_sample(stream, batch, mapper, alike[i], alike[i].time))
+	for (const struct pdx_brief_sample *sample = alike; sample < alike + count; sample++) {
+		if (!any_time && !pdx_selects_time(&stream->selector, sample->time))
+			continue;
+		/* Most samples lie in the mapping of the one before. */
+		if (!(region && pdx_region_holds(region, sample->ip, sample->time)) &&
+		    !(region = pdx_resolve_region(&stream->addresses, mapper, sample->ip,
+						  sample->time)))
 			return false;
+		*next++ = (struct pdx_sample){ pdx_region_address(region, sample->ip), sample->time,
+					       sample->period };
+	}
+	batch->count = (size_t)(next - stream->samples);
 	if (count && stream->schedule)
 		pdx_schedule_pass_samples(stream->schedule, alike[count - 1].time);
 	return true;

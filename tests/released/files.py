@@ -85,7 +85,7 @@ def generated_sources(release: Release) -> Path:
 
 
 def presets(release: Release) -> Cases:
-    game = release.stored("game-pt")
+    game = release.stored("game")
     lifters = release.tree / "formats/lifters"
     for preset in sorted(lifters.glob("*.json")):
         if preset.name.endswith(".guest.json"):

@@ -63,7 +63,7 @@ static void inference_fini(struct inference *inference)
 
 static bool starts_with(const char *text, const char *start)
 {
-	return text && !strncmp(text, start, strlen(start));
+	return text && pdx_starts_with(text, start);
 }
 
 static bool is_conditional(const struct pdx_site *site)

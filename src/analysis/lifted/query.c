@@ -1,6 +1,7 @@
 #include "analysis/lifted/query.h"
 
 #include "profile/query/gaps.h"
+#include "recording/stacks/reader.h"
 
 static enum pdx_status count_frames(struct pdx_input *input, struct pdx_query *query,
 				    const struct pdx_frame_window *window, struct pdx_error *err)
@@ -32,12 +33,6 @@ static enum pdx_status count_frames(struct pdx_input *input, struct pdx_query *q
 
 enum { TRACE_DETAILS = PDX_DETAIL_EDGES | PDX_DETAIL_INSN_TEXT };
 
-static bool has_user_stacks(const struct pdx_event *event)
-{
-	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-	       !event->attr.exclude_callchain_user;
-}
-
 /* Which event is counted is known only afterwards. A wrong guess costs a second pass. */
 static unsigned guess_details(const struct pdx_recording *recording, bool without_runtime)
 {
@@ -49,14 +44,15 @@ static unsigned guess_details(const struct pdx_recording *recording, bool withou
 
 		if (event->name && strstr(event->name, "intel_pt"))
 			return TRACE_DETAILS;
-		stacks &= has_user_stacks(event) || (i && pdx_names_event("dummy", event->name));
+		stacks &= pdx_event_has_user_stacks(event, info) ||
+			  (i && pdx_names_event("dummy", event->name));
 	}
 	return stacks ? PDX_DETAIL_STACKS : 0;
 }
 
 /* A trace's stacks take the ordered walker, which is slow. So they wait until they will matter. */
 static unsigned needed_details(const struct pdx_lifted *lifted, const struct pdx_query *query,
-			       bool without_runtime)
+			       const struct pdx_capture_info *info, bool without_runtime)
 {
 	unsigned details = lifted->traced ? TRACE_DETAILS : 0;
 	bool stacks =
@@ -64,7 +60,8 @@ static unsigned needed_details(const struct pdx_lifted *lifted, const struct pdx
 
 	pdx_vec_each (event, &query->profile.events)
 		stacks |= event->name == lifted->event && event->recorded &&
-			  has_user_stacks(event->recorded) && lifted->work > lifted->lifted;
+			  pdx_event_has_user_stacks(event->recorded, info) &&
+			  lifted->work > lifted->lifted;
 	return details | (stacks && !without_runtime ? PDX_DETAIL_STACKS : 0);
 }
 
@@ -85,9 +82,14 @@ static enum pdx_status build(struct pdx_lifted *lifted, struct pdx_input *input,
 
 		PDX_TRY(pdx_lifted_build(lifted, &query->profile, request, &diags, err));
 
-		unsigned needed = needed_details(lifted, query, request->without_runtime);
+		unsigned needed =
+			input->recording
+				? needed_details(lifted, query,
+						 pdx_capture_info(input->recording->capture),
+						 request->without_runtime)
+				: 0;
 
-		if (!input->recording || !(needed & ~query->details)) {
+		if (!(needed & ~query->details)) {
 			pdx_diagnostics_append(input->diags, &diags, NULL);
 			return PDX_OK;
 		}

@@ -3,6 +3,25 @@
 #include "analysis/overview/parts.h"
 #include "profile/build/site_nameless.h"
 #include "profile/query/gaps.h"
+#include "recording/stacks/reader.h"
+
+/* The overview itself only judges stacks. It does so if the event is sure to have them. */
+static bool wants_stacks(const struct pdx_overview_request *request)
+{
+	const struct pdx_recording *recording = request->input->recording;
+	const struct pdx_capture_info *info =
+		recording ? pdx_capture_info(recording->capture) : NULL;
+	bool any = false, all = true;
+
+	for (size_t i = 0; info && i < info->event_count; i++) {
+		const struct pdx_event *event = info->events[i];
+
+		any |= pdx_event_has_stacks(event, info);
+		all &= pdx_event_has_user_stacks(event, info) ||
+		       (event->name && pdx_names_event("dummy", event->name));
+	}
+	return any && (all || request->stack_details);
+}
 
 enum pdx_status pdx_overview_count(struct pdx_overview *overview,
 				   const struct pdx_overview_request *request,
@@ -16,10 +35,22 @@ enum pdx_status pdx_overview_count(struct pdx_overview *overview,
 			  PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID;
 	query->without_gaps = true;
 	query->consumers = &switches;
+	overview->stacks = (struct pdx_query){
+		.filter = query->filter,
+		.details = PDX_DETAIL_STACKS | request->stack_details,
+		.one_event = query->one_event,
+		.without_trace = true,
+		.damage_known = true,
+		.without_gaps = true,
+		.threads = query->threads,
+		.progress = query->progress,
+	};
+	query->next = wants_stacks(request) ? &overview->stacks : NULL;
 
 	enum pdx_status status = pdx_input_query(request->input, query, err);
 
 	query->consumers = switches.next;
+	query->next = NULL;
 	return status;
 }
 
@@ -93,6 +124,7 @@ void pdx_overview_fini(struct pdx_overview *overview)
 	pdx_vec_each (section, &overview->sections)
 		pdx_table_fini(&section->table);
 	pdx_schedule_fini(&overview->schedule);
+	pdx_query_fini(&overview->stacks);
 	pdx_lifted_fini(&overview->lifted);
 	pdx_vec_fini(&overview->facts);
 	pdx_vec_fini(&overview->headlines);

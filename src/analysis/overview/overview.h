@@ -52,6 +52,7 @@ struct pdx_overview {
 	PDX_VEC(struct pdx_section) sections;
 	struct pdx_lifted lifted; /* the whole report; it applies if it is `recognised` */
 	struct pdx_schedule schedule;
+	struct pdx_query stacks; /* of the samples; it is run only if they have any */
 	struct pdx_arena arena;
 };
 
@@ -60,12 +61,14 @@ struct pdx_overview_request {
 	struct pdx_query *query; /* which has not been run */
 	struct pdx_sources *sources;
 
+	unsigned stack_details; /* if not 0, the caller wants the stacks, with these */
+
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */
 	size_t most_gaps; /* as in struct pdx_digest */
 };
 
-/* Runs the query, and follows the context switches in the same pass. */
+/* Runs the query, and follows the context switches and call stacks in the same pass. */
 enum pdx_status pdx_overview_count(struct pdx_overview *overview,
 				   const struct pdx_overview_request *request,
 				   struct pdx_error *err);

@@ -184,33 +184,19 @@ static void state_whole_stacks(struct pdx_overview_builder *b, const struct pdx_
 	      text, NULL);
 }
 
-/* This takes a pass of its own. The overview shows no stacks, so a cut one does not make it
- * partial. */
+/* The overview shows no stacks, so a cut one does not make it partial. */
 static void state_stacks(struct pdx_overview_builder *b)
 {
 	const struct pdx_event *event = b->total.count ? b->event->recorded : NULL;
-	const struct pdx_query *main_query = b->request->query;
-	struct pdx_input *input = b->request->input;
+	const struct pdx_profile *stacks = &b->overview->stacks.profile;
 	struct pdx_error err;
 
-	if (!event || !pdx_event_has_stacks(event, pdx_capture_info(b->recording->capture)) ||
-	    pdx_event_lacks_user_stacks(event, pdx_capture_info(b->recording->capture)))
+	if (!event || !stacks->entries.count ||
+	    !pdx_event_has_user_stacks(event, pdx_capture_info(b->recording->capture)))
 		return;
-
-	PDX_CLEANUP(pdx_query_fini)
-	struct pdx_query query = { .filter = main_query->filter,
-				   .details = PDX_DETAIL_STACKS,
-				   .one_event = main_query->one_event,
-				   .without_gaps = true,
-				   .threads = main_query->threads,
-				   .progress = main_query->progress };
-
-	/* The first pass has met any other failure. */
-	if (pdx_input_query(input, &query, &err) != PDX_OK ||
-	    pdx_profile_diagnose_stacks(&query.profile, PDX_SEVERITY_INFO, input->diags, &err))
-		b->out_of_memory = true;
-	else
-		state_whole_stacks(b, &query.profile);
+	b->out_of_memory |= pdx_profile_diagnose_stacks(stacks, PDX_SEVERITY_INFO,
+							b->request->input->diags, &err) != PDX_OK;
+	state_whole_stacks(b, stacks);
 }
 
 void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting)

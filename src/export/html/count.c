@@ -1,31 +1,23 @@
 /* All that the page shows of a recording, from one pass over its records. */
 #include "export/html/parts.h"
+#include "recording/stacks/reader.h"
 
 /* The ordered walker is many times slower than the counting one. */
 enum { LONGEST_TRACE_BYTES = 128 << 20, LONGEST_TRACE_INSTRUCTIONS = 2000 * 1000 * 1000 };
 
-static bool has_call_chains(const struct pdx_event *event)
-{
-	return event && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
-}
-
 static enum pdx_status count_samples(struct pdx_html_data *data, struct pdx_error *err)
 {
-	const struct pdx_capture_info *info =
-		data->recording ? pdx_capture_info(data->recording->capture) : NULL;
 	struct pdx_consumer activity = pdx_activity_of_records(&data->activity);
-	struct pdx_query *query = data->request->query;
+	struct pdx_overview_request request = *data->request;
+	struct pdx_query *query = request.query;
 
+	request.stack_details = PDX_DETAIL_SYMBOL | PDX_DETAIL_COMM;
 	query->details |= PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN_TEXT | PDX_DETAIL_FUNCTION;
 	query->consumers = &activity;
-	for (size_t i = 0; info && i < info->event_count; i++)
-		if (has_call_chains(info->events[i]))
-			query->next = &data->stacks;
 
-	enum pdx_status status = pdx_overview_count(&data->overview, data->request, err);
+	enum pdx_status status = pdx_overview_count(&data->overview, &request, err);
 
 	query->consumers = NULL;
-	query->next = NULL;
 	return status;
 }
 
@@ -41,29 +33,18 @@ static enum pdx_status walk_trace(struct pdx_html_data *data, struct pdx_error *
 			"pdx export --format svg does it.";
 		return PDX_OK;
 	}
-	pdx_query_fini(&data->stacks);
-	data->stacks.without_trace = false;
-	data->stacks.consumers = data->recording->trace.config.timed ? &activity : NULL;
+	pdx_query_fini(&data->overview.stacks);
+	data->overview.stacks.without_trace = false;
+	data->overview.stacks.consumers = data->recording->trace.config.timed ? &activity : NULL;
 
-	enum pdx_status status = pdx_input_query(data->request->input, &data->stacks, err);
+	enum pdx_status status = pdx_input_query(data->request->input, &data->overview.stacks, err);
 
-	data->stacks.consumers = NULL;
+	data->overview.stacks.consumers = NULL;
 	return status;
 }
 
 enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err)
 {
-	const struct pdx_query *query = data->request->query;
-
-	data->stacks = (struct pdx_query){
-		.filter = query->filter,
-		.details = PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS | PDX_DETAIL_COMM,
-		.without_trace = true,
-		.damage_known = true,
-		.without_gaps = true,
-		.threads = query->threads,
-		.progress = query->progress,
-	};
 	PDX_TRY(count_samples(data, err));
 	data->profile = &query->profile;
 	data->total = pdx_profile_basis(data->profile).total;
@@ -74,7 +55,8 @@ enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err
 		data->why_no_stacks = "Call stacks: a saved profile holds none.";
 	else if (data->event->traced)
 		return walk_trace(data, err);
-	else if (!has_call_chains(data->event->recorded))
+	else if (!pdx_event_has_stacks(data->event->recorded,
+				       pdx_capture_info(data->recording->capture)))
 		data->why_no_stacks =
 			"Call stacks: the samples have no call chains; perf record -g adds them.";
 	return PDX_OK;

@@ -86,15 +86,15 @@ static enum pdx_status add_stacks(struct pdx_html_data *data, struct pdx_error *
 			event ? "Each thread name, then its calls, from the stacks of the samples."
 			      : "Each thread name, then its calls, rebuilt from the trace.",
 		.most_bytes = PDX_HTML_STACK_BYTES,
-		.cost = pdx_cost_of_shares(&data->stacks.profile),
+		.cost = pdx_cost_of_shares(&data->overview.stacks.profile),
 	};
 
-	pdx_vec_each (context, &data->stacks.profile.contexts)
+	pdx_vec_each (context, &data->overview.stacks.profile.contexts)
 		if (pdx_unwinding_stopped(context->stack_end))
 			graph.remarks[0] = PDX_CUT_FRAME
 				" stands for the callers that unwinding did not reach.";
-	PDX_TRY(pdx_flame_add_stacks(&flame, &data->stacks.profile, &graph.cost, PDX_FLAME_CALLERS,
-				     err));
+	PDX_TRY(pdx_flame_add_stacks(&flame, &data->overview.stacks.profile, &graph.cost,
+				     PDX_FLAME_CALLERS, err));
 	return add_graph(data, &graph, &flame, err);
 }
 

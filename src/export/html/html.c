@@ -173,7 +173,6 @@ static void data_fini(struct pdx_html_data *data)
 {
 	pdx_overview_fini(&data->overview);
 	pdx_plot_fini(&data->plot);
-	pdx_query_fini(&data->stacks);
 	pdx_activity_fini(&data->activity);
 	pdx_out_fini(&data->out);
 	pdx_out_fini(&data->text_list);

@@ -25,8 +25,7 @@ struct pdx_html_data {
 	/* These are for the overview of a profile. */
 	const struct pdx_overview_request *request;
 	struct pdx_recording *recording; /* NULL for a saved profile */
-	struct pdx_query stacks;
-	const char *why_no_stacks; /* or NULL */
+	const char *why_no_stacks;	 /* or NULL */
 	struct pdx_activity activity;
 	const struct pdx_profile *profile;     /* or NULL */
 	const struct pdx_profile_event *event; /* NULL if nothing was counted */

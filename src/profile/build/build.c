@@ -113,10 +113,8 @@ static enum pdx_status finish(struct pdx_counter *counter, struct pdx_offcpu *of
 	if (offcpu)
 		PDX_TRY(pdx_offcpu_finish(offcpu, err));
 	PDX_TRY(pdx_name_counts(counter, err));
-	if (offcpu && !counter->query->to_be_saved) {
+	if (offcpu && !counter->query->to_be_saved)
 		PDX_TRY(pdx_profile_separate_waits(profile, err));
-		pdx_profile_diagnose_waits(profile, counter->recording->diags);
-	}
 	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
 	if (traced && !(pdx_sort(profile->entries.items, profile->entries.count,
 				 sizeof(struct pdx_entry), 2, entry_key) &&

@@ -169,6 +169,7 @@ enum pdx_status pdx_offcpu_new(struct pdx_offcpu **offcpu, struct pdx_counter *c
 	made->consumer = (struct pdx_consumer){
 		.context = made,
 		.needs = query->details & PDX_DETAIL_STACKS ? PDX_NEED_STACKS : 0,
+		.threads = query->threads,
 		.take_samples = take_samples,
 		.schedule = source->off_cpu ? NULL : &made->schedule,
 	};

@@ -17,8 +17,7 @@ struct queued_sample {
 };
 
 struct pdx_sample_cache {
-	/* Samples without a stack. Each waits in the queue while its slot is fetched from memory.
-	 */
+	/* A sample without a stack waits in the queue while its slot is fetched from memory. */
 	struct cached_count counts[CACHED_COUNTS];
 	struct queued_sample queue[QUEUED_SAMPLES];
 	size_t queued;
@@ -75,17 +74,22 @@ static enum pdx_status count_flat(struct pdx_counter *counter, const struct pdx_
 
 	if (!cache)
 		return pdx_fail_memory(err);
-	for (size_t i = 0; i < samples->count; i++) {
-		struct pdx_image_address at = samples->items[i].at;
+
+	size_t queued = cache->queued;
+
+	cache->queued += samples->count;
+	for (const struct pdx_sample *sample = samples->items, *end = sample + samples->count;
+	     sample < end; sample++) {
+		struct pdx_image_address at = sample->at;
 		uint64_t hash =
 			pdx_hash_add(((uint64_t)context << 12 ^ at.binary) << 32, at.address);
 		struct cached_count *slot = &cache->counts[hash % CACHED_COUNTS];
-		struct queued_sample *oldest = &cache->queue[cache->queued++ % QUEUED_SAMPLES];
+		struct queued_sample *oldest = &cache->queue[queued++ % QUEUED_SAMPLES];
 
 		__builtin_prefetch(slot, 1);
 		PDX_TRY(dequeue(counter, oldest, err));
 		*oldest = (struct queued_sample){ slot, at.address, at.binary, context,
-						  samples->items[i].period };
+						  sample->period };
 	}
 	return PDX_OK;
 }

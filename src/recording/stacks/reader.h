@@ -35,6 +35,14 @@ static inline bool pdx_event_lacks_user_stacks(const struct pdx_event *event,
 	       !pdx_event_rebuilds_stacks(event, capture);
 }
 
+static inline bool pdx_event_has_user_stacks(const struct pdx_event *event,
+					     const struct pdx_capture_info *capture)
+{
+	return (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+		!event->attr.exclude_callchain_user) ||
+	       pdx_event_rebuilds_stacks(event, capture);
+}
+
 static inline bool pdx_event_has_lbr_stacks(const struct pdx_event *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
