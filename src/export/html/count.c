@@ -46,7 +46,7 @@ static enum pdx_status walk_trace(struct pdx_html_data *data, struct pdx_error *
 enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err)
 {
 	PDX_TRY(count_samples(data, err));
-	data->profile = &query->profile;
+	data->profile = &data->request->query->profile;
 	data->total = pdx_profile_basis(data->profile).total;
 	if (!data->profile->entries.count)
 		return PDX_OK;
