@@ -146,7 +146,8 @@ struct pdx_row {
 	double share;			  /* of the event's weight, from 0 to 1 */
 	bool traced;			  /* counted exactly, from Intel PT */
 
-	/* One for each metric of the options, or else for count, weight and share. NaN if unknown.
+	/*
+	 * One for each metric of the options, or else for count, weight and share. NaN if unknown.
 	 */
 	const double *metrics, *self_metrics;
 };

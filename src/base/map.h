@@ -30,11 +30,13 @@ void *pdx_map_find(const struct pdx_map *map, const void *key);
 /* Starts to fetch a key's slot. Doing so some keys ahead hides the cache misses of a large map. */
 void pdx_map_prefetch(const struct pdx_map *map, const void *key);
 
-/* Finds the entry, or adds it, zeroed but for its key. NULL if memory ran out. added may be NULL.
+/*
+ * Finds the entry, or adds it, zeroed but for its key. NULL if memory ran out. added may be NULL.
  */
 void *pdx_map_insert(struct pdx_map *map, const void *key, bool *added);
 
-/* Makes room for this many entries in all, which spares the steps of growing. False without memory.
+/*
+ * Makes room for this many entries in all, which spares the steps of growing. False without memory.
  */
 bool pdx_map_reserve(struct pdx_map *map, size_t count);
 

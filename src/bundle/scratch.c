@@ -89,7 +89,8 @@ void pdx_scratch_dir_remove(struct pdx_scratch_dir *dir)
 					  FTW_DEPTH | FTW_PHYS) == 0;
 
 	if (dir->sweeper) {
-		/* nftw() needs memory. If it fails, a line on its input sets the sweeper to work.
+		/*
+		 * nftw() needs memory. If it fails, a line on its input sets the sweeper to work.
 		 */
 		if (removed || send(dir->lifeline, "\n", 1, MSG_NOSIGNAL) != 1)
 			kill(dir->sweeper, SIGKILL);

@@ -7,7 +7,8 @@
 /* Whether `wanted` names this event. Modifiers, terms and the PMU are optional. */
 bool pdx_names_event(const char *wanted, const char *name);
 
-/* Whether they count one thing, whatever their modifiers, sampling terms and the core PMU's name.
+/*
+ * Whether they count one thing, whatever their modifiers, sampling terms and the core PMU's name.
  */
 bool pdx_events_count_alike(const char *a, const char *b);
 

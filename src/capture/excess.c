@@ -11,20 +11,20 @@ struct pdx_cursor pdx_record_excess(const struct pdx_record *record, size_t trai
 		bool named;   /* a padded string follows */
 	} shapes[PDX_RECORD_TYPE_LIMIT] = {
 		[PERF_RECORD_MMAP] = { 40, true },
-		[PERF_RECORD_LOST] = { 24 },
+		[PERF_RECORD_LOST] = { 24, false },
 		[PERF_RECORD_COMM] = { 16, true },
-		[PERF_RECORD_EXIT] = { 32 },
-		[PERF_RECORD_THROTTLE] = { 32 },
-		[PERF_RECORD_UNTHROTTLE] = { 32 },
-		[PERF_RECORD_FORK] = { 32 },
+		[PERF_RECORD_EXIT] = { 32, false },
+		[PERF_RECORD_THROTTLE] = { 32, false },
+		[PERF_RECORD_UNTHROTTLE] = { 32, false },
+		[PERF_RECORD_FORK] = { 32, false },
 		[PERF_RECORD_MMAP2] = { 72, true },
-		[PERF_RECORD_AUX] = { 32 },
-		[PERF_RECORD_ITRACE_START] = { 16 },
-		[PERF_RECORD_LOST_SAMPLES] = { 16 },
-		[PERF_RECORD_SWITCH] = { 8 },
-		[PERF_RECORD_SWITCH_CPU_WIDE] = { 16 },
-		[PDX_RECORD_FINISHED_ROUND] = { 8 },
-		[PDX_RECORD_FINISHED_INIT] = { 8 },
+		[PERF_RECORD_AUX] = { 32, false },
+		[PERF_RECORD_ITRACE_START] = { 16, false },
+		[PERF_RECORD_LOST_SAMPLES] = { 16, false },
+		[PERF_RECORD_SWITCH] = { 8, false },
+		[PERF_RECORD_SWITCH_CPU_WIDE] = { 16, false },
+		[PDX_RECORD_FINISHED_ROUND] = { 8, false },
+		[PDX_RECORD_FINISHED_INIT] = { 8, false },
 	};
 	struct pdx_cursor rest = record->body;
 

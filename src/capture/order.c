@@ -7,7 +7,8 @@ enum {
 	PREFETCH_DISTANCE = 1024,
 };
 
-/* The low bits of a run's number: its size at first in KiB, and whether its newest record is first.
+/*
+ * The low bits of a run's number: its size at first in KiB, and whether its newest record is first.
  */
 enum { RUN_SIZE_MASK = 0xffff, RUN_BACKWARD = 1 << 16, RUN_COUNT_SHIFT = 17 };
 

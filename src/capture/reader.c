@@ -5,7 +5,8 @@
 
 enum { WORD = sizeof(uint64_t), RECORD_WORDS_MAX = (UINT16_MAX + 1) / WORD };
 
-/* The header has the times of the samples that perf met first and last, which may have been late.
+/*
+ * The header has the times of the samples that perf met first and last, which may have been late.
  */
 enum { LATENESS_MAX = 100 * 1000 * 1000 };
 

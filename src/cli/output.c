@@ -66,7 +66,8 @@ static enum pdx_status protect_inputs(const struct cli *cli, struct pdx_error *e
 	return PDX_OK;
 }
 
-/* Names and source lines are looked up as they are written, so only now is it known that all were.
+/*
+ * Names and source lines are looked up as they are written, so only now is it known that all were.
  */
 static enum pdx_status run_command(struct cli *cli, struct pdx_error *err)
 {

@@ -26,7 +26,8 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
  */
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried);
 
-/* After that: NULL, or a clause that names a debug file that is there, and what is wrong with it.
+/*
+ * After that: NULL, or a clause that names a debug file that is there, and what is wrong with it.
  */
 const char *pdx_elf_image_unreadable_debug_file(struct pdx_image *image);
 

@@ -194,7 +194,8 @@ static void give_up(struct pdx_lookup *lookup, const struct pdx_boot *boot, cons
 	if (boot->trail.obstacle.line && !lookup->resolver->roots.search->vmlinux)
 		lookup->trail.obstacle = boot->trail.obstacle;
 	pdx_trail_join(lookup->resolver, &lookup->trail, &boot->trail);
-	/* The remedies of other files do not apply: a copy is given with --kallsyms or --vmlinux.
+	/*
+	 * The remedies of other files do not apply: a copy is given with --kallsyms or --vmlinux.
 	 */
 	lookup->trail.obstacle.remedy = NULL;
 	pdx_lookup_give_up(lookup, remedy);

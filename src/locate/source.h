@@ -61,7 +61,8 @@ bool pdx_source_is_newer(const struct pdx_source *source, const struct pdx_binar
 size_t pdx_sources_count(const struct pdx_sources *sources);
 const struct pdx_source *pdx_sources_at(const struct pdx_sources *sources, size_t index);
 
-/* Where a bundle keeps a source: "sources/" and the path, with no "." or "..". The caller frees it.
+/*
+ * Where a bundle keeps a source: "sources/" and the path, with no "." or "..". The caller frees it.
  */
 char *pdx_source_bundled(const char *path);
 

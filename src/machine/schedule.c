@@ -343,7 +343,8 @@ static enum pdx_status add_sighting(struct pdx_schedule *schedule, const struct 
 	if (!thread)
 		return pdx_fail_memory(err);
 
-	/* A thread that calls exec takes over the number of its process's first, which has exited.
+	/*
+	 * A thread that calls exec takes over the number of its process's first, which has exited.
 	 */
 	if (thread->state == EXITED && record->type == PERF_RECORD_COMM)
 		thread->state = UNSEEN;

@@ -188,7 +188,8 @@ static inline const char *pdx_count_unit(bool traced)
 	return traced ? "instruction" : "sample";
 }
 
-/* What a sentence about a part of a profile counts in, so that it agrees with the tables' shares.
+/*
+ * What a sentence about a part of a profile counts in, so that it agrees with the tables' shares.
  */
 struct pdx_basis {
 	struct pdx_amount total;

@@ -31,7 +31,8 @@ struct pdx_call {
 struct pdx_call_stack {
 	PDX_VEC(struct pdx_call) frames; /* the outermost first */
 
-	/* What the thread's latest event did: it ended frames, then it may have begun the top one.
+	/*
+	 * What the thread's latest event did: it ended frames, then it may have begun the top one.
 	 */
 	size_t ended;
 	bool begun;

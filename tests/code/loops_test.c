@@ -6,7 +6,8 @@
 
 enum { START = 0x401000 };
 
-/* The last byte of the code becomes the function abort. Returns "header,parent,bytes" of each loop.
+/*
+ * The last byte of the code becomes the function abort. Returns "header,parent,bytes" of each loop.
  */
 static const char *loops_of(const char *assembly)
 {

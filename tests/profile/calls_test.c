@@ -7,7 +7,8 @@
 #define SAVED "test-data/profile/version-2.pdx"
 #define TRUTH "test-data/profile/version-1.tsv"
 
-/* No loop of ripple starts at a function's first instruction, so that one runs once for each call.
+/*
+ * No loop of ripple starts at a function's first instruction, so that one runs once for each call.
  */
 static const char *true_calls(const char *symbols, int times)
 {

@@ -1,4 +1,5 @@
-/* The stacks here are laid out by hand, as the x86-64 ABI and the program's directives describe. */
+/* The stacks here are laid out word by word, as the x86-64 ABI and the program's directives
+ * describe. */
 #include "support/perf_writer.h"
 #include "support/run.h"
 

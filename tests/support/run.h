@@ -21,7 +21,8 @@ __attribute__((format(printf, 1, 2))) struct run run(const char *format, ...);
 /* The same, and the command must succeed. Returns its standard output. */
 __attribute__((format(printf, 1, 2))) const char *run_ok(const char *format, ...);
 
-/* A path in this test's own directory, which is removed afterwards. Commands know it as $SCRATCH.
+/*
+ * A path in this test's own directory, which is removed afterwards. Commands know it as $SCRATCH.
  */
 const char *scratch(const char *name);
 

@@ -123,7 +123,7 @@ void pdx_write_arrows(struct pdx_out *out, unsigned lanes, const struct pdx_insn
 	bool across = false;
 
 	for (unsigned lane = lanes; lane--;) {
-		unsigned piece = (flow->goes_up >> lane & 1) << 1 | (down >> lane & 1);
+		unsigned piece = (flow->goes_up >> lane & 1U) << 1 | (down >> lane & 1U);
 
 		pdx_out_string(out, pieces[(across ? 4 : 0) | piece]);
 		across |= piece == 1 || piece == 2;

@@ -7,7 +7,8 @@
 /* Fills in the `flow` of each instruction, and the function's lanes. False if memory ran out. */
 bool pdx_annotate_flow(struct pdx_annotated_function *function, struct pdx_image *image);
 
-/* The arrows beside an instruction, or between it and the one above. Nothing if there are no lanes.
+/*
+ * The arrows beside an instruction, or between it and the one above. Nothing if there are no lanes.
  */
 void pdx_write_arrows(struct pdx_out *out, unsigned lanes, const struct pdx_insn_flow *flow,
 		      bool above);

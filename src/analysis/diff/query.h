@@ -14,7 +14,8 @@ struct pdx_comparison {
 	struct pdx_diff diff;
 };
 
-/* Asks both paths the same query, which has not been run. Diagnostics that name no file get A or B.
+/*
+ * Asks both paths the same query, which has not been run. Diagnostics that name no file get A or B.
  */
 enum pdx_status pdx_compare(struct pdx_comparison *comparison, const char *const paths[2],
 			    const struct pdx_search *search, const struct pdx_query *query,

@@ -81,7 +81,8 @@ enum pdx_status pdx_info_gather(struct pdx_info *info, const struct pdx_recordin
 			return pdx_fail_memory(err);
 	}
 
-	/* Samples and instructions do not add up, so a trace that could be followed speaks alone.
+	/*
+	 * Samples and instructions do not add up, so a trace that could be followed speaks alone.
 	 */
 	pdx_vec_each (entry, &profile->entries)
 		info->traced |=

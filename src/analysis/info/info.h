@@ -27,7 +27,8 @@ void pdx_info_fini(struct pdx_info *info);
 
 const char *pdx_need_state(const struct pdx_need *need);
 
-/* Why some of its counts are unknown or doubtful, and what to do. NULL if there is nothing to say.
+/*
+ * Why some of its counts are unknown or doubtful, and what to do. NULL if there is nothing to say.
  */
 const char *pdx_need_problem(const struct pdx_need *need);
 const char *pdx_need_remedy(const struct pdx_need *need);

@@ -4,7 +4,8 @@
 
 #include "analysis/lifted/flow.h"
 
-/* An estimate of this confidence is not mended, since a trace may begin or end within a function.
+/*
+ * An estimate of this confidence is not mended, since a trace may begin or end within a function.
  */
 enum { PDX_CERTAIN = 16 };
 

@@ -224,7 +224,8 @@ static void judge(const struct inference *inference, const struct block *block,
 	if (block->has_effect)
 		return;
 	estimate->confidence = PDX_MIN(estimate->confidence, PLAIN_WEIGHT + 1);
-	/* After a branch that always went one way, a block ran every time and behind it, or never.
+	/*
+	 * After a branch that always went one way, a block ran every time and behind it, or never.
 	 */
 	if (decider && !decider->two_sided &&
 	    (estimate->count != decider->tested || block->ahead_of == decider->branch))

@@ -26,7 +26,8 @@ struct reader {
 	bool starts_statement;		/* the next word does, so no `if` governs it */
 	long depth;			/* of braces */
 
-	/* A delay slot in the braces of its branch's `if` is a block for as long as they are open.
+	/*
+	 * A delay slot in the braces of its branch's `if` is a block for as long as they are open.
 	 */
 	uint32_t branch_block;
 	long slot_depth;

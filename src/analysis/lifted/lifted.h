@@ -44,11 +44,10 @@ struct pdx_lifted_host {
 struct pdx_lifted_row {
 	const char *name;
 	uint64_t count;
-	uint64_t executions;		    /* of guest instructions, from a trace; else 0 */
-	const char *function, *instruction; /* of an address; NULL if unknown */
-	const char *callee;		    /* of a runtime call */
-	const struct pdx_lifted_host
-		*hosts; /* of an address, if annotated: by binary and address */
+	uint64_t executions;		     /* of guest instructions, from a trace; else 0 */
+	const char *function, *instruction;  /* of an address; NULL if unknown */
+	const char *callee;		     /* of a runtime call */
+	const struct pdx_lifted_host *hosts; /* of an annotated address, in order */
 	size_t host_count;
 };
 
@@ -104,7 +103,8 @@ enum pdx_status pdx_lifted_write_annotation(const struct pdx_lifted *lifted, siz
 					    bool colour, struct pdx_out *out,
 					    struct pdx_error *err);
 
-/* The parts of the entry are left out unless asked for, since scripts know the rows without them.
+/*
+ * The parts of the entry are left out unless asked for, since scripts know the rows without them.
  */
 enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top, bool entry_parts,
 				     struct pdx_out *out, struct pdx_error *err);

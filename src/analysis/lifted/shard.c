@@ -230,7 +230,8 @@ static bool count_address(struct pdx_shard *shard, uint32_t from, int direction,
 			distance += shard->lifter->step;
 		if (mark != anchor && mark != LABEL && mark != HEADER)
 			continue;
-		/* Downwards only the anchor counts: other code need not be adjacent in the guest.
+		/*
+		 * Downwards only the anchor counts: other code need not be adjacent in the guest.
 		 */
 		if ((direction > 0 && mark != anchor) || !stated_address(shard, line, address))
 			return false;

@@ -20,7 +20,8 @@ struct pdx_survey {
 	const struct pdx_lifter *lifter; /* NULL if none fits */
 	struct pdx_map files;
 
-	/* How much of the profile met each problem. The caller adds to them, for the diagnostics.
+	/*
+	 * How much of the profile met each problem. The caller adds to them, for the diagnostics.
 	 */
 	uint64_t past_end, miscounted, inlined, without_address, without_lines;
 	uint64_t without_mnemonic, without_comment;

@@ -9,17 +9,16 @@
 
 static const struct {
 	const char *name, *column;
-	size_t usual_rows; /* 0 for all */
-	const char
-		*heading; /* if it is fixed; the text then leaves the list out when it is empty */
+	size_t usual_rows;   /* 0 for all */
+	const char *heading; /* if fixed; the text then leaves out an empty list */
 } lists[PDX_LIFTED_LISTS] = {
-	[PDX_LIFTED_KINDS] = { "kinds", "kind", 0 },
-	[PDX_LIFTED_MNEMONICS] = { "mnemonics", "mnemonic", 25 },
-	[PDX_LIFTED_HELPERS] = { "helpers", "helper", 12 },
-	[PDX_LIFTED_OUTSIDE] = { "outside", "symbol", 15 },
-	[PDX_LIFTED_ADDRESSES] = { "addresses", "address", 15 },
-	[PDX_LIFTED_SHARDS] = { "shards", "shard", 15 },
-	[PDX_LIFTED_FUNCTIONS] = { "functions", "function", 15 },
+	[PDX_LIFTED_KINDS] = { "kinds", "kind", 0, NULL },
+	[PDX_LIFTED_MNEMONICS] = { "mnemonics", "mnemonic", 25, NULL },
+	[PDX_LIFTED_HELPERS] = { "helpers", "helper", 12, NULL },
+	[PDX_LIFTED_OUTSIDE] = { "outside", "symbol", 15, NULL },
+	[PDX_LIFTED_ADDRESSES] = { "addresses", "address", 15, NULL },
+	[PDX_LIFTED_SHARDS] = { "shards", "shard", 15, NULL },
+	[PDX_LIFTED_FUNCTIONS] = { "functions", "function", 15, NULL },
 	[PDX_LIFTED_ENTRY] = { "entry", "part", 0, "parts of (function entry/block)" },
 	[PDX_LIFTED_KINDS_WITH_RUNTIME] = { "kinds_with_runtime", "kind", 0,
 					    "kinds with the runtime that they call (share of work)" },

@@ -200,7 +200,8 @@ static enum pdx_status write_section(const struct pdx_section *section, struct p
 	return PDX_OK;
 }
 
-/* Moves *text past a line that this file wrote, and copies it. Returns the columns that it takes.
+/*
+ * Moves *text past a line that this file wrote, and copies it. Returns the columns that it takes.
  */
 static size_t copy_line(char **text, struct pdx_out *out)
 {

@@ -1,4 +1,5 @@
-/* An Intel PT trace, or else samples and switches, as a timeline for Perfetto: formats/perfetto.md.
+/*
+ * An Intel PT trace, or else samples and switches, as a timeline for Perfetto: formats/perfetto.md.
  */
 #ifndef PDX_EXPORT_PERFETTO_PERFETTO_H
 #define PDX_EXPORT_PERFETTO_PERFETTO_H

@@ -1,4 +1,5 @@
-/* When its own allocator fails, libdw calls a handler that must not return, and by default exits.
+/*
+ * When its own allocator fails, libdw calls a handler that must not return, and by default exits.
  */
 #ifndef PDX_IMAGE_DWARF_GUARD_H
 #define PDX_IMAGE_DWARF_GUARD_H

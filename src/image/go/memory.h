@@ -1,4 +1,5 @@
-/* A program's bytes by address, as they are once it is loaded. What is not in the file reads as 0.
+/*
+ * A program's bytes by address, as they are once it is loaded. What is not in the file reads as 0.
  */
 #ifndef PDX_IMAGE_GO_MEMORY_H
 #define PDX_IMAGE_GO_MEMORY_H

@@ -14,7 +14,8 @@ struct pdx_cfi_bytes {
 	Elf_Data entries;
 	bool is_eh_frame;
 
-	/* The table of .eh_frame_hdr, by which libdw finds an entry. Without it, it reads them all.
+	/*
+	 * The table of .eh_frame_hdr, by which libdw finds an entry. Without it, it reads them all.
 	 */
 	const uint8_t *index;
 	size_t index_count;

@@ -25,7 +25,8 @@ enum pdx_status pdx_cfi_open_debug_frame(struct pdx_cfi *cfi, const struct pdx_e
 					 struct pdx_error *err);
 void pdx_cfi_close(struct pdx_cfi *cfi);
 
-/* *rule is NULL if there is none, or it is damaged. It lasts as long as the arena and the section.
+/*
+ * *rule is NULL if there is none, or it is damaged. It lasts as long as the arena and the section.
  */
 enum pdx_status pdx_cfi_rule(struct pdx_cfi *cfi, const struct pdx_abi *abi, uint64_t address,
 			     struct pdx_arena *arena, struct pdx_unwind_rule **rule,

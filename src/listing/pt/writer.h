@@ -92,7 +92,8 @@ void pdx_pt_write_detail(struct pdx_out *out, const struct pdx_pt_config *config
 struct pdx_resolved_address *pdx_pt_writer_adopt(struct pdx_pt_writer *writer,
 						 struct pdx_resolved_address *resolved);
 
-/* An address that has a memo. If memory runs out, the writer remembers it and this is a blank one.
+/*
+ * An address that has a memo. If memory runs out, the writer remembers it and this is a blank one.
  */
 static inline struct pdx_resolved_address *pdx_pt_writer_find(struct pdx_pt_writer *writer,
 							      const struct pdx_task *task,

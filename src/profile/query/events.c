@@ -134,7 +134,8 @@ static enum pdx_status find_default_event(const struct pdx_profile *profile,
 	return PDX_OK;
 }
 
-/* The event of count, weight and share: the first that a metric names, unless --event says which.
+/*
+ * The event of count, weight and share: the first that a metric names, unless --event says which.
  */
 static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_diagnostics *diags,
 					 struct pdx_error *err)

@@ -3,7 +3,8 @@
 enum {
 	INSN_DETAILS = PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT,
 	IMAGE_DETAILS = INSN_DETAILS | PDX_DETAIL_ADDRESS | PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES,
-	/* Any program has a little code without symbols or lines: below 1 in this many, say less.
+	/*
+	 * Any program has a little code without symbols or lines: below 1 in this many, say less.
 	 */
 	USUAL_GAP = 100,
 };

@@ -5,7 +5,8 @@
 #include "base/diagnostics.h"
 #include "profile/profile.h"
 
-/* For a view of these details: the gravest first, then the largest. Only what they lack is a loss.
+/*
+ * For a view of these details: the gravest first, then the largest. Only what they lack is a loss.
  */
 enum pdx_status pdx_profile_diagnose_gaps(const struct pdx_profile *profile, unsigned details,
 					  struct pdx_diagnostics *diags, struct pdx_error *err);

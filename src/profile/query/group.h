@@ -15,7 +15,8 @@ struct pdx_grouping {
 	 */
 	bool children;
 
-	/* With children, only the frames in these get rows. The totals stay those of all entries.
+	/*
+	 * With children, only the frames in these get rows. The totals stay those of all entries.
 	 */
 	struct pdx_names dsos, symbols;
 };

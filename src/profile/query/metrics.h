@@ -10,7 +10,8 @@
 
 enum { PDX_MOST_METRICS = 16, PDX_MOST_MEASURES = 2 * PDX_MOST_METRICS + 1 };
 
-/* Its sum is a struct pdx_amount: the weight is its value, and the count the samples behind that.
+/*
+ * Its sum is a struct pdx_amount: the weight is its value, and the count the samples behind that.
  */
 struct pdx_measure {
 	const char *event; /* the name of the events that it is taken of; NULL for all */

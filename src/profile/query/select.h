@@ -6,7 +6,8 @@
 
 #define PDX_DROPPED UINT32_MAX
 
-/* Drops the contexts whose event is PDX_DROPPED, with their counts, and those of unselected sites.
+/*
+ * Drops the contexts whose event is PDX_DROPPED, with their counts, and those of unselected sites.
  */
 enum pdx_status pdx_profile_drop(struct pdx_profile *profile, struct pdx_error *err);
 

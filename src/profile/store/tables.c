@@ -10,7 +10,8 @@
 #define NUMBER(field, largest) FIELD(field), .most = (largest)
 #define ROW(field, of) FIELD(field), .kind = PDX_SAVED_ROW, .table = (of)
 
-/* These lists are the format. A new version may add columns and tables, and changes nothing else.
+/*
+ * These lists are the format. A new version may add columns and tables, and changes nothing else.
  */
 _Static_assert(PDX_BINARY_VERIFIED == 0 && PDX_BINARY_UNVERIFIED == 1 && PDX_BINARY_REFUSED == 2 &&
 		       PDX_BINARY_MISSING == 3 && PDX_SEVERITY_WARNING == 2 &&

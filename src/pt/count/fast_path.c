@@ -141,7 +141,8 @@ static inline size_t take_timing(const uint8_t *bytes, struct pdx_pt_passed_time
 	return first ? 0 : (size_t)__builtin_ctzll(pdx_load64(bytes) | UINT64_C(1) << 56) / 8;
 }
 
-/* Stops where a transition has to be learnt, and so needs no call that would spill its registers.
+/*
+ * Stops where a transition has to be learnt, and so needs no call that would spill its registers.
  */
 SPECIALISED unsigned follow_known_transitions(struct pdx_pt_flow_state *state, unsigned token,
 					      struct pdx_pt_transitions *transitions,

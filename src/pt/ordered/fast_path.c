@@ -34,7 +34,8 @@ static bool time_stands_still(const struct pdx_pt_flow *flow)
 	       flow->yielded_tsc == flow->now.tsc;
 }
 
-/* Whether a TIP would only give a target, and bring no event or change of mode or thread with it.
+/*
+ * Whether a TIP would only give a target, and bring no event or change of mode or thread with it.
  */
 static bool tips_are_plain(const struct pdx_pt_flow *flow)
 {

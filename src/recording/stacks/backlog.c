@@ -113,7 +113,8 @@ static enum pdx_status read_stacks(void *context, unsigned worker, size_t job,
 	return PDX_OK;
 }
 
-/* Versions of JIT code share a name, so results order them as they were hit. One thread fixes that.
+/*
+ * Versions of JIT code share a name, so results order them as they were hit. One thread fixes that.
  */
 static void heed_jit_code(struct pdx_backlog *backlog)
 {

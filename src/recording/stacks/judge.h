@@ -1,4 +1,5 @@
-/* How far the stacks reach that were recorded ready-made, going by the unwind rules of their code.
+/*
+ * How far the stacks reach that were recorded ready-made, going by the unwind rules of their code.
  */
 #ifndef PDX_RECORDING_STACKS_JUDGE_H
 #define PDX_RECORDING_STACKS_JUDGE_H

@@ -26,7 +26,8 @@ struct pdx_unwinder {
 bool pdx_event_can_be_unwound(const struct pdx_event *event,
 			      const struct pdx_capture_info *capture);
 
-/* For a sample of such an event: appends the user's frames, and sets the end. False without memory.
+/*
+ * For a sample of such an event: appends the user's frames, and sets the end. False without memory.
  */
 bool pdx_unwind(struct pdx_unwinder *unwinder, struct pdx_sample_stack *stack,
 		const struct pdx_record *sample, const struct pdx_task *task);

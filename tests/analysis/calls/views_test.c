@@ -8,7 +8,8 @@
 #define SORTED " | LC_ALL=C sort"
 #define SAVED "test-data/profile/version-2.pdx"
 
-/* Runs awk on each true stack, whose frames are f[2] to f[n]. once() and sum[] add to the result.
+/*
+ * Runs awk on each true stack, whose frames are f[2] to f[n]. once() and sum[] add to the result.
  */
 static const char *of_truth(const char *program)
 {
@@ -83,7 +84,8 @@ Test(call_views, of_a_trace_follow_from_its_true_stacks)
 
 		write_scratch_text("truth", true_stacks_of(capture).folded);
 		check_input(input_of(capture));
-		/* Libraries have namesakes, and the truth cannot tell their calls from recursion.
+		/*
+		 * Libraries have namesakes, and the truth cannot tell their calls from recursion.
 		 */
 		if (!i)
 			check_trees(input_of(capture));
