@@ -8,6 +8,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		.filter = &cli->filter,
 		.jsonl = cli_format_is(cli, "jsonl"),
 		.callchain = cli_given(cli, "callchain"),
+		.branches = cli_given(cli, "branches"),
 		.threads = cli->threads,
 	};
 
@@ -17,6 +18,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 
 static const struct cli_option options[] = {
 	{ "callchain", 'g', NULL, "add each sample's call stack", 0 },
+	{ "branches", 'b', NULL, "add each sample's branch records", 0 },
 	{ 0 },
 };
 

@@ -29,7 +29,7 @@ const struct cli_command cli_loops = {
 	.description =
 		"Finds the loops in the code of each function that ran, and shows them nested,\n"
 		"with their source line, their share, and whether they are scalar or packed.\n"
-		"Intel PT adds how often each was entered, and its mean number of trips.\n"
+		"Intel PT or branch records add how often each was entered, and its mean trips.\n"
 		"FILE is a capture or a bundle.\n",
 	.examples = "perf record ./prog && pdx loops\n"
 		    "pdx loops --symbols step_wave --format json\n",

@@ -342,6 +342,10 @@ static uint64_t time_of_overwriting(const struct pdx_resolver *resolver, const s
 	const struct pdx_capture_info *capture = resolver->capture;
 	struct stat file, written;
 
+	/* perf inject --jit makes these files after the recording, and dates their mappings back.
+	 */
+	if (pdx_starts_with(pdx_base_name(dso->path), "jitted-") && dso->inode_generation <= 1)
+		return 0;
 	/* Another file system may have another clock, and an archive keeps only whole seconds. */
 	if (capture->last_sample_time == PDX_NO_TIME || stat(dso->path, &file) != 0 ||
 	    stat(capture->path, &written) != 0 || written.st_dev != file.st_dev ||

@@ -88,6 +88,8 @@ static enum pdx_status prepare(struct pdx_query *query, struct pdx_error *err)
 			     (keys->count && query->filter.events.count && !query->one_event &&
 			      pdx_metrics_use_main_event(query->metrics));
 	PDX_TRY(pdx_where_check(query->filter.where, &query->details, err));
+	if (query->only_estimate || pdx_names_contain(query->filter.events, PDX_ESTIMATE_EVENT))
+		query->details |= PDX_DETAIL_ESTIMATE;
 	if (query->details & PDX_DETAIL_LOOPS)
 		query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
 	return PDX_OK;
@@ -101,6 +103,8 @@ static enum pdx_status load(struct pdx_input *input, struct pdx_query *query, st
 		return pdx_input_need_recording(input, "this view", "call stacks", err);
 	if (query->details & PDX_DETAIL_LOOPS)
 		return pdx_input_need_recording(input, "finding loops", "the code", err);
+	if (query->details & PDX_DETAIL_MEMORY)
+		return pdx_input_need_recording(input, "this view", "memory accesses", err);
 	query->profile = input->saved;
 	input->saved = (struct pdx_profile){ 0 };
 	if (!query->profile.details)
@@ -130,6 +134,10 @@ static enum pdx_status check_fields(const struct pdx_input *input, const struct 
 	if (!(fields & PERF_SAMPLE_CPU) &&
 	    (query->details & PDX_DETAIL_CPU || query->filter.cpus.list.count))
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, SAMPLES_WITHOUT_CPU,
+			     .subject = event->name);
+	if (query->details & PDX_DETAIL_MEMORY && !query->without_gaps &&
+	    !pdx_has_memory_samples(event))
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, SAMPLES_WITHOUT_ACCESSES,
 			     .subject = event->name);
 	if (!(query->details & PDX_DETAIL_STACKS))
 		return PDX_OK;
@@ -220,4 +228,15 @@ enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queri
 	for (struct pdx_query *query = queries; query; query = query->next)
 		PDX_TRY(pdx_error_in_file(complete(input, query, err), input->path, err));
 	return pdx_input_status(input, err);
+}
+
+enum pdx_status pdx_input_query_beside(struct pdx_input *input, struct pdx_query *query,
+				       struct pdx_query *beside, struct pdx_error *err)
+{
+	query->next = input->recording ? beside : NULL;
+
+	enum pdx_status status = pdx_input_query(input, query, err);
+
+	query->next = NULL;
+	return status;
 }

@@ -45,4 +45,8 @@ enum pdx_status pdx_input_status(const struct pdx_input *input, struct pdx_error
 enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queries,
 				struct pdx_error *err);
 
+/* The same for a query and, on a recording, a list of others that may be NULL. */
+enum pdx_status pdx_input_query_beside(struct pdx_input *input, struct pdx_query *query,
+				       struct pdx_query *beside, struct pdx_error *err);
+
 #endif

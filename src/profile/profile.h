@@ -10,6 +10,7 @@
 #define PDX_PROFILE_PROFILE_H
 
 #include "arch/branch.h"
+#include "capture/memory_level.h"
 #include "machine/wait.h"
 #include "profile/loop.h"
 #include "pt/trace.h"
@@ -39,6 +40,8 @@ enum pdx_detail {
 	PDX_DETAIL_WAITS = 1 << 13, /* see profile/query/waits.h */
 	PDX_DETAIL_LOOPS = 1 << 14,
 	PDX_DETAIL_SIMD = 1 << 15, /* comes with PDX_DETAIL_INSN, but old saved profiles lack it */
+	PDX_DETAIL_ESTIMATE = 1 << 16, /* see PDX_ESTIMATE_EVENT */
+	PDX_DETAIL_MEMORY = 1 << 17,   /* the level and the latency in a context */
 };
 
 struct pdx_amount {
@@ -73,10 +76,27 @@ struct pdx_profile_binary {
 	const char *debug_problem;	/* as pdx_image_debug_problem(), under PDX_DETAIL_FRAMES */
 };
 
+/*
+ * The executions that branch records suggest. They stand where a capture without a trace would have
+ * that, and like it they count as `traced`.
+ */
+#define PDX_ESTIMATE_EVENT "branch-records"
+
+static inline bool pdx_is_estimate(const char *event, bool traced)
+{
+	return traced && event && pdx_equal(event, PDX_ESTIMATE_EVENT);
+}
+
+/* What stands between a count and its event's name. */
+static inline const char *pdx_counted_by(const char *event, bool traced)
+{
+	return pdx_is_estimate(event, traced) ? "estimated from" : traced ? "traced by" : "of";
+}
+
 /* One event of one capture. A second event of the same name is called NAME#2. */
 struct pdx_profile_event {
 	const char *capture, *name;
-	bool traced; /* it counts instructions from Intel PT, not samples */
+	bool traced; /* it counts instructions, not samples */
 	bool has_edges;
 	bool has_waits; /* its samples say where the capture's threads waited */
 	bool of_waits;	/* it is made of those: it counts waits, and weighs nanoseconds */
@@ -91,6 +111,8 @@ struct pdx_context {
 	int32_t pid, tid, cpu;	      /* or PDX_NO_ID */
 	enum pdx_stack_end stack_end; /* under PDX_DETAIL_STACKS */
 	enum pdx_wait wait;	      /* of time off the CPU */
+	enum pdx_memory_level memory;
+	uint32_t latency; /* of each of its samples; 0 if they have none */
 };
 
 /* One address in one binary. */
@@ -130,11 +152,27 @@ struct pdx_entry {
 	uint64_t count, weight;
 };
 
+/* What branch records say of an edge, in records. Saved profiles lack it. */
+struct pdx_branch_outcomes {
+	uint64_t judged, mispredicted;
+	uint64_t timed, cycles; /* since the taken branch before */
+};
+
+static inline void pdx_branch_outcomes_add(struct pdx_branch_outcomes *sum,
+					   const struct pdx_branch_outcomes *more)
+{
+	sum->judged += more->judged;
+	sum->mispredicted += more->mispredicted;
+	sum->timed += more->timed;
+	sum->cycles += more->cycles;
+}
+
 /* A branch that was taken. At least one of its two sites is selected. */
 struct pdx_profile_edge {
 	uint32_t context, from, to;
 	uint32_t kind; /* enum pdx_branch_kind */
 	uint64_t count;
+	struct pdx_branch_outcomes outcomes;
 };
 
 /* A zeroed profile is empty. The numbers in one array are indices into the others. */

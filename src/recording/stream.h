@@ -32,6 +32,7 @@ struct pdx_samples {
 enum pdx_stream_need {
 	PDX_NEED_STACKS = 1 << 0,
 	PDX_NEED_NAMES = 1 << 1, /* costs a first pass, if there has been none */
+	PDX_NEED_RECORDS = 1 << 2,
 };
 
 /* Each member but the context may be zero. What a function is given lasts until it returns. */
@@ -65,7 +66,7 @@ enum pdx_status pdx_stream_open(struct pdx_stream **stream, struct pdx_recording
 				const struct pdx_filter *filter, struct pdx_error *err);
 void pdx_stream_close(struct pdx_stream *stream); /* accepts NULL */
 
-/* For naming further addresses, under PDX_NEED_NAMES. */
+/* For resolving further addresses. Naming them takes PDX_NEED_NAMES. */
 struct pdx_address_cache *pdx_stream_addresses(struct pdx_stream *stream);
 
 enum pdx_status pdx_stream_run(struct pdx_stream *stream, const struct pdx_consumer *consumers,

@@ -101,6 +101,19 @@ def python_dumps(duration: float = 6) -> Path:
     return python_recording(duration, 100, dumps=True)
 
 
+def branch_samples(source: Trace, count: int) -> Path:
+    """Samples with 32 branch records each. perf inject finds code only in its build-id cache."""
+    data = KEPT / f"{source.name}-{count}-branches.data"
+    perf: Command = ["perf", "--buildid-dir", KEPT / "build-ids"]
+    if not data.exists():
+        announce(data.name)
+        for program in filter(Path.is_file, source.symfs.rglob("*")):
+            output([*perf, "buildid-cache", "-a", program])
+        output([*perf, "inject", f"--itrace=i{source.instructions() // count | 1}il32", "--strip",
+                "-i", source.data, "-o", data])
+    return data
+
+
 def repeated(data: Path, times: int, copy: Path) -> Path:
     """A longer capture: the same, with its samples again and again at later times."""
     whole = data.read_bytes()

@@ -122,6 +122,16 @@ def stack_dumps() -> None:
         print("samply is not on PATH, so its row is left out; conda-forge has it")
 
 
+def branch_records() -> None:
+    trace = inputs.trace("sqlite-medium")
+    data = inputs.branch_samples(trace, 100_000)
+    arguments: Command = ["--symfs", trace.symfs, "--event", "branch-records", data]
+    estimate = inputs.pdx_counts("mnemonic", arguments).total()
+    require(abs(estimate / trace.instructions() - 1) < 0.05, "the total is within 5% of the truth")
+    report("mix, of 100,000 branch samples", "perf script -F brstack",
+           race([PDX, "mix", *arguments], ["perf", "script", "-i", data, "-F", "brstack"]), 15)
+
+
 def source_lines() -> None:
     data = inputs.python_recording(3, 250)
     table = output([PDX, "lines", "--by", "address,line", "--dsos", inputs.PYTHON,
@@ -151,7 +161,7 @@ def comm() -> None:
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "pt-mix": pt_mix, "pt-irregular": pt_irregular, "pt-multi": pt_multi,
     "pt-listing": pt_listing, "samples": samples, "stacks": stack_dumps,
-    "lines": source_lines, "comm": comm,
+    "branches": branch_records, "lines": source_lines, "comm": comm,
 }
 
 if __name__ == "__main__":

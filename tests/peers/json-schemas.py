@@ -86,7 +86,7 @@ def check_capture(source: Words) -> None:
     check("json", "analyze", *source)
     check("json", "info", "--all", *source)
     check("json", "mix", "--by", "event,comm,cpu,dso,buildid,width", *source)
-    check("jsonl", "events", "--callchain", *source)
+    check("jsonl", "events", "--callchain", "--branches", *source)
 
 
 def check_views(source: Words, symbol: str) -> None:
@@ -104,7 +104,7 @@ def check_views(source: Words, symbol: str) -> None:
     check("json", "lines", "--chains", "--top", "40", *source)
     check("json", "annotate", symbol, *source)
     check("json", "loops", *source)
-    check("json", "mix", "--by", "loop", *source)
+    check("json", "mix", "--by", "loop,memory", *source)
     check("json", "diff", "--by", EVERY_KEY, "--top", "40", *source, source[-1])
 
     bundle = SCRATCH / "bundle.tar"

@@ -1,5 +1,6 @@
 #include "analysis/annotate/annotation.h"
 
+#include "analysis/annotate/branches.h"
 #include "analysis/annotate/flow.h"
 #include "code/function_graph.h"
 #include "profile/query/functions.h"
@@ -69,6 +70,7 @@ static bool add_insn(struct annotator *annotator, uint64_t address, const struct
 	unsigned bits = annotator->function->site->bits;
 	struct pdx_frame frames[PDX_MOST_FRAMES];
 	char text[PDX_INSN_TEXT_SIZE];
+	struct pdx_branch_insn flow;
 	struct pdx_insn insn;
 	size_t size;
 	const uint8_t *code = bits ? pdx_image_code(annotator->image, address, &size) : NULL;
@@ -77,6 +79,8 @@ static bool add_insn(struct annotator *annotator, uint64_t address, const struct
 	if (code && pdx_insn_decode(code, size, bits, &insn) &&
 	    pdx_insn_format(code, size, bits, address, annotator->syntax, text)) {
 		*length = insn.length;
+		row.branch.conditional = pdx_branch_decode(code, size, bits, &flow) &&
+					 flow.branch == PDX_INSN_CONDITIONAL;
 		row.text = pdx_arena_string(arena, text);
 		if (!row.text)
 			return false;
@@ -256,11 +260,17 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 	PDX_CLEANUP(free_hits) hit_list hits = { 0 };
 	struct annotator annotator = { .annotation = annotation, .name = name, .syntax = syntax };
 	const struct pdx_profile *profile = &query->profile;
+	PDX_CLEANUP(pdx_query_fini)
+	struct pdx_query estimate = pdx_query_for_estimate(query, PDX_DETAIL_EDGES);
 
 	query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
+	/* A condition may select an instruction and not its edges. */
+	if (query->engine != PDX_PT_ENGINE_LIBIPT && !query->filter.where.count)
+		query->details |= PDX_DETAIL_EDGES;
 	query->grouping.keys = (struct pdx_keys){ { &pdx_site_key }, 1 };
 	query->one_event = true;
-	PDX_TRY(pdx_input_query(input, query, err));
+	PDX_TRY(pdx_input_query_beside(input, query,
+				       query->details & PDX_DETAIL_EDGES ? &estimate : NULL, err));
 	PDX_TRY(pdx_profile_group(profile, &query->grouping, &annotation->by_site, err));
 	pdx_vec_each (row, &annotation->by_site.rows) {
 		struct hit hit = { &profile->sites.items[row->site], row->sums };
@@ -289,6 +299,9 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 		if (annotator.image && !add_function(&annotator, first, end, input->diags))
 			return pdx_fail_memory(err);
 	}
+	pdx_vec_each (function, &annotation->functions)
+		pdx_annotate_branches(function,
+				      estimate.profile.events.count ? &estimate.profile : profile);
 	pdx_vec_sort(&annotation->functions, compare_functions);
 	return pdx_input_status(input, err);
 }

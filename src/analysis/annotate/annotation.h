@@ -17,9 +17,16 @@ struct pdx_insn_flow {
 	bool is_target;
 };
 
+struct pdx_branch_use {
+	bool conditional;
+	uint64_t executed, taken;
+	struct pdx_branch_outcomes outcomes;
+};
+
 struct pdx_annotated_insn {
 	uint64_t address;
 	struct pdx_insn_flow flow;
+	struct pdx_branch_use branch;
 	const char *text; /* NULL if it cannot be decoded */
 	const struct pdx_amount *sums;
 	const struct pdx_frame *frames; /* innermost first */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/annotate/annotation.h"
+#include "analysis/annotate/branches.h"
 #include "analysis/annotate/flow.h"
 #include "base/number.h"
 #include "output/colour.h"
@@ -219,6 +220,7 @@ static void write_insns(const struct writer *writer)
 		if (last->flow.loop_depth && last->flow.loop == last->address)
 			pdx_out_printf(writer->out, "  ; loop at depth %u",
 				       last->flow.loop_depth - 1);
+		pdx_branch_use_write_text(&last->branch, writer->out);
 		pdx_out_char(writer->out, '\n');
 	}
 }
@@ -327,6 +329,7 @@ static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *met
 	pdx_json_string(json, "insn", insn->text);
 	if (insn->flow.loop_depth)
 		pdx_json_address(json, "loop", insn->flow.loop);
+	pdx_branch_use_write_json(&insn->branch, json);
 	write_json_metrics(json, metrics, insn->sums, whole);
 	pdx_json_array(json, "frames");
 	for (size_t i = 0; i < insn->frame_count; i++) {

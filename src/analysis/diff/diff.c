@@ -248,6 +248,10 @@ static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
 					.first_row = diff->rows.count };
 	struct row_keys keys = { diff->keys.count, (size_t)pdx_keys_find(&diff->keys, "event") };
 
+	if (pdx_is_estimate(a.name, a.traced) || pdx_is_estimate(b.name, b.traced))
+		return pdx_fail(
+			err, PDX_UNSUPPORTED,
+			"a change in an estimate from branch records cannot be told from its noise; compare the samples");
 	if (!pdx_vec_reserve(&diff->rows,
 			     diff->rows.count + a.event->row_count + b.event->row_count + 1))
 		return pdx_fail_memory(err);

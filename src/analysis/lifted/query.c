@@ -55,8 +55,8 @@ static unsigned needed_details(const struct pdx_lifted *lifted, const struct pdx
 			       const struct pdx_capture_info *info, bool without_runtime)
 {
 	unsigned details = lifted->traced ? TRACE_DETAILS : 0;
-	bool stacks =
-		lifted->traced && lifted->calls_runtime && query->engine != PDX_PT_ENGINE_LIBIPT;
+	bool stacks = lifted->traced && !pdx_is_estimate(lifted->event, true) &&
+		      lifted->calls_runtime && query->engine != PDX_PT_ENGINE_LIBIPT;
 
 	pdx_vec_each (event, &query->profile.events)
 		stacks |= event->name == lifted->event && event->recorded &&

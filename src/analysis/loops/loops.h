@@ -17,7 +17,7 @@ struct pdx_hot_loop {
 struct pdx_hot_loops {
 	const struct pdx_profile_event *event; /* NULL if there is none */
 	struct pdx_amount total, in_loops;
-	bool trips_known;
+	bool trips_known, trips_estimated;
 	struct pdx_hot_loop *by_index;
 
 	/* The hottest first, each followed by its inner loops. */

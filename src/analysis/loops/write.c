@@ -81,6 +81,7 @@ void pdx_hot_loops_write_json(const struct pdx_hot_loops *loops, const struct pd
 	pdx_json_string(&json, "event", loops->event ? loops->event->name : NULL);
 	pdx_json_string(&json, "unit", pdx_count_unit(loops->event && loops->event->traced));
 	pdx_json_count(&json, "total", loops->total.count);
+	pdx_json_bool(&json, "trips_estimated", loops->trips_known && loops->trips_estimated);
 	pdx_table_write_json(table, &(struct pdx_table_style){ 0 }, "rows", &json);
 	pdx_json_diagnostics(&json, diags);
 	pdx_json_end_object(&json);
@@ -180,6 +181,8 @@ enum pdx_status pdx_hot_loops_write_text(const struct pdx_hot_loops *loops, size
 		       pdx_count_unit(loops->event && loops->event->traced),
 		       pdx_plural(loops->total.count));
 	pdx_paint(out, colour, PDX_PLAIN);
+	if (loops->trips_known && loops->trips_estimated)
+		pdx_out_string(out, "; entries and trips are estimates");
 	pdx_out_string(out, shown ? "\n\n" : "\n");
 	if (shown)
 		pdx_table_write_text(&table, &(struct pdx_table_style){ .colour = colour }, out);

@@ -96,7 +96,7 @@ static void describe_event(struct pdx_overview_builder *b)
 	pdx_overview_headline(
 		b, "Counted",
 		pdx_overview_text(b, "%s %s %s%s", pdx_overview_counted(b, b->total.count, b->unit),
-				  event->traced ? "traced by" : "of", event->name, when));
+				  pdx_counted_by(event->name, event->traced), event->name, when));
 }
 
 /* Events are never added together, so the other kinds of core of a hybrid CPU stay outside. */

@@ -1,26 +1,58 @@
 #include "analysis/overview/overview.h"
 
 #include "analysis/overview/parts.h"
+#include "capture/branch_records.h"
 #include "profile/build/site_nameless.h"
 #include "profile/query/gaps.h"
 #include "recording/stacks/reader.h"
 
-/* The overview itself only judges stacks. It does so if the event is sure to have them. */
-static bool wants_stacks(const struct pdx_overview_request *request)
+static bool is_dummy(const struct pdx_event *event)
 {
-	const struct pdx_recording *recording = request->input->recording;
-	const struct pdx_capture_info *info =
-		recording ? pdx_capture_info(recording->capture) : NULL;
+	return event->name && pdx_names_event("dummy", event->name);
+}
+
+/* The overview itself only judges stacks. It does so if the event is sure to have them. */
+static bool wants_stacks(const struct pdx_overview_request *request,
+			 const struct pdx_capture_info *info)
+{
 	bool any = false, all = true;
 
-	for (size_t i = 0; info && i < info->event_count; i++) {
+	for (size_t i = 0; i < info->event_count; i++) {
+		any |= pdx_event_has_stacks(info->events[i], info);
+		all &= pdx_event_has_user_stacks(info->events[i], info) ||
+		       is_dummy(info->events[i]);
+	}
+	return any && (all || request->stack_details) &&
+	       !pdx_names_contain(request->query->filter.events, PDX_ESTIMATE_EVENT);
+}
+
+static struct pdx_query *plan_side_queries(struct pdx_overview *overview,
+					   const struct pdx_overview_request *request)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(request->input->recording->capture);
+	struct pdx_query *query = request->query, *first = NULL, **next = &first;
+	bool has_branches = false;
+	size_t events = 0;
+
+	for (size_t i = 0; i < info->event_count; i++) {
 		const struct pdx_event *event = info->events[i];
 
-		any |= pdx_event_has_stacks(event, info);
-		all &= pdx_event_has_user_stacks(event, info) ||
-		       (event->name && pdx_names_event("dummy", event->name));
+		has_branches |= pdx_has_branch_records(event);
+		events += !is_dummy(event);
+		query->details |=
+			event->attr.sample_type & PERF_SAMPLE_DATA_SRC ? PDX_DETAIL_MEMORY : 0;
 	}
-	return any && (all || request->stack_details);
+	overview->stacks = pdx_query_beside(query, PDX_DETAIL_STACKS | request->stack_details);
+	overview->estimate = pdx_query_for_estimate(query, PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN);
+	overview->every_event = pdx_query_beside(query, PDX_DETAIL_SYMBOL);
+	overview->every_event.all_events = true;
+	if (wants_stacks(request, info))
+		next = &(*next = &overview->stacks)->next;
+	if (has_branches)
+		next = &(*next = &overview->estimate)->next;
+	if (events > 1 && !query->filter.events.count)
+		*next = &overview->every_event;
+	return first;
 }
 
 enum pdx_status pdx_overview_count(struct pdx_overview *overview,
@@ -35,22 +67,13 @@ enum pdx_status pdx_overview_count(struct pdx_overview *overview,
 			  PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID;
 	query->without_gaps = true;
 	query->consumers = &switches;
-	overview->stacks = (struct pdx_query){
-		.filter = query->filter,
-		.details = PDX_DETAIL_STACKS | request->stack_details,
-		.one_event = query->one_event,
-		.without_trace = true,
-		.damage_known = true,
-		.without_gaps = true,
-		.threads = query->threads,
-		.progress = query->progress,
-	};
-	query->next = wants_stacks(request) ? &overview->stacks : NULL;
 
-	enum pdx_status status = pdx_input_query(request->input, query, err);
+	enum pdx_status status = pdx_input_query_beside(
+		request->input, query,
+		request->input->recording ? plan_side_queries(overview, request) : NULL, err);
 
 	query->consumers = switches.next;
-	query->next = NULL;
+	overview->stacks.next = NULL;
 	return status;
 }
 
@@ -81,6 +104,7 @@ static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_erro
 	pdx_overview_add_facts(b);
 	PDX_TRY(pdx_overview_add_vectors(b, err));
 	PDX_TRY(pdx_overview_add_rankings(b, err));
+	PDX_TRY(pdx_overview_add_measures(b, err));
 	PDX_TRY(pdx_overview_add_lifted(b, err));
 	PDX_TRY(pdx_overview_add_switches(b, err));
 
@@ -125,6 +149,8 @@ void pdx_overview_fini(struct pdx_overview *overview)
 		pdx_table_fini(&section->table);
 	pdx_schedule_fini(&overview->schedule);
 	pdx_query_fini(&overview->stacks);
+	pdx_query_fini(&overview->estimate);
+	pdx_query_fini(&overview->every_event);
 	pdx_lifted_fini(&overview->lifted);
 	pdx_vec_fini(&overview->facts);
 	pdx_vec_fini(&overview->headlines);

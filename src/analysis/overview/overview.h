@@ -52,7 +52,11 @@ struct pdx_overview {
 	PDX_VEC(struct pdx_section) sections;
 	struct pdx_lifted lifted; /* the whole report; it applies if it is `recognised` */
 	struct pdx_schedule schedule;
-	struct pdx_query stacks; /* of the samples; it is run only if they have any */
+
+	/* These share the pass of the request's query. Each is run only if the capture can give it.
+	 */
+	struct pdx_query stacks, estimate, every_event;
+
 	struct pdx_arena arena;
 };
 

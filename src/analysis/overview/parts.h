@@ -62,6 +62,7 @@ void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting);
 
 enum pdx_status pdx_overview_add_vectors(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_measures(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err);
 

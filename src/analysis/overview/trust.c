@@ -78,6 +78,8 @@ static void state_method(struct pdx_overview_builder *b)
 		state(b, PDX_TRUST_DOUBT, "nothing could be counted", NULL);
 	else if (!b->event->traced)
 		state_sampling(b);
+	else if (pdx_is_estimate(b->event->name, true))
+		state(b, PDX_TRUST_NOTE, "counts are estimates of executions, not time", NULL);
 	else
 		state(b, PDX_TRUST_SOUND,
 		      pdx_overview_text(
@@ -139,7 +141,7 @@ static void state_losses(struct pdx_overview_builder *b, size_t of_counting)
 	pdx_overview_fact(b, "trace_overflows", PDX_COUNT_CELL(overflows));
 	if (b->total.count && !lost && !lost_samples && !lost_records && !errors && !overflows)
 		state(b, PDX_TRUST_SOUND,
-		      b->event->traced
+		      b->event->traced && !pdx_is_estimate(b->event->name, true)
 			      ? "nothing was lost: the trace has no errors and no overflows"
 			      : "no samples were lost",
 		      NULL);

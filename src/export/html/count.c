@@ -53,6 +53,8 @@ enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err
 	data->event = data->profile->events.items;
 	if (!data->recording)
 		data->why_no_stacks = "Call stacks: a saved profile holds none.";
+	else if (pdx_is_estimate(data->event->name, data->event->traced))
+		data->why_no_stacks = "Call stacks: an estimate from branch records has none.";
 	else if (data->event->traced)
 		return walk_trace(data, err);
 	else if (!pdx_event_has_stacks(data->event->recorded,

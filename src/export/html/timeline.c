@@ -246,7 +246,7 @@ enum pdx_status pdx_html_add_timeline(struct pdx_html_data *data, struct pdx_err
 				     &lanes.selector, err));
 	PDX_TRY(find_switching_threads(&lanes, err));
 	if (!lanes.threads.count) {
-		if (!data->event)
+		if (!data->event || pdx_is_estimate(data->event->name, data->event->traced))
 			return PDX_OK;
 		if (data->event->traced && !data->recording->trace.config.timed)
 			return leave_out(data, timeless);

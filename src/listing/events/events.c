@@ -20,7 +20,7 @@ struct listing {
 	struct pdx_trace_batch *batch;
 
 	PDX_VEC(struct pdx_named_frame) frames;
-	uint64_t lines, samples, chains, cut_chains, unexplained, without_format;
+	uint64_t lines, samples, chains, cut_chains, with_branches, unexplained, without_format;
 	bool out_of_memory;
 };
 
@@ -117,6 +117,7 @@ static enum pdx_status list_sample(void *context, const struct pdx_samples *samp
 	const struct pdx_record *record = sample->record;
 	uint64_t fields = record->recorder->attr.sample_type;
 	bool has_data = record->parts.raw.left && record->event == record->recorder;
+	struct pdx_sample_details details;
 	char comm[PDX_NUMBER_SIZE];
 	struct pdx_event_line line = start_line(record, sample->task, comm);
 
@@ -126,6 +127,9 @@ static enum pdx_status list_sample(void *context, const struct pdx_samples *samp
 			 (fields & PERF_SAMPLE_CALLCHAIN || sample->stack->frames.count);
 	if (line.has_chain && pdx_unwinding_stopped(sample->stack->end))
 		line.cut = sample->stack->end;
+	if (listing->request->branches && pdx_sample_details(record, &details))
+		line.branches = details.branches;
+	listing->with_branches += line.branches.left != 0;
 	listing->frames.count = 0;
 	if (line.has_chain && !name_frames(listing, sample))
 		return pdx_fail_memory(err);
@@ -164,6 +168,8 @@ static void diagnose(const struct listing *listing)
 			     .amount = listing->without_format);
 	if (listing->request->callchain && listing->samples && !listing->chains)
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LISTED_WITHOUT_CHAINS);
+	if (listing->request->branches && listing->samples && !listing->with_branches)
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LISTED_WITHOUT_BRANCHES);
 	if (listing->cut_chains)
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, LISTED_STACKS_CUT,
 			     .amount = listing->cut_chains, .total = listing->chains);

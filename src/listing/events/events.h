@@ -8,7 +8,7 @@
 struct pdx_events_request {
 	const struct pdx_filter *filter;
 	bool jsonl;
-	bool callchain;
+	bool callchain, branches;
 	unsigned threads;
 };
 

@@ -106,6 +106,22 @@ static void write_chain(struct pdx_json *json, const struct pdx_event_line *line
 		pdx_json_string(json, "cut", pdx_stack_end_name(line->cut));
 }
 
+static void write_branches(struct pdx_json *json, struct pdx_cursor branches)
+{
+	pdx_json_array(json, "branches");
+	for (struct pdx_branch_record record; pdx_branch_record_take(&branches, &record);) {
+		pdx_json_object(json, NULL);
+		pdx_json_address(json, "from", record.from);
+		pdx_json_address(json, "to", record.to);
+		if (record.mispredicted || record.predicted)
+			pdx_json_bool(json, "mispredicted", record.mispredicted);
+		if (record.cycles)
+			pdx_json_count(json, "cycles", record.cycles);
+		pdx_json_end_object(json);
+	}
+	pdx_json_end_array(json);
+}
+
 size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_out *out)
 {
 	const struct pdx_record *record = line->record;
@@ -137,6 +153,8 @@ size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_o
 		trace_at = write_trace(&json, record);
 	if (line->has_chain)
 		write_chain(&json, line);
+	if (line->branches.left)
+		write_branches(&json, line->branches);
 	pdx_json_end_object(&json);
 	return trace_at;
 }

@@ -3,6 +3,7 @@
 #define PDX_LISTING_EVENTS_LINE_H
 
 #include "base/out.h"
+#include "capture/branch_records.h"
 #include "recording/stream.h"
 
 struct pdx_named_frame {
@@ -13,14 +14,14 @@ struct pdx_named_frame {
 struct pdx_event_line {
 	const struct pdx_record *record;
 	const char *comm;
-	const struct pdx_switch *change; /* NULL unless it is a switch record */
-	const struct pdx_resolved_address
-		*resolved; /* NULL unless it is a sample with an address */
-	bool has_trace;	   /* a tracepoint with its data */
+	const struct pdx_switch *change;	     /* NULL unless it is a switch record */
+	const struct pdx_resolved_address *resolved; /* of a sample that has an address */
+	bool has_trace;				     /* a tracepoint with its data */
 	bool has_chain;
 	const struct pdx_named_frame *frames;
 	size_t frame_count;
-	enum pdx_stack_end cut; /* why unwinding stopped early; else 0 */
+	struct pdx_cursor branches; /* to list, as in struct pdx_sample_details */
+	enum pdx_stack_end cut;	    /* why unwinding stopped early; else 0 */
 };
 
 /* A tracepoint's text is not known yet: these return the place in `out` where it belongs. */

@@ -98,6 +98,19 @@ static void write_sample(const struct pdx_event_line *line, struct pdx_out *out)
 		write_place(line->resolved, false, out);
 }
 
+/* FROM/TO/PREDICTION/CYCLES, the latest first. */
+static void write_branches(struct pdx_cursor branches, struct pdx_out *out)
+{
+	for (struct pdx_branch_record record; pdx_branch_record_take(&branches, &record);) {
+		pdx_out_string(out, " 0x");
+		pdx_out_hex(out, record.from);
+		pdx_out_string(out, "/0x");
+		pdx_out_hex(out, record.to);
+		pdx_out_string(out, record.mispredicted ? "/M/" : record.predicted ? "/P/" : "/-/");
+		write_decimal(out, record.cycles, 0, ' ');
+	}
+}
+
 size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_out *out)
 {
 	write_start(line, out);
@@ -108,6 +121,7 @@ size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_o
 
 	size_t trace_at = out->used;
 
+	write_branches(line->branches, out);
 	pdx_out_char(out, '\n');
 	for (size_t i = 0; i < line->frame_count; i++) {
 		pdx_out_char(out, '\t');

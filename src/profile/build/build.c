@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "profile/build/counter.h"
+#include "profile/build/estimate.h"
 #include "profile/build/offcpu.h"
 #include "profile/query/events.h"
 #include "profile/query/waits.h"
@@ -63,7 +64,7 @@ static enum pdx_status offer_event(struct pdx_profile *profile, struct pdx_map *
 }
 
 static enum pdx_status choose_events(struct pdx_query *query, struct pdx_recording *recording,
-				     struct pdx_error *err)
+				     const struct pdx_estimator *estimator, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map names = PDX_MAP(struct name_use);
 	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
@@ -71,14 +72,17 @@ static enum pdx_status choose_events(struct pdx_query *query, struct pdx_recordi
 	const struct pdx_event *wait_source =
 		query->details & PDX_DETAIL_WAITS ? pdx_wait_source(recording->capture) : NULL;
 	struct pdx_profile *profile = &query->profile;
+	bool has_trace = recording->trace.bytes && config->branches;
 
 	profile->details = query->details;
 	PDX_TRY(add_capture(profile, recording, err));
-	if (recording->trace.bytes && config->branches)
+	if (has_trace && !query->only_estimate)
 		PDX_TRY(offer_event(profile, &names,
 				    config->event ? config->event->name : "intel_pt", NULL, NULL,
 				    err));
-	for (size_t i = 0; i < info->event_count; i++)
+	else if (!has_trace && estimator && pdx_estimator_source(estimator))
+		PDX_TRY(offer_event(profile, &names, PDX_ESTIMATE_EVENT, NULL, NULL, err));
+	for (size_t i = 0; i < info->event_count && !query->only_estimate; i++)
 		if (info->events[i]->yielded)
 			PDX_TRY(offer_event(profile, &names, info->events[i]->name, info->events[i],
 					    wait_source, err));
@@ -101,15 +105,19 @@ static uint64_t edge_key(const void *item, unsigned level)
 }
 
 static enum pdx_status finish(struct pdx_counter *counter, struct pdx_offcpu *offcpu,
-			      struct pdx_error *err)
+			      struct pdx_estimator *estimator, struct pdx_error *err)
 {
 	struct pdx_profile *profile = &counter->query->profile;
-	bool traced = profile->events.count && profile->events.items[0].traced &&
-		      !counter->query->without_trace;
+	const struct pdx_profile_event *first =
+		profile->events.count ? profile->events.items : NULL;
+	bool estimated = estimator && first && pdx_is_estimate(first->name, first->traced);
+	bool traced = first && first->traced && !estimated && !counter->query->without_trace;
 
 	PDX_TRY(pdx_counter_flush_samples(counter, err));
 	if (traced)
 		PDX_TRY(pdx_count_trace(counter, &profile->captures.items[0].trace, err));
+	if (estimated)
+		PDX_TRY(pdx_estimator_finish(estimator, err));
 	if (offcpu)
 		PDX_TRY(pdx_offcpu_finish(offcpu, err));
 	PDX_TRY(pdx_name_counts(counter, err));
@@ -128,7 +136,8 @@ struct builder {
 	struct pdx_recording *recording;
 	struct pdx_stream *stream;
 	struct pdx_counter *counters[MOST_QUERIES];
-	struct pdx_offcpu *offcpu[MOST_QUERIES]; /* NULL where no waits are counted */
+	struct pdx_offcpu *offcpu[MOST_QUERIES];	/* NULL where no waits are counted */
+	struct pdx_estimator *estimators[MOST_QUERIES]; /* likewise */
 	struct pdx_consumer consumers[MOST_QUERIES];
 	size_t count;
 };
@@ -137,6 +146,7 @@ static void builder_fini(struct builder *builder)
 {
 	for (size_t i = 0; i < builder->count; i++) {
 		pdx_offcpu_free(builder->offcpu[i]);
+		pdx_estimator_free(builder->estimators[i]);
 		pdx_counter_free(builder->counters[i]);
 	}
 	pdx_stream_close(builder->stream);
@@ -150,7 +160,7 @@ static bool needs_records(const struct pdx_query *queries)
 		needed |= each->take_samples || each->take_switch || each->schedule;
 	for (const struct pdx_query *query = queries; query; query = query->next)
 		pdx_vec_each (event, &query->profile.events)
-			needed |= !event->traced;
+			needed |= !event->traced || pdx_is_estimate(event->name, event->traced);
 	return needed;
 }
 
@@ -174,18 +184,22 @@ static enum pdx_status build(struct builder *builder, struct pdx_query *queries,
 		builder->consumers[i] = pdx_counter_consumer(builder->counters[i], consumers);
 		consumers = &builder->consumers[builder->count++];
 		PDX_TRY(pdx_offcpu_new(&builder->offcpu[i], builder->counters[i], &consumers, err));
+		PDX_TRY(pdx_estimator_new(&builder->estimators[i], builder->counters[i],
+					  builder->stream, &consumers, err));
 	}
 
 	bool first_pass = !recording->read;
 
 	if (first_pass)
 		PDX_TRY(pdx_stream_run(builder->stream, consumers, err));
-	for (struct pdx_query *query = queries; query; query = query->next)
-		PDX_TRY(choose_events(query, recording, err));
+	for (size_t i = 0; i < builder->count; i++)
+		PDX_TRY(choose_events(builder->counters[i]->query, recording,
+				      builder->estimators[i], err));
 	if (!first_pass && needs_records(queries))
 		PDX_TRY(pdx_stream_run(builder->stream, consumers, err));
 	for (size_t i = 0; i < builder->count; i++)
-		PDX_TRY(finish(builder->counters[i], builder->offcpu[i], err));
+		PDX_TRY(finish(builder->counters[i], builder->offcpu[i], builder->estimators[i],
+			       err));
 	return PDX_OK;
 }
 

@@ -55,6 +55,17 @@ enum pdx_status pdx_counter_find_context(struct pdx_counter *counter,
 	return PDX_OK;
 }
 
+static enum pdx_status move_context(struct pdx_counter *counter, uint32_t *context,
+				    const struct pdx_context *key, struct pdx_error *err)
+{
+	const struct pdx_context *refined = pdx_map_insert(&counter->contexts, key, NULL);
+
+	if (!refined)
+		return pdx_fail_memory(err);
+	*context = pdx_map_index(&counter->contexts, refined);
+	return PDX_OK;
+}
+
 enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t *context,
 					   enum pdx_stack_end stack_end, enum pdx_wait wait,
 					   struct pdx_error *err)
@@ -63,13 +74,20 @@ enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t
 
 	key.stack_end = stack_end;
 	key.wait = wait;
+	return move_context(counter, context, &key, err);
+}
 
-	const struct pdx_context *refined = pdx_map_insert(&counter->contexts, &key, NULL);
+enum pdx_status pdx_counter_refine_access(struct pdx_counter *counter, uint32_t *context,
+					  const struct pdx_record *sample, struct pdx_error *err)
+{
+	struct pdx_context key = *(struct pdx_context *)pdx_map_at(&counter->contexts, *context);
+	struct pdx_sample_details details;
 
-	if (!refined)
-		return pdx_fail_memory(err);
-	*context = pdx_map_index(&counter->contexts, refined);
-	return PDX_OK;
+	if (!pdx_has_memory_samples(sample->event) || !pdx_sample_details(sample, &details))
+		return PDX_OK;
+	key.memory = pdx_memory_level(details.data_source);
+	key.latency = (uint32_t)PDX_MIN(details.weight, UINT32_MAX);
+	return move_context(counter, context, &key, err);
 }
 
 enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,

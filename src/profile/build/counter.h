@@ -31,6 +31,7 @@ struct pdx_counted_edge {
 		uint32_t context, kind;
 	} key;
 	uint64_t count;
+	struct pdx_branch_outcomes outcomes;
 };
 
 struct pdx_recent_context {
@@ -78,6 +79,10 @@ static inline enum pdx_status pdx_counter_context(struct pdx_counter *counter,
 enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t *context,
 					   enum pdx_stack_end stack_end, enum pdx_wait wait,
 					   struct pdx_error *err);
+
+/* The same for where a sample's memory access was served, and how fast. */
+enum pdx_status pdx_counter_refine_access(struct pdx_counter *counter, uint32_t *context,
+					  const struct pdx_record *sample, struct pdx_error *err);
 
 /* *stack becomes that of a sample's callers. */
 enum pdx_status pdx_counter_callers(struct pdx_counter *counter,

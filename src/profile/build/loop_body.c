@@ -19,9 +19,9 @@ static uint8_t commonest_element(const struct census *census)
 {
 	uint8_t best = PDX_ELEMENT_NONE;
 
-	for (uint8_t element = PDX_ELEMENT_NONE + 1; element < PDX_ELEMENTS; element++)
+	for (unsigned element = PDX_ELEMENT_NONE + 1; element < PDX_ELEMENTS; element++)
 		if (census->by_element[element] > (best ? census->by_element[best] : 0))
-			best = element;
+			best = (uint8_t)element;
 	return best;
 }
 

@@ -133,8 +133,10 @@ static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
 		struct known_address *to = pdx_map_find(&namer->addresses, &key->to);
 		struct pdx_profile_edge edge = { key->context,
 						 pdx_map_index(&namer->addresses, from),
-						 pdx_map_index(&namer->addresses, to), key->kind,
-						 counted->count };
+						 pdx_map_index(&namer->addresses, to),
+						 key->kind,
+						 counted->count,
+						 counted->outcomes };
 
 		if (!from->selected && !to->selected)
 			continue;
@@ -188,6 +190,8 @@ static int compare_contexts(const void *left, const void *right)
 	order = order ? order : PDX_COMPARE(a->cpu, b->cpu);
 	order = order ? order : PDX_COMPARE(a->stack_end, b->stack_end);
 	order = order ? order : PDX_COMPARE(a->wait, b->wait);
+	order = order ? order : PDX_COMPARE(a->memory, b->memory);
+	order = order ? order : PDX_COMPARE(a->latency, b->latency);
 	return order ? order : compare_names(a->comm, b->comm);
 }
 

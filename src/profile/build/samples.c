@@ -147,6 +147,8 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 
 	PDX_TRY(pdx_counter_context(counter, samples->task, samples->record->event->index,
 				    samples->record->cpu, &number, err));
+	if (PDX_UNLIKELY(counter->query->details & PDX_DETAIL_MEMORY))
+		PDX_TRY(pdx_counter_refine_access(counter, &number, samples->record, err));
 	return counter->query->details & PDX_DETAIL_STACKS
 		       ? count_with_stack(counter, samples, number, err)
 		       : count_flat(counter, samples, number, err);
@@ -155,12 +157,15 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 struct pdx_consumer pdx_counter_consumer(struct pdx_counter *counter,
 					 const struct pdx_consumer *next)
 {
+	unsigned details = counter->query->details;
+
 	return (struct pdx_consumer){
 		.next = next,
 		.context = counter,
-		.needs = counter->query->details & PDX_DETAIL_STACKS ? PDX_NEED_STACKS : 0,
+		.needs = (details & PDX_DETAIL_STACKS ? PDX_NEED_STACKS : 0) |
+			 (details & PDX_DETAIL_MEMORY ? PDX_NEED_RECORDS : 0),
 		.threads = counter->query->threads,
-		.take_samples = take_samples,
+		.take_samples = counter->query->only_estimate ? NULL : take_samples,
 	};
 }
 

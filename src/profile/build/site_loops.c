@@ -9,13 +9,14 @@ struct placer {
 		bool needed;
 		const struct pdx_loop *loop;
 	} * made; /* for each loop of the nest */
+	struct pdx_arena arena;
 };
 
 static void placer_fini(struct placer *placer)
 {
 	pdx_function_graph_fini(&placer->function.graph);
 	pdx_loop_nest_fini(&placer->function.nest);
-	free(placer->made);
+	pdx_arena_fini(&placer->arena);
 }
 
 static enum pdx_status make_loop(struct placer *placer, uint32_t number, struct pdx_error *err)
@@ -55,7 +56,8 @@ static enum pdx_status place_sites(struct placer *placer, struct pdx_site *first
 {
 	const struct pdx_loop_nest *nest = &placer->function.nest;
 
-	if (!(placer->made = calloc(nest->loops.count + 1, sizeof(*placer->made))))
+	if (!(placer->made = pdx_arena_alloc(&placer->arena, nest->loops.count + 1,
+					     sizeof(*placer->made))))
 		return pdx_fail_memory(err);
 	for (const struct pdx_site *site = first; site < end; site++)
 		for (uint32_t at = loop_at(placer, site);

@@ -146,14 +146,14 @@ static enum pdx_status choose_main_event(struct pdx_query *query, struct pdx_dia
 
 	if (query->grouping.metrics.measure_count > 1 &&
 	    !(query->filter.events.count && pdx_metrics_use_main_event(query->metrics))) {
-		measures[0] =
-			(struct pdx_measure){ measures[1].event, measures[1].traced, NULL, false };
+		measures[0] = (struct pdx_measure){ .event = measures[1].event,
+						    .traced = measures[1].traced };
 		return PDX_OK;
 	}
 	PDX_TRY(find_default_event(&query->profile, &query->filter, &event, err));
 	if (!event)
 		return PDX_OK;
-	measures[0] = (struct pdx_measure){ event->name, event->traced, NULL, false };
+	measures[0] = (struct pdx_measure){ .event = event->name, .traced = event->traced };
 
 	const char *others = list_events(&query->profile, &query->filter, event, &text);
 
@@ -202,18 +202,40 @@ static bool is_chosen(const struct pdx_query *query, const struct pdx_profile_ev
 	return query->all_events && is_wanted(event, &query->filter);
 }
 
+/* Only an estimate's edges can stand in a view of stacks. */
+static enum pdx_status check_estimate(const struct pdx_query *query, struct pdx_error *err)
+{
+	const struct pdx_metrics *metrics = &query->grouping.metrics;
+
+	for (size_t i = 0; query->details & PDX_DETAIL_STACKS && i < metrics->count; i++) {
+		const struct pdx_measure *measure =
+			&metrics->measures[metrics->items[i].value.measure];
+
+		if (pdx_is_estimate(measure->event, measure->traced) && !measure->of_edge)
+			return pdx_fail(
+				err, PDX_UNSUPPORTED,
+				"executions that are estimated from branch records have no call stacks");
+	}
+	return PDX_OK;
+}
+
 enum pdx_status pdx_query_choose_events(struct pdx_query *query, struct pdx_diagnostics *diags,
 					struct pdx_error *err)
 {
 	struct pdx_profile *profile = &query->profile;
 	uint32_t kept = 0;
 
+	if (query->only_estimate) {
+		pdx_metrics_default(&query->grouping.metrics);
+		return PDX_OK;
+	}
 	PDX_TRY(check_named_events(profile, &query->filter, err));
 	PDX_TRY(pdx_metrics_bind(&query->grouping.metrics, query->metrics, profile, &query->filter,
 				 err));
 	query->all_events = query->all_events && !stand_side_by_side(query);
 	PDX_TRY(query->all_events ? check_quotients(&query->grouping.metrics, err)
 				  : choose_main_event(query, diags, err));
+	PDX_TRY(check_estimate(query, err));
 
 	uint32_t *numbers = calloc(profile->events.count + 1, sizeof(*numbers));
 

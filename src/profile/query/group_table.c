@@ -105,7 +105,7 @@ static void write_title(const struct pdx_groups *groups, const struct pdx_group_
 	if (!groups->metrics.chosen || groups->events.count > 1) {
 		pdx_out_printf(out, "%s %s%s %s ", PDX_GROUPED(count),
 			       pdx_count_unit(event->traced), pdx_plural(count),
-			       event->traced ? "traced by" : "of");
+			       pdx_counted_by(event->name, event->traced));
 		pdx_write_plain(out, event->name);
 		return;
 	}
@@ -210,7 +210,10 @@ void pdx_groups_write_json(const struct pdx_groups *groups, const struct pdx_tab
 	pdx_vec_each (event, &groups->events) {
 		pdx_json_row(&json, NULL);
 		pdx_json_string(&json, "name", event->name);
-		pdx_json_bool(&json, "traced", event->traced);
+		pdx_json_bool(&json, "traced",
+			      event->traced && !pdx_is_estimate(event->name, true));
+		if (pdx_is_estimate(event->name, event->traced))
+			pdx_json_bool(&json, "estimated", true);
 		pdx_json_count(&json, "count", event->totals[0].count);
 		pdx_json_count(&json, "weight", event->totals[0].weight);
 		if (groups->metrics.chosen)

@@ -57,6 +57,7 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 #define CONTEXT_KEYS(KEY) \
 	KEY(capture, 0, text_cell(of->event->capture)) \
 	KEY(event, 0, text_cell(of->event->name)) \
+	KEY(memory, PDX_DETAIL_MEMORY, text_cell(pdx_memory_level_name(of->context->memory))) \
 	KEY(comm, PDX_DETAIL_COMM, text_cell(of->context->comm)) \
 	KEY(pid, PDX_DETAIL_PID, id_cell(of->context->pid)) \
 	KEY(tid, PDX_DETAIL_TID, id_cell(of->context->tid)) \

@@ -9,7 +9,7 @@ struct definition {
 	const char *name;
 	enum pdx_metric_form form;
 	bool count, nanoseconds;
-	bool traced, flops;
+	bool traced, flops, latency;
 	const char *sampled[2]; /* the events that give it */
 	const char *quotient;
 	uint64_t (*of_edge)(const struct pdx_profile *profile, const struct pdx_profile_edge *edge);
@@ -37,7 +37,9 @@ static uint64_t calls_of(const struct pdx_profile *profile, const struct pdx_pro
 		       : edge->count;
 }
 
-#define A_TRACE "an Intel PT trace; record with perf record -e intel_pt//u"
+#define A_TRACE \
+	"an Intel PT trace, or a capture with branch records; record with " \
+	"perf record -e intel_pt//u, or with perf record -b"
 
 #define METRICS(METRIC) \
 	METRIC(count, .count = true) \
@@ -55,6 +57,8 @@ static uint64_t calls_of(const struct pdx_profile *profile, const struct pdx_pro
 			"perf record -e '{cycles,instructions}:S'") \
 	METRIC(time, .sampled = { "task-clock", "cpu-clock" }, .nanoseconds = true, \
 	       .needs = "samples of a clock; record with perf record -e task-clock") \
+	METRIC(latency, .latency = true, .form = PDX_METRIC_RATIO, .details = PDX_DETAIL_MEMORY, \
+	       .needs = "samples with a weight; record with perf mem record") \
 	METRIC(offcpu, .sampled = { PDX_WAITS_EVENT }, .nanoseconds = true, \
 	       .details = PDX_DETAIL_WAITS)
 
@@ -86,7 +90,8 @@ static const struct definition *definition_of(const char *name, size_t length)
 
 static bool is_of_main_event(const struct definition *definition)
 {
-	return !definition->traced && !definition->sampled[0] && !definition->quotient;
+	return !definition->traced && !definition->sampled[0] && !definition->quotient &&
+	       !definition->latency;
 }
 
 /* The details of every metric that is a word in the lists. */
@@ -100,6 +105,7 @@ static unsigned survey(struct pdx_names lists, bool *use_main_event)
 			const struct definition *definition = definition_of(word, length);
 
 			details |= definition ? definition->details : 0;
+			details |= definition && definition->traced ? PDX_DETAIL_ESTIMATE : 0;
 			*use_main_event |= definition && is_of_main_event(definition);
 			word += length;
 		}
@@ -170,10 +176,21 @@ static enum pdx_status find_event(const struct binder *binder, const char *name,
 			traced ? "" : "give one of those names, or ");
 }
 
+/* The first that --event allows. Of loads and stores, that is the loads. */
+static const struct pdx_profile_event *find_weighted_event(const struct binder *binder)
+{
+	pdx_vec_each (event, &binder->profile->events)
+		if (event->recorded && pdx_filter_event(binder->filter, event->name) &&
+		    event->recorded->attr.sample_type &
+			    (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
+			return event;
+	return NULL;
+}
+
 static enum pdx_status find_source(const struct binder *binder, const struct definition *definition,
 				   const struct pdx_profile_event **found, struct pdx_error *err)
 {
-	*found = NULL;
+	*found = definition->latency ? find_weighted_event(binder) : NULL;
 	if (definition->traced)
 		PDX_TRY(find_event(binder, definition->name, true, found, err));
 	for (size_t i = 0; i < PDX_COUNT(definition->sampled) && definition->sampled[i] && !*found;
@@ -214,10 +231,10 @@ static enum pdx_status bind_operand(struct binder *binder, const char *name,
 		return definition ? fail_lacking(definition, err)
 				  : pdx_fail(err, PDX_NOT_FOUND, "has no samples of %s", name);
 	operand->measure = (uint8_t)metrics->measure_count++;
-	metrics->measures[operand->measure] =
-		(struct pdx_measure){ event->name, event->traced,
-				      definition ? definition->of_edge : NULL,
-				      definition && definition->flops };
+	metrics->measures[operand->measure] = (struct pdx_measure){
+		event->name, event->traced, definition ? definition->of_edge : NULL,
+		definition && definition->flops, definition && definition->latency
+	};
 	return PDX_OK;
 }
 
@@ -280,6 +297,8 @@ static enum pdx_status bind_metric(struct binder *binder, struct pdx_span text, 
 	if (!single && !divisor)
 		return quotient ? fail_lacking(definition, err) : PDX_OK;
 	PDX_TRY(bind_operand(binder, value, &metric.value, err));
+	if (definition && definition->latency)
+		metric.divisor = (struct pdx_operand){ metric.value.measure, .count = true };
 	if (divisor) {
 		metric.form = PDX_METRIC_RATIO;
 

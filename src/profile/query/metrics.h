@@ -19,7 +19,8 @@ struct pdx_measure {
 
 	/* What an edge adds at its target. If NULL, each entry adds its own amount instead. */
 	uint64_t (*of_edge)(const struct pdx_profile *profile, const struct pdx_profile_edge *edge);
-	bool flops; /* an entry's amount counts once for each operation of its instruction */
+	bool flops;   /* an entry's amount counts once for each operation of its instruction */
+	bool latency; /* it weighs the latencies of its samples, and counts those that have one */
 };
 
 enum pdx_metric_form { PDX_METRIC_SUM, PDX_METRIC_SHARE, PDX_METRIC_RATIO };
@@ -77,14 +78,16 @@ static inline struct pdx_amount pdx_measure_entry(const struct pdx_measure *meas
 						  const struct pdx_profile *profile,
 						  const struct pdx_entry *entry)
 {
-	uint64_t flops;
-
-	if (!measure->flops)
+	if (!measure->flops && !measure->latency)
 		return pdx_entry_amount(entry);
-	if (__builtin_mul_overflow(entry->count, profile->sites.items[entry->site].simd.flops,
-				   &flops))
-		flops = UINT64_MAX;
-	return (struct pdx_amount){ flops, flops };
+
+	uint64_t each = measure->flops ? profile->sites.items[entry->site].simd.flops
+				       : profile->contexts.items[entry->context].latency;
+	uint64_t all;
+
+	if (__builtin_mul_overflow(entry->count, each, &all))
+		all = UINT64_MAX;
+	return (struct pdx_amount){ measure->flops || !each ? all : entry->count, all };
 }
 
 static inline uint64_t pdx_operand_value(struct pdx_operand operand, const struct pdx_amount *sums)

@@ -19,7 +19,8 @@ struct pdx_query {
 	 * metrics name, or failing that the trace, or failing that the first.
 	 */
 	bool all_events;
-	bool one_event;			  /* keep to that even if the filter names several events */
+	bool one_event;	    /* keep to that even if the filter names several events */
+	bool only_estimate; /* that event or none, for a view that has another as its main one */
 	bool without_trace, damage_known; /* see struct pdx_timeline_request for the second */
 	bool without_gaps;		  /* the caller says itself what stayed unresolved */
 	bool explain_emptiness;		  /* warn if nothing was counted */
@@ -43,6 +44,28 @@ static inline void pdx_query_charge_callers(struct pdx_query *query)
 	query->grouping.dsos = query->filter.dsos;
 	query->grouping.symbols = query->filter.symbols;
 	query->filter.dsos = query->filter.symbols = (struct pdx_names){ 0 };
+}
+
+/* A query to share the pass of another. It leaves it to that one to say what is amiss. */
+static inline struct pdx_query pdx_query_beside(const struct pdx_query *main, unsigned details)
+{
+	return (struct pdx_query){ .filter = main->filter,
+				   .details = details,
+				   .one_event = main->one_event,
+				   .without_trace = true,
+				   .damage_known = true,
+				   .without_gaps = true,
+				   .threads = main->threads,
+				   .progress = main->progress };
+}
+
+static inline struct pdx_query pdx_query_for_estimate(const struct pdx_query *main,
+						      unsigned details)
+{
+	struct pdx_query query = pdx_query_beside(main, details);
+
+	query.only_estimate = true;
+	return query;
 }
 
 static inline void pdx_query_fini(struct pdx_query *query)
