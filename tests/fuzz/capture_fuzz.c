@@ -45,7 +45,7 @@ static void read_all(struct pdx_capture *capture, struct pdx_diagnostics *diags)
 	struct pdx_machine *machine = NULL;
 	struct pdx_reader *reader = NULL;
 	struct pdx_trace_batch *batch = NULL;
-	struct pdx_schedule schedule;
+	struct pdx_schedule schedule = { 0 };
 	struct pdx_brief_sample alike[3];
 	const struct pdx_record *record;
 	struct pdx_error err;

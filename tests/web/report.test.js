@@ -227,7 +227,8 @@ describe("the HTML report", () => {
 		const lifted = json("lifted", ...GAME);
 		await openTab(page, "Lifted");
 		for (const [title, list] of [["Guest instructions", "mnemonics"], ["Hot guest addresses", "addresses"]]) {
-			assert.deepEqual(await rowsOf(card(page, title), "name", "instructions"), expected(lifted[list], "name"));
+			const withCode = lifted[list].filter(({ count }) => count);
+			assert.deepEqual(await rowsOf(card(page, title), "name", "instructions"), expected(withCode, "name"));
 		}
 	}));
 

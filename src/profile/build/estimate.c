@@ -19,15 +19,17 @@ struct run {
 		uint32_t context, event;
 	} key;
 	struct pdx_straight_run code;
-	double times;
 	struct pdx_branch_outcomes outcomes;
 };
 
+/* All that a record needs of its run, so that the run itself stays out of the cache. */
 struct recent_run {
 	uint64_t start, end, target; /* as recorded */
 	uint64_t generation;
 	const struct pdx_task *task;
 	uint32_t context, event, run;
+	uint32_t insns, branches;
+	enum pdx_run_verdict verdict;
 };
 
 struct source {
@@ -43,6 +45,7 @@ struct pdx_estimator {
 	struct source *sources; /* for each event */
 	struct pdx_graph graph;
 	struct pdx_map runs;
+	PDX_VEC(double) times; /* that each of them ran */
 	struct recent_run recent[RECENT_RUNS];
 };
 
@@ -64,19 +67,23 @@ static bool find_run(struct pdx_estimator *estimator, struct recent_run *wanted,
 	struct run_key key = { at[2], at[1], at[0], wanted->context, wanted->event };
 	struct run *run = pdx_map_insert(&estimator->runs, &key, &added);
 
-	if (!run || (added && !pdx_straight_run_follow(&run->code, &estimator->graph, region,
-						       wanted->start, wanted->end, wanted->target)))
+	if (!run || (added && !pdx_vec_push(&estimator->times, 0)) ||
+	    (added && !pdx_straight_run_follow(&run->code, &estimator->graph, region, wanted->start,
+					       wanted->end, wanted->target)))
 		return false;
 	if (added && run->code.verdict == PDX_RUN_NO_CODE) {
 		run->code.insns = (uint32_t)(wanted->end - wanted->start) / MEAN_INSN_LENGTH + 1;
 		run->code.branches = 1;
 	}
 	wanted->run = pdx_map_index(&estimator->runs, run);
+	wanted->insns = run->code.insns;
+	wanted->branches = run->code.branches;
+	wanted->verdict = run->code.verdict;
 	return true;
 }
 
-static inline struct run *recall_run(struct pdx_estimator *estimator, struct recent_run wanted,
-				     uint64_t moment)
+static inline const struct recent_run *recall_run(struct pdx_estimator *estimator,
+						  struct recent_run wanted, uint64_t moment)
 {
 	uint64_t hash = pdx_hash_add(wanted.start ^ wanted.target << 20, wanted.end);
 	struct recent_run *recent = &estimator->recent[hash % RECENT_RUNS];
@@ -89,7 +96,7 @@ static inline struct run *recall_run(struct pdx_estimator *estimator, struct rec
 			return NULL;
 		*recent = wanted;
 	}
-	return (struct run *)(void *)estimator->runs.entries + recent->run;
+	return recent;
 }
 
 /* The runs of one sample, and what each kind of event counted in them. */
@@ -113,7 +120,16 @@ static void weigh(struct pdx_estimator *estimator, struct source *source,
 	source->samples++;
 	source->unscaled += count && !counted;
 	for (size_t i = 0; i < count; i++)
-		((struct run *)(void *)estimator->runs.entries)[stretch->runs[i]].times += times;
+		estimator->times.items[stretch->runs[i]] += times;
+}
+
+/* The cycles of a filtered record are those since some other branch than the one before. */
+static void note_outcome(struct run *run, struct pdx_branch_record record, bool filtered)
+{
+	run->outcomes.judged += record.predicted || record.mispredicted;
+	run->outcomes.mispredicted += record.mispredicted;
+	run->outcomes.timed += !filtered && record.cycles;
+	run->outcomes.cycles += filtered ? 0 : record.cycles;
 }
 
 static enum pdx_status take_samples(void *context, const struct pdx_samples *samples,
@@ -147,26 +163,22 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 		wanted.end = later.from;
 		wanted.target = later.to;
 
-		struct run *run = recall_run(estimator, wanted, sample->moment);
+		const struct recent_run *run = recall_run(estimator, wanted, sample->moment);
 
 		if (!run)
 			return pdx_fail_memory(err);
 		source->runs++;
-		if (run->code.verdict == PDX_RUN_IMPOSSIBLE) {
+		if (run->verdict == PDX_RUN_IMPOSSIBLE) {
 			source->impossible++;
 			continue;
 		}
-		source->without_code += run->code.verdict == PDX_RUN_NO_CODE;
-		pdx_branch_outcomes_add(&run->outcomes,
-					&(struct pdx_branch_outcomes){
-						later.predicted || later.mispredicted,
-						later.mispredicted, !filtered && later.cycles,
-						filtered ? 0 : later.cycles });
-		stretch.runs[stretch.counted[PDX_PERIOD_TAKEN_BRANCHES]++] =
-			(uint32_t)(run - (struct run *)(void *)estimator->runs.entries);
+		source->without_code += run->verdict == PDX_RUN_NO_CODE;
+		if (estimator->counter->query->details & PDX_DETAIL_EDGES)
+			note_outcome(pdx_map_at(&estimator->runs, run->run), later, filtered);
+		stretch.runs[stretch.counted[PDX_PERIOD_TAKEN_BRANCHES]++] = run->run;
 		stretch.counted[PDX_PERIOD_CYCLES] += later.cycles;
-		stretch.counted[PDX_PERIOD_INSTRUCTIONS] += run->code.insns;
-		stretch.counted[PDX_PERIOD_BRANCHES] += run->code.branches;
+		stretch.counted[PDX_PERIOD_INSTRUCTIONS] += run->insns;
+		stretch.counted[PDX_PERIOD_BRANCHES] += run->branches;
 	}
 	weigh(estimator, source, &stretch, samples->items->period, filtered);
 	return PDX_OK;
@@ -222,6 +234,7 @@ void pdx_estimator_free(struct pdx_estimator *estimator)
 		return;
 	pdx_graph_fini(&estimator->graph);
 	pdx_map_fini(&estimator->runs);
+	pdx_vec_fini(&estimator->times);
 	free(estimator->sources);
 	free(estimator);
 }
@@ -299,7 +312,8 @@ enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx
 	bool edges = estimator->counter->query->details & PDX_DETAIL_EDGES;
 
 	pdx_map_each (struct run, run, &estimator->runs) {
-		uint64_t times = (uint64_t)llround(fmin(run->times, 0x1p46));
+		uint64_t times = (uint64_t)llround(
+			fmin(estimator->times.items[pdx_map_index(&estimator->runs, run)], 0x1p46));
 		struct pdx_edge_key edge = { run->key.end, run->key.target, run->key.context,
 					     run->code.kind };
 
