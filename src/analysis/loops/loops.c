@@ -115,7 +115,8 @@ enum pdx_status pdx_hot_loops_count(struct pdx_hot_loops *loops, const struct pd
 {
 	loops->event = profile->events.count ? profile->events.items : NULL;
 	loops->trips_known = loops->event && loops->event->has_edges;
-	if (!(loops->by_index = calloc(profile->loop_count + 1, sizeof(*loops->by_index))))
+	if (!(loops->by_index = pdx_arena_alloc(&loops->arena, profile->loop_count + 1,
+						sizeof(*loops->by_index))))
 		return pdx_fail_memory(err);
 	pdx_vec_each (entry, &profile->entries)
 		add_entry(loops, &profile->sites.items[entry->site], pdx_entry_amount(entry));
@@ -197,5 +198,5 @@ enum pdx_status pdx_hot_loops_query(struct pdx_hot_loops *loops, struct pdx_inpu
 void pdx_hot_loops_fini(struct pdx_hot_loops *loops)
 {
 	pdx_vec_fini(&loops->rows);
-	free(loops->by_index);
+	pdx_arena_fini(&loops->arena);
 }

@@ -19,6 +19,7 @@ struct pdx_hot_loops {
 	struct pdx_amount total, in_loops;
 	bool trips_known, trips_estimated;
 	struct pdx_hot_loop *by_index;
+	struct pdx_arena arena;
 
 	/* The hottest first, each followed by its inner loops. */
 	PDX_VEC(const struct pdx_hot_loop *) rows;

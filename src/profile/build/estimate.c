@@ -102,6 +102,7 @@ static inline const struct recent_run *recall_run(struct pdx_estimator *estimato
 /* The runs of one sample, and what each kind of event counted in them. */
 struct stretch {
 	uint32_t runs[MOST_RECORDS];
+	size_t count;
 	uint64_t counted[PDX_PERIOD_TAKEN_BRANCHES + 1];
 };
 
@@ -109,7 +110,7 @@ struct stretch {
 static void weigh(struct pdx_estimator *estimator, struct source *source,
 		  const struct stretch *stretch, uint64_t period, bool filtered)
 {
-	uint64_t count = stretch->counted[PDX_PERIOD_TAKEN_BRANCHES];
+	size_t count = stretch->count;
 	uint64_t counted =
 		filtered && source->unit != PDX_PERIOD_CYCLES ? 0 : stretch->counted[source->unit];
 	uint64_t insns = stretch->counted[PDX_PERIOD_INSTRUCTIONS];
@@ -153,6 +154,7 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 				    &wanted.context, err));
 	if (wanted.context == PDX_FILTERED_OUT)
 		return PDX_OK;
+	stretch.count = 0;
 	memset(stretch.counted, 0, sizeof(stretch.counted));
 	/* Unused records are zero. */
 	for (size_t i = 0;
@@ -175,7 +177,8 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 		source->without_code += run->verdict == PDX_RUN_NO_CODE;
 		if (estimator->counter->query->details & PDX_DETAIL_EDGES)
 			note_outcome(pdx_map_at(&estimator->runs, run->run), later, filtered);
-		stretch.runs[stretch.counted[PDX_PERIOD_TAKEN_BRANCHES]++] = run->run;
+		stretch.runs[stretch.count++] = run->run;
+		stretch.counted[PDX_PERIOD_TAKEN_BRANCHES]++;
 		stretch.counted[PDX_PERIOD_CYCLES] += later.cycles;
 		stretch.counted[PDX_PERIOD_INSTRUCTIONS] += run->insns;
 		stretch.counted[PDX_PERIOD_BRANCHES] += run->branches;
