@@ -18,6 +18,17 @@ typedef enum pdx_status pdx_job_fn(void *context, unsigned worker, size_t job,
 enum pdx_status pdx_pool_run(unsigned threads, size_t job_count, pdx_job_fn *run, void *context,
 			     struct pdx_error *err);
 
+/* For many rounds of jobs: its threads start when they are first needed, and then stay. */
+struct pdx_pool;
+
+/* `threads` counts the caller's. NULL if memory ran out. */
+struct pdx_pool *pdx_pool_new(unsigned threads);
+void pdx_pool_free(struct pdx_pool *pool); /* accepts NULL; no round may be under way */
+
+/* pdx_pool_run() in two halves, between which the caller can do something else. */
+void pdx_pool_start(struct pdx_pool *pool, size_t job_count, pdx_job_fn *run, void *context);
+enum pdx_status pdx_pool_finish(struct pdx_pool *pool, struct pdx_error *err);
+
 /* The CPUs that this process may use. */
 unsigned pdx_cpu_count(void);
 

@@ -1,5 +1,6 @@
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/archives.h"
@@ -92,13 +93,22 @@ static int conclude(struct cli *cli, enum pdx_status status, struct pdx_error *e
 	return EXIT_USAGE;
 }
 
-/* A fresh page costs a fault, so memory that is freed should be used again and not given back. */
+/*
+ * A fresh page costs a fault, so memory that is freed should be used again and not given back.
+ * Each thread's arena reserves 64 MiB of addresses, which must not use up a cap on them.
+ */
 static void tune_allocator(void)
 {
 #ifdef M_MMAP_THRESHOLD
+	const rlim_t addresses_per_arena = (rlim_t)1 << 30;
+	struct rlimit cap;
+
 	mallopt(M_MMAP_THRESHOLD, 16 << 20);
 	mallopt(M_TRIM_THRESHOLD, 32 << 20);
-	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_TOP_PAD, 2 << 20);
+	if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY)
+		mallopt(M_ARENA_MAX,
+			(int)PDX_MIN(cap.rlim_cur / addresses_per_arena + 1, pdx_cpu_count()));
 #endif
 }
 

@@ -39,6 +39,8 @@ struct pdx_machine {
 	struct pdx_strings strings;
 	uint64_t generation;
 	uint64_t malformed; /* records */
+	void (*wait_for_readers)(void *context);
+	void *readers;
 
 	struct pdx_map threads, cpus;	/* of struct pdx_history */
 	struct pdx_map processes;	/* of struct pdx_process */
@@ -92,6 +94,12 @@ bool pdx_space_add_keeping_text(struct pdx_machine *machine, struct pdx_space *s
 void pdx_namespaces_init(struct pdx_machine *machine);
 void pdx_namespaces_fini(struct pdx_machine *machine);
 bool pdx_namespace_enter(struct pdx_machine *machine, const struct pdx_namespaces *namespaces);
+
+static inline void pdx_machine_will_change(struct pdx_machine *machine)
+{
+	if (machine->wait_for_readers)
+		machine->wait_for_readers(machine->readers);
+}
 
 static inline bool pdx_is_in_kernel(const struct pdx_record *record)
 {

@@ -212,9 +212,17 @@ enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_
 				  struct pdx_error *err)
 {
 	if ((record->type == PERF_RECORD_SAMPLE && !record->event->tracepoint) ||
-	    (record->event && pdx_is_guest(record)))
+	    record->type == PDX_RECORD_FINISHED_ROUND || (record->event && pdx_is_guest(record)))
 		return PDX_OK;
+	pdx_machine_will_change(machine);
 	return apply(machine, record) ? PDX_OK : pdx_fail_memory(err);
+}
+
+void pdx_machine_before_change(struct pdx_machine *machine, void (*wait)(void *context),
+			       void *context)
+{
+	machine->wait_for_readers = wait;
+	machine->readers = context;
 }
 
 const struct pdx_capture *pdx_machine_capture(const struct pdx_machine *machine)

@@ -78,6 +78,13 @@ const struct pdx_capture *pdx_machine_capture(const struct pdx_machine *machine)
 enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
 				  struct pdx_error *err);
 
+/*
+ * Lets other threads go on with lookups while records are read: `wait` is called before anything
+ * can change, and must return only when they have stopped. NULL takes it back.
+ */
+void pdx_machine_before_change(struct pdx_machine *machine, void (*wait)(void *context),
+			       void *context);
+
 /* Changes whenever a task or a mapping does, which tells caches when to forget. */
 uint64_t pdx_machine_generation(const struct pdx_machine *machine);
 

@@ -293,6 +293,7 @@ find_sample_task(struct pdx_machine *machine, const struct pdx_record *sample)
 {
 	uint64_t until;
 
+	pdx_machine_will_change(machine);
 	if (!pdx_thread_ensure(machine, sample->pid, sample->tid, sample->moment))
 		return NULL;
 

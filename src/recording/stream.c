@@ -154,51 +154,63 @@ static inline enum pdx_status take_sample(struct pdx_stream *stream,
 	return PDX_OK;
 }
 
-static inline bool selects_event(const struct pdx_selector *selector,
-				 const struct pdx_record *sample)
+static inline bool selects_record(const struct pdx_stream *stream, const struct pdx_record *record)
 {
-	return !selector->filter.events.count ||
-	       pdx_filter_event(&selector->filter, sample->event->name);
+	const struct pdx_filter *filter = &stream->selector.filter;
+	struct pdx_switch change;
+
+	if (PDX_LIKELY(record->type == PERF_RECORD_SAMPLE))
+		return !filter->events.count || pdx_filter_event(filter, record->event->name);
+	return stream->wants_switches && pdx_switch_parse(record, &change) &&
+	       pdx_selects_time(&stream->selector, record->time);
 }
 
-static enum pdx_status take_record(void *context, const struct pdx_record *record,
-				   struct pdx_error *err)
+/* *task is NULL unless the record is a selected sample or switch. False if memory ran out. */
+static inline bool find_task(struct pdx_stream *stream, const struct pdx_record *record,
+			     const struct pdx_task **task)
 {
-	struct pdx_stream *stream = context;
-	struct pdx_selector *selector = &stream->selector;
-	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	*task = NULL;
+	if (!selects_record(stream, record))
+		return true;
+
+	const struct pdx_task *found = pdx_machine_sample_task(stream->recording->machine, record);
+
+	if (found && pdx_selects_context(&stream->selector, found, record->cpu))
+		*task = found;
+	return found;
+}
+
+static inline enum pdx_status deliver(struct pdx_stream *stream, const struct pdx_record *record,
+				      const struct pdx_task *task, struct pdx_error *err)
+{
 	struct pdx_switch change;
 
 	if (stream->schedule)
 		PDX_TRY(pdx_schedule_add(stream->schedule, record, err));
-	if (PDX_UNLIKELY(!is_sample)) {
-		stream->addresses.generation = pdx_machine_generation(stream->recording->machine);
-		if (!stream->wants_switches || !pdx_switch_parse(record, &change) ||
-		    !pdx_selects_time(selector, record->time))
-			return PDX_OK;
-	} else if (!selects_event(selector, record)) {
-		return PDX_OK;
-	}
-
-	const struct pdx_task *task = pdx_machine_sample_task(stream->recording->machine, record);
-
-	if (PDX_UNLIKELY(!task))
-		return pdx_fail_memory(err);
-	if (!pdx_selects_context(selector, task, record->cpu))
-		return PDX_OK;
-	if (is_sample)
-		return take_sample(stream, record, task, err);
-	DELIVER(stream, take_switch, record, task, &change, err);
+	if (PDX_LIKELY(record->type == PERF_RECORD_SAMPLE))
+		return task ? take_sample(stream, record, task, err) : PDX_OK;
+	stream->addresses.generation = pdx_machine_generation(stream->recording->machine);
+	if (task && pdx_switch_parse(record, &change))
+		DELIVER(stream, take_switch, record, task, &change, err);
 	return PDX_OK;
 }
 
-static enum pdx_status take_held_record(void *context, const struct pdx_record *record,
-					const struct pdx_sample_stack *stack, struct pdx_error *err)
+static enum pdx_status take_record(void *stream, const struct pdx_record *record,
+				   struct pdx_error *err)
+{
+	const struct pdx_task *task;
+
+	return find_task(stream, record, &task) ? deliver(stream, record, task, err)
+						: pdx_fail_memory(err);
+}
+
+static enum pdx_status take_held_record(void *context, const struct pdx_held_record *held,
+					struct pdx_error *err)
 {
 	struct pdx_stream *stream = context;
 
-	stream->unwound = stack;
-	return take_record(stream, record, err);
+	stream->unwound = &held->stack;
+	return deliver(stream, &held->record, held->task, err);
 }
 
 static enum pdx_status hold_record(void *context, const struct pdx_record *record,
@@ -207,25 +219,19 @@ static enum pdx_status hold_record(void *context, const struct pdx_record *recor
 	struct pdx_stream *stream = context;
 	const struct pdx_task *task = NULL;
 
-	if (record->type == PERF_RECORD_SAMPLE && selects_event(&stream->selector, record) &&
-	    pdx_selects_time(&stream->selector, record->time)) {
-		if (!(task = pdx_machine_sample_task(stream->recording->machine, record)))
-			return pdx_fail_memory(err);
-		if (!pdx_selects_context(&stream->selector, task, record->cpu))
-			task = NULL;
-	}
-	if (!pdx_backlog_add(stream->backlog, record, task))
+	if (pdx_selects_time(&stream->selector, record->time) && !find_task(stream, record, &task))
 		return pdx_fail_memory(err);
-	return pdx_backlog_is_full(stream->backlog)
-		       ? pdx_backlog_drain(stream->backlog, take_held_record, stream, err)
-		       : PDX_OK;
+	return pdx_backlog_add(stream->backlog, record, task, err);
 }
 
 /* False if memory ran out. */
 static bool prepare_for_stacks(struct pdx_stream *stream, unsigned threads)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(stream->recording->capture);
+	struct pdx_backlog_taker taker = { take_held_record, stream, false };
 
+	for (const struct pdx_consumer *each = stream->consumers; each; each = each->next)
+		taker.alone |= each->forks;
 	if (stream->rules)
 		return true;
 	if (!(stream->rules = pdx_rule_store_new(stream->recording)) ||
@@ -233,8 +239,8 @@ static bool prepare_for_stacks(struct pdx_stream *stream, unsigned threads)
 		return false;
 	for (size_t i = 0; i < info->event_count; i++)
 		if (pdx_event_can_be_unwound(info->events[i], info))
-			return (stream->backlog =
-					pdx_backlog_new(stream->recording, stream->rules, threads));
+			return (stream->backlog = pdx_backlog_new(stream->recording, stream->rules,
+								  threads, taker));
 	return true;
 }
 
@@ -243,7 +249,7 @@ static enum pdx_status read_records(struct pdx_stream *stream, struct pdx_error 
 	if (!stream->backlog)
 		return pdx_recording_read(stream->recording, take_record, stream, err);
 	PDX_TRY(pdx_recording_read(stream->recording, hold_record, stream, err));
-	return pdx_backlog_drain(stream->backlog, take_held_record, stream, err);
+	return pdx_backlog_drain(stream->backlog, err);
 }
 
 static enum pdx_status take_interval(void *context, const struct pdx_run_interval *interval,

@@ -41,6 +41,7 @@ struct pdx_consumer {
 	void *context;
 	unsigned needs;
 	unsigned threads; /* that may unwind stack dumps; its functions stay on the caller's */
+	bool forks; /* so those threads must rest meanwhile, or the child could find a lock held */
 
 	enum pdx_status (*take_samples)(void *context, const struct pdx_samples *samples,
 					struct pdx_error *err);

@@ -26,3 +26,27 @@ Test(pool, runs_each_job_once_and_reports_the_lowest_failure)
 		cr_expect_eq(runs[JOBS - 1], 0);
 	}
 }
+
+Test(pool, serves_round_after_round_and_forgets_a_failure)
+{
+	static const size_t sizes[] = { 0, 1, 3, JOBS, FIRST_BAD_JOB, 2 };
+
+	for (unsigned threads = 1; threads <= 8; threads *= 2) {
+		struct pdx_pool *pool = pdx_pool_new(threads);
+
+		for (size_t round = 0; round < 300; round++) {
+			size_t size = sizes[round % (sizeof(sizes) / sizeof(*sizes))];
+			int runs[JOBS] = { 0 };
+			struct pdx_error err;
+
+			pdx_pool_start(pool, size, count_run, runs);
+			cr_assert_eq(pdx_pool_finish(pool, &err),
+				     size > FIRST_BAD_JOB ? PDX_MALFORMED : PDX_OK);
+			for (size_t job = 0; job < FIRST_BAD_JOB; job++)
+				if (runs[job] != (job < size))
+					cr_assert_fail("job %zu of %zu ran %d times", job, size,
+						       runs[job]);
+		}
+		pdx_pool_free(pool);
+	}
+}

@@ -207,6 +207,7 @@ static enum pdx_status list(struct listing *listing, struct pdx_error *err)
 		.context = listing,
 		.needs = PDX_NEED_NAMES | (listing->request->callchain ? PDX_NEED_STACKS : 0),
 		.threads = listing->request->threads,
+		.forks = pdx_capture_tracing(recording->capture)->count,
 		.take_samples = list_sample,
 		.take_switch = list_switch,
 	};

@@ -3,84 +3,111 @@
 #include "recording/stacks/reader.h"
 
 /* Their stacks still fit the processor's cache, and their bytes what a capture keeps in memory. */
-enum { MOST_HELD_RECORDS = 512, MOST_HELD_BYTES = 16 << 20, RECORDS_PER_JOB = 16 };
+enum { MOST_HELD_RECORDS = 512, MOST_HELD_BYTES = 8 << 20, RECORDS_PER_JOB = 16 };
 enum { MOST_WORKERS = MOST_HELD_RECORDS / RECORDS_PER_JOB };
 
 /* A record's body and the parts of a sample, of which a joined chain can be twice as long. */
 enum { LARGEST_COPY = 5 << 16 };
 
-struct held_record {
-	struct pdx_record record;
-	const struct pdx_task *task;
-	struct pdx_sample_stack stack;
+struct batch {
+	size_t count, size;
+	uint8_t *copies; /* of the records that would not last; NULL until there is one */
+	struct pdx_held_record held[MOST_HELD_RECORDS];
 };
 
 struct pdx_backlog {
 	const struct pdx_recording *recording;
 	struct pdx_rule_store *rules;
-	unsigned threads;
-	size_t dsos_seen;
+	struct pdx_backlog_taker taker;
+	struct pdx_pool *pool;
 	struct pdx_stack_reader *readers[MOST_WORKERS];
+	size_t dsos_seen;
+	bool has_jit_code;
 
-	size_t count, size;
-	uint8_t *copies; /* of the records that would not last; NULL until there is one */
-	struct held_record held[MOST_HELD_RECORDS];
+	struct batch *filling, *unwinding, batches[2];
+	bool under_way;		/* the pool is at work */
+	enum pdx_status status; /* of that work */
+	struct pdx_error err;
 };
 
 struct pdx_backlog *pdx_backlog_new(const struct pdx_recording *recording,
-				    struct pdx_rule_store *rules, unsigned threads)
+				    struct pdx_rule_store *rules, unsigned threads,
+				    struct pdx_backlog_taker taker)
 {
 	struct pdx_backlog *backlog = calloc(1, sizeof(*backlog));
 
-	if (!backlog)
+	if (!backlog || !(backlog->pool = pdx_pool_new(PDX_MIN(threads, MOST_WORKERS)))) {
+		free(backlog);
 		return NULL;
+	}
 	backlog->recording = recording;
 	backlog->rules = rules;
-	backlog->threads = PDX_MIN(threads, MOST_WORKERS);
+	backlog->taker = taker;
+	backlog->filling = &backlog->batches[0];
+	backlog->unwinding = &backlog->batches[1];
 	return backlog;
+}
+
+static void finish_unwinding(void *context)
+{
+	struct pdx_backlog *backlog = context;
+
+	if (!backlog->under_way)
+		return;
+	backlog->status = pdx_pool_finish(backlog->pool, &backlog->err);
+	backlog->under_way = false;
+	pdx_machine_before_change(backlog->recording->machine, NULL, NULL);
+}
+
+static void batch_fini(struct batch *batch)
+{
+	for (size_t i = 0; i < MOST_HELD_RECORDS; i++)
+		free(batch->held[i].stack.frames.items);
+	free(batch->copies);
 }
 
 void pdx_backlog_free(struct pdx_backlog *backlog)
 {
 	if (!backlog)
 		return;
+	finish_unwinding(backlog);
+	pdx_pool_free(backlog->pool);
 	for (size_t i = 0; i < MOST_WORKERS; i++)
 		pdx_stack_reader_free(backlog->readers[i]);
-	for (size_t i = 0; i < MOST_HELD_RECORDS; i++)
-		free(backlog->held[i].stack.frames.items);
-	free(backlog->copies);
+	batch_fini(backlog->filling);
+	batch_fini(backlog->unwinding);
 	free(backlog);
 }
 
-static void keep(struct pdx_backlog *backlog, struct pdx_cursor *bytes, bool lasting)
+static void keep(struct batch *batch, struct pdx_cursor *bytes, bool lasting)
 {
 	if (!lasting && bytes->left)
-		bytes->next = memcpy(backlog->copies + backlog->size, bytes->next, bytes->left);
-	backlog->size += bytes->left;
+		bytes->next = memcpy(batch->copies + batch->size, bytes->next, bytes->left);
+	batch->size += bytes->left;
 }
 
-bool pdx_backlog_add(struct pdx_backlog *backlog, const struct pdx_record *record,
-		     const struct pdx_task *task)
+/* False if memory ran out. */
+static bool hold(struct batch *batch, const struct pdx_record *record, const struct pdx_task *task)
 {
-	struct held_record *held = &backlog->held[backlog->count];
+	struct pdx_held_record *held = &batch->held[batch->count];
 
-	if (!record->lasting && !backlog->copies &&
-	    !(backlog->copies = malloc(MOST_HELD_BYTES + LARGEST_COPY)))
+	if (!record->lasting && !batch->copies &&
+	    !(batch->copies = malloc(MOST_HELD_BYTES + LARGEST_COPY)))
 		return false;
-	backlog->count++;
+	batch->count++;
 	held->task = task;
 	held->record = *record;
 	held->record.payload = (struct pdx_cursor){ 0 };
-	keep(backlog, &held->record.body, record->lasting);
-	keep(backlog, &held->record.parts.callchain, record->lasting);
-	keep(backlog, &held->record.parts.raw, record->lasting);
-	keep(backlog, &held->record.parts.aux, record->lasting);
+	keep(batch, &held->record.body, record->lasting);
+	keep(batch, &held->record.parts.callchain, record->lasting);
+	keep(batch, &held->record.parts.raw, record->lasting);
+	keep(batch, &held->record.parts.aux, record->lasting);
 	return true;
 }
 
-bool pdx_backlog_is_full(const struct pdx_backlog *backlog)
+static bool needs_stack(const struct pdx_held_record *held)
 {
-	return backlog->count == MOST_HELD_RECORDS || backlog->size >= MOST_HELD_BYTES;
+	return held->task && held->record.type == PERF_RECORD_SAMPLE;
 }
 
 /* Unwinding goes from one cache miss to the next, unless the young part of the dump is at hand. */
@@ -98,45 +125,82 @@ static enum pdx_status read_stacks(void *context, unsigned worker, size_t job,
 {
 	struct pdx_backlog *backlog = context;
 	struct pdx_stack_reader **reader = &backlog->readers[worker];
-	size_t end = PDX_MIN((job + 1) * RECORDS_PER_JOB, backlog->count);
+	size_t end = PDX_MIN((job + 1) * RECORDS_PER_JOB, backlog->unwinding->count);
 
 	if (!*reader && !(*reader = pdx_stack_reader_new(backlog->recording, backlog->rules)))
 		return pdx_fail_memory(err);
 	for (size_t i = job * RECORDS_PER_JOB; i < end; i++) {
-		struct held_record *held = &backlog->held[i];
+		struct pdx_held_record *held = &backlog->unwinding->held[i];
 
-		if (i + 1 < end && held[1].task)
+		if (i + 1 < end && needs_stack(held + 1))
 			prefetch(&held[1].record.body);
-		if (held->task && !pdx_stack_read(*reader, &held->stack, &held->record, held->task))
+		if (needs_stack(held) &&
+		    !pdx_stack_read(*reader, &held->stack, &held->record, held->task))
 			return pdx_fail_memory(err);
 	}
 	return PDX_OK;
 }
 
-/*
- * Versions of JIT code share a name, so results order them as they were hit. One thread fixes that.
- */
-static void heed_jit_code(struct pdx_backlog *backlog)
+static bool has_jit_code(struct pdx_backlog *backlog)
 {
 	const struct pdx_machine *machine = backlog->recording->machine;
 
 	while (backlog->dsos_seen < pdx_machine_dso_count(machine))
-		if (pdx_machine_dso_at(machine, backlog->dsos_seen++)->kind == PDX_DSO_ANONYMOUS)
-			backlog->threads = 1;
+		backlog->has_jit_code |= pdx_machine_dso_at(machine, backlog->dsos_seen++)->kind ==
+					 PDX_DSO_ANONYMOUS;
+	return backlog->has_jit_code;
 }
 
-enum pdx_status pdx_backlog_drain(struct pdx_backlog *backlog, pdx_held_record_fn *take,
-				  void *context, struct pdx_error *err)
+static enum pdx_status give_out(struct pdx_backlog *backlog, struct pdx_error *err)
 {
-	heed_jit_code(backlog);
-	PDX_TRY(pdx_pool_run(backlog->threads,
-			     (backlog->count + RECORDS_PER_JOB - 1) / RECORDS_PER_JOB, read_stacks,
-			     backlog, err));
-	for (size_t i = 0; i < backlog->count; i++) {
-		const struct held_record *held = &backlog->held[i];
+	struct batch *batch = backlog->filling;
 
-		PDX_TRY(take(context, &held->record, held->task ? &held->stack : NULL, err));
+	for (size_t i = 0; i < batch->count; i++)
+		PDX_TRY(backlog->taker.take(backlog->taker.context, &batch->held[i], err));
+	batch->count = batch->size = 0;
+	return PDX_OK;
+}
+
+/* Starts to unwind the batch that was being filled, and empties the other. */
+static enum pdx_status advance(struct pdx_backlog *backlog, struct pdx_error *err)
+{
+	struct batch *full = backlog->filling;
+	size_t jobs = (full->count + RECORDS_PER_JOB - 1) / RECORDS_PER_JOB;
+
+	finish_unwinding(backlog);
+	if (backlog->status != PDX_OK) {
+		*err = backlog->err;
+		return backlog->status;
 	}
-	backlog->count = backlog->size = 0;
+	backlog->filling = backlog->unwinding;
+	backlog->unwinding = full;
+	if (backlog->taker.alone || has_jit_code(backlog))
+		PDX_TRY(give_out(backlog, err));
+	/* Versions of JIT code share a name, so results order them as they were hit. */
+	if (has_jit_code(backlog))
+		return pdx_pool_run(1, jobs, read_stacks, backlog, err);
+	pdx_pool_start(backlog->pool, jobs, read_stacks, backlog);
+	backlog->under_way = true;
+	pdx_machine_before_change(backlog->recording->machine, finish_unwinding, backlog);
+	return give_out(backlog, err);
+}
+
+enum pdx_status pdx_backlog_add(struct pdx_backlog *backlog, const struct pdx_record *record,
+				const struct pdx_task *task, struct pdx_error *err)
+{
+	struct batch *batch = backlog->filling;
+
+	if (!hold(batch, record, task))
+		return pdx_fail_memory(err);
+	return batch->count == MOST_HELD_RECORDS || batch->size >= MOST_HELD_BYTES
+		       ? advance(backlog, err)
+		       : PDX_OK;
+}
+
+enum pdx_status pdx_backlog_drain(struct pdx_backlog *backlog, struct pdx_error *err)
+{
+	PDX_TRY(advance(backlog, err));
+	PDX_TRY(advance(backlog, err));
+	finish_unwinding(backlog);
 	return PDX_OK;
 }
