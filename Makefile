@@ -6,7 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 
 # The layers of src/, lowest first. A layer includes only those before it.
-LAYERS := base output capture machine arch image bundle locate code pt recording profile \
+LAYERS := base output capture machine arch image bundle locate lifter code pt recording profile \
 	analysis listing export jobs api cli
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \

@@ -45,13 +45,17 @@ enum pdx_input_flag {
 	PDX_INPUT_DEBUGINFOD = 1 << 0, /* fetch missing files from $DEBUGINFOD_URLS */
 };
 
-/* Where to find binaries, as by the pdx options of the same names. */
+/* Where to find binaries and sources, as by the pdx options of the same names. */
 struct pdx_input_options {
 	size_t size;
 	uint64_t flags;
 	const char *const *symfs; /* directories, ending with NULL */
 	const char *buildid_dir;  /* a directory */
 	const char *kallsyms, *vmlinux;
+
+	/* For the guest keys of lifted code. The lists end with NULL. */
+	const char *const *source_dirs, *const *source_maps; /* a map is "OLD=NEW" */
+	const char *lifter;
 };
 
 /*

@@ -12,6 +12,7 @@ static enum pdx_status open_input(struct pdx_input_handle *handle, const char *p
 {
 	struct pdx_input_options options = { 0 };
 	struct pdx_search *search = &handle->search;
+	struct pdx_guest_search guest = { 0 };
 	struct pdx_arena *arena = &handle->arena;
 
 	PDX_TRY(pdx_options_read(&options, sizeof(options), given, "pdx_input_options", err));
@@ -21,9 +22,13 @@ static enum pdx_status open_input(struct pdx_input_handle *handle, const char *p
 	PDX_TRY(pdx_options_copy_text(arena, options.buildid_dir, &search->buildid_dir, err));
 	PDX_TRY(pdx_options_copy_text(arena, options.kallsyms, &search->kallsyms, err));
 	PDX_TRY(pdx_options_copy_text(arena, options.vmlinux, &search->vmlinux, err));
+	PDX_TRY(pdx_options_copy_list(arena, options.source_dirs, &guest.directories, err));
+	PDX_TRY(pdx_options_copy_list(arena, options.source_maps, &guest.maps, err));
+	guest.lifter = options.lifter;
 	search->debuginfod = options.flags & PDX_INPUT_DEBUGINFOD;
 	pdx_search_check(search, &handle->diags);
 	PDX_TRY(pdx_input_init(&handle->input, path, search, &handle->diags, err));
+	PDX_TRY(pdx_input_expect_guests(&handle->input, search, &guest, err));
 	return pdx_input_status(&handle->input, err);
 }
 

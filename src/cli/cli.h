@@ -44,8 +44,9 @@ enum cli_group {
 	CLI_JOBS = 1 << 5,    /* -j */
 	CLI_DECODER = 1 << 6, /* --decoder */
 	CLI_SOURCES = 1 << 7, /* --source-dir, --source-map */
-	CLI_WHERE = 1 << 8,   /* --where, --through */
+	CLI_WHERE = 1 << 8,   /* --where, --through; it brings CLI_SOURCES and CLI_GUEST */
 	CLI_METRICS = 1 << 9, /* --metrics */
+	CLI_GUEST = 1 << 10,  /* --src, --lifter */
 	CLI_CAPTURE = CLI_INPUT | CLI_SEARCH | CLI_FILTER | CLI_OUTPUT | CLI_JOBS,
 	CLI_VIEW = CLI_CAPTURE | CLI_WHERE | CLI_TOP | CLI_DECODER,
 };
@@ -73,6 +74,7 @@ struct cli {
 	const char *input;  /* with CLI_INPUT */
 	const char *format; /* one of the command's formats */
 	struct pdx_search search;
+	struct pdx_guest_search guest;
 	struct pdx_filter filter;
 	unsigned threads;
 	bool top_given;
@@ -89,7 +91,6 @@ struct cli {
 	/* What query.h has opened for the command. */
 	struct pdx_input opened;
 	struct pdx_sources *sources;
-	PDX_VEC(const char *) source_directories;
 
 	struct cli_arguments *arguments;
 	struct cli_console *console;
@@ -103,6 +104,10 @@ struct pdx_names cli_values(const struct cli *cli, const char *name);
 /* Every value, split at commas. */
 enum pdx_status cli_list(struct cli *cli, const char *name, struct pdx_names *list,
 			 struct pdx_error *err);
+
+/* The values of one option, followed by those of a list. */
+enum pdx_status cli_values_before(struct cli *cli, const char *name, struct pdx_names *list,
+				  struct pdx_error *err);
 
 /* These leave the result alone if the option is absent, and fail with PDX_USAGE. */
 enum pdx_status cli_number(const struct cli *cli, const char *name, uint64_t least, uint64_t most,
@@ -122,6 +127,10 @@ struct pdx_table_style cli_table_style(const struct cli *cli, size_t text_rows);
 
 /* Fails if -o names this file. FILE, the operands and the files of shared options are checked. */
 enum pdx_status cli_protect_input(const struct cli *cli, const char *path, struct pdx_error *err);
+
+/* The same for the sources that were read. Accepts NULL. */
+enum pdx_status cli_protect_sources(const struct cli *cli, const struct pdx_sources *sources,
+				    struct pdx_error *err);
 
 /* For a long run: prints the diagnostics so far, or an error that the run survives. */
 void cli_print_diagnostics(struct cli *cli);

@@ -49,6 +49,7 @@ static const struct cli_option options[] = {
 	{ "min-share", 0, "PERCENT", "leave smaller frames out of the tree (default 1)", 0 },
 	{ "top", 0, "N", "only N frames under each, or N callers and callees; 0 shows everything",
 	  0 },
+	CLI_FRAMES_OPTION,
 	CLI_ONE_METRIC_OPTION,
 	{ 0 },
 };

@@ -35,15 +35,20 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	struct pdx_diff_report report = { &comparison.diff, cli->operands.items[0],
 					  cli->operands.items[1], cli_table_style(cli, TEXT_ROWS),
 					  &cli->diags };
+	struct pdx_guest_search guests[] = { cli->guest, cli->guest };
 	struct pdx_query query;
 	double percent = 0;
 
 	if (pdx_equal(report.path_a, "-") && pdx_equal(report.path_b, "-"))
 		return pdx_fail(err, PDX_USAGE, "only one of A and B can be standard input");
 	PDX_TRY(cli_real(cli, "fail-above", &percent, err));
+	PDX_TRY(cli_values_before(cli, "src-a", &guests[0].directories, err));
+	PDX_TRY(cli_values_before(cli, "src-b", &guests[1].directories, err));
 	PDX_TRY(cli_query(cli, DEFAULT_KEYS, &query, err));
-	PDX_TRY(pdx_compare(&comparison, cli->operands.items, &cli->search, &query, &cli->diags,
-			    err));
+	PDX_TRY(pdx_compare(&comparison, cli->operands.items, &cli->search, guests, &query,
+			    &cli->diags, err));
+	for (size_t i = 0; i < 2; i++)
+		PDX_TRY(cli_protect_sources(cli, comparison.sides[i].sources, err));
 	if (cli_given(cli, "fail-above"))
 		PDX_TRY(apply_gate(cli, report.diff, percent, err));
 	if (cli_format_is(cli, "csv"))
@@ -57,6 +62,8 @@ static const struct cli_option options[] = {
 	CLI_BY_OPTION(DEFAULT_KEYS),
 	{ "fail-above", 0, "PERCENT",
 	  "exit with 3 if the total or a row grew by more than PERCENT of A's total", 0 },
+	{ "src-a", 0, "DIR", "as --src, for A alone", 0 },
+	{ "src-b", 0, "DIR", "as --src, for B alone", 0 },
 	{ 0 },
 };
 
@@ -70,7 +77,8 @@ const struct cli_command cli_diff = {
 		"that lies within sampling error is marked, and never fails --fail-above. Counts\n"
 		"from Intel PT are exact.\n",
 	.examples = "pdx diff before.data after.data\n"
-		    "pdx diff main.pdx branch.pdx --by symbol,isa --fail-above 2\n",
+		    "pdx diff main.pdx branch.pdx --by symbol,isa --fail-above 2\n"
+		    "pdx diff old.data new.data --by guest_kind --src-a old/gen --src-b gen\n",
 	.groups = (CLI_VIEW & ~CLI_INPUT) | CLI_METRICS,
 	.options = options,
 	.formats = "text,csv,json",

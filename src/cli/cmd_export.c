@@ -12,9 +12,9 @@ static enum pdx_status write_stacks(struct cli *cli, struct pdx_query *query, st
 	bool pprof = cli_format_is(cli, "pprof"), inlines = cli_given(cli, "inline");
 	struct pdx_cost cost;
 
-	query->details = pprof ? PDX_PPROF_DETAILS
-			       : PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL |
-					 (inlines ? PDX_DETAIL_FRAMES : 0);
+	query->details |= pprof ? PDX_PPROF_DETAILS
+				: PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL |
+					  (inlines ? PDX_DETAIL_FRAMES : 0);
 	PDX_TRY(pdx_input_query(&cli->opened, query, err));
 	PDX_TRY(cli_cost(cli, query, &cost, err));
 	PDX_TRY(pdx_cost_need_stacks(&cost, err));
@@ -56,6 +56,10 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 				"--%s does not go with --format perfetto, which is a timeline",
 				of_profiles[i]);
 	PDX_TRY(cli_query(cli, NULL, &query, err));
+	if (query.details & PDX_DETAIL_GUEST_FRAMES && !cli_format_is(cli, "folded") &&
+	    !cli_format_is(cli, "svg"))
+		return pdx_fail(err, PDX_USAGE, "--by guest_function is for folded and svg, not %s",
+				cli->format);
 	PDX_TRY(cli_open_recording(cli, "pdx export",
 				   perfetto ? "times and call stacks" : "call stacks", err));
 	if (!perfetto)
@@ -65,6 +69,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 }
 
 static const struct cli_option options[] = {
+	CLI_FRAMES_OPTION,
 	CLI_ONE_METRIC_OPTION,
 	{ "inline", 0, NULL, "in folded and svg, show inlined functions as frames", 0 },
 	{ 0 },

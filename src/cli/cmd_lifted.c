@@ -6,7 +6,6 @@
 enum { USUAL_ANNOTATIONS = 15 };
 
 struct job {
-	struct pdx_lifter *lifter;
 	struct pdx_pattern waits;
 	struct pdx_frame_window window;
 	struct pdx_query query;
@@ -18,12 +17,11 @@ static void job_fini(struct job *job)
 	pdx_lifted_fini(&job->lifted);
 	pdx_query_fini(&job->query);
 	pdx_pattern_fini(&job->waits);
-	pdx_lifter_free(job->lifter);
 }
 
 static enum pdx_status read_options(struct job *job, struct cli *cli, struct pdx_error *err)
 {
-	const char *lifter = cli_value(cli, "lifter"), *waits = cli_value(cli, "wait");
+	const char *waits = cli_value(cli, "wait");
 	struct pdx_frame_window *window = &job->window;
 
 	*window = (struct pdx_frame_window){ cli_value(cli, "frame-marker"), 0, UINT64_MAX };
@@ -43,10 +41,7 @@ static enum pdx_status read_options(struct job *job, struct cli *cli, struct pdx
 	/* An empty expression leaves the pattern zeroed, so that nothing is a wait. */
 	if (waits && *waits && pdx_pattern_compile(&job->waits, waits, "--wait", err) != PDX_OK)
 		return err->status = err->status == PDX_MALFORMED ? PDX_USAGE : err->status;
-	if (!lifter)
-		return PDX_OK;
-	PDX_TRY(pdx_lifter_open(&job->lifter, lifter, err));
-	return pdx_equal(lifter, job->lifter->name) ? PDX_OK : cli_protect_input(cli, lifter, err);
+	return PDX_OK;
 }
 
 static enum pdx_status write_result(const struct pdx_lifted *lifted, struct cli *cli,
@@ -79,11 +74,8 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(read_options(&job, cli, err));
 	PDX_TRY(cli_query(cli, NULL, &job.query, err));
 	PDX_TRY(cli_open(cli, err));
-	PDX_TRY(cli_open_sources(cli, PDX_LIFTED_SOURCES, err));
 
 	const struct pdx_lifted_request request = {
-		.sources = cli->sources,
-		.lifter = job.lifter,
 		.waits = cli_given(cli, "wait") ? &job.waits : NULL,
 		.annotate = cli_given(cli, "annotate"),
 		.without_runtime = cli_given(cli, "no-runtime"),
@@ -127,7 +119,7 @@ const struct cli_command cli_lifted = {
 		    "pdx lifted --frame-marker probe_game:present --start 600 --end 900\n"
 		    "pdx lifted --annotate --top 5\n"
 		    "pdx lifted --lifter mine.json\n",
-	.groups = CLI_VIEW | CLI_SOURCES,
+	.groups = CLI_VIEW,
 	.options = options,
 	.formats = "text,csv,json",
 	.run = run,

@@ -37,7 +37,6 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	enum pdx_status status = cli_run_with_output(cli, err);
 
 	pdx_sources_free(cli->sources);
-	pdx_vec_fini(&cli->source_directories);
 	pdx_input_fini(&cli->opened);
 	return status;
 }

@@ -56,11 +56,20 @@ enum pdx_status cli_protect_input(const struct cli *cli, const char *path, struc
 	return PDX_OK;
 }
 
+enum pdx_status cli_protect_sources(const struct cli *cli, const struct pdx_sources *sources,
+				    struct pdx_error *err)
+{
+	for (size_t i = 0; sources && i < pdx_sources_count(sources); i++)
+		PDX_TRY(cli_protect_input(cli, pdx_sources_at(sources, i)->found_at, err));
+	return PDX_OK;
+}
+
 static enum pdx_status protect_inputs(const struct cli *cli, struct pdx_error *err)
 {
 	PDX_TRY(cli_protect_input(cli, cli->input, err));
 	PDX_TRY(cli_protect_input(cli, cli->search.kallsyms, err));
 	PDX_TRY(cli_protect_input(cli, cli->search.vmlinux, err));
+	PDX_TRY(cli_protect_input(cli, cli->guest.lifter, err));
 	for (size_t i = 0; i < cli->operands.count; i++)
 		PDX_TRY(cli_protect_input(cli, cli->operands.items[i], err));
 	return PDX_OK;
@@ -74,8 +83,8 @@ static enum pdx_status run_command(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(cli->command->run(cli, err));
 	PDX_TRY(pdx_input_status(&cli->opened, err));
 	PDX_TRY(pdx_sources_status(cli->sources, err));
-	for (size_t i = 0; cli->sources && i < pdx_sources_count(cli->sources); i++)
-		PDX_TRY(cli_protect_input(cli, pdx_sources_at(cli->sources, i)->found_at, err));
+	PDX_TRY(cli_protect_sources(cli, cli->sources, err));
+	PDX_TRY(cli_protect_sources(cli, cli->opened.sources, err));
 	return pdx_diagnostics_status(&cli->diags, err);
 }
 

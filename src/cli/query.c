@@ -11,6 +11,8 @@ enum { TEXT_ROWS = 25 };
 enum pdx_status cli_open(struct cli *cli, struct pdx_error *err)
 {
 	PDX_TRY(pdx_input_init(&cli->opened, cli->input, &cli->search, &cli->diags, err));
+	if (cli->command->groups & CLI_WHERE)
+		PDX_TRY(pdx_input_expect_guests(&cli->opened, &cli->search, &cli->guest, err));
 	if (!cli_given(cli, "through"))
 		return PDX_OK;
 	return pdx_input_need_recording(&cli->opened, "--through", "call stacks", err);
@@ -34,16 +36,9 @@ enum pdx_status cli_open_capture(struct cli *cli, struct pdx_error *err)
 enum pdx_status cli_open_sources(struct cli *cli, const char *fallback, struct pdx_error *err)
 {
 	const struct pdx_recording *recording = cli->opened.recording;
-	const struct pdx_names lists[] = { cli_values(cli, "src"), cli_values(cli, "source-dir") };
-
-	for (size_t i = 0; i < PDX_COUNT(lists); i++)
-		for (size_t j = 0; j < lists[i].count; j++)
-			if (!pdx_vec_push(&cli->source_directories, lists[i].items[j]))
-				return pdx_fail_memory(err);
-
 	struct pdx_source_search search = {
-		.maps = cli_values(cli, "source-map"),
-		.directories = { cli->source_directories.items, cli->source_directories.count },
+		.maps = cli->guest.maps,
+		.directories = cli->guest.directories,
 		.bundle_root = recording ? pdx_bundle_root(recording->bundle) : NULL,
 		.symfs = cli->search.symfs,
 		.fallback = fallback,
@@ -51,6 +46,16 @@ enum pdx_status cli_open_sources(struct cli *cli, const char *fallback, struct p
 	};
 
 	return pdx_sources_new(&cli->sources, &search, err);
+}
+
+static enum pdx_status choose_frames(const struct cli *cli, struct pdx_query *query,
+				     struct pdx_error *err)
+{
+	unsigned of_guest = 0;
+
+	PDX_TRY(cli_choice(cli, "by", "symbol,guest_function", &of_guest, err));
+	query->details |= of_guest ? PDX_DETAIL_GUEST_FRAMES : 0;
+	return PDX_OK;
 }
 
 enum pdx_status cli_query(const struct cli *cli, const char *default_keys, struct pdx_query *query,
@@ -70,7 +75,9 @@ enum pdx_status cli_query(const struct cli *cli, const char *default_keys, struc
 	};
 	if (cli_given(cli, "children"))
 		pdx_query_charge_callers(query);
-	if (!lists.count && default_keys)
+	if (!default_keys)
+		return choose_frames(cli, query, err);
+	if (!lists.count)
 		lists = (struct pdx_names){ &default_keys, 1 };
 	for (size_t i = 0; i < lists.count; i++)
 		PDX_TRY(pdx_keys_parse(&query->grouping.keys, lists.items[i], err));

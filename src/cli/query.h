@@ -14,6 +14,11 @@
 			"group by these keys (default " default_keys "):", CLI_LISTS_KEYS \
 	}
 
+#define CLI_FRAMES_OPTION \
+	{ \
+		"by", 0, "KEY", "what a frame is: symbol (default) or guest_function", 0 \
+	}
+
 #define CLI_ONE_METRIC_OPTION \
 	{ \
 		"metrics", 0, "METRIC", "what to measure: an event, or one that adds up of", \
@@ -33,7 +38,7 @@ enum pdx_status cli_open_capture(struct cli *cli, struct pdx_error *err);
 /* Makes cli->sources for the opened input. fallback is a last directory to try, or NULL. */
 enum pdx_status cli_open_sources(struct cli *cli, const char *fallback, struct pdx_error *err);
 
-/* Fills a zeroed query from the options. default_keys is NULL for a command without --by. */
+/* Fills a zeroed query from the options. default_keys is NULL if it is not grouped by keys. */
 enum pdx_status cli_query(const struct cli *cli, const char *default_keys, struct pdx_query *query,
 			  struct pdx_error *err);
 

@@ -165,6 +165,10 @@ enum pdx_status cli_apply_shared_options(struct cli *cli, struct pdx_error *err)
 						   .kallsyms = cli_value(cli, "kallsyms"),
 						   .vmlinux = cli_value(cli, "vmlinux"),
 						   .debuginfod = cli_given(cli, "debuginfod") };
+	cli->guest = (struct pdx_guest_search){ .maps = cli_values(cli, "source-map"),
+						.directories = cli_values(cli, "source-dir"),
+						.lifter = cli_value(cli, "lifter") };
+	PDX_TRY(cli_values_before(cli, "src", &cli->guest.directories, err));
 	PDX_TRY(cli_number(cli, "jobs", 1, MOST_THREADS, &threads, err));
 	PDX_TRY(cli_number(cli, "top", 0, SIZE_MAX, &top, err));
 	cli->threads = (unsigned)threads;

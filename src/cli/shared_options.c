@@ -27,6 +27,8 @@ const struct cli_shared_option cli_shared_options[] = {
 	{ CLI_SEARCH, { "debuginfod", 0, NULL, "fetch missing files from DEBUGINFOD_URLS", 0 } },
 	{ CLI_SOURCES, { "source-dir", 0, "DIR", "find sources under DIR; repeatable", 0 } },
 	{ CLI_SOURCES, { "source-map", 0, "OLD=NEW", "sources moved from OLD; repeatable", 0 } },
+	{ CLI_GUEST, { "src", 0, "DIR", "the generated sources of lifted code; repeatable", 0 } },
+	{ CLI_GUEST, { "lifter", 0, "NAME|FILE", "their preset (default: detect it)", 0 } },
 	{ CLI_DECODER, { "decoder", 0, "ENGINE", "for Intel PT: graph (default) or libipt", 0 } },
 	{ CLI_JOBS, { "jobs", 'j', "N", "use N threads (default: all cores)", 0 } },
 	{ 0, { "strict", 0, NULL, "exit with 1 if the result is partial", 0 } },
@@ -40,5 +42,9 @@ bool cli_command_takes(const struct cli_command *command, const struct cli_share
 {
 	if (pdx_equal(shared->option.name, "format"))
 		return command->formats != NULL;
-	return !shared->group || command->groups & shared->group;
+
+	/* Guest keys need the sources. */
+	unsigned implied = command->groups & CLI_WHERE ? CLI_SOURCES | CLI_GUEST : 0;
+
+	return !shared->group || (command->groups | implied) & shared->group;
 }

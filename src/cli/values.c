@@ -27,6 +27,21 @@ const char *cli_value(const struct cli *cli, const char *name)
 	return values.count ? values.items[values.count - 1] : NULL;
 }
 
+enum pdx_status cli_values_before(struct cli *cli, const char *name, struct pdx_names *list,
+				  struct pdx_error *err)
+{
+	struct pdx_names values = cli_values(cli, name);
+	size_t count = values.count + list->count;
+	const char **items = pdx_arena_alloc(&cli->arguments->arena, count + 1, sizeof(*items));
+
+	if (!items)
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < count; i++)
+		items[i] = i < values.count ? values.items[i] : list->items[i - values.count];
+	*list = (struct pdx_names){ items, count };
+	return PDX_OK;
+}
+
 /* A comma inside brackets belongs to a C++ name, as in map<int, int>::find. */
 static const char *end_of_item(const char *text)
 {

@@ -24,6 +24,7 @@ struct pdx_sources {
 	struct pdx_strings paths;
 	PDX_VEC(struct entry *) entries; /* by the number of the path */
 	struct pdx_arena arena;
+	const struct pdx_binary *owner; /* of the file that is being looked for; or NULL */
 	bool out_of_memory;
 };
 
@@ -179,6 +180,23 @@ static bool try_tails(struct pdx_sources *sources, struct entry *entry,
 	return false;
 }
 
+static bool try_root_of_owner(struct pdx_sources *sources, struct entry *entry, const char *normal)
+{
+	const char *binary = sources->owner ? sources->owner->found_at : NULL;
+
+	for (size_t i = 0; binary && i < sources->search.symfs.count; i++) {
+		const char *root = sources->search.symfs.items[i];
+		size_t length = strlen(root);
+
+		while (length && root[length - 1] == '/')
+			length--;
+		if (!strncmp(binary, root, length) && binary[length] == '/' &&
+		    try_candidate(sources, entry, "%s%s", root, normal))
+			return true;
+	}
+	return false;
+}
+
 static void look_for(struct pdx_sources *sources, struct entry *entry)
 {
 	const struct pdx_source_search *search = &sources->search;
@@ -203,7 +221,7 @@ static void look_for(struct pdx_sources *sources, struct entry *entry)
 	entry->source.bundled =
 		search->bundle_root && try_candidate(sources, entry, "%s/" BUNDLE_DIRECTORY "%s",
 						     search->bundle_root, normal);
-	if (entry->source.bundled)
+	if (entry->source.bundled || try_root_of_owner(sources, entry, normal))
 		return;
 	for (size_t i = 0; i < search->symfs.count; i++)
 		if (try_candidate(sources, entry, "%s%s", search->symfs.items[i], normal))
@@ -247,6 +265,18 @@ enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 		return pdx_fail_memory(err);
 	*source = &entry->source;
 	return PDX_OK;
+}
+
+enum pdx_status pdx_sources_find_of(struct pdx_sources *sources, const struct pdx_binary *binary,
+				    const char *path, const struct pdx_source **source,
+				    struct pdx_error *err)
+{
+	sources->owner = binary;
+
+	enum pdx_status status = pdx_sources_find(sources, path, source, err);
+
+	sources->owner = NULL;
+	return status;
 }
 
 bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,

@@ -44,6 +44,11 @@ void pdx_sources_free(struct pdx_sources *sources); /* accepts NULL */
 enum pdx_status pdx_sources_find(struct pdx_sources *sources, const char *path,
 				 const struct pdx_source **source, struct pdx_error *err);
 
+/* The same for a source of this binary, or NULL: of the symfs roots, the binary's comes first. */
+enum pdx_status pdx_sources_find_of(struct pdx_sources *sources, const struct pdx_binary *binary,
+				    const char *path, const struct pdx_source **source,
+				    struct pdx_error *err);
+
 /* Line `number`, from 1, without its line end. False if the file or the line is not there. */
 bool pdx_sources_line(struct pdx_sources *sources, const char *path, uint32_t number,
 		      struct pdx_span *line);

@@ -5,6 +5,7 @@
 
 #include "profile/build/build.h"
 #include "profile/build/site_loops.h"
+#include "profile/guest/frames.h"
 #include "profile/query/events.h"
 #include "profile/query/functions.h"
 #include "profile/query/gaps.h"
@@ -54,9 +55,28 @@ enum pdx_status pdx_input_init(struct pdx_input *input, const char *path,
 	return pdx_recording_open(&input->recording, path, input->images, diags, err);
 }
 
+enum pdx_status pdx_input_expect_guests(struct pdx_input *input, const struct pdx_search *search,
+					const struct pdx_guest_search *guest, struct pdx_error *err)
+{
+	struct pdx_source_search sources = {
+		.maps = guest->maps,
+		.directories = guest->directories,
+		.bundle_root = input->recording ? pdx_bundle_root(input->recording->bundle) : NULL,
+		.symfs = search->symfs,
+		.fallback = PDX_LIFTED_SOURCES,
+		.input = input->path,
+	};
+
+	if (guest->lifter)
+		PDX_TRY(pdx_lifter_open(&input->lifter, guest->lifter, err));
+	return pdx_sources_new(&input->sources, &sources, err);
+}
+
 void pdx_input_fini(struct pdx_input *input)
 {
 	pdx_profile_fini(&input->saved);
+	pdx_sources_free(input->sources);
+	pdx_lifter_free(input->lifter);
 	pdx_recording_close(input->recording);
 	pdx_images_free(input->images);
 	*input = (struct pdx_input){ 0 };
@@ -90,6 +110,8 @@ static enum pdx_status prepare(struct pdx_query *query, struct pdx_error *err)
 	PDX_TRY(pdx_where_check(query->filter.where, &query->details, err));
 	if (query->only_estimate || pdx_names_contain(query->filter.events, PDX_ESTIMATE_EVENT))
 		query->details |= PDX_DETAIL_ESTIMATE;
+	if (query->details & PDX_DETAIL_GUEST_FRAMES)
+		query->details |= PDX_DETAIL_GUEST;
 	if (query->details & PDX_DETAIL_LOOPS)
 		query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
 	return PDX_OK;
@@ -185,14 +207,41 @@ static void diagnose_emptiness(const struct pdx_input *input, const struct pdx_q
 			     .subject = input->path);
 }
 
+enum pdx_status pdx_input_name_guests(const struct pdx_input *input, struct pdx_query *query,
+				      struct pdx_error *err)
+{
+	struct pdx_guest_request request = { input->sources, input->lifter,
+					     pdx_input_resolver(input), query->filter.where };
+
+	return pdx_profile_name_guests(&query->profile, &request,
+				       query->guest_diags ? query->guest_diags : input->diags, err);
+}
+
+/* Guest code is named after the other filters and before the conditions, which may ask for it. */
+static enum pdx_status select_entries(struct pdx_input *input, struct pdx_query *query,
+				      struct pdx_error *err)
+{
+	/* Counting a recording has applied the rest of the filter. */
+	struct pdx_filter rest = input->recording ? (struct pdx_filter){ 0 } : query->filter;
+
+	if (query->details & PDX_DETAIL_GUEST) {
+		rest.where.count = 0;
+		if (pdx_filter_is_partial(&rest))
+			PDX_TRY(pdx_profile_select(&query->profile, &rest, err));
+		PDX_TRY(pdx_input_name_guests(input, query, err));
+		rest = (struct pdx_filter){ 0 };
+	}
+	if (query->details & PDX_DETAIL_GUEST_FRAMES)
+		PDX_TRY(pdx_profile_use_guest_frames(&query->profile, err));
+	rest.where = query->filter.where;
+	return pdx_filter_is_partial(&rest) ? pdx_profile_select(&query->profile, &rest, err)
+					    : PDX_OK;
+}
+
 static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query,
 				struct pdx_error *err)
 {
 	struct pdx_profile *profile = &query->profile;
-	/* Counting a recording has applied the rest of the filter. */
-	struct pdx_filter rest = input->recording
-					 ? (struct pdx_filter){ .where = query->filter.where }
-					 : query->filter;
 
 	if (!input->recording)
 		PDX_TRY(load(input, query, err));
@@ -200,8 +249,7 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		PDX_TRY(pdx_profile_tell_functions_apart(profile, err));
 	if (query->details & PDX_DETAIL_LOOPS)
 		PDX_TRY(pdx_profile_find_loops(profile, pdx_input_resolver(input), err));
-	if (pdx_filter_is_partial(&rest))
-		PDX_TRY(pdx_profile_select(profile, &rest, err));
+	PDX_TRY(select_entries(input, query, err));
 	pdx_vec_each (event, &profile->events)
 		if (input->recording && event->recorded)
 			PDX_TRY(check_fields(input, query, event->recorded, err));
@@ -212,10 +260,33 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		return PDX_OK;
 	if (!profile->entries.count && query->explain_emptiness)
 		diagnose_emptiness(input, query);
-	PDX_TRY(pdx_profile_diagnose_gaps(profile, query->details, input->diags, err));
+	/* Code outside the lifted binary needs no lines, but a binary to tell that it is outside.
+	 */
+	PDX_TRY(pdx_profile_diagnose_gaps(
+		profile,
+		query->details | (query->details & PDX_DETAIL_GUEST ? PDX_DETAIL_ADDRESS : 0),
+		input->diags, err));
 	return query->details & PDX_DETAIL_STACKS
 		       ? pdx_profile_diagnose_stacks(profile, PDX_SEVERITY_LOSS, input->diags, err)
 		       : PDX_OK;
+}
+
+/* What naming the guest reads is counted, but not kept in the details: the view does not lack it.
+ */
+static enum pdx_status build(struct pdx_query *queries, struct pdx_recording *recording,
+			     struct pdx_error *err)
+{
+	for (struct pdx_query *query = queries; query; query = query->next) {
+		query->implied =
+			query->details & PDX_DETAIL_GUEST ? PDX_GUEST_NEEDS & ~query->details : 0;
+		query->details |= query->implied;
+	}
+
+	enum pdx_status status = pdx_profile_build(queries, recording, err);
+
+	for (struct pdx_query *query = queries; query; query = query->next)
+		query->details &= ~query->implied;
+	return status;
 }
 
 enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queries,
@@ -224,7 +295,7 @@ enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queri
 	for (struct pdx_query *query = queries; query; query = query->next)
 		PDX_TRY(prepare(query, err));
 	if (input->recording)
-		PDX_TRY(pdx_profile_build(queries, input->recording, err));
+		PDX_TRY(build(queries, input->recording, err));
 	for (struct pdx_query *query = queries; query; query = query->next)
 		PDX_TRY(pdx_error_in_file(complete(input, query, err), input->path, err));
 	return pdx_input_status(input, err);

@@ -2,7 +2,17 @@
 #ifndef PDX_PROFILE_INPUT_H
 #define PDX_PROFILE_INPUT_H
 
+#include "profile/guest/naming.h"
 #include "profile/query/query.h"
+
+/* How to read lifted code, as by the options --source-map, --src and --lifter. It may be zeroed. */
+struct pdx_guest_search {
+	struct pdx_names maps, directories;
+	const char *lifter;
+};
+
+/* The last place in which generated sources are looked for. */
+#define PDX_LIFTED_SOURCES "gen/prof"
 
 /* A capture, a bundle or a saved profile. Zeroed, it is closed. */
 struct pdx_input {
@@ -13,6 +23,9 @@ struct pdx_input {
 
 	/* Loaded by opening, which so finds any damage. The first query takes it over. */
 	struct pdx_profile saved;
+
+	struct pdx_sources *sources; /* of lifted code */
+	struct pdx_lifter *lifter;   /* NULL to detect one */
 };
 
 /* Warns of places that cannot be searched, which would only show as names that stay unknown. */
@@ -23,6 +36,12 @@ enum pdx_status pdx_input_init(struct pdx_input *input, const char *path,
 			       const struct pdx_search *search, struct pdx_diagnostics *diags,
 			       struct pdx_error *err);
 void pdx_input_fini(struct pdx_input *input);
+
+/* Call it before a query that may name guest code. It reads no source yet. The lists are borrowed.
+ */
+enum pdx_status pdx_input_expect_guests(struct pdx_input *input, const struct pdx_search *search,
+					const struct pdx_guest_search *guest,
+					struct pdx_error *err);
 
 static inline struct pdx_resolver *pdx_input_resolver(const struct pdx_input *input)
 {
@@ -48,5 +67,12 @@ enum pdx_status pdx_input_query(struct pdx_input *input, struct pdx_query *queri
 /* The same for a query and, on a recording, a list of others that may be NULL. */
 enum pdx_status pdx_input_query_beside(struct pdx_input *input, struct pdx_query *query,
 				       struct pdx_query *beside, struct pdx_error *err);
+
+/*
+ * Names the guest code of a query that has run without PDX_DETAIL_GUEST. The places are those of
+ * the keys only if the event is not traced.
+ */
+enum pdx_status pdx_input_name_guests(const struct pdx_input *input, struct pdx_query *query,
+				      struct pdx_error *err);
 
 #endif

@@ -12,6 +12,7 @@
 #include "arch/branch.h"
 #include "capture/memory_level.h"
 #include "machine/wait.h"
+#include "profile/guest/place.h"
 #include "profile/loop.h"
 #include "pt/trace.h"
 #include "recording/addresses.h"
@@ -42,6 +43,10 @@ enum pdx_detail {
 	PDX_DETAIL_SIMD = 1 << 15, /* comes with PDX_DETAIL_INSN, but old saved profiles lack it */
 	PDX_DETAIL_ESTIMATE = 1 << 16, /* see PDX_ESTIMATE_EVENT */
 	PDX_DETAIL_MEMORY = 1 << 17,   /* the level and the latency in a context */
+
+	/* Each site's place in lifted code; and stacks in which guest functions are the frames. */
+	PDX_DETAIL_GUEST = 1 << 24,
+	PDX_DETAIL_GUEST_FRAMES = 1 << 25,
 };
 
 struct pdx_amount {
@@ -188,8 +193,9 @@ struct pdx_profile {
 	PDX_VEC(struct pdx_entry) entries;
 	PDX_VEC(struct pdx_profile_edge) edges;
 	uint32_t loop_count;
+	const struct pdx_guest_code *guest; /* under PDX_DETAIL_GUEST; it is not saved */
 	struct pdx_strings strings;
-	struct pdx_arena arena; /* holds the loops */
+	struct pdx_arena arena; /* holds the loops and the guest code */
 };
 
 /* Interns a string that may be NULL. */

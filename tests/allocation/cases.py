@@ -53,6 +53,8 @@ CASES = {
     "loops": Case(f"loops -j1 {stored('pt', 'ripple')}"),
     "lifted": Case(f"lifted -j1 {TRACE}"),
     "lifted-wait": Case(f"lifted -j1 --wait ^(nanosleep|poll)$ {TRACE}"),
+    "guest-keys": Case(f"mix -j1 --by guest_kind --where guest_function=sub* {TRACE}"),
+    "guest-calls": Case(f"calls -j1 --by guest_function sub_00401061 {TRACE}"),
     "analyze-text": Case(f"analyze -j1 {TRACE}"),
     "analyze-json": Case(f"analyze -j1 --format json {SAMPLES}"),
     "analyze-html": Case(f"analyze -j1 --format html {SAMPLES}"),

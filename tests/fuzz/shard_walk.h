@@ -2,7 +2,7 @@
 #ifndef PDX_TESTS_FUZZ_SHARD_WALK_H
 #define PDX_TESTS_FUZZ_SHARD_WALK_H
 
-#include "analysis/lifted/balance.h"
+#include "lifter/balance.h"
 
 static inline void check_inside(struct pdx_span part, struct pdx_span text)
 {

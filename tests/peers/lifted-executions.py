@@ -3,11 +3,12 @@
 
 A made-up program is built with gcc and with clang at -O2, and traced by replaying a run under qemu.
 The truth comes from another build, in which each guest instruction counts itself. That also gives
-the time in the runtime, for which pdx needs the trace's stacks.
+the time in the runtime, for which pdx needs the trace's stacks, and the calls of guest functions.
 """
 
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -24,6 +25,8 @@ FLAGS = ("-g -w -fno-strict-aliasing -ffreestanding -nostdlib -static -fno-stack
          "-Wl,-e,start main.c funcs_0.c").split()
 SEEDS = [int(word) for word in os.environ.get("SEEDS", "1").split()]
 FUNCTIONS = 16
+KEYS = {"guest_address": "addresses", "guest_mnemonic": "mnemonics", "guest_kind": "kinds",
+        "guest_function": "functions"}
 LEAST_EXACT, TOP_MNEMONICS, MOST_ERROR = 0.98, 9, 0.03
 
 
@@ -37,12 +40,42 @@ def generate(seed: int, functions: int) -> tuple[list[int], list[str]]:
     return [count for count, in struct.iter_unpack("<Q", raw)], mnemonics
 
 
+def view(*arguments: object) -> Any:
+    return json.loads(run(PDX, *arguments, "--strict", "--format", "json", "--symfs", "symfs",
+                          "--src", SCRATCH, "run.data"))
+
+
+def keys_agree(report: Any) -> bool:
+    """Also where a condition on the host leaves only a part of each function."""
+    passed = bool(report["lifted"])
+    for key, name in KEYS.items():
+        listed = {row["name"]: row["count"] for row in report[name] if row["count"]}
+        whole, parts = Counter[str](), Counter[str]()
+        for sums, glob in (whole, "*"), (parts, "mov"), (parts, "!(mov)"):
+            for row in view("mix", "--by", key, "--where", f"mnemonic={glob}")["rows"]:
+                sums[row[key]] += row["count"]
+        del whole["none"], parts["none"]
+        passed &= listed == whole == parts
+    print(f"the guest keys {'agree' if passed else 'disagree'} with the lists")
+    return passed
+
+
+def calls_agree(counts: list[int]) -> bool:
+    """A function is entered as often as its first instruction runs. An inlined one may not tell."""
+    starts = re.findall(r"void (func_[0-2])\(.*\n.*\n *STEP\((\d+)",
+                        (SCRATCH / "funcs_0.c").read_text())
+    got = [view("calls", "--by", "guest_function", name)["function"]["calls"]
+           for name, _ in starts]
+    truth = [counts[int(index)] for _, index in starts]
+    print(f"calls of guest functions: {got}, truly {truth}")
+    return len(got) == 3 and all(ours in (None, true) for ours, true in zip(got, truth))
+
+
 def traced(*compiler: str) -> Any:
     run(*compiler, *FLAGS, "-o", GAME)
     run("qemu-x86_64", "-plugin", f"{BUILD}/execlog.so,out=log", GAME)
     run(BUILD / "ptsynth", "--symfs", "symfs", "-o", ".", "--name", "run", "/opt/demo/game=log")
-    return json.loads(run(PDX, "lifted", "--strict", "--format", "json", "--symfs", "symfs",
-                          "--source-dir", SCRATCH, "run.data"))
+    return view("lifted")
 
 
 def agrees(compiler: str, counts: list[int], mnemonics: list[str]) -> bool:
@@ -62,7 +95,8 @@ def agrees(compiler: str, counts: list[int], mnemonics: list[str]) -> bool:
           f"({exact / len(addresses):.1%}); "
           f"{len(got.keys() - truth.keys())} listed that never ran, "
           f"{len(truth.keys() - got.keys())} missing; the top mnemonics are within {error:.1%}")
-    return exact >= LEAST_EXACT * len(addresses) and error <= MOST_ERROR
+    return (exact >= LEAST_EXACT * len(addresses) and error <= MOST_ERROR and keys_agree(report)
+            and calls_agree(counts))
 
 
 def runtime_agrees(counts: list[int], mnemonics: list[str]) -> bool:

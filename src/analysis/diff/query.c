@@ -1,15 +1,20 @@
 #include "analysis/diff/query.h"
 
-static enum pdx_status count_side(struct pdx_query *query, const char *letter, const char *path,
-				  const struct pdx_search *search, struct pdx_diagnostics *diags,
-				  struct pdx_error *err)
+static enum pdx_status count_side(struct pdx_compared_input *side, const char *letter,
+				  const char *path, const struct pdx_search *search,
+				  const struct pdx_guest_search *guest,
+				  struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics own = { 0 };
 	PDX_CLEANUP(pdx_input_fini) struct pdx_input input = { 0 };
 	enum pdx_status status = pdx_input_init(&input, path, search, &own, err);
 
 	if (status == PDX_OK)
-		status = pdx_input_query(&input, query, err);
+		status = pdx_input_expect_guests(&input, search, guest, err);
+	if (status == PDX_OK)
+		status = pdx_input_query(&input, &side->query, err);
+	side->sources = input.sources;
+	input.sources = NULL;
 	pdx_diagnostics_append(diags, &own, letter);
 	return status;
 }
@@ -74,14 +79,16 @@ static void check_events(const struct pdx_diff *diff, struct pdx_diagnostics *di
 }
 
 enum pdx_status pdx_compare(struct pdx_comparison *comparison, const char *const paths[2],
-			    const struct pdx_search *search, const struct pdx_query *query,
+			    const struct pdx_search *search,
+			    const struct pdx_guest_search guests[2], const struct pdx_query *query,
 			    struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	struct pdx_compared_input *sides = comparison->sides;
 
 	for (size_t i = 0; i < 2; i++) {
 		sides[i].query = *query;
-		PDX_TRY(count_side(&sides[i].query, i ? "B" : "A", paths[i], search, diags, err));
+		PDX_TRY(count_side(&sides[i], i ? "B" : "A", paths[i], search, &guests[i], diags,
+				   err));
 	}
 
 	/* A query adds the key `event` to a side in which --event matched several. */
@@ -104,5 +111,6 @@ void pdx_comparison_fini(struct pdx_comparison *comparison)
 	for (size_t i = 0; i < 2; i++) {
 		pdx_groups_fini(&comparison->sides[i].groups);
 		pdx_query_fini(&comparison->sides[i].query);
+		pdx_sources_free(comparison->sides[i].sources);
 	}
 }

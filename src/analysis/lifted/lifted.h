@@ -1,18 +1,14 @@
-/* Cost by guest instruction in statically recompiled code: a view of a profile and its sources. */
+/* Cost by guest instruction in statically recompiled code: a view of a profile. */
 #ifndef PDX_ANALYSIS_LIFTED_LIFTED_H
 #define PDX_ANALYSIS_LIFTED_LIFTED_H
 
-#include "analysis/lifted/lifter.h"
-#include "locate/source.h"
+#include "lifter/pattern.h"
 #include "output/table.h"
 #include "profile/profile.h"
 
 /* What the profile must hold. Its stacks and its edges are used if it has them. */
 #define PDX_LIFTED_DETAILS \
-	(PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES | PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID)
-
-/* The fallback of the search for sources. */
-#define PDX_LIFTED_SOURCES "gen/prof"
+	(PDX_DETAIL_SYMBOL | PDX_DETAIL_GUEST | PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID)
 
 enum pdx_lifted_list {
 	PDX_LIFTED_KINDS,
@@ -52,21 +48,15 @@ struct pdx_lifted_row {
 };
 
 struct pdx_lifted_request {
-	struct pdx_sources *sources;
-	const char *event;		 /* the name of the one to count; NULL for the first */
-	const struct pdx_lifter *lifter; /* NULL to detect a built-in one; outlives the report */
 	const struct pdx_pattern *waits; /* symbols that are no work; NULL for those of Linux */
 	bool all_threads;		 /* else only those that ran lifted code, if any did */
-	bool executions;      /* infer them for a trace: that takes its edges and its disassembly */
-	bool annotate;	      /* keep the host instructions of each address */
-	bool without_runtime; /* do not ask for stacks */
-	struct pdx_resolver *resolver; /* for the binaries' ages; NULL for a saved profile */
+	bool annotate;			 /* keep the host instructions of each address */
+	bool without_runtime;		 /* do not ask for stacks */
 };
 
 /* Counts are samples, or traced host instructions. A zeroed report is empty. */
 struct pdx_lifted {
-	const struct pdx_lifter *lifter; /* NULL if none fits */
-	bool recognised;		 /* some source that ran is in the lifter's shape */
+	const struct pdx_guest_code *code;
 	const char *event;
 	bool traced;
 	uint64_t samples, work, lifted;
@@ -76,17 +66,12 @@ struct pdx_lifted {
 	PDX_VEC(struct pdx_lifted_row) lists[PDX_LIFTED_LISTS]; /* by falling count, then name */
 
 	PDX_VEC(struct pdx_lifted_host) hosts;
-	struct pdx_lifter *detected;
 	struct pdx_strings strings;
 };
 
-/*
- * Finding no lifted code is no failure: the notes say why, and what to do. The report borrows the
- * profile's strings and sites. Finish it whether or not this works.
- */
+/* Counts the first event. The report borrows from the profile. Finish it either way. */
 enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_profile *profile,
-				 const struct pdx_lifted_request *request,
-				 struct pdx_diagnostics *diags, struct pdx_error *err);
+				 const struct pdx_lifted_request *request, struct pdx_error *err);
 void pdx_lifted_fini(struct pdx_lifted *lifted);
 
 /* Fills an empty table for people with the first `top` rows of a list, or with all for 0. */

@@ -31,38 +31,37 @@ static enum pdx_status count_frames(struct pdx_input *input, struct pdx_query *q
 	return status;
 }
 
-enum { TRACE_DETAILS = PDX_DETAIL_EDGES | PDX_DETAIL_INSN_TEXT };
-
 /* Which event is counted is known only afterwards. A wrong guess costs a second pass. */
-static unsigned guess_details(const struct pdx_recording *recording, bool without_runtime)
+static bool expects_stacks(const struct pdx_recording *recording)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
-	bool stacks = info->event_count && !without_runtime;
+	bool stacks = info->event_count;
 
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct pdx_event *event = info->events[i];
 
 		if (event->name && strstr(event->name, "intel_pt"))
-			return TRACE_DETAILS;
+			return false;
 		stacks &= pdx_event_has_user_stacks(event, info) ||
 			  (i && pdx_names_event("dummy", event->name));
 	}
-	return stacks ? PDX_DETAIL_STACKS : 0;
+	return stacks;
 }
 
 /* A trace's stacks take the ordered walker, which is slow. So they wait until they will matter. */
-static unsigned needed_details(const struct pdx_lifted *lifted, const struct pdx_query *query,
-			       const struct pdx_capture_info *info, bool without_runtime)
+static bool stacks_would_add(const struct pdx_lifted *lifted, const struct pdx_query *query,
+			     const struct pdx_recording *recording)
 {
-	unsigned details = lifted->traced ? TRACE_DETAILS : 0;
-	bool stacks = lifted->traced && !pdx_is_estimate(lifted->event, true) &&
-		      lifted->calls_runtime && query->engine != PDX_PT_ENGINE_LIBIPT;
+	if (query->details & PDX_DETAIL_STACKS || !lifted->event)
+		return false;
+	if (lifted->traced)
+		return !pdx_is_estimate(lifted->event, true) && lifted->calls_runtime &&
+		       query->engine != PDX_PT_ENGINE_LIBIPT;
 
-	pdx_vec_each (event, &query->profile.events)
-		stacks |= event->name == lifted->event && event->recorded &&
-			  pdx_event_has_user_stacks(event->recorded, info) &&
-			  lifted->work > lifted->lifted;
-	return details | (stacks && !without_runtime ? PDX_DETAIL_STACKS : 0);
+	const struct pdx_event *event = query->profile.events.items->recorded;
+
+	return event && lifted->work > lifted->lifted &&
+	       pdx_event_has_user_stacks(event, pdx_capture_info(recording->capture));
 }
 
 static enum pdx_status count(struct pdx_input *input, struct pdx_query *query,
@@ -72,52 +71,97 @@ static enum pdx_status count(struct pdx_input *input, struct pdx_query *query,
 			      : pdx_input_query(input, query, err);
 }
 
-/* Counts again for as long as the report shows that further details would add to it. */
-static enum pdx_status build(struct pdx_lifted *lifted, struct pdx_input *input,
-			     struct pdx_query *query, const struct pdx_frame_window *window,
-			     const struct pdx_lifted_request *request, struct pdx_error *err)
+static bool names_threads(const struct pdx_filter *filter)
 {
-	for (;;) {
-		PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
+	return filter->tids.list.count || filter->comms.count;
+}
 
-		PDX_TRY(pdx_lifted_build(lifted, &query->profile, request, &diags, err));
+static bool wants_stacks(const struct pdx_lifted *lifted, const struct pdx_input *input,
+			 const struct pdx_query *query, const struct pdx_lifted_request *request)
+{
+	return input->recording && !request->without_runtime &&
+	       stacks_would_add(lifted, query, input->recording);
+}
 
-		unsigned needed =
-			input->recording
-				? needed_details(lifted, query,
-						 pdx_capture_info(input->recording->capture),
-						 request->without_runtime)
-				: 0;
+/* What is amiss with lifted code goes to `found`, and is that of the last count. */
+static enum pdx_status count_and_build(struct pdx_lifted *lifted, struct pdx_input *input,
+				       struct pdx_query *query,
+				       const struct pdx_frame_window *window,
+				       struct pdx_lifted_request request,
+				       struct pdx_diagnostics *found, struct pdx_error *err)
+{
+	pdx_diagnostics_fini(found);
+	query->details |= PDX_LIFTED_DETAILS;
+	query->without_gaps = true;
+	query->guest_diags = found;
 
-		if (!(needed & ~query->details)) {
-			pdx_diagnostics_append(input->diags, &diags, NULL);
-			return PDX_OK;
-		}
-		pdx_lifted_fini(lifted);
-		pdx_query_fini(query);
-		query->details |= needed;
-		query->damage_known = true;
-		PDX_TRY(count(input, query, window, err));
-	}
+	enum pdx_status status = count(input, query, window, err);
+
+	query->guest_diags = NULL;
+	PDX_TRY(status);
+	request.all_threads = names_threads(&query->filter);
+	PDX_TRY(pdx_lifted_build(lifted, &query->profile, &request, err));
+	if (!wants_stacks(lifted, input, query, &request))
+		return PDX_OK;
+	pdx_lifted_fini(lifted);
+	pdx_query_fini(query);
+	query->details |= PDX_DETAIL_STACKS;
+	query->damage_known = true;
+	return count_and_build(lifted, input, query, window, request, found, err);
 }
 
 enum pdx_status pdx_lifted_query(struct pdx_lifted *lifted, struct pdx_input *input,
 				 struct pdx_query *query, const struct pdx_frame_window *window,
 				 struct pdx_lifted_request request, struct pdx_error *err)
 {
-	query->details |= PDX_LIFTED_DETAILS | (request.annotate ? PDX_DETAIL_INSN_TEXT : 0);
-	query->without_gaps = true;
-	if (input->recording)
-		query->details |= guess_details(input->recording, request.without_runtime);
-	PDX_TRY(count(input, query, window, err));
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics found = { 0 };
+
+	if (input->recording && !request.without_runtime && expects_stacks(input->recording))
+		query->details |= PDX_DETAIL_STACKS;
+	PDX_TRY(count_and_build(lifted, input, query, window, request, &found, err));
 	/* Code outside the lifted binary needs symbols, but no lines. */
 	PDX_TRY(pdx_profile_diagnose_gaps(&query->profile, PDX_DETAIL_SYMBOL, input->diags, err));
-	request.all_threads = query->filter.tids.list.count || query->filter.comms.count;
-	request.executions = true;
-	request.resolver = pdx_input_resolver(input);
-	PDX_TRY(build(lifted, input, query, window, &request, err));
-	if (lifted->recognised)
+	pdx_diagnostics_append(input->diags, &found, NULL);
+	if (lifted->code->recognised)
 		pdx_diagnose(input->diags, PDX_SEVERITY_DETAIL, LIFTER_USED,
-			     .subject = lifted->lifter->name, .amount = lifted->threads);
-	return pdx_sources_status(request.sources, err);
+			     .subject = lifted->code->lifter, .amount = lifted->threads);
+	return PDX_OK;
+}
+
+static enum pdx_status look_for(struct pdx_lifted *lifted, struct pdx_input *input,
+				struct pdx_query *done, struct pdx_query *own,
+				struct pdx_lifted_request request, struct pdx_error *err)
+{
+	if (!done->profile.guest)
+		PDX_TRY(pdx_input_name_guests(input, done, err));
+	if (!done->profile.guest->recognised)
+		return PDX_OK;
+	request.all_threads = names_threads(&done->filter);
+	PDX_TRY(pdx_lifted_build(lifted, &done->profile, &request, err));
+	/* A trace must be named with its edges, and before any condition drops a part of it. */
+	if (!lifted->traced && !wants_stacks(lifted, input, done, &request))
+		return PDX_OK;
+	*own = pdx_query_beside(done, lifted->traced ? 0 : PDX_DETAIL_STACKS);
+	own->without_trace = false;
+	own->engine = done->engine;
+	pdx_lifted_fini(lifted);
+	return count_and_build(lifted, input, own, &(struct pdx_frame_window){ 0 }, request,
+			       done->guest_diags, err);
+}
+
+enum pdx_status pdx_lifted_look_for(struct pdx_lifted *lifted, struct pdx_input *input,
+				    struct pdx_query *done, struct pdx_query *own,
+				    struct pdx_lifted_request request,
+				    struct pdx_diagnostics *diags, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics found = { 0 };
+
+	done->guest_diags = &found;
+
+	enum pdx_status status = look_for(lifted, input, done, own, request, err);
+
+	done->guest_diags = NULL;
+	if (lifted->code)
+		pdx_diagnostics_append(diags, &found, NULL);
+	return status;
 }

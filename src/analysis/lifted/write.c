@@ -60,7 +60,7 @@ static struct pdx_cell text_or_empty(const char *text)
 
 static const char *guest_name(const struct pdx_lifted *lifted)
 {
-	return lifted->lifter ? lifted->lifter->guest.name : "guest";
+	return lifted->code->architecture ? lifted->code->architecture : "guest";
 }
 
 enum { HEADING_SIZE = 200 };
@@ -82,9 +82,9 @@ static const char *heading_of(const struct pdx_lifted *lifted, enum pdx_lifted_l
 		break;
 	case PDX_LIFTED_HELPERS:
 		subject = "inline helpers";
-		if (lifted->lifter && lifted->lifter->helpers.count) {
+		if (lifted->code->helper_file) {
 			before = "inline helpers (";
-			subject = lifted->lifter->helpers.items[0];
+			subject = lifted->code->helper_file;
 			after = ")";
 		}
 		break;
@@ -195,8 +195,7 @@ static enum pdx_status write_expansion(const struct pdx_lifted *lifted, enum pdx
 
 	PDX_TRY(expansion_table(lifted, list, top, &table, err));
 	snprintf(heading, sizeof(heading), "expansion by %s (host instructions per guest %s)",
-		 lists[list].column,
-		 pdx_lifter_is_block_level(lifted->lifter) ? "block" : "instruction");
+		 lists[list].column, lifted->code->by_block ? "block" : "instruction");
 	if (pdx_table_rows(&table))
 		write_section(heading, &table, true, colour, out);
 	return PDX_OK;
@@ -219,7 +218,7 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 		PDX_TRY(pdx_lifted_table(lifted, list, tops[list], &table, err));
 		write_section(heading_of(lifted, list, heading), &table, false, style->colour, out);
 	}
-	if (!lifted->traced || !lifted->recognised)
+	if (!lifted->code->execution_count)
 		return PDX_OK;
 	PDX_TRY(write_expansion(lifted, PDX_LIFTED_MNEMONICS, tops[PDX_LIFTED_MNEMONICS],
 				style->colour, out, err));
@@ -227,7 +226,7 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 				style->colour, out, err));
 	pdx_out_string(
 		out,
-		pdx_lifter_is_block_level(lifted->lifter)
+		lifted->code->by_block
 			? "\nMethod: a block is taken to have run as often as its most frequent host instruction.\n"
 			: "\nMethod: executions are inferred for each guest block, from its host instructions and\n"
 			  "the branches around it. Helpers that are not inlined are left out of the expansion.\n");
@@ -387,8 +386,8 @@ static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list
 
 void pdx_lifted_write_json(const struct pdx_lifted *lifted, size_t top, struct pdx_json *json)
 {
-	pdx_json_string(json, "lifter", lifted->lifter ? lifted->lifter->name : NULL);
-	pdx_json_string(json, "guest", lifted->lifter ? guest_name(lifted) : NULL);
+	pdx_json_string(json, "lifter", lifted->code->lifter);
+	pdx_json_string(json, "guest", lifted->code->architecture);
 	pdx_json_string(json, "event", lifted->event);
 	pdx_json_string(json, "unit", pdx_count_unit(lifted->traced));
 	pdx_json_count(json, "threads", lifted->threads);

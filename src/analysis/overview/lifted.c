@@ -1,4 +1,5 @@
 /* The top of the lifted report, where the code that ran came from a static recompiler. */
+#include "analysis/lifted/query.h"
 #include "analysis/overview/parts.h"
 #include "output/real.h"
 
@@ -61,7 +62,7 @@ static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct
 			"%s of the work (%s) is in %s code recompiled in the shape of %s. The shares below are of that%s.",
 			PDX_PERCENT(lifted->lifted, lifted->work),
 			pdx_overview_counted(b, lifted->lifted, b->unit),
-			lifted->lifter->guest.name, lifted->lifter->name,
+			lifted->code->architecture, lifted->code->lifter,
 			b->basis.weighted ? ", and count samples whatever their weight" : ""),
 	};
 
@@ -85,16 +86,13 @@ static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct
 
 enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
-	struct pdx_lifted *lifted = &b->overview->lifted;
-	struct pdx_lifted_request request = { .sources = b->lines.sources,
-					      .resolver = b->lines.resolver };
+	struct pdx_overview *overview = b->overview;
+	struct pdx_lifted_request request = { .annotate = b->request->whole_lifted,
+					      .without_runtime = !b->request->whole_lifted };
 
 	if (!b->profile->frames.count)
 		return PDX_OK;
-	PDX_TRY(pdx_lifted_build(lifted, b->profile, &request, &diags, err));
-	if (!lifted->recognised)
-		return PDX_OK;
-	pdx_diagnostics_append(&b->doubts, &diags, NULL);
-	return add_sections(b, lifted, err);
+	PDX_TRY(pdx_lifted_look_for(&overview->lifted, b->request->input, b->request->query,
+				    &overview->guest, request, &b->doubts, err));
+	return overview->lifted.code ? add_sections(b, &overview->lifted, err) : PDX_OK;
 }

@@ -152,6 +152,7 @@ void pdx_overview_fini(struct pdx_overview *overview)
 	pdx_query_fini(&overview->estimate);
 	pdx_query_fini(&overview->every_event);
 	pdx_lifted_fini(&overview->lifted);
+	pdx_query_fini(&overview->guest);
 	pdx_vec_fini(&overview->facts);
 	pdx_vec_fini(&overview->headlines);
 	pdx_vec_fini(&overview->trust);

@@ -50,7 +50,8 @@ struct pdx_overview {
 	PDX_VEC(struct pdx_headline) headlines;
 	PDX_VEC(struct pdx_statement) trust;
 	PDX_VEC(struct pdx_section) sections;
-	struct pdx_lifted lifted; /* the whole report; it applies if it is `recognised` */
+	struct pdx_lifted lifted; /* the whole report; zeroed without lifted code */
+	struct pdx_query guest;	  /* run only if that needs more than the request's query holds */
 	struct pdx_schedule schedule;
 
 	/* These share the pass of the request's query. Each is run only if the capture can give it.
@@ -66,6 +67,7 @@ struct pdx_overview_request {
 	struct pdx_sources *sources;
 
 	unsigned stack_details; /* if not 0, the caller wants the stacks, with these */
+	bool whole_lifted;	/* with the host instructions, and the runtime's callers */
 
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */

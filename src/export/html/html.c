@@ -67,7 +67,7 @@ static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *
 	};
 	const struct pdx_lifted *lifted = &data->overview.lifted;
 
-	for (size_t i = 0; lifted->recognised && i < PDX_COUNT(parts); i++) {
+	for (size_t i = 0; lifted->code && i < PDX_COUNT(parts); i++) {
 		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
 		struct pdx_section section = {
 			.name = parts[i].name,

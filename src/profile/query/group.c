@@ -146,7 +146,8 @@ static inline bool put_on_stack(struct grouper *g, uint32_t stack, uint32_t *cla
 
 static bool classify_sites(struct grouper *g)
 {
-	bool outer = g->groups->children && pdx_keys_details(&g->groups->keys) & PDX_DETAIL_FRAMES;
+	bool outer = g->groups->children &&
+		     pdx_keys_details(&g->groups->keys) & (PDX_DETAIL_FRAMES | PDX_DETAIL_GUEST);
 	uint32_t class;
 
 	if (!pdx_vec_push(&g->first_outer, 0))

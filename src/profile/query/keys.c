@@ -90,7 +90,11 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 	    text_cell(pdx_simd_name(of->site->simd.form))) \
 	KEY(element, PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \
 	    text_cell(of->site->simd.form ? pdx_element_name(of->site->simd.element) : NULL)) \
-	KEY(loop, PDX_DETAIL_LOOPS, loop_cell(of->site))
+	KEY(loop, PDX_DETAIL_LOOPS, loop_cell(of->site)) \
+	KEY(guest_address, PDX_DETAIL_GUEST, text_cell(of->guest->address)) \
+	KEY(guest_mnemonic, PDX_DETAIL_GUEST, text_cell(of->guest->mnemonic)) \
+	KEY(guest_kind, PDX_DETAIL_GUEST, text_cell(of->guest->kind)) \
+	KEY(guest_function, PDX_DETAIL_GUEST, text_cell(of->guest->function))
 
 #define CALLER_KEYS(KEY) \
 	KEY(caller, PDX_DETAIL_SYMBOL | PDX_DETAIL_STACKS, \
@@ -131,10 +135,15 @@ struct pdx_key_subject pdx_site_subject(const struct pdx_profile *profile,
 	static const struct pdx_frame no_frame;
 	const struct pdx_frame *chain =
 		site->frame_count ? &profile->frames.items[site->first_frame] : NULL;
+	uint32_t index = (uint32_t)(site - profile->sites.items);
+	const struct pdx_guest_place *guest = profile->guest ? profile->guest->places[index] : NULL;
 
+	while (guest && guest->outer && guest->depth < depth)
+		guest = guest->outer;
 	return (struct pdx_key_subject){
 		.site = site,
-		.site_index = (uint32_t)(site - profile->sites.items),
+		.site_index = index,
+		.guest = guest,
 		.frame = chain ? &chain[depth] : &no_frame,
 		.outermost = chain ? &chain[site->frame_count - 1] : &no_frame,
 	};

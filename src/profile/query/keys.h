@@ -13,6 +13,7 @@ struct pdx_key_subject {
 	uint32_t site_index;
 	const struct pdx_frame *frame, *outermost; /* in its inline chain; zeroed if it has none */
 	const struct pdx_site *caller;		   /* or NULL */
+	const struct pdx_guest_place *guest;	   /* of that frame, once the guest code is named */
 };
 
 struct pdx_key {
@@ -43,7 +44,7 @@ extern const struct pdx_key pdx_site_key;
 /* Every key's name, each after a space. */
 extern const char pdx_key_names[];
 
-enum { PDX_MOST_KEYS = 40 };
+enum { PDX_MOST_KEYS = 48 };
 
 /* Distinct keys, in the order of their columns. Zeroed, there are none. */
 struct pdx_keys {

@@ -25,6 +25,9 @@ struct pdx_query {
 	bool without_gaps;		  /* the caller says itself what stayed unresolved */
 	bool explain_emptiness;		  /* warn if nothing was counted */
 
+	/* If set, it takes what is amiss with lifted code, in place of the input's list. */
+	struct pdx_diagnostics *guest_diags;
+
 	enum pdx_pt_engine engine;
 	unsigned threads;
 	struct pdx_progress progress;
@@ -33,6 +36,7 @@ struct pdx_query {
 	const struct pdx_consumer *consumers;
 	struct pdx_query *next;
 
+	unsigned implied;	    /* details that are counted only for the sake of others */
 	struct pdx_profile profile; /* the result */
 };
 

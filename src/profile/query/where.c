@@ -61,9 +61,18 @@ bool pdx_where_sees_callers(struct pdx_conditions conditions)
 
 static bool applies(const struct pdx_key *key, const struct pdx_key_subject *subject)
 {
+	if (key->details & PDX_DETAIL_GUEST)
+		return subject->guest;
 	if (key->of_site)
 		return key->of_caller ? subject->caller : subject->site;
 	return subject->context || (subject->event && pdx_equal(key->name, "event"));
+}
+
+/* Guest addresses are written with leading zeros, which a user may leave out. */
+static bool is_same_address(const char *glob, const char *text)
+{
+	return pdx_starts_with(glob, "0x") && pdx_starts_with(text, "0x") &&
+	       !strcasecmp(glob + 2 + strspn(glob + 2, "0"), text + 2 + strspn(text + 2, "0"));
 }
 
 /* Names such as [unknown] and operator[] also match themselves. */
@@ -80,7 +89,8 @@ bool pdx_where_holds(struct pdx_conditions conditions, const struct pdx_key_subj
 		struct pdx_cell value = pdx_key_value(key, subject);
 		const char *text = pdx_cell_text(&value, 0, buffer);
 
-		if (!pdx_equal(glob, text) && fnmatch(glob, text, FNM_EXTMATCH) != 0)
+		if (!pdx_equal(glob, text) && !is_same_address(glob, text) &&
+		    fnmatch(glob, text, FNM_EXTMATCH) != 0)
 			return false;
 	}
 	return true;
