@@ -1,12 +1,11 @@
-#include <malloc.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/archives.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/settings.h"
@@ -92,25 +91,6 @@ static int conclude(struct cli *cli, enum pdx_status status, struct pdx_error *e
 	return EXIT_USAGE;
 }
 
-/*
- * A fresh page costs a fault, so memory that is freed should be used again and not given back.
- * Each thread's arena reserves 64 MiB of addresses, which must not use up a cap on them.
- */
-static void tune_allocator(void)
-{
-#ifdef M_MMAP_THRESHOLD
-	const rlim_t addresses_per_arena = (rlim_t)1 << 30;
-	struct rlimit cap;
-
-	mallopt(M_MMAP_THRESHOLD, 16 << 20);
-	mallopt(M_TRIM_THRESHOLD, 32 << 20);
-	mallopt(M_TOP_PAD, 2 << 20);
-	if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY)
-		mallopt(M_ARENA_MAX,
-			(int)PDX_MIN(cap.rlim_cur / addresses_per_arena + 1, pdx_cpu_count()));
-#endif
-}
-
 int main(int argc, char **argv)
 {
 	struct cli_arguments arguments = { 0 };
@@ -120,7 +100,7 @@ int main(int argc, char **argv)
 	struct pdx_error err;
 	int exit_status = EXIT_USAGE;
 
-	tune_allocator();
+	cli_tune_heap();
 	cli_handle_signals();
 	cli_console_init(&console);
 	if (argc > 1) {

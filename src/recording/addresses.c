@@ -61,6 +61,10 @@ struct pdx_resolved_address *pdx_address_cache_add(struct pdx_address_cache *cac
 						   const struct pdx_task *task, uint64_t ip,
 						   uint64_t time)
 {
+	if (!cache->recent &&
+	    !(cache->recent = calloc(PDX_CACHED_ADDRESSES, sizeof(*cache->recent))))
+		return NULL;
+
 	struct pdx_resolved_address **slot = &cache->recent[pdx_address_slot(ip)];
 	struct pdx_resolved_address **spare = &cache->recent[pdx_address_slot(ip) ^ 1];
 
@@ -84,11 +88,8 @@ struct pdx_resolved_address *pdx_address_cache_add(struct pdx_address_cache *cac
 
 void pdx_address_cache_fini(struct pdx_address_cache *cache)
 {
-	pdx_map_each (struct entry, entry, &cache->all) {
-		size_t slot = pdx_address_slot(entry->key.ip);
-
-		cache->recent[slot] = cache->recent[slot ^ 1] = NULL;
-	}
+	free(cache->recent);
+	cache->recent = NULL;
 	pdx_map_fini(&cache->all);
 	pdx_arena_fini(&cache->arena);
 }

@@ -59,7 +59,7 @@ struct pdx_address_cache {
 
 	struct pdx_arena arena;
 	struct pdx_map all;
-	struct pdx_resolved_address *recent[PDX_CACHED_ADDRESSES];
+	struct pdx_resolved_address **recent; /* PDX_CACHED_ADDRESSES, once one is resolved */
 };
 
 /* Nothing is mapped for this task, not even the kernel. It stands for a guest's. */
@@ -121,7 +121,8 @@ static inline struct pdx_resolved_address *pdx_resolve_address(struct pdx_addres
 							       const struct pdx_task *task,
 							       uint64_t ip, uint64_t time)
 {
-	struct pdx_resolved_address *resolved = cache->recent[pdx_address_slot(ip)];
+	struct pdx_resolved_address *resolved =
+		PDX_LIKELY(cache->recent) ? cache->recent[pdx_address_slot(ip)] : NULL;
 
 	if (PDX_LIKELY(pdx_resolved_holds(resolved, task, ip, time)))
 		return resolved;

@@ -2,40 +2,24 @@
  * From counts to a profile. Each distinct address is named once, and only if a count that the
  * filters keep refers to it. Sorting makes the result independent of the order of counting.
  */
-#include "base/sort.h"
+#include "profile/build/address_set.h"
 #include "profile/build/site.h"
 
 #define UNUSED UINT32_MAX
-
-/* More counts than this are likely to be of many threads or stacks, at the same addresses. */
-enum { USUAL_ADDRESSES = 1 << 18 };
-enum { LOOK_AHEAD = 16 };
-
-struct known_address {
-	struct pdx_image_address key;
-	bool selected; /* by --dsos and --symbols */
-	bool used;
-	uint32_t site;
-};
-
-struct sorted_address {
-	uint32_t rank; /* of its binary */
-	uint32_t number;
-	struct pdx_image_address at;
-};
 
 struct sorted_context {
 	struct pdx_context context;
 	uint32_t number;
 };
 
-/* Until the end, the profile's entries hold numbers of the counter's contexts and stacks, and of
- * addresses. */
+/* Until the end, the profile's entries hold numbers of the counter's contexts and stacks, and
+ * places of addresses. */
 struct namer {
 	const struct pdx_counter *counter;
 	struct pdx_profile *profile;
 	PDX_VEC(const struct pdx_binary *) binaries;
-	struct pdx_map addresses;
+	struct pdx_address_set addresses;
+	bool selects_code;
 	uint32_t *context_numbers, *stack_numbers; /* in the profile, or UNUSED */
 	uint32_t *event_numbers; /* likewise: of the trace, then of the capture's events */
 };
@@ -72,48 +56,53 @@ static bool is_selected(const struct namer *namer, struct pdx_image_address at)
 	bool named = filter->symbols.count && binary && binary->image &&
 		     pdx_image_symbol(binary->image, at.address, &symbol);
 
-	return !pdx_filter_has_code(filter) ||
-	       pdx_filter_code(filter, binary ? binary->path : NULL, named ? symbol.name : NULL);
+	return pdx_filter_code(filter, binary ? binary->path : NULL, named ? symbol.name : NULL);
 }
 
-static struct known_address *know(struct namer *namer, struct pdx_image_address at)
-{
-	bool added;
-	struct known_address *known = pdx_map_insert(&namer->addresses, &at, &added);
+struct known_address {
+	uint32_t place;
+	bool selected; /* by --dsos and --symbols */
+};
 
-	if (known && added)
-		known->selected = is_selected(namer, at);
-	return known;
+/* False if memory ran out. */
+static inline bool know(struct namer *namer, struct pdx_image_address at,
+			struct known_address *known)
+{
+	if (!pdx_address_set_place(&namer->addresses, at, &known->place))
+		return false;
+
+	struct pdx_address_line *line = pdx_line_of_place(&namer->addresses, known->place);
+	uint64_t bit = pdx_bit_of_place(known->place);
+
+	if (namer->selects_code && !(line->judged & bit)) {
+		line->judged |= bit;
+		line->selected |= is_selected(namer, at) ? bit : 0;
+	}
+	known->selected = !namer->selects_code || line->selected & bit;
+	return true;
 }
 
 static enum pdx_status collect_entries(struct namer *namer, struct pdx_error *err)
 {
-	size_t left = namer->counter->entries.count;
-
-	if (!pdx_vec_reserve(&namer->profile->entries, left) ||
-	    !pdx_map_reserve(&namer->addresses, PDX_MIN(left, USUAL_ADDRESSES)))
+	if (!pdx_vec_reserve(&namer->profile->entries, namer->counter->entries.count))
 		return pdx_fail_memory(err);
 	pdx_map_each (struct pdx_counted_entry, count, &namer->counter->entries) {
 		const struct pdx_entry_key *key = &count->key;
+		struct known_address known;
 
-		if (--left >= LOOK_AHEAD)
-			pdx_map_prefetch(&namer->addresses, &count[LOOK_AHEAD].key.at);
 		if (event_number(namer, key->context) == UNUSED)
 			continue;
-
-		struct known_address *known = know(namer, key->at);
-
-		if (!known)
+		if (!know(namer, key->at, &known))
 			return pdx_fail_memory(err);
-		if (!known->selected)
+		if (!known.selected)
 			continue;
 
-		struct pdx_entry entry = { key->context, pdx_map_index(&namer->addresses, known),
-					   key->stack, count->count, count->weight };
+		struct pdx_entry entry = { key->context, known.place, key->stack, count->count,
+					   count->weight };
 
 		if (!pdx_vec_push(&namer->profile->entries, entry))
 			return pdx_fail_memory(err);
-		known->used = true;
+		pdx_address_set_add(&namer->addresses, known.place);
 		namer->context_numbers[key->context] = 0;
 		if (key->stack != PDX_NO_STACK)
 			namer->stack_numbers[key->stack] = 0;
@@ -125,24 +114,20 @@ static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
 {
 	pdx_map_each (struct pdx_counted_edge, counted, &namer->counter->edges) {
 		const struct pdx_edge_key *key = &counted->key;
+		struct known_address from, to;
 
-		if (!know(namer, key->from) || !know(namer, key->to))
+		if (!know(namer, key->from, &from) || !know(namer, key->to, &to))
 			return pdx_fail_memory(err);
 
-		struct known_address *from = pdx_map_find(&namer->addresses, &key->from);
-		struct known_address *to = pdx_map_find(&namer->addresses, &key->to);
-		struct pdx_profile_edge edge = { key->context,
-						 pdx_map_index(&namer->addresses, from),
-						 pdx_map_index(&namer->addresses, to),
-						 key->kind,
-						 counted->count,
-						 counted->outcomes };
+		struct pdx_profile_edge edge = { key->context, from.place,     to.place,
+						 key->kind,    counted->count, counted->outcomes };
 
-		if (!from->selected && !to->selected)
+		if (!from.selected && !to.selected)
 			continue;
 		if (!pdx_vec_push(&namer->profile->edges, edge))
 			return pdx_fail_memory(err);
-		from->used = to->used = true;
+		pdx_address_set_add(&namer->addresses, from.place);
+		pdx_address_set_add(&namer->addresses, to.place);
 		namer->context_numbers[key->context] = 0;
 	}
 	return PDX_OK;
@@ -164,13 +149,13 @@ static enum pdx_status collect_stacks(struct namer *namer, struct pdx_error *err
 			continue;
 
 		const struct pdx_call_key *call = pdx_map_at(stacks, i);
-		struct known_address *known = know(namer, call->at);
+		struct known_address known;
 		struct pdx_stack stack = { .caller = PDX_NO_STACK };
 
-		if (!known)
+		if (!know(namer, call->at, &known))
 			return pdx_fail_memory(err);
-		known->used = true;
-		stack.site = pdx_map_index(&namer->addresses, known);
+		pdx_address_set_add(&namer->addresses, known.place);
+		stack.site = known.place;
 		if (call->caller != PDX_NO_STACK)
 			stack.caller = namer->stack_numbers[call->caller];
 		namer->stack_numbers[i] = (uint32_t)namer->profile->stacks.count;
@@ -236,53 +221,25 @@ static int compare_binaries(const void *left, const void *right)
 	return order ? order : PDX_COMPARE(a->index, b->index);
 }
 
-enum { BY_BINARY, BY_ADDRESS, BY_MODE, ADDRESS_LEVELS };
-
-static uint64_t address_key(const void *item, unsigned level)
-{
-	const struct sorted_address *sorted = item;
-
-	if (level == BY_MODE)
-		return (uint64_t)sorted->at.bits << 1 | sorted->at.ends_call;
-	return level == BY_BINARY ? sorted->rank : sorted->at.address;
-}
-
 static enum pdx_status add_sites(struct namer *namer, const uint32_t *ranks, struct pdx_error *err)
 {
-	struct pdx_site_namer sites = { .profile = namer->profile,
-					.details = namer->profile->details };
-	struct sorted_address *sorted = calloc(namer->addresses.count + 1, sizeof(*sorted));
-	enum pdx_status status = PDX_OK;
-	uint32_t count = 0;
+	struct pdx_address_set *addresses = &namer->addresses;
+	struct pdx_profile *profile = namer->profile;
+	struct known_address known;
 
-	if (!sorted)
+	if (!pdx_address_set_sort(addresses, ranks, namer->binaries.count))
 		return pdx_fail_memory(err);
-	for (uint32_t i = 0; i < namer->addresses.count; i++) {
-		const struct known_address *known = pdx_map_at(&namer->addresses, i);
-		uint32_t rank =
-			binary_of(namer, known->key) ? ranks[known->key.binary] : UINT32_MAX;
-
-		if (known->used)
-			sorted[count++] = (struct sorted_address){ rank, i, known->key };
+	PDX_TRY(pdx_sites_name(profile, addresses->sorted.items, addresses->sorted.count,
+			       namer->counter, err));
+	for (size_t i = 0; namer->selects_code && i < addresses->sorted.count; i++) {
+		if (!know(namer, addresses->sorted.items[i], &known))
+			return pdx_fail_memory(err);
+		profile->sites.items[i].unselected = !known.selected;
 	}
-	if (!pdx_sort(sorted, count, sizeof(*sorted), ADDRESS_LEVELS, address_key) ||
-	    !pdx_vec_reserve(&namer->profile->sites, count))
-		status = pdx_fail_memory(err);
-	for (uint32_t i = 0; i < count && status == PDX_OK; i++) {
-		struct known_address *known = pdx_map_at(&namer->addresses, sorted[i].number);
-
-		known->site = i;
-		status = pdx_site_add(&sites, binary_of(namer, known->key), known->key, err);
-		if (status == PDX_OK)
-			pdx_vec_last(&namer->profile->sites)->unselected = !known->selected;
-		if (i % 1024 == 1023)
-			pdx_progress(&namer->counter->recording->progress, "naming", i, count);
-	}
-	free(sorted);
-	if (status != PDX_OK || !(namer->profile->details & PDX_DETAIL_INSN))
-		return status;
-	return pdx_sites_decode(namer->profile, namer->binaries.items,
-				namer->counter->query->threads, err);
+	if (!(profile->details & PDX_DETAIL_INSN))
+		return PDX_OK;
+	return pdx_sites_decode(profile, namer->binaries.items, namer->counter->query->threads,
+				err);
 }
 
 /* Keeps what is amiss with a binary. Versions of JIT code share a name, and are kept once. */
@@ -333,9 +290,9 @@ static enum pdx_status add_sites_and_binaries(struct namer *namer, struct pdx_er
 		for (uint32_t i = 0; i < count; i++)
 			ranks[sorted[i]->index] = i;
 		status = add_sites(namer, ranks, err);
-		pdx_vec_each (site, &namer->profile->sites)
-			if (site->binary < count)
-				has_sites[site->binary] = true;
+		pdx_map_each (struct pdx_address_line, line, &namer->addresses.lines)
+			if (line->members && line->key.binary < count)
+				has_sites[line->key.binary] = true;
 	}
 	for (size_t i = 0; i < count && status == PDX_OK; i++)
 		status = add_binary(namer->profile, sorted[i], has_sites[sorted[i]->index], err);
@@ -345,25 +302,18 @@ static enum pdx_status add_sites_and_binaries(struct namer *namer, struct pdx_er
 	return status;
 }
 
-static uint32_t site_number(const struct namer *namer, uint32_t address)
-{
-	const struct known_address *known = pdx_map_at(&namer->addresses, address);
-
-	return known->site;
-}
-
 static void renumber(struct namer *namer)
 {
 	pdx_vec_each (stack, &namer->profile->stacks)
-		stack->site = site_number(namer, stack->site);
+		stack->site = pdx_address_set_number(&namer->addresses, stack->site);
 	pdx_vec_each (edge, &namer->profile->edges) {
 		edge->context = namer->context_numbers[edge->context];
-		edge->from = site_number(namer, edge->from);
-		edge->to = site_number(namer, edge->to);
+		edge->from = pdx_address_set_number(&namer->addresses, edge->from);
+		edge->to = pdx_address_set_number(&namer->addresses, edge->to);
 	}
 	pdx_vec_each (entry, &namer->profile->entries) {
 		entry->context = namer->context_numbers[entry->context];
-		entry->site = site_number(namer, entry->site);
+		entry->site = pdx_address_set_number(&namer->addresses, entry->site);
 		if (entry->stack != PDX_NO_STACK)
 			entry->stack = namer->stack_numbers[entry->stack];
 	}
@@ -399,14 +349,14 @@ enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_er
 		.profile = &counter->query->profile,
 		.event_numbers =
 			new_numbers(pdx_capture_info(counter->recording->capture)->event_count + 1),
-		.addresses = PDX_MAP(struct known_address),
+		.selects_code = pdx_filter_has_code(&counter->query->filter),
 		.context_numbers = new_numbers(counter->contexts.count),
 		.stack_numbers = new_numbers(counter->stacks.count),
 	};
 	enum pdx_status status = name_all(&namer, err);
 
 	pdx_vec_fini(&namer.binaries);
-	pdx_map_fini(&namer.addresses);
+	pdx_address_set_fini(&namer.addresses);
 	free(namer.context_numbers);
 	free(namer.stack_numbers);
 	free(namer.event_numbers);

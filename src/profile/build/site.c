@@ -1,47 +1,100 @@
+/*
+ * An image answers one thread at a time, so each is a job of its own. Names are interned
+ * afterwards, in the order of the sites, since their numbers must not depend on the threads.
+ */
 #include "profile/build/site.h"
 
 #include "arch/insn.h"
+#include "base/bisect.h"
 #include "image/demangle.h"
 #include "profile/build/site_nameless.h"
 
-static enum pdx_status enter_binary(struct pdx_site_namer *namer, const struct pdx_binary *binary,
-				    struct pdx_error *err)
-{
-	struct pdx_strings *strings = &namer->profile->strings;
+enum { SITES_PER_JOB = 1024 };
 
-	if (binary == namer->binary)
-		return PDX_OK;
-	namer->binary = binary;
-	namer->swept_from = namer->swept_to = 0;
-	PDX_TRY(pdx_intern_known(strings, binary->path, &namer->dso, err));
-	return pdx_intern_known(strings, binary->build_id, &namer->build_id, err);
+/* The sites of one binary. */
+struct part {
+	const struct pdx_binary *binary; /* NULL where nothing was mapped */
+	size_t first, end;
+	size_t next_of_image; /* a later part, or 0 */
+	bool first_of_image;
+
+	struct pdx_strings texts; /* those that the image does not have */
+	PDX_VEC(struct pdx_frame) frames;
+	uint64_t swept_from, swept_to; /* a function, and the start of an instruction in it */
+};
+
+struct site_namer {
+	struct pdx_profile *profile;
+	const struct pdx_image_address *addresses;
+	const struct pdx_recording *recording;
+	PDX_VEC(struct part) parts;
+	PDX_VEC(struct pdx_arena) insn_texts; /* for each worker */
+};
+
+static void site_namer_fini(struct site_namer *namer)
+{
+	pdx_vec_each (part, &namer->parts) {
+		pdx_strings_fini(&part->texts);
+		pdx_vec_fini(&part->frames);
+	}
+	pdx_vec_each (arena, &namer->insn_texts)
+		pdx_arena_fini(arena);
+	pdx_vec_fini(&namer->parts);
+	pdx_vec_fini(&namer->insn_texts);
 }
 
-static enum pdx_status name_symbol(struct pdx_site_namer *namer, struct pdx_site *site,
-				   struct pdx_error *err)
+struct image_parts {
+	const struct pdx_image *key;
+	size_t last;
+};
+
+/* False if memory ran out. */
+static bool cut_into_parts(struct site_namer *namer, size_t count)
+{
+	PDX_CLEANUP(pdx_map_fini) struct pdx_map images = PDX_MAP(struct image_parts);
+	const struct pdx_image_address *addresses = namer->addresses;
+
+	for (size_t first = 0, end; first < count; first = end) {
+		const struct pdx_binary *binary =
+			pdx_resolver_binary_at(namer->recording->resolver, addresses[first].binary);
+		const struct pdx_image *image = binary ? binary->image : NULL;
+
+		end = pdx_bisect(i, first, count, addresses[i].binary == addresses[first].binary);
+
+		struct part part = { .binary = binary, .first = first, .end = end };
+		struct image_parts *known =
+			pdx_map_insert(&images, (const void *)&image, &part.first_of_image);
+
+		if (!known || !pdx_vec_push(&namer->parts, part))
+			return false;
+		if (!part.first_of_image)
+			namer->parts.items[known->last].next_of_image = namer->parts.count - 1;
+		known->last = namer->parts.count - 1;
+	}
+	return true;
+}
+
+static enum pdx_status name_symbol(struct part *part, unsigned details, struct pdx_site *site,
+				   const struct pdx_site *previous, struct pdx_error *err)
 {
 	struct pdx_symbol symbol;
 
-	if (!pdx_image_symbol(namer->binary->image, site->address, &symbol))
+	if (!pdx_image_symbol(part->binary->image, site->address, &symbol))
 		return PDX_OK;
-	if (symbol.name != namer->symbol_name) {
-		PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
-		const char *signature = symbol.mangled && namer->details & PDX_DETAIL_FUNCTION
-						? pdx_demangle_signature(&arena, symbol.mangled)
-						: symbol.name;
-
-		if (!signature)
-			return pdx_fail_memory(err);
-		PDX_TRY(pdx_intern_known(&namer->profile->strings, symbol.name, &namer->symbol,
-					 err));
-		PDX_TRY(pdx_intern_known(&namer->profile->strings, signature, &namer->function,
-					 err));
-	}
-	namer->symbol_name = symbol.name;
-	site->symbol = namer->symbol;
-	site->function = namer->function == namer->symbol ? NULL : namer->function;
+	site->symbol = symbol.name;
 	site->symbol_start = symbol.start;
-	return PDX_OK;
+	if (!symbol.mangled || !(details & PDX_DETAIL_FUNCTION))
+		return PDX_OK;
+	if (previous && previous->symbol == symbol.name) {
+		site->function = previous->function;
+		return PDX_OK;
+	}
+
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
+	const char *signature = pdx_demangle_signature(&arena, symbol.mangled);
+
+	return signature ? pdx_intern_known(&part->texts, signature, &site->function, err)
+			 : pdx_fail_memory(err);
 }
 
 static bool decode(struct pdx_image *image, uint64_t address, unsigned bits, struct pdx_insn *insn)
@@ -56,96 +109,200 @@ static bool decode(struct pdx_image *image, uint64_t address, unsigned bits, str
  * Moves a site from the last byte of a call to its first. x86 cannot be read backwards, so this
  * sweeps the function from its start, or from the call found before.
  */
-static bool find_call_start(struct pdx_site_namer *namer, struct pdx_site *site)
+static bool find_call_start(struct part *part, struct pdx_site *site)
 {
-	struct pdx_image *image = namer->binary->image;
+	struct pdx_image *image = part->binary->image;
 	struct pdx_symbol function;
 	struct pdx_insn insn;
 
 	if (!pdx_image_symbol(image, site->address, &function))
 		return false;
-	if (namer->swept_from != function.start || namer->swept_to > site->address)
-		namer->swept_from = namer->swept_to = function.start;
-	for (; decode(image, namer->swept_to, site->bits, &insn); namer->swept_to += insn.length) {
-		uint64_t distance = site->address - namer->swept_to;
+	if (part->swept_from != function.start || part->swept_to > site->address)
+		part->swept_from = part->swept_to = function.start;
+	for (; decode(image, part->swept_to, site->bits, &insn); part->swept_to += insn.length) {
+		uint64_t distance = site->address - part->swept_to;
 
 		if (distance >= insn.length)
 			continue;
 		if (distance + 1 != insn.length)
 			return false;
-		site->address = namer->swept_to;
+		site->address = part->swept_to;
 		return true;
 	}
 	return false;
 }
 
-static enum pdx_status disassemble(struct pdx_site_namer *namer, struct pdx_site *site,
-				   struct pdx_error *err)
+static enum pdx_status name_frames(struct part *part, struct pdx_site *site, struct pdx_error *err)
 {
-	size_t size = 0;
-	const uint8_t *code = pdx_image_code(namer->binary->image, site->address, &size);
-	char text[PDX_INSN_TEXT_SIZE];
-
-	if (!code || !site->bits ||
-	    !pdx_insn_format(code, size, site->bits, site->address, PDX_SYNTAX_INTEL, text))
-		return PDX_OK;
-	return pdx_intern_known(&namer->profile->strings, text, &site->insn, err);
-}
-
-static enum pdx_status name_frames(struct pdx_site_namer *namer, struct pdx_site *site,
-				   struct pdx_error *err)
-{
-	struct pdx_profile *profile = namer->profile;
 	struct pdx_frame frames[PDX_MOST_FRAMES];
 
-	if (profile->frames.count > UINT32_MAX - PDX_MOST_FRAMES)
-		return pdx_fail_memory(err);
-	site->first_frame = (uint32_t)profile->frames.count;
-	site->frame_count = (uint32_t)pdx_image_frames(namer->binary->image, site->address, frames);
-	for (struct pdx_frame *frame = frames; frame < frames + site->frame_count; frame++) {
-		PDX_TRY(pdx_intern_known(&profile->strings, frame->function, &frame->function,
-					 err));
-		PDX_TRY(pdx_intern_known(&profile->strings, frame->file, &frame->file, err));
-		if (!pdx_vec_push(&profile->frames, *frame))
+	site->frame_count = (uint32_t)pdx_image_frames(part->binary->image, site->address, frames);
+	for (size_t i = 0; i < site->frame_count; i++)
+		if (!pdx_vec_push(&part->frames, frames[i]))
+			return pdx_fail_memory(err);
+	return PDX_OK;
+}
+
+static enum pdx_status name_site(struct part *part, unsigned details, struct pdx_image_address at,
+				 struct pdx_site *site, const struct pdx_site *previous,
+				 struct pdx_error *err)
+{
+	const unsigned need_start = PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT;
+	struct pdx_image *image = part->binary->image;
+
+	site->dso = part->binary->path;
+	site->kernel = part->binary->kernel;
+	if (image) {
+		site->has_address = true;
+		site->bits = (uint8_t)(at.bits ? at.bits : pdx_image_bits(image));
+		if (at.ends_call && details & need_start && !find_call_start(part, site))
+			site->bits = 0;
+		if (details & PDX_DETAIL_SYMBOL)
+			PDX_TRY(name_symbol(part, details, site, previous, err));
+		if (details & PDX_DETAIL_FRAMES)
+			PDX_TRY(name_frames(part, site, err));
+	}
+	return !site->symbol && site->dso && details & PDX_DETAIL_FUNCTION
+		       ? pdx_site_name_nameless(site, previous, image, &part->texts, err)
+		       : PDX_OK;
+}
+
+static enum pdx_status name_part(const struct site_namer *namer, struct part *part, bool reports,
+				 struct pdx_error *err)
+{
+	struct pdx_profile *profile = namer->profile;
+
+	for (size_t i = part->first; i < part->end; i++) {
+		struct pdx_image_address at = namer->addresses[i];
+		struct pdx_site *site = &profile->sites.items[i];
+
+		*site = (struct pdx_site){ .address = at.address, .binary = at.binary };
+		if (part->binary)
+			PDX_TRY(name_site(part, profile->details, at, site,
+					  i > part->first ? site - 1 : NULL, err));
+		if (reports && i % 1024 == 1023)
+			pdx_progress(&namer->recording->progress, "naming", i,
+				     profile->sites.count);
+	}
+	return PDX_OK;
+}
+
+/* An image keeps the first fault that it meets in its lines, so its parts go in their order. */
+static enum pdx_status name_image(void *context, unsigned worker, size_t job, struct pdx_error *err)
+{
+	const struct site_namer *namer = context;
+
+	if (!namer->parts.items[job].first_of_image)
+		return PDX_OK;
+	do
+		PDX_TRY(name_part(namer, &namer->parts.items[job], !worker, err));
+	while ((job = namer->parts.items[job].next_of_image));
+	return PDX_OK;
+}
+
+static enum pdx_status disassemble(void *context, unsigned worker, size_t job,
+				   struct pdx_error *err)
+{
+	const struct site_namer *namer = context;
+	size_t first = job * SITES_PER_JOB;
+	const struct part *part =
+		namer->parts.items +
+		pdx_bisect(i, 0, namer->parts.count, namer->parts.items[i].end <= first);
+
+	for (size_t i = first; i < PDX_MIN(namer->profile->sites.count, first + SITES_PER_JOB);
+	     i++) {
+		struct pdx_site *site = &namer->profile->sites.items[i];
+		char text[PDX_INSN_TEXT_SIZE];
+		size_t size = 0;
+
+		part += i == part->end;
+
+		const uint8_t *code =
+			site->bits ? pdx_image_code(part->binary->image, site->address, &size)
+				   : NULL;
+
+		if (code &&
+		    pdx_insn_format(code, size, site->bits, site->address, PDX_SYNTAX_INTEL,
+				    text) &&
+		    !(site->insn = pdx_arena_string(&namer->insn_texts.items[worker], text)))
 			return pdx_fail_memory(err);
 	}
 	return PDX_OK;
 }
 
-static enum pdx_status name_from_image(struct pdx_site_namer *namer, struct pdx_image_address at,
-				       struct pdx_site *site, struct pdx_error *err)
-{
-	const unsigned need_start = PDX_DETAIL_ADDRESS | PDX_DETAIL_INSN | PDX_DETAIL_INSN_TEXT;
-	unsigned details = namer->details;
+/* Neighbouring sites mostly share their names. */
+struct latest_name {
+	const char *given, *interned;
+};
 
-	site->has_address = true;
-	site->bits = (uint8_t)(at.bits ? at.bits : pdx_image_bits(namer->binary->image));
-	if (at.ends_call && details & need_start && !find_call_start(namer, site))
-		site->bits = 0;
-	if (details & PDX_DETAIL_SYMBOL)
-		PDX_TRY(name_symbol(namer, site, err));
-	if (details & PDX_DETAIL_INSN_TEXT)
-		PDX_TRY(disassemble(namer, site, err));
-	return details & PDX_DETAIL_FRAMES ? name_frames(namer, site, err) : PDX_OK;
+static inline enum pdx_status intern(struct pdx_profile *profile, struct latest_name *latest,
+				     const char **name, struct pdx_error *err)
+{
+	if (*name != latest->given)
+		PDX_TRY(pdx_intern_known(&profile->strings, latest->given = *name,
+					 &latest->interned, err));
+	*name = latest->interned;
+	return PDX_OK;
 }
 
-enum pdx_status pdx_site_add(struct pdx_site_namer *namer, const struct pdx_binary *binary,
-			     struct pdx_image_address at, struct pdx_error *err)
+static enum pdx_status intern_part(struct pdx_profile *profile, struct part *part,
+				   struct pdx_error *err)
 {
-	struct pdx_profile *profile = namer->profile;
-	struct pdx_site site = { .address = at.address, .binary = at.binary };
+	struct latest_name symbol = { 0 }, function = { 0 }, inlined = { 0 }, file = { 0 };
+	struct pdx_frame *frame = part->frames.items;
+	const char *dso, *build_id;
 
-	if (binary) {
-		PDX_TRY(enter_binary(namer, binary, err));
-		site.dso = namer->dso;
-		site.build_id = namer->build_id;
-		site.kernel = binary->kernel;
-		if (binary->image)
-			PDX_TRY(name_from_image(namer, at, &site, err));
-		if (!site.symbol && site.dso && namer->details & PDX_DETAIL_FUNCTION)
-			PDX_TRY(pdx_site_name_nameless(
-				&site, profile->sites.count ? pdx_vec_last(&profile->sites) : NULL,
-				binary->image, &profile->strings, err));
+	PDX_TRY(pdx_intern_known(&profile->strings, part->binary->path, &dso, err));
+	PDX_TRY(pdx_intern_known(&profile->strings, part->binary->build_id, &build_id, err));
+	if (profile->frames.count + part->frames.count > UINT32_MAX)
+		return pdx_fail_memory(err);
+	for (size_t i = part->first; i < part->end; i++) {
+		struct pdx_site *site = &profile->sites.items[i];
+
+		site->dso = dso;
+		site->build_id = build_id;
+		PDX_TRY(intern(profile, &symbol, &site->symbol, err));
+		PDX_TRY(intern(profile, &function, &site->function, err));
+		if (site->function == site->symbol)
+			site->function = NULL;
+		PDX_TRY(pdx_intern_known(&profile->strings, site->insn, &site->insn, err));
+		if (site->has_address)
+			site->first_frame = (uint32_t)profile->frames.count;
+		for (size_t left = site->frame_count; left; left--, frame++) {
+			PDX_TRY(intern(profile, &inlined, &frame->function, err));
+			PDX_TRY(intern(profile, &file, &frame->file, err));
+			if (!pdx_vec_push(&profile->frames, *frame))
+				return pdx_fail_memory(err);
+		}
 	}
-	return pdx_vec_push(&profile->sites, site) ? PDX_OK : pdx_fail_memory(err);
+	return PDX_OK;
+}
+
+enum pdx_status pdx_sites_name(struct pdx_profile *profile,
+			       const struct pdx_image_address *addresses, size_t count,
+			       const struct pdx_counter *counter, struct pdx_error *err)
+{
+	PDX_CLEANUP(site_namer_fini)
+	struct site_namer namer = { .profile = profile,
+				    .addresses = addresses,
+				    .recording = counter->recording };
+	unsigned threads = PDX_MAX(counter->query->threads, 1);
+	size_t jobs = (count + SITES_PER_JOB - 1) / SITES_PER_JOB;
+
+	if (!pdx_vec_reserve(&profile->sites, count) || !cut_into_parts(&namer, count))
+		return pdx_fail_memory(err);
+	profile->sites.count = count;
+	PDX_TRY(pdx_pool_run(profile->details & (PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES) ? threads
+											: 1,
+			     namer.parts.count, name_image, &namer, err));
+	if (profile->details & PDX_DETAIL_INSN_TEXT) {
+		while (namer.insn_texts.count < PDX_MIN(threads, jobs))
+			if (!pdx_vec_push(&namer.insn_texts, (struct pdx_arena){ 0 }))
+				return pdx_fail_memory(err);
+		PDX_TRY(pdx_pool_run(threads, jobs, disassemble, &namer, err));
+	}
+	pdx_vec_each (part, &namer.parts)
+		if (part->binary)
+			PDX_TRY(intern_part(profile, part, err));
+	return PDX_OK;
 }

@@ -1,0 +1,63 @@
+#include "cli/heap.h"
+
+#include <malloc.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/pool.h"
+#include "base/vec.h"
+
+#ifdef M_MMAP_THRESHOLD
+
+enum { HUGE_PAGE = 2 << 20, FIRST_HEAP = 48 << 20, THREAD_HEAP_STEP = 4 << 20 };
+enum { MORE_THAN_IS_LEFT = 256 << 10 }; /* of the heap that the libraries began */
+
+/*
+ * Faults on small pages take a third of a short run. The heap is grown at once, which costs only
+ * addresses, so that its start can be given huge pages. The smallest runs do not get that far.
+ */
+static void start_with_huge_pages(void)
+{
+	char *start = sbrk(0);
+
+	mallopt(M_TOP_PAD, FIRST_HEAP);
+
+	void *volatile block = malloc(MORE_THAN_IS_LEFT);
+	char *end = sbrk(0), *first = start + HUGE_PAGE - (uintptr_t)start % HUGE_PAGE;
+
+	free(block);
+	if (end > first)
+		madvise(first, (size_t)(end - first), MADV_HUGEPAGE);
+}
+
+/* A thread's arena reserves 64 MiB of addresses, and arenas must not use up a cap on those. */
+static void fit_to_cap(rlim_t addresses)
+{
+	mallopt(M_ARENA_MAX, (int)PDX_MIN(1 + (addresses >> 30), pdx_cpu_count()));
+}
+
+void cli_tune_heap(void)
+{
+	struct rlimit cap;
+
+	/* What is freed should be used again, and not given back. */
+	mallopt(M_MMAP_THRESHOLD, 16 << 20);
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
+	if (getrlimit(RLIMIT_AS, &cap) == 0 && cap.rlim_cur != RLIM_INFINITY) {
+		fit_to_cap(cap.rlim_cur);
+		return;
+	}
+	start_with_huge_pages();
+	mallopt(M_TOP_PAD, THREAD_HEAP_STEP);
+}
+
+#else
+
+void cli_tune_heap(void)
+{
+}
+
+#endif
