@@ -212,19 +212,25 @@ const struct pdx_pt_error_counts *pdx_timeline_errors(const struct pdx_timeline 
 	return &timeline->damage.tally;
 }
 
+static bool ip_selected(struct pdx_timeline *line, uint64_t ip)
+{
+	const struct pdx_resolved_address *resolved =
+		pdx_item_resolve(&line->addresses, &line->item, ip);
+
+	line->out_of_memory |= !resolved;
+	return resolved && resolved->selected;
+}
+
 /* As in perf, a branch is judged by its source, and the start of tracing has none. */
 static bool address_selected(struct pdx_timeline *line)
 {
 	const struct pdx_item *item = &line->item;
 
-	if (!pdx_filter_has_code(line->request.filter))
+	if (!pdx_filter_has_code(line->request.filter) || ip_selected(line, pdx_item_own_ip(item)))
 		return true;
-
-	const struct pdx_resolved_address *resolved =
-		pdx_item_resolve(&line->addresses, item, pdx_item_own_ip(item));
-
-	line->out_of_memory |= !resolved;
-	return resolved && resolved->selected;
+	return line->request.stack_changes && item->kind == PDX_ITEM_TRACE &&
+	       item->event->kind == PDX_PT_EVENT_BRANCH &&
+	       ip_selected(line, pdx_item_call_ip(item));
 }
 
 static bool context_selected(struct pdx_timeline *line)

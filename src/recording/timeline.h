@@ -44,7 +44,11 @@ struct pdx_timeline_request {
 	 * decoding starts, unless from_start is set.
 	 */
 	bool stacks, from_start;
-	bool stack_changes; /* keep them, and count a branch that changes one as a call or return */
+	/*
+	 * Keep them, and count a branch that changes one as a call or return. The filter then also
+	 * selects a branch by pdx_item_call_ip().
+	 */
+	bool stack_changes;
 	/*
 	 * A branch or an instruction may bring along the next ones, which then get no items of
 	 * their own. They have its thread, machine, CPU and time, and no cycles.
@@ -127,6 +131,18 @@ static inline uint64_t pdx_item_ip(const struct pdx_item *item)
 {
 	return item->kind == PDX_ITEM_TRACE && !item->event->ip ? item->event->to
 								: pdx_item_own_ip(item);
+}
+
+/* What a branch is named by among calls: the callee, or the function that a return leaves. */
+static inline uint64_t pdx_item_call_ip(const struct pdx_item *item)
+{
+	const struct pdx_pt_event *event = item->event;
+	bool returns = event->branch == PDX_INSN_RETURN || event->branch == PDX_INSN_FAR_RETURN ||
+		       event->branch == PDX_INSN_IRET || event->branch == PDX_INSN_SYSRET;
+
+	if (!event->ip || !event->to)
+		return pdx_item_ip(item);
+	return returns && !item->stack->begun ? event->ip : event->to;
 }
 
 #endif

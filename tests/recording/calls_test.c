@@ -4,7 +4,7 @@
 
 /* Each line as its flags, a dot for each level, and the function. */
 #define BRIEFLY \
-	"--call-trace --itrace=cr | sed -E '1d; $d; s/^.*[0-9]{9}  //; s/ \\(.*//; " \
+	" --call-trace --itrace=cr | sed -E '1d; $d; s/^.*[0-9]{9}  //; s/ \\(.*//; " \
 	"s/^(.{16})/\\1|/; :a; s/\\|(\\.*)    /|\\1./; ta; s/ *\\|/ /' | paste -sd,"
 
 /* main calls f, which calls g. */
@@ -59,6 +59,23 @@ Test(pt_calls, nesting_stays_sound)
 		cr_expect_str_eq(lines, formatted("%s\n", cases[i].lines), "%s:\n%s%s",
 				 cases[i].name, lines, cases[i].lines);
 	}
+}
+
+Test(pt_calls, a_filter_selects_the_calls_of_a_function_and_those_that_it_makes)
+{
+	static const struct {
+		const char *filter, *packets, *lines;
+	} cases[] = {
+		{ "--symbols h" BRIEFLY, PT_START(00) PT_TIP(40) "0e", "call .h,return .h" },
+		{ "--symbols h" BRIEFLY, IN_G PT_TIP(40) "0e", "jmp .h,return .h" },
+		{ "--symbols f" BRIEFLY, IN_G PT_TIP(40) "0e", "call f,call .g,return f" },
+		{ "--symbols g" BRIEFLY, IN_G PT_TIP(32) PT_PGD PT_PGE(34) "06",
+		  "call .g,tr end  syscall ..g,tr strt jmp ..g,return .g" },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++)
+		cr_expect_str_eq(pt_run_bare(cases[i].packets, cases[i].filter).out,
+				 formatted("%s\n", cases[i].lines));
 }
 
 Test(pt_calls, a_call_chain_lists_the_address_and_then_the_return_addresses)

@@ -142,7 +142,7 @@ static void write_call_line(struct pdx_pt_writer *writer, struct pdx_out *out,
 			    const struct pdx_item *item)
 {
 	const struct pdx_resolved_address *resolved =
-		pdx_pt_writer_resolve(writer, item, pdx_pt_call_ip(item));
+		pdx_pt_writer_resolve(writer, item, pdx_item_call_ip(item));
 	struct pdx_pt_view_memo *memo = pdx_pt_view_memo(resolved);
 	size_t depth = pdx_pt_call_depth(item);
 

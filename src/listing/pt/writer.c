@@ -82,15 +82,3 @@ size_t pdx_pt_call_depth(const struct pdx_item *item)
 {
 	return item->stack->frames.count - item->stack->begun;
 }
-
-/* A call is named by its callee, and a return by the function that it leaves. */
-uint64_t pdx_pt_call_ip(const struct pdx_item *item)
-{
-	const struct pdx_pt_event *event = item->event;
-	bool returns = event->branch == PDX_INSN_RETURN || event->branch == PDX_INSN_FAR_RETURN ||
-		       event->branch == PDX_INSN_IRET || event->branch == PDX_INSN_SYSRET;
-
-	if (!event->ip || !event->to)
-		return pdx_item_ip(item);
-	return returns && !item->stack->begun ? event->ip : event->to;
-}

@@ -176,6 +176,5 @@ uint64_t pdx_pt_chain_ip(const struct pdx_item *item, size_t index);
 
 /* For a branch in a call trace: how deep it is drawn, and the address that names it. */
 size_t pdx_pt_call_depth(const struct pdx_item *item);
-uint64_t pdx_pt_call_ip(const struct pdx_item *item);
 
 #endif
