@@ -83,6 +83,7 @@ static void apply_ending(struct cli *cli, const char *path)
 		{ ".pftrace", "perfetto" },
 		{ ".perfetto", "perfetto" },
 		{ ".perfetto-trace", "perfetto" },
+		{ ".callgrind", "callgrind" },
 	};
 	bool misleads = false;
 
@@ -95,7 +96,11 @@ static void apply_ending(struct cli *cli, const char *path)
 		}
 		misleads = !pdx_equal(endings[i][0], ".txt");
 	}
-	if (misleads)
+	/* KCachegrind finds its files by how their names start. */
+	if (pdx_starts_with(pdx_base_name(path), "callgrind.out") &&
+	    offers(cli->command->formats, "callgrind"))
+		cli->format = "callgrind";
+	else if (misleads)
 		pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, ENDING_IGNORED, .subject = path,
 			     .detail = cli->format);
 }

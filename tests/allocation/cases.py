@@ -62,6 +62,7 @@ CASES = {
     "export-threads": Case(f"export -j2 {TRACE}", restart=True),
     "export-svg": Case(f"export -j1 --inline --format svg {CHAINS}"),
     "export-pprof": Case(f"export -j1 --format pprof {SAMPLES}"),
+    "export-callgrind": Case(f"export -j1 --format callgrind {TRACE}"),
     "export-perfetto": Case(f"export -j1 --format perfetto {TRACE}"),
     "diff": Case(f"diff -j1 {SAMPLES} {DATA}/samples/fractal.data"),
     "diff-metrics": Case(

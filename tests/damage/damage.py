@@ -26,7 +26,7 @@ COMMANDS = [["analyze"], ["analyze", "--format", "html"], ["info"], ["events", "
             ["mix", "--by", "event,tid,dso,symbol,line,insn"], ["mix", "--children"], ["lifted"],
             ["export", "--format", "pprof"]]
 TRACE_COMMANDS = [["pt"], ["pt", "--call-trace"], ["mix", "--decoder", "libipt"],
-                  ["export", "--format", "perfetto"]]
+                  ["export", "--format", "perfetto"], ["export", "--format", "callgrind"]]
 NAME = "damaged.data"
 EXTREMES = [0, 1, 7, 0xFFFF, 0x7FFFFFFF, 0xFFFFFFFF, 1 << 32, 1 << 63, (1 << 64) - 1]
 

@@ -202,6 +202,9 @@ Test(export, names_stay_text)
 			 formatted("%s;%s 2\n%s;[unknown] 1\n", in_folded, in_folded, in_folded));
 	cr_expect_str_eq(folded_pprof(input, false),
 			 formatted("%s;[unknown] 1\n%s;%s 2\n", in_pprof, in_pprof, in_pprof));
+	expect_contains(
+		run_ok("pdx export --format callgrind %s", input),
+		formatted("\nfn=(2) %s\n0x401000 0 2 %" PRIu64 "\n", in_pprof, UINT64_MAX / 3 * 2));
 	expect_contains(run_ok("pdx export --format svg %s", input), "a;b\\x0a&lt;\\xff\\x1b[0m");
 }
 
@@ -225,7 +228,7 @@ Test(export, pprof_has_mappings_weights_and_threads)
 Test(export, a_bundle_gives_the_same_bytes)
 {
 	run_ok("pdx pack " RIPPLE " -o $SCRATCH/bundle.tar.gz && "
-	       "for format in folded svg pprof perfetto; do "
+	       "for format in folded svg pprof callgrind perfetto; do "
 	       "pdx export --format $format -j1 " RIPPLE " -o $SCRATCH/direct && "
 	       "pdx export --format $format $SCRATCH/bundle.tar.gz | cmp - $SCRATCH/direct || exit; "
 	       "done");
@@ -236,6 +239,9 @@ Test(export, the_name_of_the_output_chooses_the_format)
 	static const char *const cases[][2] = { { "a.svg", "svg" },
 						{ "a.pb.gz", "pprof" },
 						{ "a.pftrace", "perfetto" },
+						{ "callgrind.out", "callgrind" },
+						{ "callgrind.out.12", "callgrind" },
+						{ "callgrind.out.svg", "svg" },
 						{ "a.txt", "folded" } };
 
 	for (size_t i = 0; i < PDX_COUNT(cases); i++)
@@ -260,6 +266,13 @@ Test(export, what_cannot_be_done_is_refused_with_the_reason)
 		{ "--format perfetto " RIPPLE " >/dev/ptmx", 2, "not written to a terminal" },
 		{ "--format pprof --top 3 " FRACTAL, 2, "--top does not go" },
 		{ "--format perfetto --inline " RIPPLE, 2, "--inline does not go" },
+		{ "--format callgrind --top 3 " FRACTAL, 2, "--top does not go" },
+		{ "--format callgrind --metrics calls " RIPPLE, 2, "is not kept by stack" },
+		{ "--min-duration 1us " RIPPLE, 2, "needs --format perfetto" },
+		{ "--format perfetto --min-duration 0.5 " RIPPLE, 2, "needs a time such as" },
+		{ "--format perfetto --min-duration -1us " RIPPLE, 2, "needs a time such as" },
+		{ "--format perfetto --min-duration 1e30s " RIPPLE, 2, "needs a time such as" },
+		{ "--format callgrind " RIPPLE " >/dev/full", 1, "No space left" },
 		{ "--format pprof " RIPPLE " >/dev/full", 1, "No space left" },
 		{ "--format perfetto " RIPPLE " >/dev/full", 1, "No space left" },
 	};

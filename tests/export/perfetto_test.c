@@ -1,6 +1,7 @@
 /* pdx export --format perfetto, against the generator's truth. Field numbers are Perfetto's. */
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "base/out.h"
 #include "export/fixture.h"
 #include "export/true_stacks.h"
@@ -262,6 +263,53 @@ Test(perfetto, filters_select_functions_threads_and_cpus)
 	cr_expect_gt(arrivals, 1);
 	cr_expect_eq(count_where("call && depth == 0"), arrivals);
 	synth_free(capture);
+}
+
+/* "TID DEPTH NAME START END" for the slices of threads that last this long, by their ends. */
+static const char *slices_of_at_least(unsigned nanoseconds)
+{
+	return query(
+		formatted(
+			"tid && type == \"B\" { names[tid, depth] = name; starts[tid, depth] = time } "
+			"tid && type == \"E\" && time - starts[tid, depth] >= %u "
+			"{ print tid, depth, names[tid, depth], starts[tid, depth], time }",
+			nanoseconds),
+		BY_THREAD);
+}
+
+Test(perfetto, a_least_duration_leaves_out_just_the_shorter_calls)
+{
+	static const struct {
+		const char *scenario, *options, *duration;
+		unsigned nanoseconds;
+	} cases[] = {
+		{ "per-cpu", "", "1", 1 },	   { "per-cpu", "--dsos beta", "0.7us", 700 },
+		{ "signals", "", "300ns", 300 },   { "overflow", "", "0.0002ms", 200 },
+		{ "snapshots", "", "1e-7s", 100 }, { "no-timing", "", "50", 50 },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		struct synth_capture *capture = generate_scenario(cases[i].scenario);
+
+		export(input_of(capture), cases[i].options);
+
+		const char *expected = slices_of_at_least(cases[i].nanoseconds);
+		uint64_t all = count_where("tid && type == \"B\"");
+		uint64_t others = count_where("!tid || type !~ /[BE]/");
+		const char *notes =
+			export(input_of(capture), formatted("%s --min-duration %s",
+							    cases[i].options, cases[i].duration));
+		uint64_t kept = count_where("tid && type == \"B\"");
+
+		expect_same_lines(slices_of_at_least(0), expected, cases[i].scenario);
+		cr_expect_lt(kept, all);
+		cr_expect_eq(count_where("!tid || type !~ /[BE]/"), others);
+		expect_contains(notes, formatted("left out: %s of %s ", PDX_GROUPED(all - kept),
+						 PDX_GROUPED(all)));
+		synth_free(capture);
+	}
+	expect_contains(run("pdx export --min-duration 1us -o $SCRATCH/a.pftrace " FRACTAL).err,
+			"--min-duration has no effect");
 }
 
 Test(perfetto, a_trace_without_times_counts_instructions)

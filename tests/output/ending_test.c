@@ -21,6 +21,7 @@ Test(ending, it_chooses_the_format_unless_that_is_given)
 		{ "info" FRACTAL, "json", "json", "text" },
 		{ "export" FRACTAL, "pb.gz", "pprof", "folded" },
 		{ "export" RIPPLE, "pftrace", "perfetto", "folded" },
+		{ "export" FRACTAL, "callgrind", "callgrind", "folded" },
 		{ "events" FRACTAL, "jsonl", "jsonl", "text" },
 		{ "pt" RIPPLE, "json", "jsonl", "text" },
 		{ "lifted --symfs test-data/lifted/symfs test-data/lifted/game.data", "csv", "csv",

@@ -32,6 +32,7 @@ for name in $("$PDX_BUILD/ptsynth" --list | cut -f1); do
 	scenario=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name"/*.data)
 	same_for_any_j pt --itrace=i0nsbepwxIg --interleave "${scenario[@]}"
 	same_for_any_j export --format perfetto "${scenario[@]}"
+	same_for_any_j export --format callgrind "${scenario[@]}"
 done
 
 # Stack dumps are unwound some hundreds at a time.

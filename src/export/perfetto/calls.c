@@ -73,39 +73,59 @@ static struct pdx_sliced_function *untraced(const struct step *step, const struc
 	return function_named(step->slicer, &nowhere, name, "untraced");
 }
 
+/* Begins the slices of all the thread's stays, once the innermost is known to last long enough. */
+static inline void settle(struct pdx_slicer *slicer, struct pdx_slices *slices)
+{
+	for (; slices->settled < slices->stays.count; slices->settled++) {
+		struct pdx_stay *stay = &slices->stays.items[slices->settled];
+		struct pdx_sliced_function *function = stay->function;
+
+		stay->drawn = function->selected && slices->drawn < PDX_DEEPEST_SLICE;
+		if (!stay->drawn)
+			continue;
+		if (!function->label.name)
+			function->label = pdx_perfetto_label(slicer->trace, function->name,
+							     function->category);
+		slices->drawn++;
+		pdx_perfetto_begin(slicer->trace, slices->track, stay->start, function->label);
+	}
+}
+
 static void push(const struct step *step, struct pdx_sliced_function *function)
 {
-	struct pdx_slicer *slicer = step->slicer;
-	struct pdx_slices *slices = step->slices;
-	struct pdx_stay stay = { function, function && function->selected };
+	if (!function ||
+	    !pdx_vec_push(&step->slices->stays, (struct pdx_stay){ function, step->time, false }))
+		step->slicer->trace->out_of_memory = true;
+	else if (!step->slicer->min_duration)
+		settle(step->slicer, step->slices);
+}
 
-	if (stay.drawn && slices->drawn == PDX_DEEPEST_SLICE) {
+static inline void end_stay(const struct step *step, const struct pdx_stay *stay)
+{
+	struct pdx_slicer *slicer = step->slicer;
+
+	slicer->ended++;
+	if (step->time - stay->start < slicer->min_duration) {
+		slicer->too_short++;
+		return;
+	}
+	settle(slicer, step->slices);
+	if (!stay->drawn) {
 		slicer->too_deep++;
-		stay.drawn = false;
-	}
-	if (!function || !pdx_vec_push(&slices->stays, stay)) {
-		slicer->trace->out_of_memory = true;
 		return;
 	}
-	if (!stay.drawn)
-		return;
-	if (!function->label.name)
-		function->label =
-			pdx_perfetto_label(slicer->trace, function->name, function->category);
-	slices->drawn++;
-	pdx_perfetto_begin(slicer->trace, slices->track, step->time, function->label);
+	step->slices->drawn--;
+	pdx_perfetto_end(slicer->trace, step->slices->track, step->time);
 }
 
 static inline void cut_to(const struct step *step, size_t depth)
 {
 	struct pdx_slices *slices = step->slices;
 
-	while (slices->stays.count > depth) {
-		if (!slices->stays.items[--slices->stays.count].drawn)
-			continue;
-		slices->drawn--;
-		pdx_perfetto_end(step->slicer->trace, slices->track, step->time);
-	}
+	for (; slices->stays.count > depth; slices->stays.count--)
+		if (pdx_vec_last(&slices->stays)->function->selected)
+			end_stay(step, pdx_vec_last(&slices->stays));
+	slices->settled = PDX_MIN(slices->settled, slices->stays.count);
 }
 
 /* Makes the stay at this depth, which is the innermost or the next, one in this function. */

@@ -12,18 +12,21 @@
 /* Many versions of Perfetto drop a slice at depth 255, and then match its end with another. */
 enum { PDX_DEEPEST_SLICE = 250 };
 
-/* What the threads share. Zeroed but for its first three members, it is empty. */
+/* What the threads share. Zeroed but for its first four members, it is empty. */
 struct pdx_slicer {
 	struct pdx_perfetto *trace;
 	struct pdx_address_cache *addresses; /* whose memos it uses */
 	const struct pdx_filter *filter;     /* its dsos and symbols choose the functions to draw */
+	uint64_t min_duration;
 	struct pdx_map functions;
 	struct pdx_arena arena;
-	uint64_t too_deep; /* slices left out for their depth */
+	uint64_t ended;		      /* stays in those functions, */
+	uint64_t too_short, too_deep; /* and how many of them are left out */
 };
 
 struct pdx_stay {
 	struct pdx_sliced_function *function;
+	uint64_t start;
 	bool drawn;
 };
 
@@ -31,6 +34,7 @@ struct pdx_stay {
 struct pdx_slices {
 	uint32_t track;
 	uint32_t drawn;
+	size_t settled; /* the stays below this depth have begun their slices, or have none */
 	PDX_VEC(struct pdx_stay) stays;
 };
 

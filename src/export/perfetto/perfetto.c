@@ -255,13 +255,17 @@ static void diagnose(const struct exporter *ex)
 {
 	struct pdx_diagnostics *diags = ex->recording->diags;
 
-	if (!ex->trace.events && ex->recording->trace.streams.count)
+	if (!ex->trace.events && !ex->slicer.too_short && ex->recording->trace.streams.count)
 		pdx_diagnose(diags, PDX_SEVERITY_WARNING, TIMELINE_EMPTY);
 	pdx_perfetto_diagnose_size(&ex->trace, diags);
 	if (ex->slicer.too_deep)
 		pdx_diagnose(diags, PDX_SEVERITY_LOSS, TIMELINE_TOO_DEEP,
 			     .amount = ex->slicer.too_deep,
 			     .detail = PDX_GROUPED(PDX_DEEPEST_SLICE));
+	if (ex->slicer.min_duration)
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, TIMELINE_LACKS_SHORT_CALLS,
+			     .amount = ex->slicer.too_short, .total = ex->slicer.ended,
+			     .detail = PDX_GROUPED(ex->slicer.min_duration));
 	if (ex->timeless)
 		pdx_diagnose(
 			diags, PDX_SEVERITY_WARNING, TIMELINE_LACKS_UNTIMED, .amount = ex->timeless,
@@ -318,9 +322,14 @@ static struct pdx_filter timeline_filter(const struct pdx_filter *filter,
 }
 
 enum pdx_status pdx_write_perfetto(struct pdx_out *out, struct pdx_recording *recording,
-				   const struct pdx_filter *filter, struct pdx_error *err)
+				   const struct pdx_filter *filter, uint64_t min_duration,
+				   struct pdx_error *err)
 {
 	PDX_TRY(pdx_recording_read(recording, NULL, NULL, err));
+	if (!recording->trace.present && min_duration)
+		pdx_diagnose(recording->diags, PDX_SEVERITY_WARNING, OPTION_IGNORED,
+			     .subject = "--min-duration",
+			     .detail = "a capture without Intel PT, which has no calls");
 	if (!recording->trace.present)
 		return pdx_error_in_file(pdx_perfetto_draw_samples(out, recording, filter, err),
 					 recording->path, err);
@@ -330,10 +339,12 @@ enum pdx_status pdx_write_perfetto(struct pdx_out *out, struct pdx_recording *re
 		.filter = &passed_on, .records = true, .stacks = true, .from_start = true
 	};
 	PDX_CLEANUP(exporter_fini)
-	struct exporter ex = { .recording = recording,
-			       .config = &recording->trace.config,
-			       .tracks = pdx_tracks(&ex.trace),
-			       .slicer = { .trace = &ex.trace, .filter = filter } };
+	struct exporter ex = {
+		.recording = recording,
+		.config = &recording->trace.config,
+		.tracks = pdx_tracks(&ex.trace),
+		.slicer = { .trace = &ex.trace, .filter = filter, .min_duration = min_duration }
+	};
 
 	request.itrace.kinds = PDX_PT_WANT(PDX_PT_EVENT_BRANCH) |
 			       PDX_PT_WANT(PDX_PT_EVENT_PTWRITE) | PDX_PT_WANT(PDX_PT_EVENT_CBR) |

@@ -7,8 +7,12 @@
 #include "base/out.h"
 #include "recording/recording.h"
 
-/* Streams. Fails with PDX_UNSUPPORTED, having written nothing, if there is no trace and no time. */
+/*
+ * Streams, and leaves out the calls that last less than min_duration nanoseconds. Fails with
+ * PDX_UNSUPPORTED, having written nothing, if there is no trace and no time.
+ */
 enum pdx_status pdx_write_perfetto(struct pdx_out *out, struct pdx_recording *recording,
-				   const struct pdx_filter *filter, struct pdx_error *err);
+				   const struct pdx_filter *filter, uint64_t min_duration,
+				   struct pdx_error *err);
 
 #endif

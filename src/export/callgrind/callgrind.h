@@ -1,0 +1,17 @@
+/* Costs and calls by line, in callgrind's format: formats/callgrind.md. */
+#ifndef PDX_EXPORT_CALLGRIND_CALLGRIND_H
+#define PDX_EXPORT_CALLGRIND_CALLGRIND_H
+
+#include "base/out.h"
+#include "profile/query/cost.h"
+#include "profile/query/query.h"
+
+/* What a query with this filter must count. */
+unsigned pdx_callgrind_details(const struct pdx_filter *filter);
+
+/* The query has run, with those details. */
+enum pdx_status pdx_write_callgrind(struct pdx_out *out, struct pdx_query *query,
+				    const struct pdx_cost *cost, struct pdx_diagnostics *diags,
+				    struct pdx_error *err);
+
+#endif
