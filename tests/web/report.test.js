@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { launch, makeReport, openReport, pdx, scratch } from "./browser.js";
 import { HOSTILE, writeHostileCapture } from "./hostile.js";
+import { writeRuntimeCalls } from "./lifted.js";
 
 const FRACTAL = ["--symfs", "test-data/samples/symfs", "test-data/samples/fractal.data"];
 const RIPPLE = ["--symfs", "test-data/pt/symfs", "test-data/pt/ripple.data"];
@@ -27,6 +28,8 @@ async function withReport(words, use, options = {}) {
 
 const json = (...words) => JSON.parse(pdx(...words, "--format", "json"));
 const grouped = (count) => count.toLocaleString("en-US");
+const twoDecimals = (number) =>
+	number.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const numberIn = (text) => Number(text.replaceAll(",", ""));
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const card = (page, name) => page.getByRole("region", { name, exact: true });
@@ -223,14 +226,53 @@ describe("the HTML report", () => {
 		assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth))),
 	{ viewport: { width: 420, height: 800 } }));
 
-	test("lifted code", () => withReport(GAME, async (page) => {
+	test("lifted code, with its expansion", () => withReport(GAME, async (page) => {
 		const lifted = json("lifted", ...GAME);
 		await openTab(page, "Lifted");
-		for (const [title, list] of [["Guest instructions", "mnemonics"], ["Hot guest addresses", "addresses"]]) {
-			const withCode = lifted[list].filter(({ count }) => count);
-			assert.deepEqual(await rowsOf(card(page, title), "name", "instructions"), expected(withCode, "name"));
+		for (const [title, list, key] of [["Guest instructions", "mnemonics", "mnemonic"],
+			["Hot guest addresses", "addresses", "address"]]) {
+			assert.deepEqual(await rowsOf(card(page, title), key, "instructions", "executions", "expansion"),
+				lifted[list].map(({ name, count, executions }) => [name, grouped(count),
+					executions ? grouped(executions) : "", executions ? twoDecimals(count / executions) : ""]));
 		}
 	}));
+
+	test("lifted code leads from a guest instruction to its host code", () => withReport(GAME, async (page) => {
+		const { host } = json("lifted", "--annotate", ...GAME).addresses.find(({ name }) => name === "0x0040104c");
+		await openTab(page, "Lifted");
+		await follow(page, link(card(page, "Guest instructions"), "call"));
+		for (const text of await columnOf(card(page, "Guest addresses"), "instruction")) assert.match(text, /^call /);
+		await follow(page, link(page, "0x0040104c"));
+		assert.match(await shown(page), /0x0040104c: call 0x401061[^]*over 1,024 executions/);
+		assert.deepEqual(await rowsOf(card(page, "Host instructions"), "address", "instruction", "helper"),
+			host.map(({ address, instruction, helper }) => [address, instruction, helper ?? ""]));
+		await follow(page, link(page, host[0].address));
+		assert.equal(await page.locator("h1").innerText(), "sub_00401044");
+		assert.match(await card(page, "Instructions").locator(".marked").innerText(), RegExp(host[0].address));
+	}));
+
+	for (const top of ["0", "2"]) {
+		test(`no link of lifted code leads to an empty page, with --top ${top}`, () =>
+			withReport([...GAME, "--top", top], async (page) => {
+				await openTab(page, "Lifted");
+				assert.ok(await link(card(page, "Outside lifted code"), "(runtime) mix_sound").isVisible());
+				const targets = await page.locator("main a").evaluateAll((nodes) => nodes.map(({ hash }) => hash));
+				for (const hash of new Set(targets)) {
+					await leave(page, () => page.evaluate((to) => { location.hash = to; }, hash));
+					assert.ok(await page.locator("main tbody tr").count(), hash);
+					assert.doesNotMatch(await shown(page), /\b(NaN|undefined|null|false)\b/);
+				}
+			}));
+	}
+
+	test("lifted code shows the runtime that a guest instruction calls", () =>
+		withReport(writeRuntimeCalls(3), async (page) => {
+			await openTab(page, "Lifted");
+			await follow(page, link(card(page, "Calls of the runtime"), "0x00001000"));
+			assert.deepEqual(await rowsOf(card(page, "Calls of the runtime"), "callee", "samples"), [["bus", "3"]]);
+			await follow(page, link(page, "bus"));
+			assert.equal(await page.locator("h1").innerText(), "bus");
+		}));
 
 	test("bandwidth", () => {
 		// Each count is a line of 64 bytes: 10 MiB in one second, then 60 MiB in three.

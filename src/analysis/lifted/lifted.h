@@ -41,7 +41,7 @@ struct pdx_lifted_row {
 	const char *name;
 	uint64_t count;
 	uint64_t executions;		     /* of guest instructions, from a trace; else 0 */
-	const char *function, *instruction;  /* of an address; NULL if unknown */
+	const struct pdx_guest_place *place; /* of an address or a runtime call; else NULL */
 	const char *callee;		     /* of a runtime call */
 	const struct pdx_lifted_host *hosts; /* of an annotated address, in order */
 	size_t host_count;
@@ -74,9 +74,8 @@ enum pdx_status pdx_lifted_build(struct pdx_lifted *lifted, const struct pdx_pro
 				 const struct pdx_lifted_request *request, struct pdx_error *err);
 void pdx_lifted_fini(struct pdx_lifted *lifted);
 
-/* Fills an empty table for people with the first `top` rows of a list, or with all for 0. */
-enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
-				 size_t top, struct pdx_table *table, struct pdx_error *err);
+/* Of the work, or of the lifted code, as the list has it. */
+double pdx_lifted_share(const struct pdx_lifted *lifted, enum pdx_lifted_list list, uint64_t count);
 
 /* With usual_limits each list of the text has a row limit of its own, in place of the style's. */
 enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,

@@ -41,9 +41,9 @@ static struct row *add_row(struct pdx_lifted_lists *lists, enum pdx_lifted_list 
 			   struct pdx_lifted_row more)
 {
 	const char *name = pdx_intern(&lists->lifted->strings, more.name);
-	bool apart = more.function &&
-		     (lists->lifted->code->overlays || pdx_equal(more.name, NO_ADDRESS));
-	struct row_key key = { list, name, apart ? more.function : NULL, more.callee };
+	bool apart =
+		more.place && (lists->lifted->code->overlays || pdx_equal(more.name, NO_ADDRESS));
+	struct row_key key = { list, name, apart ? more.place->function : NULL, more.callee };
 	struct row *found = name ? pdx_map_insert(&lists->rows, &key, NULL) : NULL;
 
 	if (!found)
@@ -53,11 +53,9 @@ static struct row *add_row(struct pdx_lifted_lists *lists, enum pdx_lifted_list 
 	found->row.count = pdx_saturating_add(found->row.count, more.count);
 	found->row.executions = pdx_saturating_add(found->row.executions, more.executions);
 	/* Functions can share an instruction. Name the same one in whatever order they come. */
-	if (more.function &&
-	    (!found->row.function || strcmp(more.function, found->row.function) < 0)) {
-		found->row.function = more.function;
-		found->row.instruction = more.instruction;
-	}
+	if (more.place &&
+	    (!found->row.place || strcmp(more.place->function, found->row.place->function) < 0))
+		found->row.place = more.place;
 	return found;
 }
 
@@ -76,8 +74,7 @@ static struct pdx_lifted_row address_row(const struct pdx_guest_place *place, ui
 	return (struct pdx_lifted_row){ .name = place->has_address ? place->address : NO_ADDRESS,
 					.count = count,
 					.executions = executions,
-					.function = place->function,
-					.instruction = place->instruction };
+					.place = place };
 }
 
 static bool add_to(struct pdx_lifted_lists *lists, const struct place_lists *to,
@@ -152,8 +149,8 @@ static int compare_rows(const void *a, const void *b)
 		return PDX_COMPARE(right->count, left->count);
 	if (left->name != right->name)
 		return strcmp(left->name, right->name);
-	if (left->function != right->function && left->function && right->function)
-		return strcmp(left->function, right->function);
+	if (left->place && right->place && left->place->function != right->place->function)
+		return strcmp(left->place->function, right->place->function);
 	return left->callee && right->callee ? strcmp(left->callee, right->callee) : 0;
 }
 

@@ -36,7 +36,7 @@ static double ratio(uint64_t part, uint64_t whole)
 	return whole ? (double)part / (double)whole : 0;
 }
 
-static double share(const struct pdx_lifted *lifted, enum pdx_lifted_list list, uint64_t count)
+double pdx_lifted_share(const struct pdx_lifted *lifted, enum pdx_lifted_list list, uint64_t count)
 {
 	bool of_work = list == PDX_LIFTED_OUTSIDE || list >= PDX_LIFTED_KINDS_WITH_RUNTIME;
 
@@ -56,6 +56,16 @@ static size_t rows_shown(const struct pdx_lifted *lifted, enum pdx_lifted_list l
 static struct pdx_cell text_or_empty(const char *text)
 {
 	return text ? PDX_TEXT_CELL(text) : PDX_EMPTY_CELL;
+}
+
+static const char *function_of(const struct pdx_lifted_row *row)
+{
+	return row->place ? row->place->function : NULL;
+}
+
+static const char *instruction_of(const struct pdx_lifted_row *row)
+{
+	return row->place ? row->place->instruction : NULL;
 }
 
 static const char *guest_name(const struct pdx_lifted *lifted)
@@ -105,8 +115,8 @@ static const char *heading_of(const struct pdx_lifted *lifted, enum pdx_lifted_l
 	return text;
 }
 
-enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
-				 size_t top, struct pdx_table *table, struct pdx_error *err)
+static enum pdx_status list_table(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
+				  size_t top, struct pdx_table *table, struct pdx_error *err)
 {
 	bool addresses = is_by_address(list);
 	size_t address_columns = list == PDX_LIFTED_RUNTIME_CALLS ? 5 : 4;
@@ -119,11 +129,11 @@ enum pdx_status pdx_lifted_table(const struct pdx_lifted *lifted, enum pdx_lifte
 	PDX_TRY(pdx_table_add_columns(table, columns, addresses ? address_columns : 2, err));
 	for (size_t i = 0; i < rows_shown(lifted, list, top); i++) {
 		const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
-		const struct pdx_cell cells[] = { PDX_SHARE_CELL(share(lifted, list, row->count)),
-						  PDX_TEXT_CELL(row->name),
-						  text_or_empty(row->function),
-						  text_or_empty(row->instruction),
-						  text_or_empty(row->callee) };
+		const struct pdx_cell cells[] = {
+			PDX_SHARE_CELL(pdx_lifted_share(lifted, list, row->count)),
+			PDX_TEXT_CELL(row->name), text_or_empty(function_of(row)),
+			text_or_empty(instruction_of(row)), text_or_empty(row->callee)
+		};
 
 		PDX_TRY(pdx_table_add_row(table, cells, err));
 	}
@@ -145,7 +155,7 @@ static enum pdx_status expansion_table(const struct pdx_lifted *lifted, enum pdx
 						  PDX_COUNT_CELL(row->count),
 						  PDX_COUNT_CELL(row->executions),
 						  PDX_TEXT_CELL(row->name),
-						  text_or_empty(row->instruction) };
+						  text_or_empty(instruction_of(row)) };
 
 		if (row->executions && (!top || pdx_table_rows(table) < top))
 			PDX_TRY(pdx_table_add_row(table, cells, err));
@@ -215,7 +225,7 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 		tops[list] = usual_limits ? lists[list].usual_rows : style->top;
 		if (lists[list].heading && !lifted->lists[list].count)
 			continue;
-		PDX_TRY(pdx_lifted_table(lifted, list, tops[list], &table, err));
+		PDX_TRY(list_table(lifted, list, tops[list], &table, err));
 		write_section(heading_of(lifted, list, heading), &table, false, style->colour, out);
 	}
 	if (!lifted->code->execution_count)
@@ -248,9 +258,9 @@ static enum pdx_status annotate_row(const struct pdx_lifted *lifted,
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out heading = pdx_out_to_memory();
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena addresses = { 0 };
 
-	pdx_out_printf(&heading, "%s in %s: %s%s%.2f%%", row->name, row->function,
-		       row->instruction ? row->instruction : "", row->instruction ? "; " : "",
-		       100 * ratio(row->count, lifted->lifted));
+	pdx_out_printf(&heading, "%s in %s: %s%s%.2f%%", row->name, function_of(row),
+		       instruction_of(row) ? instruction_of(row) : "",
+		       instruction_of(row) ? "; " : "", 100 * ratio(row->count, lifted->lifted));
 	if (row->executions)
 		pdx_out_printf(&heading, ", expansion %.2f over %s execution%s",
 			       ratio(row->count, row->executions), PDX_GROUPED(row->executions),
@@ -296,8 +306,8 @@ static enum pdx_status add_csv_row(struct pdx_table *table, const char *list,
 		PDX_TEXT_CELL(row->name),
 		PDX_COUNT_CELL(row->count),
 		PDX_SHARE_CELL(fraction),
-		text_or_empty(row->callee ? row->callee : row->function),
-		text_or_empty(row->instruction),
+		text_or_empty(row->callee ? row->callee : function_of(row)),
+		text_or_empty(instruction_of(row)),
 		row->executions ? PDX_COUNT_CELL(row->executions) : PDX_EMPTY_CELL,
 		row->executions ? PDX_REAL_CELL(ratio(row->count, row->executions))
 				: PDX_EMPTY_CELL,
@@ -335,7 +345,7 @@ enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top
 			const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
 
 			PDX_TRY(add_csv_row(&table, lists[list].name, row,
-					    share(lifted, list, row->count), err));
+					    pdx_lifted_share(lifted, list, row->count), err));
 		}
 	}
 	pdx_table_write_csv(&table, &(struct pdx_table_style){ 0 }, out);
@@ -368,10 +378,10 @@ static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list
 	pdx_json_row(json, NULL);
 	pdx_json_string(json, "name", row->name);
 	pdx_json_count(json, "count", row->count);
-	pdx_json_real(json, "share", share(lifted, list, row->count));
+	pdx_json_real(json, "share", pdx_lifted_share(lifted, list, row->count));
 	if (is_by_address(list)) {
-		pdx_json_string(json, "function", row->function);
-		pdx_json_string(json, "instruction", row->instruction);
+		pdx_json_string(json, "function", function_of(row));
+		pdx_json_string(json, "instruction", instruction_of(row));
 	}
 	if (row->callee)
 		pdx_json_string(json, "callee", row->callee);

@@ -41,8 +41,8 @@ static enum pdx_status fill(const struct pdx_lifted *lifted, enum pdx_lifted_lis
 			PDX_TEXT_CELL(row->name),
 			PDX_COUNT_CELL(row->count),
 			PDX_SHARE_CELL(pdx_share(row->count, lifted->lifted)),
-			PDX_TEXT_CELL(row->function),
-			PDX_TEXT_CELL(row->instruction),
+			PDX_TEXT_CELL(row->place ? row->place->function : NULL),
+			PDX_TEXT_CELL(row->place ? row->place->instruction : NULL),
 		};
 
 		PDX_TRY(pdx_table_add_row(table, cells, err));
@@ -87,8 +87,8 @@ static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct
 enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err)
 {
 	struct pdx_overview *overview = b->overview;
-	struct pdx_lifted_request request = { .annotate = b->request->whole_lifted,
-					      .without_runtime = !b->request->whole_lifted };
+	struct pdx_lifted_request request = { .annotate = b->request->lifted_hosts,
+					      .without_runtime = !b->request->lifted_runtime };
 
 	if (!b->profile->frames.count)
 		return PDX_OK;

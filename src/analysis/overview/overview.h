@@ -66,8 +66,8 @@ struct pdx_overview_request {
 	struct pdx_query *query; /* which has not been run */
 	struct pdx_sources *sources;
 
-	unsigned stack_details; /* if not 0, the caller wants the stacks, with these */
-	bool whole_lifted;	/* with the host instructions, and the runtime's callers */
+	unsigned stack_details;		   /* if not 0, the caller wants the stacks, with these */
+	bool lifted_hosts, lifted_runtime; /* these parts of the lifted report are wanted too */
 
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */

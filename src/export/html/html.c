@@ -52,48 +52,15 @@ static enum pdx_status add_section(struct pdx_html_data *data, const struct pdx_
 	return PDX_OK;
 }
 
-/* The lists of the lifted report for which the overview has no section. */
-static enum pdx_status add_lifted(struct pdx_html_data *data, struct pdx_error *err)
-{
-	static const struct {
-		enum pdx_lifted_list list;
-		const char *name, *title, *summary;
-	} parts[] = {
-		{ PDX_LIFTED_FUNCTIONS, "lifted_functions", "Hot guest functions", NULL },
-		{ PDX_LIFTED_HELPERS, "lifted_helpers", "Inline helpers", NULL },
-		{ PDX_LIFTED_SHARDS, "lifted_shards", "Hot shards", NULL },
-		{ PDX_LIFTED_OUTSIDE, "lifted_outside", "Outside lifted code",
-		  "These shares are of all the work." },
-	};
-	const struct pdx_lifted *lifted = &data->overview.lifted;
-
-	for (size_t i = 0; lifted->code && i < PDX_COUNT(parts); i++) {
-		PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-		struct pdx_section section = {
-			.name = parts[i].name,
-			.title = parts[i].title,
-			.summary = parts[i].summary,
-			.command = "pdx lifted --top 0",
-			.row_count = lifted->lists[parts[i].list].count,
-		};
-
-		PDX_TRY(pdx_lifted_table(lifted, parts[i].list, data->request->top, &table, err));
-		section.table = table;
-		if (section.row_count)
-			PDX_TRY(add_section(data, &section, err));
-	}
-	return PDX_OK;
-}
-
 static enum pdx_status add_sections(struct pdx_html_data *data, struct pdx_error *err)
 {
 	pdx_json_array(&data->json, "sections");
 	pdx_vec_each (section, &data->overview.sections)
-		/* The profile's own list of functions takes the place of these. */
+		/* The profile's own list of functions and the whole lifted report replace these. */
 		if (!pdx_equal(section->name, "functions") &&
-		    !pdx_equal(section->name, "split_functions"))
+		    !pdx_equal(section->name, "split_functions") &&
+		    !pdx_starts_with(section->name, "lifted_"))
 			PDX_TRY(add_section(data, section, err));
-	PDX_TRY(add_lifted(data, err));
 	pdx_json_end_array(&data->json);
 	return PDX_OK;
 }
@@ -145,6 +112,8 @@ static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err
 	pdx_json_string(json, "input", data->overview.input);
 	add_trust(data);
 	PDX_TRY(add_sections(data, err));
+	if (data->overview.lifted.code)
+		PDX_TRY(pdx_html_add_lifted(data, err));
 	if (data->event)
 		PDX_TRY(pdx_html_add_flames(data, err));
 	if (data->profile)
@@ -202,10 +171,13 @@ enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, 
 {
 	PDX_CLEANUP(data_fini)
 	struct pdx_html_data data = { .request = request, .recording = request->input->recording };
+	struct pdx_overview_request built = *request;
 
 	data_init(&data);
 	PDX_TRY(pdx_html_count(&data, err));
-	PDX_TRY(pdx_overview_build(&data.overview, request, err));
+	built.lifted_hosts = true;
+	built.lifted_runtime = !data.why_no_stacks;
+	PDX_TRY(pdx_overview_build(&data.overview, &built, err));
 	return write_page(&data, out, err);
 }
 

@@ -46,6 +46,10 @@ static const unsigned char code_js[] = {
 #include "src/export/html/web/code.js.inc"
 	0
 };
+static const unsigned char lifted_js[] = {
+#include "src/export/html/web/lifted.js.inc"
+	0
+};
 static const unsigned char views_js[] = {
 #include "src/export/html/web/views.js.inc"
 	0
@@ -61,7 +65,7 @@ static void write_scripts(struct pdx_out *out)
 	static const unsigned char *const scripts[] = { data_js,   dom_js,	table_js,
 							charts_js, flame_js,	timeline_js,
 							flows_js,  overview_js, code_js,
-							views_js,  main_js };
+							lifted_js, views_js,	main_js };
 
 	for (size_t i = 0; i < PDX_COUNT(scripts); i++) {
 		const char *text = (const char *)scripts[i];

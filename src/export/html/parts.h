@@ -9,11 +9,13 @@
 /* The bytes that each part may take. Single instructions get what the others leave. */
 enum {
 	PDX_HTML_DATA_BYTES = 4500 * 1000,  /* in all, which keeps the file under 5 MB */
-	PDX_HTML_SECTION_BYTES = 40 * 1000, /* a profile has up to 18 sections */
+	PDX_HTML_SECTION_BYTES = 40 * 1000, /* with lifted code, there are some 25 */
 	PDX_HTML_FUNCTION_BYTES = 500 * 1000,
 	PDX_HTML_MNEMONIC_BYTES = 450 * 1000,
 	PDX_HTML_CATEGORY_BYTES = 250 * 1000,
 	PDX_HTML_CLASS_BYTES = 80 * 1000, /* for each of ISA, width and level */
+	PDX_HTML_GUEST_ADDRESS_BYTES = 150 * 1000,
+	PDX_HTML_HOST_BYTES = 400 * 1000,
 	PDX_HTML_STACK_BYTES = 600 * 1000,
 	PDX_HTML_FLAME_BYTES = 100 * 1000, /* for each of the two without call stacks */
 };
@@ -65,6 +67,9 @@ enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err
 /* These write one member each, and need an event. */
 enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_error *err);
 enum pdx_status pdx_html_add_flames(struct pdx_html_data *data, struct pdx_error *err);
+
+/* Writes one member, and needs lifted code. */
+enum pdx_status pdx_html_add_lifted(struct pdx_html_data *data, struct pdx_error *err);
 
 /* Writes its member only if there are times. */
 enum pdx_status pdx_html_add_timeline(struct pdx_html_data *data, struct pdx_error *err);

@@ -26,6 +26,13 @@
  * @property {Record<string, PackedTable>} tables "functions", "code", and one for each of KINDS.
  * @property {string[]} sourceNotes
  *
+ * @typedef {object} Lifted
+ * @property {number} count
+ * @property {boolean} byBlock
+ * @property {number} runtimeShare
+ * @property {Section[]} lists
+ * @property {PackedTable} hosts Its column "guest" is an index into the list "addresses".
+ *
  * @typedef {{name: string, total: number, captions: string[], frames: PackedTable}} Flame
  * @typedef {{name: string, tid: number, total: number, bins: number[]}} Lane
  *
@@ -43,6 +50,7 @@
  * @property {{level: number, text: string, remedy: string | null}[]} trust
  * @property {Section[]} sections
  * @property {Profile} [profile]
+ * @property {Lifted} [lifted]
  * @property {Flame[]} [flames]
  * @property {Timeline} [timeline]
  * @property {string[]} omissions

@@ -104,7 +104,6 @@ export function addressOf(view, values = {}) {
 export function targetOf(row, name, marks = {}) {
 	if (!report.profile) return null;
 	if (KINDS.includes(name)) return addressOf("functions", { [name]: row[name] });
-	// The functions of lifted code are the guest's, and have no binary.
 	if ((name !== "function" && name !== "symbol") || !("dso" in row)) return null;
 	return addressOf("code", { function: row.function, dso: row.dso, ...marks });
 }

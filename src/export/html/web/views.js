@@ -4,6 +4,7 @@ import { codeView, functionsView, lineTarget } from "./code.js";
 import { report, sectionNamed } from "./data.js";
 import { addressOf, element, lead } from "./dom.js";
 import { flameCard } from "./flame.js";
+import { guestView, guestsView, liftedView } from "./lifted.js";
 import { overview } from "./overview.js";
 import { timelineCard } from "./timeline.js";
 
@@ -21,10 +22,6 @@ const MIX_SECTIONS = ["mnemonics", "categories", "isas", "widths", "levels"];
 /** @param {string[]} names */
 function sectionsNamed(...names) {
 	return names.flatMap((name) => sectionNamed(name) ?? []);
-}
-
-function liftedSections() {
-	return report.sections.filter(({ name }) => name.startsWith("lifted"));
 }
 
 function mixView() {
@@ -58,15 +55,9 @@ function linesView() {
 		...sectionsNamed("lines").map((section) => tableCard(section, "", { target: lineTarget }))];
 }
 
-function liftedView() {
-	const [{ title, summary }, ...lists] = liftedSections();
-	return [lead(title, summary), ...lists.map((section) =>
-		tableCard(section, section.table.columns.length < 4 ? "half" : "", { page: 15 }))];
-}
-
 /** @returns {View[]} */
 export function applicableViews() {
-	const { profile, flames, timeline } = report;
+	const { profile, flames, timeline, lifted } = report;
 	return [
 		{ name: "overview", title: "Overview", applies: true, build: overview },
 		{ name: "mix", title: "Mix", applies: sectionsNamed(...MIX_SECTIONS)[0], build: mixView },
@@ -75,6 +66,8 @@ export function applicableViews() {
 		{ name: "code", title: "Code", tab: "functions", applies: profile, build: codeView },
 		{ name: "lines", title: "Lines", applies: sectionNamed("lines"), build: linesView },
 		{ name: "threads", title: "Threads", applies: timeline ?? sectionNamed("comms"), build: threadsView },
-		{ name: "lifted", title: "Lifted", applies: liftedSections()[0], build: liftedView },
+		{ name: "lifted", title: "Lifted", applies: lifted, build: liftedView },
+		{ name: "guests", title: "Guest addresses", tab: "lifted", applies: lifted, build: guestsView },
+		{ name: "guest", title: "Host code", tab: "lifted", applies: lifted, build: guestView },
 	].filter(({ applies }) => applies);
 }
