@@ -2,6 +2,7 @@
 
 #include "analysis/annotate/branches.h"
 #include "analysis/annotate/flow.h"
+#include "analysis/annotate/targets.h"
 #include "code/function_graph.h"
 #include "profile/query/functions.h"
 
@@ -26,6 +27,9 @@ struct annotator {
 };
 
 const struct pdx_amount pdx_no_sums[PDX_MOST_MEASURES];
+
+/* What a function that never ran shows at each instruction, where others leave blanks. */
+static const struct pdx_amount zeros[PDX_MOST_MEASURES];
 
 /* False if memory ran out. */
 static bool add_sums(struct pdx_annotation *annotation, const struct pdx_amount **sums,
@@ -98,11 +102,12 @@ static bool add_insns(struct annotator *annotator, const struct hit *hit, const 
 	size_t size;
 	bool whole = function->site->bits && function->size <= PDX_MOST_FUNCTION_SIZE &&
 		     pdx_image_code(annotator->image, function->start, &size);
+	const struct pdx_amount *blank = hit->sums == zeros ? zeros : pdx_no_sums;
 	uint64_t address = function->start;
 	uint64_t stop = whole ? address + PDX_MIN(function->size, size) : 0;
 
 	while (address < stop || hit < end) {
-		const struct pdx_amount *sums = pdx_no_sums;
+		const struct pdx_amount *sums = blank;
 		unsigned length;
 
 		if (hit < end && (address >= stop || hit->site->address < address))
@@ -253,6 +258,29 @@ static enum pdx_status fail_missing(const struct pdx_binary *binary, struct pdx_
 			binary->remedy ? "; " : "", binary->remedy ? binary->remedy : "");
 }
 
+/* Only a trace can tell that a function did not run. */
+static enum pdx_status add_unreached(struct pdx_annotation *annotation, struct pdx_input *input,
+				     const struct pdx_query *query, const char *name,
+				     hit_list *hits, struct pdx_error *err)
+{
+	const struct pdx_profile_event *event = query->profile.events.items;
+
+	if (!query->profile.events.count || event->recorded ||
+	    pdx_is_estimate(event->name, event->traced))
+		return PDX_OK;
+	PDX_TRY(pdx_unreached_find(&annotation->unreached, input->recording, query->filter.dsos,
+				   name, err));
+	pdx_vec_each (start, &annotation->unreached.starts)
+		if (!pdx_vec_push(hits, (struct hit){ start, zeros }))
+			return pdx_fail_memory(err);
+	if (hits->count)
+		pdx_diagnose(input->diags, PDX_SEVERITY_INFO, ANNOTATED_UNREACHED, .subject = name,
+			     .detail = pdx_filter_is_partial(&query->filter)
+					       ? "what the filters select"
+					       : "the trace");
+	return pdx_input_status(input, err);
+}
+
 enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
 			     struct pdx_query *query, const char *name, enum pdx_syntax syntax,
 			     struct pdx_error *err)
@@ -260,9 +288,9 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 	PDX_CLEANUP(free_hits) hit_list hits = { 0 };
 	struct annotator annotator = { .annotation = annotation, .name = name, .syntax = syntax };
 	const struct pdx_profile *profile = &query->profile;
-	PDX_CLEANUP(pdx_query_fini)
-	struct pdx_query estimate = pdx_query_for_estimate(query, PDX_DETAIL_EDGES);
+	struct pdx_query *estimate = &annotation->estimate;
 
+	*estimate = pdx_query_for_estimate(query, PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL);
 	query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
 	/* A condition may select an instruction and not its edges. */
 	if (query->engine != PDX_PT_ENGINE_LIBIPT && !query->filter.where.count)
@@ -270,7 +298,7 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 	query->grouping.keys = (struct pdx_keys){ { &pdx_site_key }, 1 };
 	query->one_event = true;
 	PDX_TRY(pdx_input_query_beside(input, query,
-				       query->details & PDX_DETAIL_EDGES ? &estimate : NULL, err));
+				       query->details & PDX_DETAIL_EDGES ? estimate : NULL, err));
 	PDX_TRY(pdx_profile_group(profile, &query->grouping, &annotation->by_site, err));
 	pdx_vec_each (row, &annotation->by_site.rows) {
 		struct hit hit = { &profile->sites.items[row->site], row->sums };
@@ -284,6 +312,8 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 		if (!pdx_vec_push(&hits, hit))
 			return pdx_fail_memory(err);
 	}
+	if (!hits.count)
+		PDX_TRY(add_unreached(annotation, input, query, name, &hits, err));
 	if (!hits.count)
 		return pdx_error_in_file(fail_unknown(profile, name, err), input->path, err);
 	annotation->event = annotation->by_site.events.items;
@@ -299,9 +329,15 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 		if (annotator.image && !add_function(&annotator, first, end, input->diags))
 			return pdx_fail_memory(err);
 	}
-	pdx_vec_each (function, &annotation->functions)
-		pdx_annotate_branches(function,
-				      estimate.profile.events.count ? &estimate.profile : profile);
+
+	const struct pdx_profile *flow =
+		estimate->profile.events.count ? &estimate->profile : profile;
+
+	pdx_vec_each (function, &annotation->functions) {
+		pdx_annotate_branches(function, flow);
+		if (!pdx_annotate_targets(function, flow))
+			return pdx_fail_memory(err);
+	}
 	pdx_vec_sort(&annotation->functions, compare_functions);
 	return pdx_input_status(input, err);
 }
@@ -311,8 +347,11 @@ void pdx_annotation_fini(struct pdx_annotation *annotation)
 	pdx_vec_each (function, &annotation->functions) {
 		pdx_vec_fini(&function->insns);
 		pdx_vec_fini(&function->lines);
+		pdx_vec_fini(&function->targets);
 	}
 	pdx_vec_fini(&annotation->functions);
 	pdx_groups_fini(&annotation->by_site);
+	pdx_query_fini(&annotation->estimate);
+	pdx_unreached_fini(&annotation->unreached);
 	pdx_arena_fini(&annotation->arena);
 }

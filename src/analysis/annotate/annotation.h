@@ -2,8 +2,10 @@
 #ifndef PDX_ANALYSIS_ANNOTATE_ANNOTATION_H
 #define PDX_ANALYSIS_ANNOTATE_ANNOTATION_H
 
+#include "analysis/annotate/unreached.h"
 #include "analysis/lines/reader.h"
 #include "arch/insn.h"
+#include "base/bisect.h"
 #include "profile/input.h"
 
 /* Here, sums have an amount for each measure. What has no counts has pdx_no_sums. */
@@ -23,10 +25,18 @@ struct pdx_branch_use {
 	struct pdx_branch_outcomes outcomes;
 };
 
+struct pdx_branch_target {
+	struct pdx_annotated_insn *insn;
+	const struct pdx_site *site;
+	uint64_t count;
+};
+
 struct pdx_annotated_insn {
 	uint64_t address;
 	struct pdx_insn_flow flow;
 	struct pdx_branch_use branch;
+	const struct pdx_branch_target *targets; /* of an indirect branch, the commonest first */
+	size_t target_count;
 	const char *text; /* NULL if it cannot be decoded */
 	const struct pdx_amount *sums;
 	const struct pdx_frame *frames; /* innermost first */
@@ -48,19 +58,37 @@ struct pdx_annotated_function {
 	const struct pdx_amount *sums;
 	PDX_VEC(struct pdx_annotated_insn) insns; /* by address */
 	PDX_VEC(struct pdx_annotated_line) lines; /* by file and line */
+	PDX_VEC(struct pdx_branch_target) targets;
 };
+
+/* NULL unless the site is one of the function's instructions, and selected. */
+static inline struct pdx_annotated_insn *
+pdx_annotated_insn_at(const struct pdx_annotated_function *function, const struct pdx_site *site)
+{
+	struct pdx_annotated_insn *insns = function->insns.items;
+
+	if (site->binary != function->site->binary || site->unselected)
+		return NULL;
+
+	size_t at = pdx_bisect(i, 0, function->insns.count, insns[i].address < site->address);
+
+	return at < function->insns.count && insns[at].address == site->address ? &insns[at] : NULL;
+}
 
 /* A zeroed annotation is empty. It borrows from the query and the input. */
 struct pdx_annotation {
 	struct pdx_groups by_site;
 	const struct pdx_group_event *event;
 	PDX_VEC(struct pdx_annotated_function) functions; /* the hottest first */
+	struct pdx_query estimate;			  /* from branch records */
+	struct pdx_unreached unreached;
 	struct pdx_arena arena;
 };
 
 /*
  * The input is a recording, and the name as for pdx_site_is_called(). PDX_NOT_FOUND, naming similar
- * functions, if nothing was counted in this one. Finish the annotation whether or not this works.
+ * functions, if there is no such function, or if it has no samples. Finish the annotation whether
+ * or not this works.
  */
 enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
 			     struct pdx_query *query, const char *name, enum pdx_syntax syntax,

@@ -1,20 +1,11 @@
 #include "analysis/annotate/branches.h"
 
-#include "base/bisect.h"
-
-/* NULL unless the site is one of the function's instructions. */
 static struct pdx_branch_use *use_at(struct pdx_annotated_function *function,
 				     const struct pdx_site *site)
 {
-	struct pdx_annotated_insn *insns = function->insns.items;
+	struct pdx_annotated_insn *insn = pdx_annotated_insn_at(function, site);
 
-	if (site->binary != function->site->binary || site->unselected)
-		return NULL;
-
-	size_t at = pdx_bisect(i, 0, function->insns.count, insns[i].address < site->address);
-
-	return at < function->insns.count && insns[at].address == site->address ? &insns[at].branch
-										: NULL;
+	return insn ? &insn->branch : NULL;
 }
 
 void pdx_annotate_branches(struct pdx_annotated_function *function,

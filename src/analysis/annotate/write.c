@@ -4,6 +4,7 @@
 #include "analysis/annotate/annotation.h"
 #include "analysis/annotate/branches.h"
 #include "analysis/annotate/flow.h"
+#include "analysis/annotate/targets.h"
 #include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
@@ -220,6 +221,7 @@ static void write_insns(const struct writer *writer)
 		if (last->flow.loop_depth && last->flow.loop == last->address)
 			pdx_out_printf(writer->out, "  ; loop at depth %u",
 				       last->flow.loop_depth - 1);
+		pdx_targets_write_text(writer->function, last, writer->out);
 		pdx_branch_use_write_text(&last->branch, writer->out);
 		pdx_out_char(writer->out, '\n');
 	}
@@ -330,6 +332,7 @@ static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *met
 	if (insn->flow.loop_depth)
 		pdx_json_address(json, "loop", insn->flow.loop);
 	pdx_branch_use_write_json(&insn->branch, json);
+	pdx_targets_write_json(insn, json);
 	write_json_metrics(json, metrics, insn->sums, whole);
 	pdx_json_array(json, "frames");
 	for (size_t i = 0; i < insn->frame_count; i++) {
