@@ -48,10 +48,28 @@ static enum pdx_status add_directory(struct inputs *inputs, const char *path, st
 	return pdx_error_in_file(status, path, err);
 }
 
+static enum pdx_status parse_dropped(struct pdx_names lists, unsigned *dropped,
+				     struct pdx_error *err)
+{
+	struct pdx_keys keys = { 0 };
+
+	for (size_t i = 0; i < lists.count; i++)
+		PDX_TRY(pdx_keys_parse(&keys, lists.items[i], err));
+	for (size_t i = 0; i < keys.count; i++)
+		if (!(keys.items[i]->details & PDX_DROPPABLE_DETAILS))
+			return pdx_fail(err, PDX_USAGE,
+					"--drop takes capture, comm, pid, tid and cpu, not '%s'",
+					keys.items[i]->name);
+	*dropped = pdx_keys_details(&keys);
+	return PDX_OK;
+}
+
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(inputs_fini) struct inputs inputs = { 0 };
+	unsigned dropped;
 
+	PDX_TRY(parse_dropped(cli_values(cli, "drop"), &dropped, err));
 	if (!cli_given(cli, "output") || isatty(cli->out->fd))
 		return pdx_fail(err, PDX_USAGE, "name the result, as in: -o all.pdx");
 	for (size_t i = 0; i < cli->operands.count; i++) {
@@ -66,8 +84,13 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	pdx_vec_each (path, &inputs.paths)
 		PDX_TRY(cli_protect_input(cli, *path, err));
 	return pdx_saved_merge((struct pdx_names){ inputs.paths.items, inputs.paths.count },
-			       &cli->progress, cli->out, &cli->diags, err);
+			       dropped, &cli->progress, cli->out, &cli->diags, err);
 }
+
+static const struct cli_option options[] = {
+	{ "drop", 0, "KEY,...", "add up over these keys: capture, comm, pid, tid or cpu", 0 },
+	{ 0 },
+};
 
 const struct cli_command cli_merge = {
 	.name = "merge",
@@ -78,8 +101,10 @@ const struct cli_command cli_merge = {
 		"for the *.pdx files in it. Captures and builds stay apart under the keys\n"
 		"capture and buildid. Any order and grouping gives the same bytes.\n",
 	.examples = "pdx merge profiles/ -o all.pdx\n"
-		    "pdx mix all.pdx --by capture,isa\n",
+		    "pdx mix all.pdx --by capture,isa\n"
+		    "pdx merge profiles/ --drop capture,tid,cpu -o small.pdx\n",
 	.groups = CLI_OUTPUT,
+	.options = options,
 	.least_operands = 1,
 	.most_operands = CLI_ANY_NUMBER,
 	.run = run,

@@ -50,7 +50,7 @@ enum pdx_status pdx_input_init(struct pdx_input *input, const char *path,
 {
 	*input = (struct pdx_input){ .path = path, .diags = diags };
 	if (pdx_is_saved_profile(path))
-		return pdx_saved_load(&input->saved, path, diags, err);
+		return pdx_saved_open(&input->saved, path, diags, err);
 	PDX_TRY(pdx_images_new(&input->images, search, err));
 	return pdx_recording_open(&input->recording, path, input->images, diags, err);
 }
@@ -74,7 +74,7 @@ enum pdx_status pdx_input_expect_guests(struct pdx_input *input, const struct pd
 
 void pdx_input_fini(struct pdx_input *input)
 {
-	pdx_profile_fini(&input->saved);
+	pdx_file_unmap(&input->saved);
 	pdx_sources_free(input->sources);
 	pdx_lifter_free(input->lifter);
 	pdx_recording_close(input->recording);
@@ -127,10 +127,7 @@ static enum pdx_status load(struct pdx_input *input, struct pdx_query *query, st
 		return pdx_input_need_recording(input, "finding loops", "the code", err);
 	if (query->details & PDX_DETAIL_MEMORY)
 		return pdx_input_need_recording(input, "this view", "memory accesses", err);
-	query->profile = input->saved;
-	input->saved = (struct pdx_profile){ 0 };
-	if (!query->profile.details)
-		PDX_TRY(pdx_saved_load(&query->profile, input->path, input->diags, err));
+	PDX_TRY(pdx_saved_load(&input->saved, query, err));
 	for (size_t i = 0; query->details & PDX_DETAIL_SIMD && i < query->profile.sites.count; i++)
 		if (query->profile.sites.items[i].category &&
 		    !query->profile.sites.items[i].simd.form)

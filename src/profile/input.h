@@ -2,6 +2,7 @@
 #ifndef PDX_PROFILE_INPUT_H
 #define PDX_PROFILE_INPUT_H
 
+#include "base/file.h"
 #include "profile/guest/naming.h"
 #include "profile/query/query.h"
 
@@ -20,9 +21,7 @@ struct pdx_input {
 	struct pdx_diagnostics *diags;
 	struct pdx_images *images;
 	struct pdx_recording *recording; /* NULL for a saved profile */
-
-	/* Loaded by opening, which so finds any damage. The first query takes it over. */
-	struct pdx_profile saved;
+	struct pdx_file saved;
 
 	struct pdx_sources *sources; /* of lifted code */
 	struct pdx_lifter *lifter;   /* NULL to detect one */

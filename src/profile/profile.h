@@ -43,6 +43,7 @@ enum pdx_detail {
 	PDX_DETAIL_SIMD = 1 << 15, /* comes with PDX_DETAIL_INSN, but old saved profiles lack it */
 	PDX_DETAIL_ESTIMATE = 1 << 16, /* see PDX_ESTIMATE_EVENT */
 	PDX_DETAIL_MEMORY = 1 << 17,   /* the level and the latency in a context */
+	PDX_DETAIL_CAPTURE = 1 << 29,  /* the captures of a merged profile; see query/fold.h */
 
 	/* Each site's place in lifted code; and stacks in which guest functions are the frames. */
 	PDX_DETAIL_GUEST = 1 << 24,
@@ -64,6 +65,7 @@ struct pdx_wait_gaps {
 struct pdx_profile_capture {
 	const char *name;
 	const char *arch;
+	uint64_t runs;	  /* see pdx_profile_runs() */
 	uint64_t samples; /* of every event, before any filter */
 	uint64_t lost_samples, lost_records, throttles;
 	uint64_t damaged_records, unread_bytes;

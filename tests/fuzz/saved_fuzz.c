@@ -11,50 +11,46 @@
 #include "profile/store/merge.h"
 #include "profile/store/saved.h"
 
-static void merge(const struct pdx_saved_tables *tables, struct pdx_out *out)
+static bool merge(const void *bytes, size_t size, struct pdx_out *out)
 {
-	PDX_CLEANUP(pdx_merger_fini) struct pdx_merger merger = pdx_merger();
-	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables sum = { 0 };
+	PDX_CLEANUP(pdx_merger_fini) struct pdx_merger merger = pdx_merger(0);
+	PDX_CLEANUP(pdx_saved_reader_fini) struct pdx_saved_reader reader = { 0 };
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
 	struct pdx_error err;
 
-	if (pdx_merger_add(&merger, tables, &err) || pdx_merger_finish(&merger, &sum, &err) ||
-	    pdx_saved_encode(&sum, 0, out, &err))
+	if (pdx_saved_reader_open(&reader, bytes, size, PDX_SAVED_COUNTS, &err) ||
+	    pdx_merger_read(&merger, &reader, &err))
+		return false;
+	if (pdx_merger_write(&merger, 0, out, &err))
 		abort();
+	pdx_saved_to_diagnostics(&reader.tables, &diags);
+	pdx_diagnostics_each (diagnostic, &diags)
+		pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, &reader.tables.strings.arena);
+	return true;
 }
 
 /* What merging writes must load, and must come out of another merge unchanged. */
-static void check_merging(const struct pdx_saved_tables *tables)
+static void check_merging(const uint8_t *bytes, size_t size)
 {
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out once = pdx_out_to_memory();
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out twice = pdx_out_to_memory();
-	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables again = { 0 };
-	struct pdx_error err;
-	uint64_t stamp;
 
-	merge(tables, &once);
-	if (pdx_saved_decode(&again, &stamp, (const uint8_t *)once.bytes, once.used, &err))
-		abort();
-	merge(&again, &twice);
-	if (once.used != twice.used || memcmp(once.bytes, twice.bytes, once.used) != 0)
+	if (merge(bytes, size, &once) &&
+	    (!merge(once.bytes, once.used, &twice) || once.used != twice.used ||
+	     memcmp(once.bytes, twice.bytes, once.used) != 0))
 		abort();
 }
 
 static void view(const uint8_t *bytes, size_t size)
 {
-	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables tables = { 0 };
-	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
+	PDX_CLEANUP(pdx_query_fini)
+	struct pdx_query query = { .details = size % 4 ? PDX_SAVED_DETAILS : 0 };
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
 	struct pdx_groups groups;
 	struct pdx_error err;
-	uint64_t stamp;
 
-	if (pdx_saved_decode(&tables, &stamp, bytes, size, &err))
-		return;
-	check_merging(&tables);
-	pdx_saved_to_diagnostics(&tables, &diags);
-	pdx_diagnostics_each (diagnostic, &diags)
-		pdx_diagnostic_words(diagnostic, PDX_WORD_ALL, &tables.strings.arena);
-	if (pdx_saved_to_profile(&tables, &query.profile, &err))
+	check_merging(bytes, size);
+	if (pdx_saved_load(&(struct pdx_file){ .bytes = bytes, .size = size }, &query, &err))
 		return;
 	query.metrics = (struct pdx_names){ (const char *const[]){ "calls,count,executed/calls" },
 					    query.profile.edges.count != 0 };

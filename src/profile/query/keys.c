@@ -55,7 +55,7 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 
 /* Name, the detail that it needs, and its value. */
 #define CONTEXT_KEYS(KEY) \
-	KEY(capture, 0, text_cell(of->event->capture)) \
+	KEY(capture, PDX_DETAIL_CAPTURE, text_cell(of->event->capture)) \
 	KEY(event, 0, text_cell(of->event->name)) \
 	KEY(memory, PDX_DETAIL_MEMORY, text_cell(pdx_memory_level_name(of->context->memory))) \
 	KEY(comm, PDX_DETAIL_COMM, text_cell(of->context->comm)) \

@@ -1,6 +1,7 @@
 #include "profile/store/format.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -10,7 +11,7 @@
 enum {
 	CHECKSUM_AT = 12,
 	CHECKED_FROM = 16,
-	MOST_VARINT_SIZE = 10,
+	WINDOW_SIZE = 64 << 10,
 	COMPRESSION_LEVEL = 6,
 	MOST_RATIO = 64,      /* of the body to what is stored, */
 	ALLOWANCE = 16 << 20, /* beyond this many bytes */
@@ -37,126 +38,133 @@ static uint32_t checksum(const struct header *header, const void *stored, size_t
 	return (uint32_t)crc32_z(crc, stored, size);
 }
 
-static void put_varint(struct pdx_out *out, uint64_t value)
+static void compress_body(struct pdx_saved_writer *writer, ZSTD_EndDirective directive)
 {
-	char *to = pdx_out_reserve(out, MOST_VARINT_SIZE);
+	ZSTD_inBuffer in = { writer->body.bytes, writer->body.used, 0 };
+	size_t pending = 1;
 
-	if (!to)
-		return;
-	for (; value >= 0x80; value >>= 7)
-		*to++ = (char)(value | 0x80);
-	*to++ = (char)value;
-	pdx_out_commit(out, to);
-}
+	if (!writer->compressor || writer->body.failure)
+		pdx_out_fail(&writer->stored, ENOMEM);
+	while (!writer->stored.failure &&
+	       (in.pos < in.size || (directive == ZSTD_e_end && pending))) {
+		ZSTD_outBuffer out = { pdx_out_reserve(&writer->stored, WINDOW_SIZE), WINDOW_SIZE,
+				       0 };
 
-static uint64_t take_varint(struct pdx_cursor *cur)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = pdx_cursor_u8(cur);
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
+		if (!out.dst)
+			break;
+		pending = ZSTD_compressStream2(writer->compressor, &out, &in, directive);
+		writer->stored.used += out.pos;
+		if (ZSTD_isError(pending))
+			pdx_out_fail(&writer->stored, ENOMEM);
 	}
-	cur->failed = true;
-	return 0;
+	writer->body_size += writer->body.used;
+	writer->body.used = 0;
 }
 
-/* Differences of 0, -1, 1, -2 become 0, 1, 2, 3. */
-static uint64_t zigzag(uint64_t difference)
+static void put_rows(struct pdx_saved_writer *writer, const pdx_words *rows)
 {
-	return difference << 1 ^ -(difference >> 63);
+	const struct pdx_saved_layout *layout = pdx_saved_layout(writer->table);
+
+	pdx_put_block(&writer->body, layout, rows->items, rows->count / layout->width);
 }
 
-static uint64_t unzigzag(uint64_t value)
+void pdx_saved_writer_open(struct pdx_saved_writer *writer, const struct pdx_saved_tables *tables)
 {
-	return value >> 1 ^ -(value & 1);
+	size_t count = pdx_strings_count(&tables->strings);
+
+	*writer = (struct pdx_saved_writer){ .compressor = ZSTD_createCCtx(),
+					     .body = pdx_out_to_memory(),
+					     .stored = pdx_out_to_memory() };
+	if (writer->compressor)
+		ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel,
+				       COMPRESSION_LEVEL);
+	pdx_put_varint(&writer->body, count);
+	for (size_t i = 0; i < count; i++) {
+		const char *text = pdx_strings_at(&tables->strings, i);
+
+		pdx_out_bytes(&writer->body, text, pdx_interned_length(text) + 1);
+	}
+	for (; writer->table < PDX_SAVED_COUNTS; writer->table++)
+		put_rows(writer, &tables->words[writer->table]);
 }
 
-/* Column by column, and sorted keys as differences: long runs of small numbers compress well. */
-static void put_table(struct pdx_out *out, const struct pdx_saved_tables *tables,
-		      enum pdx_saved_table table)
+/* A block that is not full ends its table. */
+static void end_tables_before(struct pdx_saved_writer *writer, enum pdx_saved_table table)
 {
-	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
-	size_t rows = pdx_saved_rows(tables, table);
+	for (; writer->table < table; writer->table++) {
+		put_rows(writer, &writer->block);
+		writer->block.count = 0;
+	}
+}
 
-	put_varint(out, rows);
-	for (size_t column = 0; column < layout->width; column++) {
-		uint64_t previous = 0;
+void pdx_saved_write_counts(struct pdx_saved_writer *writer, enum pdx_saved_table table,
+			    const pdx_words *rows)
+{
+	pdx_words *block = &writer->block;
+	size_t full = PDX_SAVED_BLOCK_ROWS * pdx_saved_layout(table)->width;
 
-		for (size_t row = 0; row < rows; row++) {
-			uint64_t word = tables->words[table].items[row * layout->width + column];
-
-			put_varint(out, column < layout->keys ? zigzag(word - previous) : word);
-			previous = word;
+	end_tables_before(writer, table);
+	for (size_t done = 0, more; done < rows->count; done += more) {
+		more = PDX_MIN(rows->count - done, full - block->count);
+		if (!pdx_vec_reserve(block, block->count + more)) {
+			pdx_out_fail(&writer->stored, ENOMEM);
+			return;
+		}
+		memcpy(block->items + block->count, rows->items + done, more * sizeof(uint64_t));
+		block->count += more;
+		if (block->count == full) {
+			put_rows(writer, block);
+			block->count = 0;
+			compress_body(writer, ZSTD_e_continue);
 		}
 	}
 }
 
-static void put_body(struct pdx_out *out, const struct pdx_saved_tables *tables)
+/*
+ * A body may compress too well for the reader's limit, or to its own size, which would mean that it
+ * is not compressed. A frame that zstd skips mends either.
+ */
+static void pad(struct pdx_out *stored, uint64_t body_size)
 {
-	size_t count = pdx_strings_count(&tables->strings);
-
-	put_varint(out, count);
-	for (size_t i = 0; i < count; i++) {
-		const char *text = pdx_strings_at(&tables->strings, i);
-
-		pdx_out_bytes(out, text, pdx_interned_length(text) + 1);
-	}
-	for (enum pdx_saved_table table = 0; table < PDX_SAVED_TABLES; table++)
-		put_table(out, tables, table);
-}
-
-static void put_file(struct pdx_out *out, uint64_t stamp, size_t body_size, const void *stored,
-		     size_t stored_size)
-{
-	struct header header = { .version = htole32(PDX_SAVED_VERSION),
-				 .stamp = htole64(stamp),
-				 .body_size = htole64(body_size),
-				 .stored_size = htole64(stored_size) };
-
-	memcpy(header.magic, PDX_SAVED_MAGIC, sizeof(header.magic));
-	header.checksum = htole32(checksum(&header, stored, stored_size));
-	pdx_out_bytes(out, &header, sizeof(header));
-	pdx_out_bytes(out, stored, stored_size);
-}
-
-/* A body may compress too well for the reader's limit. A frame that zstd skips makes up for it. */
-static size_t pad_to_ratio(uint8_t *packed, size_t size, size_t body_size)
-{
-	if (within_ratio(body_size, size))
-		return size;
-
-	size_t padding = (body_size - ALLOWANCE) / MOST_RATIO + 1 - size;
+	size_t padding = within_ratio(body_size, stored->used)
+				 ? 0
+				 : (body_size - ALLOWANCE) / MOST_RATIO + 1 - stored->used;
 	uint32_t frame[] = { htole32(ZSTD_MAGIC_SKIPPABLE_START), htole32((uint32_t)padding) };
 
-	memcpy(packed + size, frame, sizeof(frame));
-	memset(packed + size + sizeof(frame), 0, padding);
-	return size + sizeof(frame) + padding;
+	if (!padding && stored->used != body_size)
+		return;
+	pdx_out_bytes(stored, frame, sizeof(frame));
+	pdx_out_repeat(stored, 0, padding);
 }
 
-enum pdx_status pdx_saved_encode(const struct pdx_saved_tables *tables, uint64_t stamp,
-				 struct pdx_out *out, struct pdx_error *err)
+enum pdx_status pdx_saved_writer_finish(struct pdx_saved_writer *writer, uint64_t stamp,
+					struct pdx_out *out, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out body = pdx_out_to_memory();
+	struct pdx_out *stored = &writer->stored;
 
-	put_body(&body, tables);
-	PDX_TRY(pdx_out_flush(&body, err));
+	end_tables_before(writer, PDX_SAVED_TABLES);
+	compress_body(writer, ZSTD_e_end);
+	pad(stored, writer->body_size);
+	PDX_TRY(pdx_out_flush(stored, err));
 
-	size_t room = ZSTD_compressBound(body.used);
-	void *packed = malloc(room);
-	size_t size =
-		packed ? ZSTD_compress(packed, room, body.bytes, body.used, COMPRESSION_LEVEL) : 0;
-	bool failed = !packed || ZSTD_isError(size);
+	struct header header = { .version = htole32(PDX_SAVED_VERSION),
+				 .stamp = htole64(stamp),
+				 .body_size = htole64(writer->body_size),
+				 .stored_size = htole64(stored->used) };
 
-	if (!failed && size < body.used)
-		put_file(out, stamp, body.used, packed, pad_to_ratio(packed, size, body.used));
-	else if (!failed)
-		put_file(out, stamp, body.used, body.bytes, body.used);
-	free(packed);
-	return failed ? pdx_fail_memory(err) : pdx_out_flush(out, err);
+	memcpy(header.magic, PDX_SAVED_MAGIC, sizeof(header.magic));
+	header.checksum = htole32(checksum(&header, stored->bytes, stored->used));
+	pdx_out_bytes(out, &header, sizeof(header));
+	pdx_out_bytes(out, stored->bytes, stored->used);
+	return pdx_out_flush(out, err);
+}
+
+void pdx_saved_writer_fini(struct pdx_saved_writer *writer)
+{
+	ZSTD_freeCCtx(writer->compressor);
+	pdx_out_fini(&writer->body);
+	pdx_out_fini(&writer->stored);
+	pdx_vec_fini(&writer->block);
 }
 
 static enum pdx_status fail_in(const char *part, const char *fault, struct pdx_error *err)
@@ -165,20 +173,55 @@ static enum pdx_status fail_in(const char *part, const char *fault, struct pdx_e
 			   fault);
 }
 
-static enum pdx_status take_strings(struct pdx_cursor *cur, struct pdx_strings *strings,
-				    struct pdx_error *err)
+static enum pdx_status check_read(const struct pdx_saved_reader *reader, const char *part,
+				  struct pdx_error *err)
 {
-	uint64_t count = take_varint(cur);
+	if (reader->fault == PDX_NO_MEMORY)
+		return pdx_fail_memory(err);
+	if (reader->fault != PDX_OK)
+		return fail_in("body", "cannot be decompressed", err);
+	return reader->body.failed ? fail_in(part, "end early", err) : PDX_OK;
+}
 
-	for (uint64_t i = 0; i < count && !cur->failed; i++) {
-		const char *text = pdx_intern(strings, pdx_cursor_string(cur));
+/* Anything but the size that the header gives is a fault. */
+static bool refill(struct pdx_byte_source *body)
+{
+	struct pdx_saved_reader *reader = (struct pdx_saved_reader *)body;
+	struct pdx_error ignored;
+	size_t size;
 
-		if (!text)
+	reader->fault = pdx_decompressor_read(reader->decompressor, reader->window, WINDOW_SIZE,
+					      &size, &ignored);
+	if (reader->fault == PDX_OK && size != PDX_MIN(body->later, WINDOW_SIZE))
+		reader->fault = PDX_MALFORMED;
+	if (reader->fault != PDX_OK)
+		return false;
+	body->next = reader->window;
+	body->end = body->next + size;
+	body->later -= size;
+	return true;
+}
+
+static enum pdx_status take_strings(struct pdx_saved_reader *reader, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
+	uint64_t count = pdx_take_varint(&reader->body);
+
+	for (uint64_t i = 0; i < count && !reader->body.failed; i++) {
+		text.used = 0;
+		for (uint8_t byte; (byte = pdx_take_byte(&reader->body));)
+			pdx_out_char(&text, (char)byte);
+
+		const char *interned = pdx_out_text(&text)
+					       ? pdx_intern(&reader->tables.strings, text.bytes)
+					       : NULL;
+
+		if (!interned)
 			return pdx_fail_memory(err);
-		if (pdx_interned_number(text) != i && !cur->failed)
+		if (pdx_interned_number(interned) != i && !reader->body.failed)
 			return fail_in("strings", "repeat", err);
 	}
-	return cur->failed ? fail_in("strings", "end early", err) : PDX_OK;
+	return check_read(reader, "strings", err);
 }
 
 static uint64_t largest_word(const struct pdx_saved_tables *tables,
@@ -189,70 +232,63 @@ static uint64_t largest_word(const struct pdx_saved_tables *tables,
 	return column->kind == PDX_SAVED_ROW ? pdx_saved_rows(tables, column->table) : column->most;
 }
 
-static enum pdx_status take_column(struct pdx_cursor *cur, struct pdx_saved_tables *tables,
-				   enum pdx_saved_table table, size_t index, struct pdx_error *err)
+static enum pdx_status check_column(const struct pdx_saved_reader *reader, size_t index,
+				    struct pdx_error *err)
 {
-	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
+	const struct pdx_saved_layout *layout = pdx_saved_layout(reader->next);
 	const struct pdx_saved_column *column = &layout->columns[index];
-	bool earlier_row = column->kind == PDX_SAVED_ROW && column->table == table;
+	const uint64_t *words = reader->tables.words[reader->next].items;
+	bool earlier_row = column->kind == PDX_SAVED_ROW && column->table == reader->next;
 	uint64_t least = column->kind != PDX_SAVED_NUMBER && !column->optional;
-	uint64_t most = largest_word(tables, column), word = 0;
-	size_t rows = pdx_saved_rows(tables, table);
+	uint64_t most = largest_word(&reader->tables, column);
+	size_t rows = pdx_saved_rows(&reader->tables, reader->next);
 
 	for (size_t row = 0; row < rows; row++) {
-		uint64_t value = take_varint(cur);
+		uint64_t word = words[row * layout->width + index];
 
-		word = index < layout->keys ? word + unzigzag(value) : value;
-		if (cur->failed)
-			return fail_in(layout->name, "end early", err);
 		if (word < least || word > (earlier_row ? row : most))
 			return pdx_fail_at(err, PDX_MALFORMED, PDX_SAVED_HEADER_SIZE,
 					   "is damaged: row %s of its %s has the %s %s",
-					   PDX_GROUPED(row + 1), layout->name, column->name,
-					   PDX_GROUPED(word));
-		tables->words[table].items[row * layout->width + index] = word;
+					   PDX_GROUPED(reader->rows_before + row + 1), layout->name,
+					   column->name, PDX_GROUPED(word));
 	}
 	return PDX_OK;
 }
 
-static enum pdx_status take_table(struct pdx_cursor *cur, struct pdx_saved_tables *tables,
-				  enum pdx_saved_table table, unsigned version,
-				  struct pdx_error *err)
+static enum pdx_status check_end(struct pdx_saved_reader *reader, struct pdx_error *err)
 {
-	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
-	size_t stored_width = 0;
+	struct pdx_error ignored;
 
-	for (size_t column = 0; column < layout->width; column++)
-		stored_width += layout->columns[column].since <= version;
-	if (!stored_width)
-		return PDX_OK;
-
-	uint64_t rows = take_varint(cur);
-
-	/* Each word takes at least a byte. */
-	if (cur->failed || rows > cur->left / stored_width || rows >= UINT32_MAX)
-		return fail_in(layout->name, "end early", err);
-	if (!pdx_vec_reserve(&tables->words[table], rows * layout->width))
-		return pdx_fail_memory(err);
-	tables->words[table].count = rows * layout->width;
-	memset(tables->words[table].items, 0, rows * layout->width * sizeof(uint64_t));
-	for (size_t column = 0; column < layout->width; column++)
-		if (layout->columns[column].since <= version)
-			PDX_TRY(take_column(cur, tables, table, column, err));
-	return PDX_OK;
+	if (pdx_bytes_left(&reader->body))
+		return fail_in("body", "goes on after the last table", err);
+	if (reader->decompressor && refill(&reader->body))
+		reader->fault =
+			pdx_decompressor_unused(reader->decompressor)
+				? PDX_MALFORMED
+				: pdx_decompressor_check_end(reader->decompressor, &ignored);
+	return check_read(reader, "body", err);
 }
 
-static enum pdx_status take_body(const uint8_t *body, size_t size, unsigned version,
-				 struct pdx_saved_tables *tables, struct pdx_error *err)
+enum pdx_status pdx_saved_read_block(struct pdx_saved_reader *reader, struct pdx_error *err)
 {
-	struct pdx_cursor cur = pdx_cursor(body, size, 0);
+	enum pdx_saved_table table = reader->next;
+	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
 
-	PDX_TRY(take_strings(&cur, &tables->strings, err));
-	for (enum pdx_saved_table table = 0; table < PDX_SAVED_TABLES; table++)
-		PDX_TRY(take_table(&cur, tables, table, version, err));
-	if (cur.left)
-		return fail_in("body", "goes on after the last table", err);
-	return pdx_saved_check_chains(tables, err);
+	reader->tables.words[table].count = 0;
+	if (!pdx_take_block(&reader->body, layout, reader->version, &reader->tables.words[table]))
+		return pdx_fail_memory(err);
+	PDX_TRY(check_read(reader, layout->name, err));
+	for (size_t column = 0; column < layout->width; column++)
+		PDX_TRY(check_column(reader, column, err));
+	if (table == PDX_SAVED_FRAMES)
+		PDX_TRY(pdx_saved_check_chains(&reader->tables, err));
+
+	bool goes_on = table >= PDX_SAVED_COUNTS && reader->version > 1 &&
+		       pdx_saved_rows(&reader->tables, table) == PDX_SAVED_BLOCK_ROWS;
+
+	reader->rows_before = goes_on ? reader->rows_before + PDX_SAVED_BLOCK_ROWS : 0;
+	reader->next += !goes_on;
+	return reader->next == PDX_SAVED_TABLES ? check_end(reader, err) : PDX_OK;
 }
 
 static enum pdx_status take_header(struct header *header, const uint8_t *bytes, size_t size,
@@ -280,32 +316,42 @@ static enum pdx_status take_header(struct header *header, const uint8_t *bytes, 
 	return PDX_OK;
 }
 
-enum pdx_status pdx_saved_decode(struct pdx_saved_tables *tables, uint64_t *stamp,
-				 const uint8_t *bytes, size_t size, struct pdx_error *err)
+static enum pdx_status open_body(struct pdx_saved_reader *reader, const uint8_t *stored,
+				 size_t size, uint64_t body_size, struct pdx_error *err)
+{
+	if (body_size == size) {
+		reader->body = (struct pdx_byte_source){ .next = stored, .end = stored + size };
+		return PDX_OK;
+	}
+	if (!within_ratio(body_size, size))
+		return fail_in("body", "claims a size that pdx never writes", err);
+	PDX_TRY(pdx_decompressor_new(&reader->decompressor, PDX_CODEC_ZSTD, err));
+	pdx_decompressor_feed(reader->decompressor, stored, size);
+	reader->body = (struct pdx_byte_source){ .later = body_size, .refill = refill };
+	reader->window = malloc(WINDOW_SIZE);
+	return reader->window ? PDX_OK : pdx_fail_memory(err);
+}
+
+enum pdx_status pdx_saved_reader_open(struct pdx_saved_reader *reader, const uint8_t *bytes,
+				      size_t size, enum pdx_saved_table until,
+				      struct pdx_error *err)
 {
 	struct header header;
 
 	PDX_TRY(take_header(&header, bytes, size, err));
-	*stamp = le64toh(header.stamp);
-	bytes += sizeof(header);
-	size -= sizeof(header);
+	reader->version = le32toh(header.version);
+	reader->stamp = le64toh(header.stamp);
+	PDX_TRY(open_body(reader, bytes + sizeof(header), size - sizeof(header),
+			  le64toh(header.body_size), err));
+	PDX_TRY(take_strings(reader, err));
+	while (reader->next < until)
+		PDX_TRY(pdx_saved_read_block(reader, err));
+	return PDX_OK;
+}
 
-	uint64_t body_size = le64toh(header.body_size);
-
-	if (body_size == size)
-		return take_body(bytes, size, le32toh(header.version), tables, err);
-	if (body_size < size || !within_ratio(body_size, size))
-		return fail_in("body", "claims a size that pdx never writes", err);
-
-	uint8_t *body = malloc(body_size);
-	enum pdx_status status =
-		body ? pdx_decompress_exact(PDX_CODEC_ZSTD, bytes, size, body, body_size, err)
-		     : pdx_fail_memory(err);
-
-	if (status == PDX_OK)
-		status = take_body(body, body_size, le32toh(header.version), tables, err);
-	else if (status != PDX_NO_MEMORY)
-		status = fail_in("body", "cannot be decompressed", err);
-	free(body);
-	return status;
+void pdx_saved_reader_fini(struct pdx_saved_reader *reader)
+{
+	pdx_decompressor_free(reader->decompressor);
+	free(reader->window);
+	pdx_saved_tables_fini(&reader->tables);
 }

@@ -1,40 +1,37 @@
 #include "profile/store/merge.h"
 
-/* The new number of each string and row, by its old one. Each array starts with the 0 for none. */
-struct renumbering {
-	uint32_t *strings;
-	uint32_t *rows[PDX_SAVED_TABLES];
-};
-
 struct sorting {
 	const struct pdx_map *rows;
 	enum pdx_saved_table table;
 	const struct pdx_saved_layout *layout;
 };
 
-struct pdx_merger pdx_merger(void)
+struct pdx_merger pdx_merger(unsigned dropped)
 {
-	struct pdx_merger merger = { 0 };
+	struct pdx_merger merger = { .dropped = dropped };
 
-	for (enum pdx_saved_table table = 0; table < PDX_SAVED_TABLES; table++) {
+	for (enum pdx_saved_table table = 0; table < PDX_SAVED_COUNTS; table++) {
 		merger.rows[table].key_size = pdx_saved_layout(table)->keys * sizeof(uint64_t);
 		merger.rows[table].entry_size = pdx_saved_layout(table)->width * sizeof(uint64_t);
 	}
 	return merger;
 }
 
+static void renumbering_fini(struct pdx_renumbering *numbers)
+{
+	free(numbers->strings);
+	for (size_t table = 0; table < PDX_SAVED_COUNTS; table++)
+		free(numbers->rows[table]);
+	*numbers = (struct pdx_renumbering){ 0 };
+}
+
 void pdx_merger_fini(struct pdx_merger *merger)
 {
 	pdx_strings_fini(&merger->strings);
-	for (size_t table = 0; table < PDX_SAVED_TABLES; table++)
+	for (size_t table = 0; table < PDX_SAVED_COUNTS; table++)
 		pdx_map_fini(&merger->rows[table]);
-}
-
-static void renumbering_fini(struct renumbering *numbers)
-{
-	free(numbers->strings);
-	for (size_t table = 0; table < PDX_SAVED_TABLES; table++)
-		free(numbers->rows[table]);
+	pdx_packed_counts_fini(&merger->counts);
+	renumbering_fini(&merger->numbers);
 }
 
 static uint32_t *new_numbers(size_t count)
@@ -42,8 +39,8 @@ static uint32_t *new_numbers(size_t count)
 	return calloc(count + 1, sizeof(uint32_t));
 }
 
-static uint64_t renumbered(const struct renumbering *numbers, const struct pdx_saved_column *column,
-			   uint64_t word)
+static uint64_t renumbered(const struct pdx_renumbering *numbers,
+			   const struct pdx_saved_column *column, uint64_t word)
 {
 	if (column->kind == PDX_SAVED_NUMBER)
 		return word;
@@ -56,59 +53,104 @@ static bool refers_to(const struct pdx_saved_column *column, enum pdx_saved_tabl
 	return column->kind == PDX_SAVED_ROW && column->table == table;
 }
 
-/* Interns from's strings, in the given order or else in their own. */
-static bool copy_strings(struct pdx_strings *to, const struct pdx_strings *from,
-			 const uint32_t *order, struct renumbering *numbers)
+static bool start_renumbering(struct pdx_renumbering *numbers, size_t strings)
 {
-	size_t count = pdx_strings_count(from);
-
-	numbers->strings = new_numbers(count);
-	for (size_t i = 0; numbers->strings && i < count; i++) {
-		size_t old = order ? order[i] : i;
-		const char *text = pdx_intern(to, pdx_strings_at(from, old));
-
-		if (!text)
-			return false;
-		numbers->strings[old + 1] = pdx_interned_number(text) + 1;
-	}
-	return numbers->strings != NULL;
+	renumbering_fini(numbers);
+	numbers->strings = new_numbers(strings);
+	return numbers->strings;
 }
 
-static bool add_table(struct pdx_map *rows, const struct pdx_saved_tables *more,
-		      enum pdx_saved_table table, struct renumbering *numbers)
+/* 0 if memory ran out. */
+static uint32_t word_of(struct pdx_strings *strings, const char *text)
+{
+	const char *interned = pdx_intern(strings, text);
+
+	return interned ? pdx_interned_number(interned) + 1 : 0;
+}
+
+/* A string is copied once a row uses it, so that those which are dropped leave no trace. */
+static bool take_key(struct pdx_merger *merger, const struct pdx_saved_tables *more,
+		     const struct pdx_saved_column *column, uint64_t word, uint64_t *key)
+{
+	bool is_text = column->kind == PDX_SAVED_TEXT;
+
+	if (column->detail & merger->dropped) {
+		*key = !is_text		  ? (uint32_t)PDX_NO_ID
+		       : column->optional ? 0
+					  : word_of(&merger->strings, PDX_MERGED_CAPTURE);
+		return *key || column->optional;
+	}
+	if (is_text && word && !merger->numbers.strings[word])
+		merger->numbers.strings[word] =
+			word_of(&merger->strings, pdx_strings_at(&more->strings, word - 1));
+	*key = renumbered(&merger->numbers, column, word);
+	return *key || !word;
+}
+
+static bool add_table(struct pdx_merger *merger, const struct pdx_saved_tables *more,
+		      enum pdx_saved_table table)
 {
 	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
 	size_t count = pdx_saved_rows(more, table);
+	uint32_t *numbers = merger->numbers.rows[table] = new_numbers(count);
 
-	numbers->rows[table] = new_numbers(count);
-	for (size_t i = 0; numbers->rows[table] && i < count; i++) {
+	for (size_t i = 0; numbers && i < count; i++) {
 		const uint64_t *row = more->words[table].items + i * layout->width;
 		uint64_t key[PDX_SAVED_MOST_COLUMNS];
 
 		for (size_t column = 0; column < layout->keys; column++)
-			key[column] = renumbered(numbers, &layout->columns[column], row[column]);
+			if (!take_key(merger, more, &layout->columns[column], row[column],
+				      &key[column]))
+				return false;
 
-		uint64_t *sum = pdx_map_insert(rows, key, NULL);
+		uint64_t *sum = pdx_map_insert(&merger->rows[table], key, NULL);
 
 		if (!sum)
 			return false;
 		for (size_t column = layout->keys; column < layout->width; column++)
 			sum[column] = pdx_saturating_add(sum[column], row[column]);
-		numbers->rows[table][i + 1] = pdx_map_index(rows, sum) + 1;
+		numbers[i + 1] = pdx_map_index(&merger->rows[table], sum) + 1;
 	}
-	return numbers->rows[table] != NULL;
+	return numbers;
 }
 
 enum pdx_status pdx_merger_add(struct pdx_merger *merger, const struct pdx_saved_tables *more,
 			       struct pdx_error *err)
 {
-	struct renumbering numbers = { 0 };
-	bool done = copy_strings(&merger->strings, &more->strings, NULL, &numbers);
+	bool done = start_renumbering(&merger->numbers, pdx_strings_count(&more->strings));
 
-	for (enum pdx_saved_table table = 0; done && table < PDX_SAVED_TABLES; table++)
-		done = add_table(&merger->rows[table], more, table, &numbers);
-	renumbering_fini(&numbers);
+	for (enum pdx_saved_table table = 0; done && table < PDX_SAVED_COUNTS; table++)
+		done = add_table(merger, more, table);
 	return done ? PDX_OK : pdx_fail_memory(err);
+}
+
+static void renumber_counts(const struct pdx_renumbering *numbers, enum pdx_saved_table table,
+			    pdx_words *rows)
+{
+	const struct pdx_saved_layout *layout = pdx_saved_layout(table);
+
+	for (size_t key = 0; key < layout->keys; key++)
+		for (size_t at = key; at < rows->count; at += layout->width)
+			rows->items[at] =
+				renumbered(numbers, &layout->columns[key], rows->items[at]);
+}
+
+enum pdx_status pdx_merger_add_counts(struct pdx_merger *merger, enum pdx_saved_table table,
+				      pdx_words *rows, struct pdx_error *err)
+{
+	renumber_counts(&merger->numbers, table, rows);
+	return pdx_packed_counts_add(&merger->counts, table, rows) ? PDX_OK : pdx_fail_memory(err);
+}
+
+enum pdx_status pdx_merger_read(struct pdx_merger *merger, struct pdx_saved_reader *reader,
+				struct pdx_error *err)
+{
+	PDX_TRY(pdx_merger_add(merger, &reader->tables, err));
+	for (enum pdx_saved_table table; (table = reader->next) < PDX_SAVED_TABLES;) {
+		PDX_TRY(pdx_saved_read_block(reader, err));
+		PDX_TRY(pdx_merger_add_counts(merger, table, &reader->tables.words[table], err));
+	}
+	return PDX_OK;
 }
 
 /* The indices 0 to count - 1, sorted. NULL if memory ran out. */
@@ -150,7 +192,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 }
 
 /* Renumbers either the references within the table, or all the others. It spoils the hashing. */
-static void renumber_rows(const struct sorting *sorting, const struct renumbering *numbers,
+static void renumber_rows(const struct sorting *sorting, const struct pdx_renumbering *numbers,
 			  bool within)
 {
 	for (size_t i = 0; i < sorting->rows->count; i++) {
@@ -166,7 +208,7 @@ static void renumber_rows(const struct sorting *sorting, const struct renumberin
 }
 
 static bool finish_table(struct pdx_map *rows, enum pdx_saved_table table,
-			 struct renumbering *numbers, struct pdx_saved_tables *sum)
+			 struct pdx_renumbering *numbers, struct pdx_saved_tables *sum)
 {
 	struct sorting sorting = { rows, table, pdx_saved_layout(table) };
 	size_t width = sorting.layout->width;
@@ -192,17 +234,59 @@ static bool finish_table(struct pdx_map *rows, enum pdx_saved_table table,
 	return true;
 }
 
-enum pdx_status pdx_merger_finish(struct pdx_merger *merger, struct pdx_saved_tables *sum,
-				  struct pdx_error *err)
+static bool finish_tables(struct pdx_merger *merger, struct pdx_saved_tables *sum)
 {
-	struct renumbering numbers = { 0 };
 	struct pdx_strings *strings = &merger->strings;
-	uint32_t *order = sorted_order(pdx_strings_count(strings), compare_strings, strings);
-	bool done = order && copy_strings(&sum->strings, strings, order, &numbers);
+	size_t count = pdx_strings_count(strings);
+	uint32_t *order = sorted_order(count, compare_strings, strings);
+	bool done = order && start_renumbering(&merger->numbers, count);
 
+	for (size_t i = 0; done && i < count; i++)
+		done = (merger->numbers.strings[order[i] + 1] =
+				word_of(&sum->strings, pdx_strings_at(strings, order[i])));
 	free(order);
-	for (enum pdx_saved_table table = 0; done && table < PDX_SAVED_TABLES; table++)
-		done = finish_table(&merger->rows[table], table, &numbers, sum);
-	renumbering_fini(&numbers);
-	return done ? PDX_OK : pdx_fail_memory(err);
+	for (enum pdx_saved_table table = 0; done && table < PDX_SAVED_COUNTS; table++)
+		done = finish_table(&merger->rows[table], table, &merger->numbers, sum);
+	return done;
+}
+
+static int compare_numbers(const void *a, const void *b, void *numbers)
+{
+	return PDX_COMPARE(((uint32_t *)numbers)[*(const uint32_t *)a + 1],
+			   ((uint32_t *)numbers)[*(const uint32_t *)b + 1]);
+}
+
+static bool write_counts(struct pdx_merger *merger, size_t contexts,
+			 struct pdx_saved_writer *writer)
+{
+	uint32_t *order =
+		sorted_order(contexts, compare_numbers, merger->numbers.rows[PDX_SAVED_CONTEXTS]);
+	pdx_words rows = { 0 };
+	bool done = order;
+
+	for (enum pdx_saved_table table = PDX_SAVED_COUNTS; table < PDX_SAVED_TABLES; table++) {
+		for (size_t i = 0; done && i < contexts; i++) {
+			done = pdx_packed_counts_take(&merger->counts, table, order[i] + 1, &rows);
+			renumber_counts(&merger->numbers, table, &rows);
+			done = done && pdx_counts_add_up(table, &rows);
+			pdx_saved_write_counts(writer, table, &rows);
+		}
+	}
+	pdx_vec_fini(&rows);
+	free(order);
+	return done;
+}
+
+enum pdx_status pdx_merger_write(struct pdx_merger *merger, uint64_t stamp, struct pdx_out *out,
+				 struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_saved_tables_fini) struct pdx_saved_tables sum = { 0 };
+	PDX_CLEANUP(pdx_saved_writer_fini) struct pdx_saved_writer writer = { 0 };
+
+	if (!finish_tables(merger, &sum))
+		return pdx_fail_memory(err);
+	pdx_saved_writer_open(&writer, &sum);
+	if (!write_counts(merger, pdx_saved_rows(&sum, PDX_SAVED_CONTEXTS), &writer))
+		return pdx_fail_memory(err);
+	return pdx_saved_writer_finish(&writer, stamp, out, err);
 }

@@ -6,9 +6,10 @@
 #define PDX_PROFILE_STORE_SAVED_H
 
 #include "base/diagnostics.h"
+#include "base/file.h"
 #include "base/out.h"
 #include "base/pool.h"
-#include "profile/profile.h"
+#include "profile/query/query.h"
 
 #define PDX_SAVED_SUFFIX ".pdx"
 
@@ -23,9 +24,19 @@ enum {
 /* Whether path is a regular file that starts like a saved profile. */
 bool pdx_is_saved_profile(const char *path);
 
-/* Fills an empty profile, and repeats the warnings that its captures gave. */
-enum pdx_status pdx_saved_load(struct pdx_profile *profile, const char *path,
+/* Maps and checks it, and repeats its captures' warnings. Unmap it whether or not this works. */
+enum pdx_status pdx_saved_open(struct pdx_file *file, const char *path,
 			       struct pdx_diagnostics *diags, struct pdx_error *err);
+
+/*
+ * Fills the query's empty profile. Counts that the query cannot tell apart are added up as they
+ * are read, as profile/query/fold.h describes.
+ */
+enum pdx_status pdx_saved_load(const struct pdx_file *file, struct pdx_query *query,
+			       struct pdx_error *err);
+
+/* How many captures went into a profile, even if a merge dropped them or met one twice. */
+uint64_t pdx_profile_runs(const struct pdx_profile *profile);
 
 /* Saves the profile of one capture, which holds every detail, and the warnings among diags. */
 enum pdx_status pdx_saved_write(const struct pdx_profile *profile,
@@ -35,9 +46,15 @@ enum pdx_status pdx_saved_write(const struct pdx_profile *profile,
 /* Whether path is a sound saved profile with this stamp. If so, its warnings are repeated. */
 bool pdx_saved_is_current(const char *path, uint64_t stamp, struct pdx_diagnostics *diags);
 
+/* The details that a merge can drop. */
+enum {
+	PDX_DROPPABLE_DETAILS = PDX_DETAIL_CAPTURE | PDX_DETAIL_COMM | PDX_DETAIL_PID |
+				PDX_DETAIL_TID | PDX_DETAIL_CPU
+};
+
 /* Writes the sum of saved profiles: the same bytes for any order and grouping of them. */
-enum pdx_status pdx_saved_merge(struct pdx_names paths, const struct pdx_progress *progress,
-				struct pdx_out *out, struct pdx_diagnostics *diags,
-				struct pdx_error *err);
+enum pdx_status pdx_saved_merge(struct pdx_names paths, unsigned dropped,
+				const struct pdx_progress *progress, struct pdx_out *out,
+				struct pdx_diagnostics *diags, struct pdx_error *err);
 
 #endif

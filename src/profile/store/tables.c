@@ -19,9 +19,10 @@ _Static_assert(PDX_BINARY_VERIFIED == 0 && PDX_BINARY_UNVERIFIED == 1 && PDX_BIN
 		       PDX_WAIT_PREEMPTED == 1 && PDX_WAIT_ANY == 5,
 	       "saved profiles hold these values");
 
+enum { CAPTURE_RUNS = 25 };
 #define OWNER struct pdx_profile_capture
 static const struct pdx_saved_column capture_columns[] = {
-	{ NAME(name) },
+	{ NAME(name), .detail = PDX_DETAIL_CAPTURE },
 	{ TEXT(arch) },
 	{ NUMBER(samples, UINT64_MAX) },
 	{ NUMBER(lost_samples, UINT64_MAX) },
@@ -46,6 +47,7 @@ static const struct pdx_saved_column capture_columns[] = {
 	{ NUMBER(waits.untimed.count, UINT64_MAX), .since = 2 },
 	{ NUMBER(waits.untimed.weight, UINT64_MAX), .since = 2 },
 	{ NUMBER(waits.no_start, UINT64_MAX), .since = 2 },
+	[CAPTURE_RUNS] = { NUMBER(runs, UINT64_MAX), .since = 2, .before = 1 },
 };
 #undef OWNER
 
@@ -90,7 +92,7 @@ static const struct pdx_saved_column binary_columns[] = {
 enum { EVENT_POSITION = 1 };
 #define OWNER struct pdx_profile_event
 static const struct pdx_saved_column event_columns[] = {
-	{ NAME(capture) },
+	{ NAME(capture), .detail = PDX_DETAIL_CAPTURE },
 	[EVENT_POSITION] = { "position", .most = UINT32_MAX },
 	{ NAME(name) },
 	{ NUMBER(traced, 1) },
@@ -101,9 +103,12 @@ static const struct pdx_saved_column event_columns[] = {
 
 #define OWNER struct pdx_context
 static const struct pdx_saved_column context_columns[] = {
-	{ ROW(event, PDX_SAVED_EVENTS) }, { NUMBER(pid, UINT32_MAX) },
-	{ NUMBER(tid, UINT32_MAX) },	  { TEXT(comm) },
-	{ NUMBER(cpu, UINT32_MAX) },	  { NUMBER(wait, PDX_WAIT_ANY), .since = 2 },
+	{ ROW(event, PDX_SAVED_EVENTS) },
+	{ NUMBER(pid, UINT32_MAX), .detail = PDX_DETAIL_PID },
+	{ NUMBER(tid, UINT32_MAX), .detail = PDX_DETAIL_TID },
+	{ TEXT(comm), .detail = PDX_DETAIL_COMM },
+	{ NUMBER(cpu, UINT32_MAX), .detail = PDX_DETAIL_CPU },
+	{ NUMBER(wait, PDX_WAIT_ANY), .since = 2 },
 };
 #undef OWNER
 
@@ -170,7 +175,7 @@ static const struct pdx_saved_column edge_columns[] = {
 	name, columns, PDX_COUNT(columns), PDX_COUNT(columns) - (amounts)
 
 static const struct pdx_saved_layout layouts[PDX_SAVED_TABLES] = {
-	[PDX_SAVED_CAPTURES] = { LAYOUT("captures", capture_columns, 23) },
+	[PDX_SAVED_CAPTURES] = { LAYOUT("captures", capture_columns, 24) },
 	[PDX_SAVED_NOTES] = { LAYOUT("notes", note_columns, 0) },
 	[PDX_SAVED_BINARIES] = { LAYOUT("binaries", binary_columns, 0) },
 	[PDX_SAVED_EVENTS] = { LAYOUT("events", event_columns, 0) },
@@ -227,7 +232,7 @@ static uint64_t *add_row(struct pdx_saved_tables *tables, enum pdx_saved_table t
 			 const void *item)
 {
 	const struct pdx_saved_layout *layout = &layouts[table];
-	__typeof__(tables->words[0]) *words = &tables->words[table];
+	pdx_words *words = &tables->words[table];
 
 	if (!pdx_vec_reserve(words, words->count + layout->width))
 		return NULL;
@@ -285,6 +290,15 @@ static bool add_rows(struct pdx_saved_tables *tables, enum pdx_saved_table table
 
 #define ADD_ROWS(tables, table, vec) \
 	add_rows(tables, table, (vec)->items, (vec)->count, sizeof(*(vec)->items))
+
+static bool add_capture(struct pdx_saved_tables *tables, const struct pdx_profile_capture *capture)
+{
+	uint64_t *row = add_row(tables, PDX_SAVED_CAPTURES, capture);
+
+	if (row)
+		row[CAPTURE_RUNS] = 1;
+	return row;
+}
 
 static bool add_events(struct pdx_saved_tables *tables, const struct pdx_profile *profile)
 {
@@ -346,7 +360,7 @@ enum pdx_status pdx_saved_from_profile(struct pdx_saved_tables *tables,
 {
 	if (profile->captures.count != 1)
 		return pdx_fail(err, PDX_USAGE, "only the profile of one capture can be saved");
-	if (ADD_ROWS(tables, PDX_SAVED_CAPTURES, &profile->captures) &&
+	if (add_capture(tables, profile->captures.items) &&
 	    add_notes(tables, profile->captures.items[0].name, diags) &&
 	    ADD_ROWS(tables, PDX_SAVED_BINARIES, &profile->binaries) &&
 	    add_events(tables, profile) &&
@@ -437,12 +451,8 @@ enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx
 	    !TAKE_ROWS(tables, PDX_SAVED_BINARIES, &profile->binaries) ||
 	    !TAKE_ROWS(tables, PDX_SAVED_EVENTS, &profile->events) ||
 	    !TAKE_ROWS(tables, PDX_SAVED_CONTEXTS, &profile->contexts) ||
-	    !TAKE_ROWS(tables, PDX_SAVED_SITES, &profile->sites) ||
-	    !TAKE_ROWS(tables, PDX_SAVED_ENTRIES, &profile->entries) ||
-	    !TAKE_ROWS(tables, PDX_SAVED_EDGES, &profile->edges))
+	    !TAKE_ROWS(tables, PDX_SAVED_SITES, &profile->sites))
 		return pdx_fail_memory(err);
-	pdx_vec_each (entry, &profile->entries)
-		entry->stack = PDX_NO_STACK;
 
 	uint32_t *ends = calloc(pdx_saved_rows(tables, PDX_SAVED_FRAMES) + 1, sizeof(*ends));
 	enum pdx_status status =
@@ -454,9 +464,39 @@ enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx
 	return status;
 }
 
+/* In both structs the keys come before the amounts. */
+struct pdx_map pdx_saved_count_map(enum pdx_saved_table table)
+{
+	return (struct pdx_map){ .key_size = layouts[table].columns[layouts[table].keys].offset,
+				 .entry_size = table == PDX_SAVED_ENTRIES
+						       ? sizeof(struct pdx_entry)
+						       : sizeof(struct pdx_profile_edge) };
+}
+
+bool pdx_saved_add_count(struct pdx_map *counts, enum pdx_saved_table table, const uint64_t *row)
+{
+	const struct pdx_saved_column *columns = layouts[table].columns;
+	uint8_t key[PDX_SAVED_MOST_COLUMNS * sizeof(uint32_t)], *sum;
+	size_t i = 0;
+
+	memset(key, 0, counts->key_size);
+	for (; i < layouts[table].keys; i++)
+		store_number(key + columns[i].offset, columns[i].size,
+			     row[i] - (columns[i].kind == PDX_SAVED_ROW));
+	for (sum = pdx_map_insert(counts, key, NULL); sum && i < layouts[table].width; i++) {
+		uint8_t *field = sum + columns[i].offset;
+
+		store_number(field, columns[i].size,
+			     pdx_saturating_add(load_number(field, columns[i].size), row[i]));
+	}
+	return sum;
+}
+
 void pdx_saved_to_diagnostics(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags)
 {
-	bool many_captures = pdx_saved_rows(tables, PDX_SAVED_CAPTURES) > 1;
+	size_t captures = pdx_saved_rows(tables, PDX_SAVED_CAPTURES);
+	bool many_captures = captures > 1 ||
+			     (captures && row_at(tables, PDX_SAVED_CAPTURES, 0)[CAPTURE_RUNS] > 1);
 
 	for (size_t i = 0; i < pdx_saved_rows(tables, PDX_SAVED_NOTES); i++) {
 		struct saved_note note = { 0 };

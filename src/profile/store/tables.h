@@ -21,7 +21,10 @@ enum pdx_saved_table {
 	PDX_SAVED_SITES,
 	PDX_SAVED_ENTRIES,
 	PDX_SAVED_EDGES,
-	PDX_SAVED_TABLES
+	PDX_SAVED_TABLES,
+
+	/* The tables from here on are long, and their first key is a context. */
+	PDX_SAVED_COUNTS = PDX_SAVED_ENTRIES
 };
 
 enum pdx_saved_kind {
@@ -37,7 +40,9 @@ struct pdx_saved_column {
 	enum pdx_saved_table table; /* of a row */
 	uint64_t most;		    /* of a number */
 	size_t offset, size; /* of the field in the profile's struct; no size if it has none */
-	unsigned since;	     /* the version that added it, before which it reads as 0 */
+	unsigned since;	     /* the version that added it, */
+	uint64_t before;     /* and what it reads as in earlier ones */
+	unsigned detail;     /* by which a merge can drop it */
 };
 
 /* The first `keys` columns tell rows apart. The others are amounts, which merging adds. */
@@ -51,10 +56,12 @@ enum { PDX_SAVED_MOST_COLUMNS = 32, PDX_SAVED_MOST_FRAMES = 1 << 26 };
 
 const struct pdx_saved_layout *pdx_saved_layout(enum pdx_saved_table table);
 
+typedef PDX_VEC(uint64_t) pdx_words; /* row after row */
+
 /* Zeroed, the tables are empty. */
 struct pdx_saved_tables {
 	struct pdx_strings strings;
-	PDX_VEC(uint64_t) words[PDX_SAVED_TABLES]; /* row after row */
+	pdx_words words[PDX_SAVED_TABLES];
 };
 
 static inline size_t pdx_saved_rows(const struct pdx_saved_tables *tables,
@@ -72,9 +79,15 @@ enum pdx_status pdx_saved_from_profile(struct pdx_saved_tables *tables,
 enum pdx_status pdx_saved_check_chains(const struct pdx_saved_tables *tables,
 				       struct pdx_error *err);
 
-/* Fills an empty profile from checked tables. It takes their strings. */
+/* Fills an empty profile, but for its counts, from checked tables. It takes their strings. */
 enum pdx_status pdx_saved_to_profile(struct pdx_saved_tables *tables, struct pdx_profile *profile,
 				     struct pdx_error *err);
+
+/* An empty map for the counts of a table, as the profile's own structs. */
+struct pdx_map pdx_saved_count_map(enum pdx_saved_table table);
+
+/* Adds a row to the count with its keys. False if memory ran out. */
+bool pdx_saved_add_count(struct pdx_map *counts, enum pdx_saved_table table, const uint64_t *row);
 
 /* Repeats what was said when the captures were read. */
 void pdx_saved_to_diagnostics(const struct pdx_saved_tables *tables, struct pdx_diagnostics *diags);
