@@ -26,7 +26,7 @@ static const struct {
 	    .brief_rows = 5 } },
 };
 
-static enum pdx_status fill(const struct pdx_lifted *lifted, enum pdx_lifted_list list, size_t top,
+static enum pdx_status fill(const struct pdx_lifted *lifted, enum pdx_lifted_list list, size_t rows,
 			    struct pdx_table *table, struct pdx_error *err)
 {
 	static const struct pdx_column columns[] = {
@@ -35,7 +35,7 @@ static enum pdx_status fill(const struct pdx_lifted *lifted, enum pdx_lifted_lis
 	};
 
 	PDX_TRY(pdx_table_add_columns(table, columns, list == PDX_LIFTED_ADDRESSES ? 5 : 3, err));
-	for (size_t i = 0; i < lifted->lists[list].count && (!top || i < top); i++) {
+	for (size_t i = 0; i < rows; i++) {
 		const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
 		const struct pdx_cell cells[] = {
 			PDX_TEXT_CELL(row->name),
@@ -69,7 +69,12 @@ static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct
 	if (!pdx_overview_section(b, &summary))
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < PDX_COUNT(parts); i++) {
-		size_t rows = lifted->lists[parts[i].list].count;
+		size_t rows = 0;
+
+		/* A trace also lists, at the end, what ran without any host code. */
+		pdx_vec_each (row, &lifted->lists[parts[i].list])
+			rows += row->count != 0;
+
 		struct pdx_section *section =
 			rows ? pdx_overview_section(b, &parts[i].section) : NULL;
 
@@ -78,8 +83,11 @@ static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct
 		if (!section)
 			return pdx_fail_memory(err);
 		section->row_count = rows;
-		PDX_TRY(fill(lifted, parts[i].list, pdx_overview_rows(b, section), &section->table,
-			     err));
+
+		size_t top = pdx_overview_rows(b, section);
+
+		PDX_TRY(fill(lifted, parts[i].list, top ? PDX_MIN(top, rows) : rows,
+			     &section->table, err));
 	}
 	return PDX_OK;
 }

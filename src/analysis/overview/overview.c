@@ -4,6 +4,7 @@
 #include "capture/branch_records.h"
 #include "profile/build/site_nameless.h"
 #include "profile/query/gaps.h"
+#include "profile/query/where.h"
 #include "recording/stacks/reader.h"
 
 static bool is_dummy(const struct pdx_event *event)
@@ -65,6 +66,8 @@ enum pdx_status pdx_overview_count(struct pdx_overview *overview,
 
 	query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_FRAMES | PDX_DETAIL_DSO |
 			  PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID;
+	if (query->engine != PDX_PT_ENGINE_LIBIPT && !pdx_where_sees_callers(query->filter.where))
+		query->details |= PDX_DETAIL_EDGES;
 	query->without_gaps = true;
 	query->consumers = &switches;
 
@@ -104,6 +107,7 @@ static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_erro
 	pdx_overview_add_facts(b);
 	PDX_TRY(pdx_overview_add_vectors(b, err));
 	PDX_TRY(pdx_overview_add_rankings(b, err));
+	PDX_TRY(pdx_overview_add_calls(b, err));
 	PDX_TRY(pdx_overview_add_measures(b, err));
 	PDX_TRY(pdx_overview_add_lifted(b, err));
 	PDX_TRY(pdx_overview_add_switches(b, err));

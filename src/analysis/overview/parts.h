@@ -22,6 +22,9 @@ struct pdx_overview_builder {
 	bool out_of_memory;
 };
 
+/* The key `function` without parameters, which would crowd the names out of a narrow table. */
+extern const struct pdx_key pdx_short_function_key;
+
 /* Text that lasts as long as the overview. */
 PDX_PRINTF(2, 3)
 const char *pdx_overview_text(struct pdx_overview_builder *b, const char *format, ...);
@@ -62,6 +65,7 @@ void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting);
 
 enum pdx_status pdx_overview_add_vectors(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err);
+enum pdx_status pdx_overview_add_calls(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_measures(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct pdx_error *err);

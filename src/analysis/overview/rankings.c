@@ -143,7 +143,6 @@ static bool has_nameless_functions(const struct pdx_profile *profile)
 	return false;
 }
 
-/* Parameters would crowd the names out of a narrow table. */
 static struct pdx_cell short_function_of(const struct pdx_key_subject *of)
 {
 	const char *name = of->site->symbol ? of->site->symbol : of->site->function;
@@ -151,17 +150,18 @@ static struct pdx_cell short_function_of(const struct pdx_key_subject *of)
 	return name ? PDX_TEXT_CELL(name) : PDX_EMPTY_CELL;
 }
 
+const struct pdx_key pdx_short_function_key = { .name = "function",
+						.of_site = true,
+						.value = short_function_of };
+
 static enum pdx_status group(const struct pdx_profile *profile, const struct ranking *ranking,
 			     struct pdx_groups *groups, struct pdx_error *err)
 {
-	static const struct pdx_key short_function = { .name = "function",
-						       .of_site = true,
-						       .value = short_function_of };
 	struct pdx_grouping grouping = { 0 };
 
 	PDX_TRY(pdx_keys_parse(&grouping.keys, ranking->keys, err));
 	if (ranking->splits_unknown)
-		grouping.keys.items[0] = &short_function;
+		grouping.keys.items[0] = &pdx_short_function_key;
 	return pdx_profile_group(profile, &grouping, groups, err);
 }
 

@@ -49,6 +49,38 @@ Test(overview, samples)
 	expect_two_screens(got.out);
 }
 
+/* The rows of a section in JSON, each as the values of some members. */
+static const char *members(const char *input, const char *section, const char *names)
+{
+	return run_ok(
+		"pdx analyze --format json %s | sed -n '/\"%s\": {/,/^    }/p' | tr -d '\",{}' | "
+		"awk '/ dso: / { for (i = 1; i < NF; i++) if ($i ~ /^(%s):$/) printf \"%%s \", $(i + 1); "
+		"print \"\" }'",
+		input, section, names);
+}
+
+/* No loop of ripple starts at a function's first instruction, which so runs once in each call. */
+Test(overview, the_most_called_functions)
+{
+	const char *truth = run_ok(
+		"nm test-data/pt/symfs/opt/demo/ripple | awk 'NR == FNR { runs[$1] = $2; next } "
+		"{ sub(/^0*/, \"0x\") } $2 == \"t\" { print $3, runs[$1], \"\" }' "
+		"test-data/profile/version-1.tsv - | sort");
+	static const char *const inputs[] = { RIPPLE, "test-data/profile/version-2.pdx" };
+
+	for (size_t i = 0; i < PDX_COUNT(inputs); i++) {
+		const char *rows = write_scratch_text(
+			"rows", members(inputs[i], "called_functions", "function|calls"));
+
+		cr_expect_str_eq(run_ok("sort -s -c -rnk2 %s && sort %s", rows, rows), truth);
+	}
+	expect_contains(run_ok("pdx analyze " RIPPLE), "Most called");
+	expect_contains(run_ok("pdx analyze --through median " RIPPLE), "quicksort");
+	expect_lacks(run_ok("pdx analyze --decoder libipt " RIPPLE), "Most called");
+	expect_lacks(run_ok("pdx analyze test-data/profile/version-1.pdx"), "Most called");
+	expect_lacks(run_ok("pdx analyze " FRACTAL), "Most called");
+}
+
 Test(overview, a_trace)
 {
 	const char *text = run_ok("pdx analyze " RIPPLE);
