@@ -47,6 +47,7 @@ CASES = {
     "lines-debug-file": Case(f"lines -j1 --symfs {MADE}/debug {DATA}/samples/two-events.data"),
     "lines-split": Case(f"lines -j1 --chains --symfs {MADE}/split {DATA}/samples/two-events.data"),
     "lines-dwz": Case(f"lines -j1 --chains --symfs {MADE}/dwz {DATA}/samples/two-events.data"),
+    "annotate-unreached": Case(f"annotate -j1 shade --symbols start {stored('pt', 'ripple')}"),
     "annotate": Case(f"annotate -j1 checksum {stored('pt', 'ripple')}"),
     "calls": Case(f"calls -j1 --bottom-up {CHAINS}"),
     "calls-function": Case(f"calls -j1 draw_row {CHAINS}"),

@@ -16,7 +16,8 @@ from symbolizer import PDX, SCRATCH, need, run
 
 BUILD, TOP = Path(os.environ["PDX_BUILD"]).resolve(), Path.cwd()
 Input = list[str | Path]
-FRACTAL: Input = ["--symfs", TOP / "test-data/samples/symfs", TOP / "test-data/samples/fractal.data"]
+SAMPLES = TOP / "test-data/samples"
+FRACTAL: Input = ["--symfs", SAMPLES / "symfs", SAMPLES / "fractal.data"]
 ROW = re.compile(r" *([\d,]+|\.) (?:\(.*?%\))? +([*<]) +.*?:(.*?)(?: \(([\d,]+)x\))?(?: \[.*\])?")
 
 
