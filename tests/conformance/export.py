@@ -16,8 +16,12 @@ def pdx(*words: str | Path) -> bytes:
                           check=True).stdout
 
 
-def folded_total(*words: str | Path) -> int:
-    return sum(int(line.rsplit(b" ", 1)[1]) for line in pdx("export", *words).splitlines())
+def exported_totals(*words: str | Path) -> set[int]:
+    """Of the folded lines, and of callgrind's lines of costs, which are those after no call."""
+    lines = pdx("export", "--format", "callgrind", *words).splitlines()
+    return {sum(int(line.rsplit(b" ", 1)[1]) for line in pdx("export", *words).splitlines()),
+            sum(int(line.split()[2]) for before, line in zip(lines, lines[1:])
+                if line.startswith(b"0x") and not before.startswith(b"calls="))}
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
@@ -29,13 +33,14 @@ def main() -> int:
     totals = {}
     for name in TRACES:
         truth = sum(int(row["instructions"]) for row in rows_of(SHARED / f"pt/{name}.truth.tsv"))
-        totals[name] = folded_total("--symfs", SHARED / "pt/symfs",
-                                    SHARED / f"pt/{name}.data"), truth
+        totals[name] = exported_totals("--symfs", SHARED / "pt/symfs",
+                                       SHARED / f"pt/{name}.data"), truth
     for row in rows_of(SHARED / "captures/MANIFEST.tsv"):
         source = "--symfs", os.environ["SCRATCH"], SHARED / "captures" / row["file"]
-        totals[row["file"]] = (folded_total(*source),
+        totals[row["file"]] = (exported_totals(*source),
                                json.loads(pdx("mix", "--format", "json", *source))["total"])
-    wrong = [f"{name}: {got}, not {right}" for name, (got, right) in totals.items() if got != right]
+    wrong = [f"{name}: {got}, not {right}" for name, (got, right) in totals.items()
+             if got != {right}]
     print(*wrong, f"{len(totals)} captures, {len(wrong)} with a wrong total", sep="\n")
     return int(bool(wrong))
 
