@@ -1,4 +1,4 @@
-/* The tree of frames, its layout, and folded lines. Nothing recurses: stacks may be very deep. */
+/* The tree of frames, and folded lines. Nothing recurses: stacks may be very deep. */
 #include "output/flame.h"
 
 #include <math.h>
@@ -6,24 +6,10 @@
 #include "output/escape.h"
 #include "output/real.h"
 
-struct frame {
-	struct frame_key {
-		uint32_t caller, name;
-	} key;
-	uint64_t self, weight;
-};
-
-struct sorted_frame {
-	const char *name;
-	uint32_t caller, number;
-};
-
-/* What laying out a frame needs to know. */
-struct extent {
-	uint64_t total;
-	uint32_t frames; /* in its subtree */
-	uint32_t box, next_box;
-	uint64_t next_start;
+/* Of a frame that ends a stack. */
+struct amount {
+	uint32_t key;
+	uint64_t count, weight;
 };
 
 enum pdx_status pdx_flame_enter(struct pdx_flame *flame, uint32_t *frame, const char *name,
@@ -31,23 +17,9 @@ enum pdx_status pdx_flame_enter(struct pdx_flame *flame, uint32_t *frame, const 
 {
 	const char *interned = pdx_intern(&flame->names, name);
 
-	if (!interned)
-		return pdx_fail_memory(err);
-	if (!flame->frames.entry_size)
-		flame->frames = PDX_MAP(struct frame);
-
-	struct frame_key key = { *frame, pdx_interned_number(interned) };
-	const struct frame *callee = pdx_map_insert(&flame->frames, &key, NULL);
-
-	if (!callee)
-		return pdx_fail_memory(err);
-	*frame = pdx_map_index(&flame->frames, callee);
-	return PDX_OK;
-}
-
-static struct frame *frame_at(const struct pdx_flame *flame, size_t number)
-{
-	return pdx_map_at(&flame->frames, number);
+	return interned && pdx_tree_enter(&flame->frames, frame, pdx_interned_number(interned))
+		       ? PDX_OK
+		       : pdx_fail_memory(err);
 }
 
 /* Sums stop at the largest value, since periods come from the file. */
@@ -57,127 +29,71 @@ static void add_to(uint64_t *sum, uint64_t more)
 		*sum = UINT64_MAX;
 }
 
-void pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t count)
+enum pdx_status pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t count,
+			      uint64_t weight, struct pdx_error *err)
 {
-	add_to(&frame_at(flame, frame)->self, count);
+	if (!flame->amounts.entry_size)
+		flame->amounts = PDX_MAP(struct amount);
+
+	struct amount *amount = pdx_map_insert(&flame->amounts, &frame, NULL);
+
+	if (!amount)
+		return pdx_fail_memory(err);
+	add_to(&amount->count, count);
+	add_to(&amount->weight, weight);
+	return PDX_OK;
 }
 
-void pdx_flame_weigh(struct pdx_flame *flame, uint32_t frame, uint64_t weight)
+uint64_t pdx_flame_self(const struct pdx_flame *flame, uint32_t frame)
 {
-	add_to(&frame_at(flame, frame)->weight, weight);
+	const struct amount *amount = pdx_map_find(&flame->amounts, &frame);
+
+	return amount ? amount->count : 0;
+}
+
+uint64_t *pdx_flame_totals(const struct pdx_flame *flame, bool of_weights)
+{
+	uint64_t *totals = calloc(flame->frames.nodes.count + 1, sizeof(*totals));
+
+	if (!totals)
+		return NULL;
+	pdx_map_each (struct amount, amount, &flame->amounts)
+		totals[amount->key + 1] = of_weights ? amount->weight : amount->count;
+	for (size_t i = flame->frames.nodes.count; i; i--)
+		add_to(&totals[flame->frames.nodes.items[i - 1].parent + 1], totals[i]);
+	return totals;
 }
 
 enum pdx_status pdx_flame_find_skew(const struct pdx_flame *flame, struct pdx_flame_skew *skew,
 				    struct pdx_error *err)
 {
-	/* The root's, then each frame's. */
-	struct {
-		uint64_t count, weight;
-	} *sums = calloc(flame->frames.count + 1, sizeof(*sums));
+	uint64_t *counts = pdx_flame_totals(flame, false), *weights = pdx_flame_totals(flame, true);
+	bool enough = counts && weights;
 
-	if (!sums)
-		return pdx_fail_memory(err);
-	for (size_t i = flame->frames.count; i; i--) {
-		const struct frame *frame = frame_at(flame, i - 1);
-
-		add_to(&sums[i].count, frame->self);
-		add_to(&sums[i].weight, frame->weight);
-		add_to(&sums[frame->key.caller + 1].count, sums[i].count);
-		add_to(&sums[frame->key.caller + 1].weight, sums[i].weight);
-	}
-	*skew = (struct pdx_flame_skew){ .whole_count = sums->count, .whole_weight = sums->weight };
+	if (enough)
+		*skew = (struct pdx_flame_skew){ .whole_count = *counts, .whole_weight = *weights };
 	/* Backwards, so that a callee is named rather than a caller that does nothing else. */
-	for (size_t i = flame->frames.count; i && sums->weight; i--) {
-		double difference = fabs(pdx_share(sums[i].count, sums->count) -
-					 pdx_share(sums[i].weight, sums->weight));
+	for (size_t i = flame->frames.nodes.count; enough && i && *weights; i--) {
+		double difference =
+			fabs(pdx_share(counts[i], *counts) - pdx_share(weights[i], *weights));
 
 		if (difference <= skew->difference)
 			continue;
-		skew->name = pdx_strings_at(&flame->names, frame_at(flame, i - 1)->key.name);
+		skew->name = pdx_strings_at(&flame->names, flame->frames.nodes.items[i - 1].label);
 		skew->difference = difference;
-		skew->count = sums[i].count;
-		skew->weight = sums[i].weight;
+		skew->count = counts[i];
+		skew->weight = weights[i];
 	}
-	free(sums);
-	return PDX_OK;
+	free(counts);
+	free(weights);
+	return enough ? PDX_OK : pdx_fail_memory(err);
 }
 
 void pdx_flame_fini(struct pdx_flame *flame)
 {
 	pdx_strings_fini(&flame->names);
-	pdx_map_fini(&flame->frames);
-}
-
-/* By caller, with the root first. A caller is older than its callees, so it is placed first. */
-static int compare_frames(const void *left, const void *right)
-{
-	const struct sorted_frame *a = left, *b = right;
-
-	if (a->caller != b->caller)
-		return PDX_COMPARE(a->caller + 1, b->caller + 1);
-	return strcmp(a->name, b->name);
-}
-
-/* extents[0] is the root's, and extents[n + 1] that of frame n. */
-static void place_boxes(const struct pdx_flame *flame, struct sorted_frame *sorted,
-			struct extent *extents, struct pdx_flame_box *boxes)
-{
-	uint32_t count = (uint32_t)flame->frames.count;
-
-	for (uint32_t i = count; i--;) {
-		const struct frame *frame = frame_at(flame, i);
-		struct extent *own = &extents[i + 1], *caller = &extents[frame->key.caller + 1];
-
-		add_to(&own->total, frame->self);
-		own->frames++;
-		add_to(&caller->total, own->total);
-		caller->frames += own->frames;
-		sorted[i] = (struct sorted_frame){ pdx_strings_at(&flame->names, frame->key.name),
-						   frame->key.caller, i };
-	}
-	qsort(sorted, count, sizeof(*sorted), compare_frames);
-	extents[0].box = PDX_FLAME_ROOT;
-	for (const struct sorted_frame *frame = sorted; frame < sorted + count; frame++) {
-		struct extent *own = &extents[frame->number + 1];
-		struct extent *caller = &extents[frame->caller + 1];
-
-		own->box = caller->next_box;
-		own->next_box = own->box + 1;
-		own->next_start = caller->next_start;
-		caller->next_box += own->frames;
-		add_to(&caller->next_start, own->total);
-		boxes[own->box] = (struct pdx_flame_box){
-			.name = frame->name,
-			.caller = caller->box,
-			.depth = caller == extents ? 0 : boxes[caller->box].depth + 1,
-			.start = own->next_start,
-			.total = own->total,
-			.self = frame_at(flame, frame->number)->self,
-		};
-	}
-}
-
-enum pdx_status pdx_flame_lay_out(const struct pdx_flame *flame, struct pdx_flame_layout *layout,
-				  struct pdx_error *err)
-{
-	size_t count = flame->frames.count;
-	struct sorted_frame *sorted = calloc(count + 1, sizeof(*sorted));
-	struct extent *extents = calloc(count + 1, sizeof(*extents));
-	bool enough = sorted && extents && pdx_vec_reserve(&layout->boxes, count + 1);
-
-	if (enough) {
-		place_boxes(flame, sorted, extents, layout->boxes.items);
-		layout->boxes.count = count;
-		layout->total = extents[0].total;
-	}
-	free(sorted);
-	free(extents);
-	return enough ? PDX_OK : pdx_fail_memory(err);
-}
-
-void pdx_flame_layout_fini(struct pdx_flame_layout *layout)
-{
-	pdx_vec_fini(&layout->boxes);
+	pdx_tree_fini(&flame->frames);
+	pdx_map_fini(&flame->amounts);
 }
 
 struct folded_line {
@@ -213,7 +129,7 @@ enum pdx_status pdx_flame_write_folded(const struct pdx_flame *flame, size_t top
 	PDX_CLEANUP(pdx_flame_layout_fini) struct pdx_flame_layout layout = { 0 };
 	size_t count = 0;
 
-	PDX_TRY(pdx_flame_lay_out(flame, &layout, err));
+	PDX_TRY(pdx_flame_lay_out(flame, (struct pdx_flame_cut){ 0 }, &layout, err));
 
 	struct folded_line *lines = calloc(layout.boxes.count + 1, sizeof(*lines));
 	uint32_t *path = calloc(layout.boxes.count + 1, sizeof(*path));

@@ -118,24 +118,21 @@ enum pdx_status pdx_flame_write_svg(const struct pdx_flame *flame, const char *t
 				    const char *unit, struct pdx_out *out, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_flame_layout_fini) struct pdx_flame_layout layout = { 0 };
-	size_t rows = 1, left_out = 0;
+	size_t rows = 1;
 
-	PDX_TRY(pdx_flame_lay_out(flame, &layout, err));
+	PDX_TRY(pdx_flame_lay_out(
+		flame, (struct pdx_flame_cut){ .least_share = LEAST_WIDTH / (WIDTH - 2 * MARGIN) },
+		&layout, err));
 
 	struct drawing drawing = { .out = out, .unit = unit, .total = layout.total };
 
-	pdx_vec_each (box, &layout.boxes) {
-		if (pixels(&drawing, box->total) >= LEAST_WIDTH)
-			rows = PDX_MAX(rows, (size_t)box->depth + 2);
-		else
-			left_out += box->total > 0;
-	}
+	pdx_vec_each (box, &layout.boxes)
+		rows = PDX_MAX(rows, (size_t)box->depth + 2);
 	drawing.height = HEADER + rows * ROW + MARGIN;
-	write_header(&drawing, title, left_out);
+	write_header(&drawing, title, layout.frames_with_counts - layout.boxes.count);
 	write_box(&drawing, &(struct pdx_flame_box){ .name = "all", .total = layout.total }, 0);
 	pdx_vec_each (box, &layout.boxes)
-		if (pixels(&drawing, box->total) >= LEAST_WIDTH)
-			write_box(&drawing, box, (size_t)box->depth + 1);
+		write_box(&drawing, box, (size_t)box->depth + 1);
 	pdx_out_string(out, "</svg>\n");
 	return PDX_OK;
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/sort.h"
 #include "base/strings.h"
+#include "base/tree.h"
 #include "support/run.h"
 
 struct pair {
@@ -128,4 +129,25 @@ Test(sort, agrees_with_qsort_and_keeps_ties_in_order)
 		cr_assert(pdx_sort(cards, PDX_COUNT(cards), sizeof(*cards), 2, card_key));
 		cr_expect_arr_eq(cards, expected, sizeof(cards), "masks %zu", pair);
 	}
+}
+
+Test(tree, numbers_its_nodes_as_a_map_of_them_does)
+{
+	PDX_CLEANUP(pdx_tree_fini) struct pdx_tree tree = { 0 };
+	PDX_CLEANUP(pdx_map_fini)
+	struct pdx_map nodes = { .key_size = sizeof(struct pdx_tree_node),
+				 .entry_size = sizeof(struct pdx_tree_node) };
+	uint32_t node = PDX_TREE_ROOT;
+	size_t wrong = 0;
+
+	for (uint64_t i = 0; i < 20000; i++) {
+		struct pdx_tree_node child = { (uint32_t)(pdx_hash_add(1, i) % 3), node };
+		uint32_t expected = pdx_map_index(&nodes, pdx_map_insert(&nodes, &child, NULL));
+
+		wrong += !pdx_tree_enter(&tree, &node, child.label) || node != expected;
+		node = pdx_hash_add(2, i) % 8 ? node : PDX_TREE_ROOT;
+	}
+	cr_expect_eq(wrong, 0);
+	cr_assert_eq(tree.nodes.count, nodes.count);
+	cr_expect_arr_eq(tree.nodes.items, nodes.entries, nodes.count * nodes.entry_size);
 }

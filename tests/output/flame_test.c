@@ -11,7 +11,8 @@ static void add(struct pdx_flame *flame, const char *letters, uint64_t count)
 	for (; *letters; letters++)
 		if (pdx_flame_enter(flame, &frame, (char[]){ *letters, 0 }, &err) != PDX_OK)
 			cr_assert_fail("%s", err.message);
-	pdx_flame_add(flame, frame, count);
+	if (pdx_flame_add(flame, frame, count, 0, &err) != PDX_OK)
+		cr_assert_fail("%s", err.message);
 }
 
 static struct pdx_flame example(void)
@@ -50,7 +51,7 @@ Test(flame, callees_lie_within_their_caller)
 	PDX_CLEANUP(pdx_flame_layout_fini) struct pdx_flame_layout layout = { 0 };
 	struct pdx_error err;
 
-	cr_assert_eq(pdx_flame_lay_out(&flame, &layout, &err), PDX_OK);
+	cr_assert_eq(pdx_flame_lay_out(&flame, (struct pdx_flame_cut){ 0 }, &layout, &err), PDX_OK);
 	cr_assert_eq(layout.boxes.count, PDX_COUNT(expected));
 	for (size_t i = 0; i < layout.boxes.count; i++) {
 		const struct pdx_flame_box *a = &layout.boxes.items[i], *b = &expected[i];
@@ -60,6 +61,83 @@ Test(flame, callees_lie_within_their_caller)
 				  a->total == b->total && a->self == b->self,
 			  "box %zu", i);
 	}
+}
+
+static struct pdx_flame random_flame(unsigned seed)
+{
+	struct pdx_flame flame = { 0 };
+
+	for (unsigned i = 0; i < 500; i++) {
+		char letters[12] = { 0 };
+
+		for (int at = rand_r(&seed) % 11; at >= 0; at--)
+			letters[at] = "aaabbc"[rand_r(&seed) % 6];
+		add(&flame, letters, (unsigned)rand_r(&seed) % 4);
+	}
+	return flame;
+}
+
+static bool belongs(const struct pdx_flame_layout *whole, const struct pdx_flame_box *box,
+		    struct pdx_flame_cut cut)
+{
+	uint32_t rows = cut.most_depth ? cut.most_depth : UINT32_MAX;
+	size_t better = 0;
+
+	pdx_vec_each (other, &whole->boxes)
+		better += other->depth < rows &&
+			  (other->total > box->total ||
+			   (other->total == box->total && other->depth < box->depth));
+	return box->depth < rows && (double)box->total >= cut.least_share * (double)whole->total &&
+	       (!cut.enough_boxes || better < cut.enough_boxes);
+}
+
+Test(flame, a_cut_leaves_the_other_boxes_where_they_were)
+{
+	static const struct pdx_flame_cut cuts[] = {
+		{ .least_share = 0.0101 }, { .most_depth = 3 },
+		{ .enough_boxes = 1 },	   { .enough_boxes = 300 },
+		{ .enough_boxes = 900 },   { .most_depth = 6, .enough_boxes = 100 },
+	};
+
+	for (unsigned i = 0; i < PDX_COUNT(cuts); i++) {
+		PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = random_flame(i);
+		PDX_CLEANUP(pdx_flame_layout_fini) struct pdx_flame_layout whole = { 0 };
+		PDX_CLEANUP(pdx_flame_layout_fini) struct pdx_flame_layout part = { 0 };
+		struct pdx_error err;
+		size_t next = 0, wrong = 0;
+
+		cr_assert_eq(pdx_flame_lay_out(&flame, (struct pdx_flame_cut){ 0 }, &whole, &err),
+			     PDX_OK);
+		cr_assert_eq(pdx_flame_lay_out(&flame, cuts[i], &part, &err), PDX_OK);
+		pdx_vec_each (box, &whole.boxes) {
+			if (!belongs(&whole, box, cuts[i]) || next++ >= part.boxes.count)
+				continue;
+
+			const struct pdx_flame_box *kept = &part.boxes.items[next - 1];
+
+			wrong += kept->name != box->name || kept->depth != box->depth ||
+				 kept->start != box->start || kept->total != box->total ||
+				 kept->self != box->self;
+		}
+		cr_expect_eq(wrong, 0, "cut %u", i);
+		cr_expect_eq(part.boxes.count, next, "cut %u", i);
+		cr_expect(next > 0 && next < whole.boxes.count, "cut %u", i);
+		cr_expect_eq(part.total, whole.total);
+	}
+}
+
+Test(flame, svg_counts_the_frames_that_it_leaves_out)
+{
+	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
+	struct pdx_error err;
+
+	add(&flame, "mxyz", 1);
+	add(&flame, "mw", 99999);
+	add(&flame, "mo", 0);
+	cr_assert_eq(pdx_flame_write_svg(&flame, "", "sample", &out, &err), PDX_OK);
+	expect_contains(pdx_out_text(&out), "; 3 frames too narrow to draw");
+	expect_lacks(out.bytes, "<title>x");
 }
 
 Test(flame, svg_draws_to_scale)

@@ -2,7 +2,7 @@
 #include "profile/query/flames.h"
 #include "export/html/parts.h"
 
-enum { DEEPEST_FRAME = 200 };
+enum { DEEPEST_FRAME = 200, SHORTEST_ROW = sizeof("[0,0,0,0,0]") - 1 };
 
 struct graph {
 	const char *name, *title, *caption;
@@ -37,8 +37,7 @@ static enum pdx_status tabulate(const struct pdx_flame_layout *layout, struct pd
 			PDX_COUNT_CELL(box->self),
 		};
 
-		if (box->depth < DEEPEST_FRAME)
-			PDX_TRY(pdx_table_add_row(table, cells, err));
+		PDX_TRY(pdx_table_add_row(table, cells, err));
 	}
 	return PDX_OK;
 }
@@ -52,11 +51,14 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	struct pdx_html_table wanted = { .table = &table,
 					 .title = graph->title,
 					 .most_bytes = graph->most_bytes };
+	struct pdx_flame_cut cut = { .most_depth = DEEPEST_FRAME,
+				     .enough_boxes = graph->most_bytes / SHORTEST_ROW + 1 };
 
-	PDX_TRY(pdx_flame_lay_out(flame, &layout, err));
+	PDX_TRY(pdx_flame_lay_out(flame, cut, &layout, err));
+	wanted.row_count = flame->frames.nodes.count - layout.frames_too_deep;
 	pdx_vec_sort(&layout.boxes, compare_boxes);
 	PDX_TRY(tabulate(&layout, &table, err));
-	if (pdx_table_rows(&table) < layout.boxes.count)
+	if (layout.frames_too_deep)
 		pdx_html_omit(data, "%s: frames more than %d deep.", graph->title, DEEPEST_FRAME);
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "name", graph->name);

@@ -10,11 +10,11 @@ const char *pdx_wait_frame(enum pdx_wait wait, char text[PDX_WAIT_FRAME_SIZE])
 	return text;
 }
 
-static void add_amount(struct pdx_flame *flame, uint32_t frame, const struct pdx_cost *cost,
-		       struct pdx_amount amount)
+static enum pdx_status add_amount(struct pdx_flame *flame, uint32_t frame,
+				  const struct pdx_cost *cost, struct pdx_amount amount,
+				  struct pdx_error *err)
 {
-	pdx_flame_add(flame, frame, pdx_cost_in(cost, amount));
-	pdx_flame_weigh(flame, frame, amount.weight);
+	return pdx_flame_add(flame, frame, pdx_cost_in(cost, amount), amount.weight, err);
 }
 
 enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_groups *groups,
@@ -33,7 +33,8 @@ enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_g
 				PDX_TRY(pdx_flame_enter(flame, &frame, name, err));
 		}
 		if (frame != PDX_FLAME_ROOT)
-			add_amount(flame, frame, cost, row->selves[cost->operand.measure]);
+			PDX_TRY(add_amount(flame, frame, cost, row->selves[cost->operand.measure],
+					   err));
 	}
 	return PDX_OK;
 }
@@ -46,12 +47,18 @@ struct known_stack {
 	uint32_t frame;
 };
 
+/* Most stacks are met under one thread only, and need no hashing. */
+struct first_meeting {
+	uint32_t thread, frame; /* the second is 0 until then, which no callee is */
+};
+
 struct stack_folder {
 	struct pdx_flame *flame;
 	const struct pdx_profile *profile;
 	const struct pdx_cost *cost;
 	bool callers, inlines;
-	struct pdx_map known;
+	struct first_meeting *first; /* by stack */
+	struct pdx_map known;	     /* under further threads */
 	PDX_VEC(uint32_t) pending;
 };
 
@@ -75,27 +82,53 @@ static enum pdx_status enter_site(struct stack_folder *folder, uint32_t *frame, 
 	return PDX_OK;
 }
 
+static bool recall(const struct stack_folder *folder, struct stack_key key, uint32_t *frame)
+{
+	struct first_meeting first = folder->first[key.stack];
+
+	if (!first.frame)
+		return false;
+
+	const struct known_stack *known = first.thread == key.thread
+						  ? &(struct known_stack){ key, first.frame }
+						  : pdx_map_find(&folder->known, &key);
+
+	if (known)
+		*frame = known->frame;
+	return known;
+}
+
+static bool remember(struct stack_folder *folder, struct stack_key key, uint32_t frame)
+{
+	if (!folder->first[key.stack].frame) {
+		folder->first[key.stack] = (struct first_meeting){ key.thread, frame };
+		return true;
+	}
+
+	struct known_stack *known = pdx_map_insert(&folder->known, &key, NULL);
+
+	if (known)
+		known->frame = frame;
+	return known;
+}
+
 /* Moves *frame from a thread to the top of a stack, entering only the calls not met before. */
 static enum pdx_status enter_stack(struct stack_folder *folder, uint32_t *frame, uint32_t stack,
 				   struct pdx_error *err)
 {
 	const struct pdx_stack *stacks = folder->profile->stacks.items;
 	struct stack_key key = { *frame, stack };
-	struct known_stack *known = NULL;
 
-	while (key.stack != PDX_NO_STACK && !(known = pdx_map_find(&folder->known, &key))) {
+	while (key.stack != PDX_NO_STACK && !recall(folder, key, frame)) {
 		if (!pdx_vec_push(&folder->pending, key.stack))
 			return pdx_fail_memory(err);
 		key.stack = stacks[key.stack].caller;
 	}
-	if (known)
-		*frame = known->frame;
 	while (folder->pending.count) {
 		key.stack = folder->pending.items[--folder->pending.count];
 		PDX_TRY(enter_site(folder, frame, stacks[key.stack].site, err));
-		if (!(known = pdx_map_insert(&folder->known, &key, NULL)))
+		if (!remember(folder, key, *frame))
 			return pdx_fail_memory(err);
-		known->frame = *frame;
 	}
 	return PDX_OK;
 }
@@ -120,8 +153,8 @@ static enum pdx_status add_entries(struct stack_folder *folder, struct pdx_error
 		PDX_TRY(enter_site(folder, &frame, entry->site, err));
 		if (wait)
 			PDX_TRY(enter(folder, &frame, wait, err));
-		add_amount(folder->flame, frame, folder->cost,
-			   pdx_cost_of_entry(folder->cost, profile, entry));
+		PDX_TRY(add_amount(folder->flame, frame, folder->cost,
+				   pdx_cost_of_entry(folder->cost, profile, entry), err));
 	}
 	return PDX_OK;
 }
@@ -136,10 +169,12 @@ enum pdx_status pdx_flame_add_stacks(struct pdx_flame *flame, const struct pdx_p
 		.cost = cost,
 		.callers = parts & PDX_FLAME_CALLERS,
 		.inlines = parts & PDX_FLAME_INLINES,
+		.first = calloc(profile->stacks.count + 1, sizeof(struct first_meeting)),
 		.known = PDX_MAP(struct known_stack),
 	};
-	enum pdx_status status = add_entries(&folder, err);
+	enum pdx_status status = folder.first ? add_entries(&folder, err) : pdx_fail_memory(err);
 
+	free(folder.first);
 	pdx_map_fini(&folder.known);
 	pdx_vec_fini(&folder.pending);
 	return status;
