@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/bits.h"
+
 enum pdx_branch_kind {
 	PDX_INSN_NO_BRANCH,
 	/* These three are direct: the instruction holds its target. */
@@ -38,12 +40,12 @@ struct pdx_branch_insn {
 	int64_t displacement; /* of a direct branch, from its end */
 };
 
-/* bits is 16, 32 or 64. False if the bytes are no instruction whose length can be told. */
+/* False if the bytes are no instruction whose length can be told. */
 bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
 		       struct pdx_branch_insn *insn);
 
 /* Whether it is one that compilers put where nothing may run, such as ud2. */
-bool pdx_insn_is_trap(const uint8_t *bytes, size_t length);
+bool pdx_insn_is_trap(const uint8_t *bytes, size_t length, unsigned bits);
 
 /* The same as pdx_branch_decode(), but quicker for an instruction whose like it has seen. */
 struct pdx_insn_memo;

@@ -6,18 +6,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A target is base + (entry << shift). */
 struct pdx_jump_table {
-	uint64_t address;
+	uint64_t address, base;
 	uint32_t count; /* 0 if the code does not check the index */
-	uint8_t entry_size;
-	bool relative; /* entries are signed, and count from the table's address */
+	uint8_t entry_size, shift;
+	bool is_signed;
 };
 
-enum { PDX_TRACKED_REGISTERS = 16 };
+enum { PDX_TRACKED_REGISTERS = 32 };
 
 /* Zero it at the start of a function. */
 struct pdx_table_search {
 	uint64_t addresses[PDX_TRACKED_REGISTERS];	     /* the last that each was given */
+	uint64_t pages[PDX_TRACKED_REGISTERS];		     /* on arm64, the first half of one */
 	struct pdx_jump_table loaded[PDX_TRACKED_REGISTERS]; /* of which each holds an entry */
 	uint32_t count;
 };

@@ -7,7 +7,7 @@
 
 /* A section of stubs, such as .plt or .plt.sec. */
 struct pdx_plt {
-	unsigned bits; /* 64 or 32, for x86 */
+	unsigned bits;
 	const uint8_t *code;
 	size_t size;
 	uint64_t address;
@@ -16,10 +16,12 @@ struct pdx_plt {
 	size_t lazy_slot_count;
 };
 
-/* The size of each stub in the section; never 0. */
-size_t pdx_plt_stub_size(const struct pdx_plt *plt);
+struct pdx_plt_stub {
+	size_t size;   /* never 0; it may pass the end of the section */
+	uint64_t slot; /* its address; 0 if there is none */
+};
 
-/* The address of the slot of the stub at offset, which lies wholly in the section; 0 if none. */
-uint64_t pdx_plt_slot(const struct pdx_plt *plt, size_t offset);
+/* The first stub starts the section, and each of the others where the one before it ends. */
+struct pdx_plt_stub pdx_plt_stub_at(const struct pdx_plt *plt, size_t offset);
 
 #endif

@@ -21,18 +21,37 @@ enum pdx_element {
 	PDX_ELEMENTS,
 };
 
+/* The kinds of vector register that an instruction names. Saved profiles hold them. */
+enum {
+	PDX_VECTOR_XMM = 1,
+	PDX_VECTOR_YMM = 2,
+	PDX_VECTOR_ZMM = 4,
+	PDX_VECTOR_NEON64 = 8,
+	PDX_VECTOR_NEON128 = 16,
+	PDX_VECTOR_SVE = 32,
+	PDX_VECTOR_SME = 64,
+	PDX_VECTORS_SCALABLE =
+		PDX_VECTOR_SVE | PDX_VECTOR_SME, /* the machine chooses their width */
+	PDX_ALL_VECTORS = 127,
+};
+
 /* Zeroed, it is unknown. */
 struct pdx_simd {
 	uint8_t form;	 /* enum pdx_simd_form */
 	uint8_t element; /* enum pdx_element */
-	uint16_t flops;	 /* of one execution, with every lane enabled */
+	uint16_t flops;	 /* of one execution, with every lane enabled, and scalable vectors of 128
+			    bits */
 };
 
 /* Each text has one address. NULL for what is unknown. */
 const char *pdx_simd_name(enum pdx_simd_form form);
 const char *pdx_element_name(enum pdx_element element);
+const char *pdx_vectors_name(unsigned vectors); /* such as "AVX128,AVX256" */
 
-/* The widest of some PDX_VECTOR_*: "xmm", "ymm", "zmm" or "none". */
-const char *pdx_width_name(unsigned vectors);
+enum { PDX_WIDTHS = 7 };
+
+/* The widest of some PDX_VECTOR_*, as a number below PDX_WIDTHS, and its name, such as "ymm". */
+unsigned pdx_width_of(unsigned vectors);
+const char *pdx_width_name(unsigned width);
 
 #endif

@@ -1,8 +1,6 @@
 #include "bundle/libarchive.h"
 
-#include <dlfcn.h>
-
-#include "image/no_memory.h"
+#include "base/loading.h"
 
 /* The name of every 3.x release. */
 #define LIBRARY "libarchive.so.13"

@@ -3,7 +3,6 @@
 #include "arch/branch.h"
 #include "arch/jump_table.h"
 #include "base/bisect.h"
-#include "base/cursor.h"
 
 /* What is known of each byte of the function. */
 enum { STARTS_INSN = 1, STARTS_BLOCK = 2, STOPS = 4 /* the next instruction does not follow it */ };
@@ -59,7 +58,7 @@ static bool stops(const struct reader *reader, size_t offset, const struct pdx_b
 		return never_returns(reader->image, target);
 	case PDX_INSN_NO_BRANCH:
 	case PDX_INSN_INTERRUPT:
-		return pdx_insn_is_trap(reader->code + offset, insn->length);
+		return pdx_insn_is_trap(reader->code + offset, insn->length, reader->bits);
 	case PDX_INSN_JUMP:
 	case PDX_INSN_INDIRECT_JUMP:
 	case PDX_INSN_FAR_JUMP:
@@ -102,19 +101,28 @@ static bool is_own_insn(const struct reader *reader, uint64_t address)
 	       reader->marks[address - reader->start] & STARTS_INSN;
 }
 
+static uint64_t target_of(const struct pdx_jump_table *table, const uint8_t *entry)
+{
+	unsigned unused = 64 - 8U * table->entry_size;
+	uint64_t value = 0;
+
+	memcpy(&value, entry, table->entry_size);
+	if (table->is_signed)
+		value = (uint64_t)((int64_t)(value << unused) >> unused);
+	return table->base + (value << table->shift);
+}
+
 /* A table of unknown length ends at the first entry that is no instruction of the function. */
 static bool add_table(struct reader *reader, uint64_t from, const struct pdx_jump_table *table)
 {
-	size_t size;
+	size_t size = 0;
 	const uint8_t *entry = pdx_image_code(reader->image, table->address, &size);
 	size_t count = size / table->entry_size;
 
 	for (size_t i = 0; i < (table->count ? PDX_MIN(table->count, count) : count);
 	     i++, entry += table->entry_size) {
-		uint64_t to = table->entry_size == 4 ? pdx_load32(entry) : pdx_load64(entry);
+		uint64_t to = target_of(table, entry);
 
-		if (table->relative)
-			to = table->address + (uint64_t)(int32_t)to;
 		if (!table->count && !is_own_insn(reader, to))
 			break;
 		if (!pdx_vec_push(&reader->jumps, (struct jump){ from, to }))

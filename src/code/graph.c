@@ -16,8 +16,12 @@ struct block_entry {
 static const uint8_t *bytes_at(const struct pdx_code_range *code, uint64_t address, size_t *size)
 {
 	struct pdx_image *image = code->binary ? code->binary->image : NULL;
+	unsigned own = image ? pdx_image_bits(image) : 0, bits = (unsigned)code->bits;
 
-	return image && pdx_image_bits(image) ? pdx_image_code(image, address, size) : NULL;
+	/* A trace says in which mode x86 code ran. */
+	if (pdx_bits_are_x86(bits) ? !pdx_bits_are_x86(own) : address % pdx_insn_alignment(bits))
+		return NULL;
+	return pdx_image_code(image, address, size);
 }
 
 /* Fills in all that the code at block->address determines, with the lengths kept apart. */

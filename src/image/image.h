@@ -35,7 +35,7 @@ struct pdx_symbol {
 	const char *mangled; /* NULL unless it was, and for a PLT stub */
 };
 
-/* 64 or 32 for x86 code; 0 for any other architecture. */
+/* As in arch/bits.h; 0 for an architecture that pdx does not decode. */
 unsigned pdx_image_bits(const struct pdx_image *image);
 
 /* The bytes from address to the end of their segment. NULL if the image has none there. */

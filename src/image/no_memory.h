@@ -7,8 +7,6 @@
 #define PDX_IMAGE_NO_MEMORY_H
 
 #include <errno.h>
-#include <stdbool.h>
-#include <string.h>
 
 #include "base/error.h"
 
@@ -19,11 +17,5 @@ static inline enum pdx_status pdx_enomem_status(enum pdx_status status, struct p
 
 /* The status of a call, or PDX_NO_MEMORY if it failed with ENOMEM. */
 #define PDX_OR_NO_MEMORY(call, err) (errno = 0, pdx_enomem_status(call, err))
-
-/* For a dlopen() that failed with this dlerror(). When its mmap fails, it sets no errno. */
-static inline bool pdx_dlopen_lacked_memory(const char *cause)
-{
-	return errno == ENOMEM || strstr(cause, "failed to map segment");
-}
 
 #endif

@@ -61,6 +61,7 @@ struct pdx_resolver {
 	struct pdx_roots roots;
 	const struct pdx_capture_info *capture;
 	const struct pdx_machine *machine;
+	struct pdx_disassembler *disassembler;
 
 	pthread_mutex_t lock;
 	struct pdx_arena arena;

@@ -1,6 +1,7 @@
 /* Finding the kernel and its modules: names from kallsyms or ELF, code from kcore or vmlinux. */
 #include <inttypes.h>
 
+#include "arch/bits.h"
 #include "capture/bpf.h"
 #include "image/kernel/image.h"
 #include "locate/boot.h"
@@ -10,15 +11,6 @@
 #define NAME_REMEDY \
 	"run pdx pack as root on the recording host before it reboots, or give that boot's " \
 	"/proc/kallsyms with --kallsyms FILE, or the kernel with --vmlinux FILE"
-
-static unsigned kernel_bits(const struct pdx_capture_info *capture)
-{
-	const char *arch = capture->arch;
-
-	if (!arch || pdx_equal(arch, "x86_64"))
-		return 64;
-	return arch[0] == 'i' && pdx_ends_with(arch, "86") ? 32 : 0;
-}
 
 static void list_vmlinux_candidates(struct pdx_lookup *lookup, struct pdx_candidates *candidates)
 {
@@ -161,7 +153,7 @@ static void finish(struct pdx_lookup *lookup, struct pdx_kernel_parts parts, con
 		if (!binary->found_at)
 			binary->found_at = pdx_resolver_shown(resolver, resolver->boot->path);
 	}
-	parts.bits = kernel_bits(resolver->capture);
+	parts.bits = resolver->capture->arch ? pdx_bits_of_arch(resolver->capture->arch) : 64;
 	parts.bias = lookup->bias;
 	parts.elf = lookup->elf_image;
 	parts.kcore = lookup->kcore;

@@ -13,8 +13,10 @@ enum pdx_status pdx_resolver_new(struct pdx_resolver **resolver, struct pdx_imag
 {
 	struct pdx_resolver *made = calloc(1, sizeof(*made));
 
-	if (!made)
+	if (!made || !(made->disassembler = pdx_disassembler_new())) {
+		free(made);
 		return pdx_fail_memory(err);
+	}
 	made->images = images;
 	made->roots = pdx_images_roots(images, bundle_root);
 	made->capture = pdx_capture_info(capture);
@@ -33,6 +35,7 @@ void pdx_resolver_free(struct pdx_resolver *resolver)
 		pdx_image_free(*image);
 	pdx_vec_each (lookup, &resolver->lookups)
 		pdx_vec_fini(&(*lookup)->trail.lines);
+	pdx_disassembler_free(resolver->disassembler);
 	pdx_boot_fini(resolver->boot);
 	pdx_look_ahead_free(resolver->ahead);
 	pdx_jit_index_free(resolver->jit_index);
@@ -157,6 +160,11 @@ static enum pdx_status unlock(struct pdx_resolver *resolver, const struct pdx_lo
 	return failed ? pdx_fail_memory(err) : PDX_OK;
 }
 
+struct pdx_disassembler *pdx_resolver_disassembler(struct pdx_resolver *resolver)
+{
+	return resolver->disassembler;
+}
+
 enum pdx_status pdx_resolver_status(struct pdx_resolver *resolver, struct pdx_error *err)
 {
 	if (!resolver)
@@ -170,6 +178,10 @@ enum pdx_status pdx_resolver_status(struct pdx_resolver *resolver, struct pdx_er
 	pdx_vec_each (image, &resolver->shared_images)
 		failed |= (*image)->out_of_memory;
 	pthread_mutex_unlock(&resolver->lock);
+
+	struct pdx_error cause;
+
+	failed |= pdx_disassembler_status(resolver->disassembler, &cause) == PDX_NO_MEMORY;
 	return failed ? pdx_fail_memory(err) : PDX_OK;
 }
 

@@ -7,6 +7,7 @@
 #ifndef PDX_LOCATE_RESOLVER_H
 #define PDX_LOCATE_RESOLVER_H
 
+#include "arch/disassembler.h"
 #include "image/image.h"
 #include "machine/machine.h"
 
@@ -54,6 +55,9 @@ void pdx_resolver_free(struct pdx_resolver *resolver); /* accepts NULL */
  * incomplete for lack of memory. Call it at the end of a query. Accepts NULL.
  */
 enum pdx_status pdx_resolver_status(struct pdx_resolver *resolver, struct pdx_error *err);
+
+/* For the code of its images. It lasts as long as the resolver. */
+struct pdx_disassembler *pdx_resolver_disassembler(struct pdx_resolver *resolver);
 
 /* The region around an address. It takes a lock, so cache it. Fails only with PDX_NO_MEMORY. */
 enum pdx_status pdx_resolver_region(struct pdx_resolver *resolver, const struct pdx_task *task,

@@ -95,7 +95,14 @@ enum pdx_status pdx_input_need_recording(const struct pdx_input *input, const ch
 
 enum pdx_status pdx_input_status(const struct pdx_input *input, struct pdx_error *err)
 {
-	PDX_TRY(pdx_resolver_status(pdx_input_resolver(input), err));
+	struct pdx_resolver *resolver = pdx_input_resolver(input);
+	struct pdx_error cause;
+
+	PDX_TRY(pdx_resolver_status(resolver, err));
+	if (resolver && input->diags &&
+	    pdx_disassembler_status(pdx_resolver_disassembler(resolver), &cause) != PDX_OK)
+		pdx_diagnose(input->diags, PDX_SEVERITY_LOSS, DISASSEMBLER_MISSING,
+			     .detail = cause.message);
 	return input->diags ? pdx_diagnostics_status(input->diags, err) : PDX_OK;
 }
 
@@ -253,6 +260,9 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 	PDX_TRY(keep_events_apart(query, err));
 	if (!query->to_be_saved)
 		pdx_profile_diagnose_waits(profile, input->diags);
+	for (size_t i = 0; i < query->grouping.metrics.measure_count; i++)
+		if (query->grouping.metrics.measures[i].flops)
+			pdx_profile_diagnose_flops(profile, input->diags);
 	if (query->without_gaps)
 		return PDX_OK;
 	if (!profile->entries.count && query->explain_emptiness)

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "arch/bits.h"
 #include "output/real.h"
 
 double pdx_amount_share(struct pdx_amount part, struct pdx_amount whole)
@@ -33,15 +34,11 @@ struct pdx_basis pdx_profile_basis(const struct pdx_profile *profile)
 
 const char *pdx_profile_foreign_arch(const struct pdx_profile *profile)
 {
-	static const char *const x86[] = {
-		"x86_64", "x86", "amd64", "i386", "i486", "i586", "i686"
-	};
 	const char *arch = NULL;
 
 	pdx_vec_each (capture, &profile->captures) {
 		arch = capture->arch;
-		if (!arch || !*arch ||
-		    pdx_names_contain((struct pdx_names){ x86, PDX_COUNT(x86) }, arch))
+		if (!arch || !*arch || pdx_bits_of_arch(arch))
 			return NULL;
 	}
 	return arch;

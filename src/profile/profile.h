@@ -141,8 +141,8 @@ struct pdx_site {
 	bool loop_known;
 	const struct pdx_loop *loop; /* the innermost; NULL if it is in none */
 	uint32_t binary;	     /* for pdx_resolver_binary_at(), or PDX_NO_BINARY */
-	uint8_t bits; /* the mode to decode it in; 0 if it is not x86, or not known to start an
-			 instruction */
+	uint8_t bits; /* the mode to decode it in; 0 if there is none, or it is not known to start
+			 an instruction */
 };
 
 #define PDX_NO_STACK UINT32_MAX
@@ -250,7 +250,7 @@ static inline uint64_t pdx_in_basis(const struct pdx_basis *basis, struct pdx_am
 	return basis->weighted ? amount.weight : amount.count;
 }
 
-/* The architecture of its captures, if they all say that it is not x86; else NULL. */
+/* The architecture of its captures, if none has one that pdx decodes; else NULL. */
 const char *pdx_profile_foreign_arch(const struct pdx_profile *profile);
 
 void pdx_profile_fini(struct pdx_profile *profile);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "arch/bits.h"
 #include "base/number.h"
 #include "base/out.h"
 #include "image/elf/file.h"
@@ -94,7 +95,7 @@ static enum pdx_status describe_file(struct pdx_out *out, const char *path, cons
 
 	pdx_vec_each (segment, &elf->segments)
 		lowest = PDX_MIN(lowest, segment->address / PAGE * PAGE);
-	if (!elf->has_code || !pdx_elf_bits(elf))
+	if (!elf->has_code || !pdx_bits_are_x86(pdx_elf_bits(elf)))
 		status = pdx_fail(err, PDX_UNSUPPORTED, "holds no x86 code");
 	else if (*path != '/' && !realpath(path, whole_path))
 		status = pdx_fail_errno(err, path, "resolve");

@@ -82,15 +82,17 @@ Test(insn, mnemonic_extension_level_and_vectors)
 		struct pdx_insn insn;
 
 		blob_hex(&bytes, cases[i].hex);
-		cr_assert(pdx_insn_decode(bytes.data, bytes.size, 64, &insn), "%s", cases[i].hex);
+		cr_assert(pdx_insn_decode(NULL, bytes.data, bytes.size, 64, &insn), "%s",
+			  cases[i].hex);
 		cr_expect_eq(insn.length, bytes.size, "%s", cases[i].hex);
 		cr_expect_str_eq(insn.mnemonic, cases[i].mnemonic);
 		cr_expect_str_eq(insn.isa, cases[i].isa, "%s: %s", insn.mnemonic, insn.isa);
 		cr_expect_eq(insn.level, cases[i].level, "%s: level", insn.mnemonic);
 		cr_expect_eq(insn.vectors, cases[i].vectors, "%s: vectors", insn.mnemonic);
-		cr_expect(!pdx_insn_decode(bytes.data, bytes.size - 1, 64, &insn), "%s",
+		cr_expect(!pdx_insn_decode(NULL, bytes.data, bytes.size - 1, 64, &insn), "%s",
 			  cases[i].hex);
-		cr_expect(!pdx_insn_decode(bytes.data, bytes.size, 0, &insn), "%s", cases[i].hex);
+		cr_expect(!pdx_insn_decode(NULL, bytes.data, bytes.size, 0, &insn), "%s",
+			  cases[i].hex);
 		blob_free(&bytes);
 	}
 }
@@ -133,10 +135,10 @@ Test(insn, text_in_both_syntaxes)
 		char text[PDX_INSN_TEXT_SIZE];
 
 		blob_hex(&bytes, cases[i].hex);
-		pdx_insn_format(bytes.data, bytes.size, cases[i].bits, 0x1000, PDX_SYNTAX_INTEL,
-				text);
+		pdx_insn_format(NULL, bytes.data, bytes.size, cases[i].bits, 0x1000,
+				PDX_SYNTAX_INTEL, text);
 		cr_expect_str_eq(text, cases[i].intel, "%s, not %s", text, cases[i].intel);
-		pdx_insn_format(bytes.data, bytes.size, cases[i].bits, 0x1000, PDX_SYNTAX_ATT,
+		pdx_insn_format(NULL, bytes.data, bytes.size, cases[i].bits, 0x1000, PDX_SYNTAX_ATT,
 				text);
 		cr_expect_str_eq(text, cases[i].att, "%s, not %s", text, cases[i].att);
 		blob_free(&bytes);

@@ -67,7 +67,7 @@ static void check_line(const char *table, char *line)
 	for (char *end; size < sizeof(bytes) && line[0] != ' ' && line < text; line = end + 1)
 		bytes[size++] = (uint8_t)strtoul(line, &end, 16);
 	cr_assert_eq(sscanf(text, "%31s", name), 1);
-	cr_assert(pdx_insn_decode(bytes, size, 64, &insn), "%s", text);
+	cr_assert(pdx_insn_decode(NULL, bytes, size, 64, &insn), "%s", text);
 	if (!look_up(table, name + (name[0] == 'v'), &expected)) {
 		cr_assert(!strstr(text, "mm") && *name != 'f', "the table lacks %s", text);
 		expected = (struct expected){ "none", "none", 0 };

@@ -1,10 +1,11 @@
 /* Segments, symbols, PLT stubs, MiniDebugInfo and instructions of an ELF file; and kcore. */
+#include "arch/disassembler.h"
 #include "arch/insn.h"
 #include "fuzz/input.h"
 #include "image/kernel/kcore.h"
 #include "locate/elf_image.h"
 
-static void probe(struct pdx_image *image, uint64_t address)
+static void probe(struct pdx_disassembler *disassembler, struct pdx_image *image, uint64_t address)
 {
 	char text[PDX_INSN_TEXT_SIZE];
 	struct pdx_symbol symbol;
@@ -19,8 +20,8 @@ static void probe(struct pdx_image *image, uint64_t address)
 	if (pdx_image_unwind_extent(image, address, &extent) &&
 	    address - extent.start >= extent.size)
 		abort();
-	if (code && pdx_insn_decode(code, size, pdx_image_bits(image), &insn))
-		pdx_insn_format(code, size, pdx_image_bits(image), address,
+	if (code && pdx_insn_decode(disassembler, code, size, pdx_image_bits(image), &insn))
+		pdx_insn_format(disassembler, code, size, pdx_image_bits(image), address,
 				address & 16 ? PDX_SYNTAX_ATT : PDX_SYNTAX_INTEL, text);
 }
 
@@ -53,13 +54,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	if (elf->header.e_type == ET_CORE)
 		probe_kcore(data, size);
-	for (size_t i = 0; i < elf->segments.count && i < 4; i++) {
+
+	struct pdx_disassembler *disassembler = pdx_disassembler_new();
+
+	for (size_t i = 0; disassembler && i < elf->segments.count && i < 4; i++) {
 		const struct pdx_segment *segment = &elf->segments.items[i];
 
 		pdx_elf_segment_at(elf, segment->offset - 1);
 		for (uint64_t at = 0; at < segment->size && at < 2048; at += 16)
-			probe(image, segment->address + at);
+			probe(disassembler, image, segment->address + at);
 	}
+	pdx_disassembler_free(disassembler);
 	pdx_image_free(image);
 	return 0;
 }

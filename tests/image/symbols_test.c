@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <stdlib.h>
 
+#include "arch/bits.h"
 #include "image/demangle.h"
 #include "image/elf/file.h"
 #include "image/scene.h"
@@ -67,7 +68,7 @@ Test(symbols, aliases_sizes_and_nesting)
 		{ 0x100, "?" },
 	};
 	static const unsigned machines[] = { EM_X86_64, EM_386, EM_AARCH64 },
-			      bits[] = { 64, 32, 0 };
+			      bits[] = { 64, 32, PDX_BITS_ARM64 };
 
 	for (size_t m = 0; m < PDX_COUNT(machines); m++) {
 		struct scene scene;

@@ -249,11 +249,11 @@ Test(mix, many_missing_binaries_are_summed_up)
 
 Test(mix, another_architecture_is_explained)
 {
-	struct perf_writer *w = start("demo", "faults", "aarch64");
+	struct perf_writer *w = start("demo", "faults", "riscv64");
 
 	sample(w, 7, 0, 2, GONE, 1);
 	perf_writer_close(w);
-	expect_contains(mix("").err, "pdx decodes x86, and this was recorded on aarch64");
+	expect_contains(mix("").err, "pdx decodes x86 and arm64, and this was recorded on riscv64");
 	cr_expect_eq(run("cd $SCRATCH && pdx analyze").status, 0);
 }
 

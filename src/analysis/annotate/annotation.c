@@ -22,6 +22,7 @@ struct annotator {
 	struct pdx_annotation *annotation;
 	struct pdx_annotated_function *function;
 	struct pdx_image *image;
+	struct pdx_disassembler *disassembler;
 	const char *name; /* as asked for */
 	enum pdx_syntax syntax;
 };
@@ -80,8 +81,9 @@ static bool add_insn(struct annotator *annotator, uint64_t address, const struct
 	const uint8_t *code = bits ? pdx_image_code(annotator->image, address, &size) : NULL;
 
 	*length = 0;
-	if (code && pdx_insn_decode(code, size, bits, &insn) &&
-	    pdx_insn_format(code, size, bits, address, annotator->syntax, text)) {
+	if (code && pdx_insn_decode(annotator->disassembler, code, size, bits, &insn) &&
+	    pdx_insn_format(annotator->disassembler, code, size, bits, address, annotator->syntax,
+			    text)) {
 		*length = insn.length;
 		row.branch.conditional = pdx_branch_decode(code, size, bits, &flow) &&
 					 flow.branch == PDX_INSN_CONDITIONAL;
@@ -117,7 +119,7 @@ static bool add_insns(struct annotator *annotator, const struct hit *hit, const 
 				return false;
 		if (!add_insn(annotator, address, sums, &length))
 			return false;
-		address += PDX_MAX(length, 1);
+		address += PDX_MAX(length, pdx_insn_alignment(function->site->bits));
 	}
 	return true;
 }
@@ -316,6 +318,7 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 		PDX_TRY(add_unreached(annotation, input, query, name, &hits, err));
 	if (!hits.count)
 		return pdx_error_in_file(fail_unknown(profile, name, err), input->path, err);
+	annotator.disassembler = pdx_resolver_disassembler(input->recording->resolver);
 	annotation->event = annotation->by_site.events.items;
 	pdx_vec_sort(&hits, compare_hits);
 	for (const struct hit *first = hits.items, *end = first; first < hits.items + hits.count;

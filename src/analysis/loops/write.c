@@ -39,7 +39,7 @@ static enum pdx_status add_row(const struct pdx_hot_loops *loops, const struct p
 		known_text(loop->source.file),
 		loop->source.line ? PDX_ID_CELL(loop->source.line) : PDX_EMPTY_CELL,
 		known_text(form_of(loop)),
-		known_text(loop->simd.form ? pdx_width_name(loop->vectors) : NULL),
+		known_text(loop->simd.form ? pdx_width_name(pdx_width_of(loop->vectors)) : NULL),
 		known_text(loop->simd.form ? pdx_element_name(loop->simd.element) : NULL),
 		PDX_COUNT_CELL(hot->amount.count),
 		PDX_COUNT_CELL(hot->amount.weight),
@@ -95,7 +95,7 @@ static const char *describe_vectors(const struct pdx_loop *loop, struct pdx_aren
 	if (loop->simd.form < PDX_SIMD_SCALAR)
 		return loop->simd.form ? "-" : PDX_UNKNOWN;
 	return pdx_arena_printf(arena, "%s%s%s%s%s", form_of(loop), wide ? " " : "",
-				wide ? pdx_width_name(loop->vectors) : "",
+				wide ? pdx_width_name(pdx_width_of(loop->vectors)) : "",
 				loop->simd.element ? " " : "",
 				loop->simd.element ? pdx_element_name(loop->simd.element) : "");
 }

@@ -1,7 +1,19 @@
-/* The highest x86-64 level seen in the code that could be decoded, and the evidence for it. */
+/* The highest level of x86-64 or Armv8 seen in the code that could be decoded, and the evidence for
+ * it. */
 #include "analysis/overview/parts.h"
+#include "arch/insn.h"
 
 enum { MOST_ISAS_NAMED = 4 };
+
+struct family {
+	unsigned baseline, highest;
+	const char *prefix, *title, *fact;
+};
+
+static const struct family x86 = { 1, PDX_LEVEL_ARMV8 - 1, "x86-64-", "x86-64 level",
+				   "x86_64_level" };
+static const struct family arm64 = { PDX_LEVEL_ARMV8, PDX_LEVELS - 1, "Arm",
+				     "Arm architecture level", "arm64_level" };
 
 /* What was found among some of the sites. */
 struct peak {
@@ -28,15 +40,28 @@ static const struct pdx_site *site_of(const struct pdx_overview_builder *b,
 	return &b->profile->sites.items[row->site];
 }
 
-static struct peak find_peak(const struct pdx_overview_builder *b,
+/* A merged profile may hold both: the commonest level decides. */
+static const struct family *family_of(const struct pdx_overview_builder *b,
+				      const struct pdx_groups *by_level)
+{
+	pdx_vec_each (row, &by_level->rows)
+		if (site_of(b, row)->level)
+			return site_of(b, row)->level >= arm64.baseline ? &arm64 : &x86;
+
+	const char *arch = b->profile->captures.items[0].arch;
+
+	return arch && pdx_bits_of_arch(arch) == PDX_BITS_ARM64 ? &arm64 : &x86;
+}
+
+static struct peak find_peak(const struct pdx_overview_builder *b, const struct family *family,
 			     const struct pdx_groups *by_level_and_dso, bool own_code_only)
 {
-	struct peak peak = { .level = 1 };
+	struct peak peak = { .level = family->baseline };
 
 	pdx_vec_each (row, &by_level_and_dso->rows) {
 		const struct pdx_site *site = site_of(b, row);
 
-		if (!site->mnemonic || site->level < peak.level ||
+		if (!site->mnemonic || site->level < peak.level || site->level > family->highest ||
 		    (own_code_only && adapts_to_processor(site)))
 			continue;
 		if (site->level > peak.level || !peak.amount.count)
@@ -81,13 +106,15 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 	PDX_TRY(pdx_profile_group_by(b->profile, "level,isa", &isas, err));
 	PDX_TRY(pdx_profile_group_by(b->profile, "level,dso", &dsos, err));
 
-	struct peak all = find_peak(b, &dsos, false), own = find_peak(b, &dsos, true);
-	const char *name = pdx_overview_text(b, "x86-64-v%u", all.level);
+	const struct family *family = family_of(b, groups);
+	struct peak all = find_peak(b, family, &dsos, false),
+		    own = find_peak(b, family, &dsos, true);
+	const char *name = pdx_overview_text(b, "%s%s", family->prefix, pdx_level_name(all.level));
 	const char *beyond = isas_of_level(b, &isas, 0);
 	const char *text = pdx_overview_text(b, "The highest level seen is %s", name);
 	struct pdx_amount undecoded = undecoded_part(groups);
 
-	if (all.level == 1)
+	if (all.level == family->baseline)
 		text = pdx_overview_text(b, "%s, the baseline.", text);
 	else
 		text = pdx_overview_text(b, "%s: %s are of that level (%s), chiefly in %s.", text,
@@ -97,9 +124,9 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 	if (own.amount.count && own.level < all.level)
 		text = pdx_overview_text(
 			b,
-			"%s Without glibc and the kernel, which adapt to the processor, it is v%u.",
-			text, own.level);
-	if (own.level > 1)
+			"%s Without glibc and the kernel, which adapt to the processor, it is %s.",
+			text, pdx_level_name(own.level));
+	if (own.level > family->baseline)
 		text = pdx_overview_text(
 			b, "%s A program may choose such code at run time, and need less.", text);
 	if (undecoded.count)
@@ -108,8 +135,9 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 					 text, pdx_overview_share(b, undecoded));
 	if (beyond)
 		text = pdx_overview_text(b, "%s Outside any level, it uses %s.", text, beyond);
-	pdx_overview_fact(b, "x86_64_level", PDX_TEXT_CELL(name));
+	pdx_overview_fact(b, family->fact, PDX_TEXT_CELL(name));
 	pdx_overview_fact(b, "undecoded", PDX_COUNT_CELL(undecoded.count));
+	section->title = family->title;
 	section->summary = text;
 	return PDX_OK;
 }

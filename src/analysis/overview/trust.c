@@ -209,7 +209,8 @@ void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting)
 	if (arch && b->total.count)
 		state(b, PDX_TRUST_NOTE,
 		      pdx_overview_text(
-			      b, "there is no instruction mix: pdx decodes x86, and this ran on %s",
+			      b,
+			      "there is no instruction mix: pdx decodes x86 and arm64, and this ran on %s",
 			      arch),
 		      NULL);
 	state_losses(b, of_counting);

@@ -10,8 +10,9 @@ static const double NOTABLE_SHARE = 0.005;
 
 struct arithmetic {
 	struct pdx_amount by_form[PDX_SIMD_PACKED + 1], packed_integers;
-	struct pdx_amount by_kind[PDX_SIMD_PACKED + 1][PDX_VECTOR_ZMM + 1][PDX_ELEMENTS];
+	struct pdx_amount by_kind[PDX_SIMD_PACKED + 1][PDX_WIDTHS][PDX_ELEMENTS];
 	uint64_t flops;
+	bool scalable; /* so flops are only the least that there can have been */
 };
 
 struct kind {
@@ -23,7 +24,7 @@ static void add_arithmetic(struct arithmetic *sums, const struct pdx_site *site,
 			   struct pdx_amount amount)
 {
 	struct pdx_simd simd = site->simd;
-	unsigned width = site->vectors ? 1U << (31 - __builtin_clz(site->vectors)) : 0;
+	unsigned width = pdx_width_of(site->vectors);
 
 	if (simd.form == PDX_SIMD_PACKED && simd.element && simd.element < PDX_ELEMENT_F16)
 		pdx_amount_add(&sums->packed_integers, amount);
@@ -31,6 +32,7 @@ static void add_arithmetic(struct arithmetic *sums, const struct pdx_site *site,
 		return;
 	pdx_amount_add(&sums->by_form[simd.form], amount);
 	pdx_amount_add(&sums->by_kind[simd.form][width][simd.element], amount);
+	sums->scalable |= site->vectors & PDX_VECTORS_SCALABLE;
 	sums->flops = pdx_saturating_add(sums->flops, amount.count * simd.flops);
 }
 
@@ -52,7 +54,7 @@ static enum pdx_status fill_kinds(const struct arithmetic *sums, struct pdx_amou
 	struct kind kinds[sizeof(sums->by_kind) / sizeof(struct pdx_amount)];
 
 	for (unsigned form = PDX_SIMD_SCALAR; form <= PDX_SIMD_PACKED; form++)
-		for (unsigned width = 0; width <= PDX_VECTOR_ZMM; width++)
+		for (unsigned width = 0; width < PDX_WIDTHS; width++)
 			for (unsigned element = 0; element < PDX_ELEMENTS; element++)
 				if (sums->by_kind[form][width][element].count)
 					kinds[section->row_count++] = (struct kind){
@@ -77,8 +79,9 @@ static enum pdx_status fill_kinds(const struct arithmetic *sums, struct pdx_amou
 }
 
 /* Counts of a whole trace are executions, and its span is the time that they took. */
-static const char *describe_rate(struct pdx_overview_builder *b, uint64_t flops)
+static const char *describe_rate(struct pdx_overview_builder *b, const struct arithmetic *sums)
 {
+	uint64_t flops = sums->flops;
 	uint64_t duration = b->filtered ? 0 : pdx_overview_duration(b);
 	double rate = duration ? (double)flops / (double)duration : 0;
 	char text[PDX_NUMBER_SIZE];
@@ -88,8 +91,10 @@ static const char *describe_rate(struct pdx_overview_builder *b, uint64_t flops)
 	pdx_overview_fact(b, "flops", PDX_COUNT_CELL(flops));
 	*pdx_put_fixed(text, rate, 3) = '\0';
 	return pdx_overview_text(
-		b, " That is %s%s.", pdx_overview_counted(b, flops, "operation"),
-		duration ? pdx_overview_text(b, ", or %s GFLOP/s over the recording", text) : "");
+		b, " That is %s%s%s.", pdx_overview_counted(b, flops, "operation"),
+		duration ? pdx_overview_text(b, ", or %s GFLOP/s over the recording", text) : "",
+		sums->scalable ? ", if scalable vectors had 128 bits, and more if they were wider"
+			       : "");
 }
 
 static enum pdx_status add_kinds(struct pdx_overview_builder *b, const struct arithmetic *sums,
@@ -117,7 +122,7 @@ static enum pdx_status add_kinds(struct pdx_overview_builder *b, const struct ar
 				  pdx_overview_share(b, all),
 				  PDX_PERCENT(pdx_in_basis(&b->basis, packed),
 					      pdx_in_basis(&b->basis, all)),
-				  describe_rate(b, sums->flops));
+				  describe_rate(b, sums));
 	if (sums->packed_integers.count)
 		section->summary =
 			pdx_overview_text(b, "%s Packed integers have %s.", section->summary,

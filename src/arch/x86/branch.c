@@ -1,8 +1,7 @@
-#include "arch/branch.h"
-
 #include "arch/insn_memo.h"
 #include "arch/x86/decode.h"
 #include "arch/x86/newer.h"
+#include "arch/x86/x86.h"
 
 static enum pdx_branch_kind legacy_branch(const ZydisDecodedInstruction *insn)
 {
@@ -97,8 +96,7 @@ static bool decode_known(const uint8_t *bytes, size_t size, unsigned bits,
 	return true;
 }
 
-bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
-		       struct pdx_branch_insn *insn)
+bool pdx_x86_branch(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_branch_insn *insn)
 {
 	struct pdx_newer_insn newer;
 
@@ -118,13 +116,13 @@ bool pdx_branch_decode(const uint8_t *bytes, size_t size, unsigned bits,
 	return true;
 }
 
-bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size, unsigned bits,
-		       struct pdx_branch_insn *insn)
+bool pdx_x86_recall_branch(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size,
+			   unsigned bits, struct pdx_branch_insn *insn)
 {
 	const uint32_t *known = pdx_memo_find(memo, bytes, size, bits);
 
 	if (!known) {
-		if (!pdx_branch_decode(bytes, size, bits, insn))
+		if (!pdx_x86_branch(bytes, size, bits, insn))
 			return false;
 		pdx_memo_add(memo, bytes, size, bits, insn->writes_cr3 ? 0 : insn->head,
 			     (uint32_t)insn->branch << 16 | (uint32_t)insn->head << 8 |
@@ -142,7 +140,7 @@ bool pdx_branch_recall(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t 
 	return true;
 }
 
-bool pdx_insn_is_trap(const uint8_t *bytes, size_t length)
+bool pdx_x86_is_trap(const uint8_t *bytes, size_t length)
 {
 	enum { INT3 = 0xcc, ESCAPE = 0x0f, UD2 = 0x0b };
 

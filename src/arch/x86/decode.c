@@ -3,6 +3,7 @@
 
 #include "arch/x86/decode.h"
 #include "arch/x86/newer.h"
+#include "arch/x86/x86.h"
 #include "base/error.h"
 
 bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded)
@@ -121,7 +122,7 @@ static bool decode_known(const uint8_t *bytes, size_t size, unsigned bits, struc
 	return true;
 }
 
-bool pdx_insn_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn)
+bool pdx_x86_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_insn *insn)
 {
 	struct pdx_newer_insn newer;
 

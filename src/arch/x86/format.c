@@ -3,6 +3,7 @@
  * differently from both, and its AT&T style loses the mark of an indirect branch.
  */
 #include "arch/x86/decode.h"
+#include "arch/x86/x86.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -399,7 +400,7 @@ static bool format_newer(const uint8_t *bytes, size_t size, unsigned bits, char 
 {
 	struct pdx_insn insn;
 
-	if (!pdx_insn_decode(bytes, size, bits, &insn))
+	if (!pdx_x86_decode(bytes, size, bits, &insn))
 		return false;
 	text = stpcpy(text, insn.mnemonic);
 	if (insn.mnemonic[0] != '[')
@@ -407,8 +408,8 @@ static bool format_newer(const uint8_t *bytes, size_t size, unsigned bits, char 
 	return true;
 }
 
-bool pdx_insn_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
-		     enum pdx_syntax syntax, char text[PDX_INSN_TEXT_SIZE])
+bool pdx_x86_format(const uint8_t *bytes, size_t size, unsigned bits, uint64_t address,
+		    enum pdx_syntax syntax, char text[PDX_INSN_TEXT_SIZE])
 {
 	struct pdx_decoded decoded;
 	struct line line = { .insn = &decoded.insn,

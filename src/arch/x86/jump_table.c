@@ -2,11 +2,10 @@
  * Compilers write "jmp [table + index * 8]", or in position-independent code
  * "lea base, [table]; movsxd entry, [base + index * 4]; add entry, base; jmp entry".
  */
-#include "arch/jump_table.h"
-
 #include <string.h>
 
 #include "arch/x86/decode.h"
+#include "arch/x86/x86.h"
 
 enum { MOST_CASES = 1 << 16 };
 
@@ -42,12 +41,12 @@ static struct pdx_jump_table table_of(const struct pdx_table_search *search,
 		.address = (base >= 0 ? search->addresses[base] : 0) +
 			   (uint64_t)operand->mem.disp.value,
 		.entry_size = operand->size == 32 ? 4 : 8,
-		.relative = operand->size < bits,
+		.is_signed = operand->size < bits,
 	};
 }
 
-bool pdx_table_search_step(struct pdx_table_search *search, const uint8_t *bytes, size_t size,
-			   unsigned bits, uint64_t address, struct pdx_jump_table *table)
+bool pdx_x86_table_step(struct pdx_table_search *search, const uint8_t *bytes, size_t size,
+			unsigned bits, uint64_t address, struct pdx_jump_table *table)
 {
 	struct pdx_decoded decoded;
 
@@ -80,6 +79,7 @@ bool pdx_table_search_step(struct pdx_table_search *search, const uint8_t *bytes
 		return false;
 	case ZYDIS_MNEMONIC_JMP:
 		*table = table_of(search, first, bits);
+		table->base = table->is_signed ? table->address : 0;
 		table->count = search->count;
 		memset(search->loaded, 0, sizeof(search->loaded));
 		search->count = 0;

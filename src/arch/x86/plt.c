@@ -1,5 +1,4 @@
-#include "arch/plt.h"
-
+#include "arch/x86/x86.h"
 #include "base/cursor.h"
 
 enum { SHORT_STUB = 8, LONG_STUB = 16, ELF32_REL_SIZE = 8 };
@@ -7,7 +6,7 @@ enum { NOP = 0x90, BND = 0xf2, PUSH = 0x68, JUMP_INDIRECT = 0xff };
 enum { MODRM_DISPLACEMENT = 0x25, MODRM_EBX = 0xa3 };
 
 /* sh_entsize is often wrong. A short stub is a jump and padding. */
-size_t pdx_plt_stub_size(const struct pdx_plt *plt)
+static size_t stub_size(const struct pdx_plt *plt)
 {
 	const uint8_t *code = plt->code;
 
@@ -17,10 +16,9 @@ size_t pdx_plt_stub_size(const struct pdx_plt *plt)
 	return LONG_STUB;
 }
 
-uint64_t pdx_plt_slot(const struct pdx_plt *plt, size_t offset)
+static uint64_t slot_of(const struct pdx_plt *plt, size_t offset, size_t size)
 {
 	const uint8_t *code = plt->code + offset;
-	const size_t size = pdx_plt_stub_size(plt);
 	const bool wide = plt->bits == 64;
 	size_t at = memcmp(code, "\xf3\x0f\x1e", 3) == 0 ? 4 : 0; /* endbr */
 
@@ -43,4 +41,12 @@ uint64_t pdx_plt_slot(const struct pdx_plt *plt, size_t offset)
 		return wide ? plt->address + offset + at + 6 + (uint64_t)(int32_t)operand : operand;
 	/* 32-bit position-independent code keeps the address of the GOT in ebx. */
 	return code[at + 1] == MODRM_EBX && !wide ? (uint32_t)(plt->got + operand) : 0;
+}
+
+struct pdx_plt_stub pdx_x86_plt_stub(const struct pdx_plt *plt, size_t offset)
+{
+	size_t size = stub_size(plt);
+
+	return (struct pdx_plt_stub){ size,
+				      size <= plt->size - offset ? slot_of(plt, offset, size) : 0 };
 }

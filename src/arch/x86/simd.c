@@ -3,6 +3,7 @@
  * encoding and not of the operation (roundsd has integers, and pminsb doublewords), so the type
  * comes from Intel's naming wherever the mnemonic states one.
  */
+#include "arch/names.h"
 #include "arch/x86/decode.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@
 		PDX_SIMD_PACKED, PDX_ELEMENT_##type, 0 \
 	}
 
-/* Names here lack the v of AVX. A final * stands for any ending, and the first match holds. */
+/* Names here lack the v of AVX. The first match holds. */
 /* clang-format off */
 static const struct {
 	const char *names;
@@ -57,20 +58,6 @@ static const struct {
 };
 /* clang-format on */
 
-static bool is_among(const char *names, const char *name)
-{
-	for (size_t length; *names; names += length + (names[length] == ' ')) {
-		length = strcspn(names, " ");
-
-		bool open = names[length - 1] == '*';
-
-		if (*names == *name && !strncmp(names, name, length - open) &&
-		    (open || !name[length]))
-			return true;
-	}
-	return false;
-}
-
 /* Of two letters such as "ps" or "sd". Unknown for any others. */
 static struct pdx_simd float_type(const char *letters)
 {
@@ -103,7 +90,7 @@ static struct pdx_simd type_of(const char *name, const ZydisDecodedOperand *vect
 	const char *end = name + strlen(name);
 
 	for (size_t i = 0; i < PDX_COUNT(irregular); i++)
-		if (is_among(irregular[i].names, name))
+		if (pdx_is_among(irregular[i].names, name))
 			return irregular[i].simd;
 	/* A conversion has the type of its result, unless that is an integer. */
 	if (pdx_starts_with(name, "cvt") && strchr(name, '2')) {
@@ -175,7 +162,7 @@ struct pdx_simd pdx_classify_simd(const struct pdx_decoded *decoded)
 				       : type_of(name, vector);
 
 	for (size_t i = 0; simd.element >= PDX_ELEMENT_F16 && i < PDX_COUNT(arithmetic); i++)
-		if (is_among(arithmetic[i].names, name)) {
+		if (pdx_is_among(arithmetic[i].names, name)) {
 			simd.flops =
 				(uint16_t)(arithmetic[i].flops * lanes(simd, vector->reg.value));
 			break;

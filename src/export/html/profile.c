@@ -21,8 +21,8 @@ static const struct view views[] = {
 	  false },
 	{ "width", "width,function,dso", "Functions by vector width", PDX_HTML_CLASS_BYTES, true,
 	  false },
-	{ "level", "level,function,dso", "Functions by x86-64 level", PDX_HTML_CLASS_BYTES, true,
-	  false },
+	{ "level", "level,function,dso", "Functions by architecture level", PDX_HTML_CLASS_BYTES,
+	  true, false },
 	{ "code", "mnemonic,function,dso,address,insn,category,isa,width,level,file,line",
 	  "Single instructions", PDX_HTML_DATA_BYTES, true, true },
 };

@@ -1,5 +1,6 @@
 #include "image/elf/file.h"
 
+#include "arch/bits.h"
 #include "image/no_memory.h"
 
 enum { PAGE = 4096 };
@@ -320,9 +321,7 @@ void pdx_elf_close(struct pdx_elf *elf)
 
 unsigned pdx_elf_bits(const struct pdx_elf *elf)
 {
-	if (elf->header.e_machine == EM_X86_64)
-		return 64;
-	return elf->header.e_machine == EM_386 ? 32 : 0;
+	return pdx_bits_of_machine(elf->header.e_machine);
 }
 
 const uint8_t *pdx_elf_code(const struct pdx_elf *elf, uint64_t address, size_t *size)

@@ -1,5 +1,5 @@
 /*
- * Names for PLT stubs. An x86 stub is named after the relocation of the slot that it jumps
+ * Names for PLT stubs. An x86 or arm64 stub is named after the relocation of the slot that it jumps
  * through, which holds for every linker's layout. Other stubs follow the order of the relocations.
  */
 #include <inttypes.h>
@@ -45,6 +45,13 @@ static bool is_ifunc(const struct pdx_elf *elf, uint64_t type)
 	       (elf->header.e_machine == EM_AARCH64 && type == R_AARCH64_IRELATIVE);
 }
 
+/* It has the same number on both kinds of x86. */
+static bool is_glob_dat(const struct pdx_elf *elf, uint64_t type)
+{
+	return type ==
+	       (elf->header.e_machine == EM_AARCH64 ? R_AARCH64_GLOB_DAT : R_X86_64_GLOB_DAT);
+}
+
 /* 32-bit x86 keeps the addend in the slot. */
 static uint64_t resolver_of(const struct pdx_elf *elf, const GElf_Rela *relocation)
 {
@@ -72,10 +79,9 @@ static bool read_slots(struct stubs *stubs, Elf_Scn *section, const GElf_Shdr *h
 
 		if (lazy && !pdx_vec_push(&stubs->lazy_slots, slot.key))
 			return false;
-		/* GLOB_DAT has the same number on both kinds of x86. */
 		if (is_ifunc(elf, type))
 			slot.resolver = resolver_of(elf, &relocation);
-		else if (lazy || type == R_X86_64_GLOB_DAT)
+		else if (lazy || is_glob_dat(elf, type))
 			slot.name =
 				pdx_elf_table_entry(&table, GELF_R_SYM(relocation.r_info), &symbol);
 		if (!slot.name && !slot.resolver)
@@ -143,9 +149,13 @@ static bool add_decoded_stubs(struct stubs *stubs, const GElf_Shdr *header)
 
 	if (!plt.code)
 		return true;
-	for (size_t at = 0, size = pdx_plt_stub_size(&plt); at + size <= plt.size; at += size)
-		if (!add_stub(stubs, plt.address + at, size, pdx_plt_slot(&plt, at)))
+	for (size_t at = 0; at < plt.size;) {
+		struct pdx_plt_stub stub = pdx_plt_stub_at(&plt, at);
+
+		if (!add_stub(stubs, plt.address + at, stub.size, stub.slot))
 			return false;
+		at += stub.size;
+	}
 	return true;
 }
 
@@ -154,7 +164,6 @@ static bool add_ordered_stubs(struct stubs *stubs, const GElf_Shdr *header)
 	static const struct {
 		unsigned machine, first, size;
 	} layouts[] = {
-		{ EM_AARCH64, 32, 16 },
 		{ EM_ARM, 20, 12 },
 		{ EM_RISCV, 32, 16 },
 		{ EM_S390, 32, 32 },

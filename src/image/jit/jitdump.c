@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <inttypes.h>
 
+#include "arch/bits.h"
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -55,7 +56,7 @@ static enum pdx_status read_header(struct reader *reader, struct pdx_cursor *cur
 
 	pdx_cursor_take(cur, 1, sizeof(uint32_t) + sizeof(uint64_t)); /* pid and time */
 	reader->jit->tsc_times = pdx_cursor_u64(cur) & FLAG_TSC_TIMES;
-	reader->jit->bits = machine == EM_X86_64 ? 64 : machine == EM_386 ? 32 : 0;
+	reader->jit->bits = pdx_bits_of_machine(machine);
 	reader->v8 = padding == V8_PADDING && !cur->swap;
 	if (size > HEADER_SIZE)
 		pdx_cursor_take(cur, size - HEADER_SIZE, 1);

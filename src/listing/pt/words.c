@@ -134,7 +134,7 @@ bool pdx_pt_disassemble(const struct pdx_resolved_address *resolved, unsigned bi
 	struct pdx_branch_insn insn;
 	size_t size = 0;
 
-	if (!image || !pdx_image_bits(image))
+	if (!image || !pdx_bits_are_x86(pdx_image_bits(image)))
 		return false;
 	if (!bits)
 		bits = pdx_image_bits(image);
@@ -143,8 +143,8 @@ bool pdx_pt_disassemble(const struct pdx_resolved_address *resolved, unsigned bi
 	    !pdx_branch_decode(disassembly->bytes, size, bits, &insn))
 		return false;
 	disassembly->length = insn.length;
-	if (bits == 16 || !pdx_insn_format(disassembly->bytes, size, bits, resolved->ip, syntax,
-					   disassembly->text))
+	if (bits == 16 || !pdx_insn_format(NULL, disassembly->bytes, size, bits, resolved->ip,
+					   syntax, disassembly->text))
 		stpcpy(disassembly->text, "[unknown]");
 	return true;
 }

@@ -41,7 +41,8 @@ void pdx_loop_judge_vectors(const struct pdx_function_loops *function, uint32_t 
 		for (uint64_t at = own->start; at <= own->last; at += insn.length) {
 			const uint8_t *code = pdx_image_code(function->image, at, &size);
 
-			if (!code || !pdx_insn_decode(code, size, function->bits, &insn))
+			if (!code || !pdx_insn_decode(function->disassembler, code, size,
+						      function->bits, &insn))
 				return;
 			add_to_census(&all[insn.simd.form], &insn);
 			if (insn.simd.flops)

@@ -8,6 +8,7 @@
 struct pdx_function_loops {
 	struct pdx_image *image;
 	unsigned bits;
+	struct pdx_disassembler *disassembler;
 	struct pdx_function_graph graph;
 	struct pdx_loop_nest nest;
 };

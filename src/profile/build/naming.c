@@ -238,8 +238,9 @@ static enum pdx_status add_sites(struct namer *namer, const uint32_t *ranks, str
 	}
 	if (!(profile->details & PDX_DETAIL_INSN))
 		return PDX_OK;
-	return pdx_sites_decode(profile, namer->binaries.items, namer->counter->query->threads,
-				err);
+	return pdx_sites_decode(profile, namer->binaries.items,
+				pdx_resolver_disassembler(namer->counter->recording->resolver),
+				namer->counter->query->threads, err);
 }
 
 /* Keeps what is amiss with a binary. Versions of JIT code share a name, and are kept once. */

@@ -102,7 +102,7 @@ static bool decode(struct pdx_image *image, uint64_t address, unsigned bits, str
 	size_t size = 0;
 	const uint8_t *code = bits ? pdx_image_code(image, address, &size) : NULL;
 
-	return code && pdx_insn_decode(code, size, bits, insn);
+	return code && pdx_insn_decode(NULL, code, size, bits, insn);
 }
 
 /*
@@ -115,6 +115,10 @@ static bool find_call_start(struct part *part, struct pdx_site *site)
 	struct pdx_symbol function;
 	struct pdx_insn insn;
 
+	if (site->bits == PDX_BITS_ARM64) {
+		site->address -= site->address % pdx_insn_alignment(site->bits);
+		return true;
+	}
 	if (!pdx_image_symbol(image, site->address, &function))
 		return false;
 	if (part->swept_from != function.start || part->swept_to > site->address)
@@ -155,7 +159,8 @@ static enum pdx_status name_site(struct part *part, unsigned details, struct pdx
 	if (image) {
 		site->has_address = true;
 		site->bits = (uint8_t)(at.bits ? at.bits : pdx_image_bits(image));
-		if (at.ends_call && details & need_start && !find_call_start(part, site))
+		if (at.ends_call ? details & need_start && !find_call_start(part, site)
+				 : site->address % pdx_insn_alignment(site->bits) != 0)
 			site->bits = 0;
 		if (details & PDX_DETAIL_SYMBOL)
 			PDX_TRY(name_symbol(part, details, site, previous, err));
@@ -222,8 +227,8 @@ static enum pdx_status disassemble(void *context, unsigned worker, size_t job,
 				   : NULL;
 
 		if (code &&
-		    pdx_insn_format(code, size, site->bits, site->address, PDX_SYNTAX_INTEL,
-				    text) &&
+		    pdx_insn_format(pdx_resolver_disassembler(namer->recording->resolver), code,
+				    size, site->bits, site->address, PDX_SYNTAX_INTEL, text) &&
 		    !(site->insn = pdx_arena_string(&namer->insn_texts.items[worker], text)))
 			return pdx_fail_memory(err);
 	}

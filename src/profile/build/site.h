@@ -12,9 +12,10 @@ enum pdx_status pdx_sites_name(struct pdx_profile *profile,
 			       const struct pdx_image_address *addresses, size_t count,
 			       const struct pdx_counter *counter, struct pdx_error *err);
 
-/* Gives every site PDX_DETAIL_INSN. `binaries` are the resolver's. */
+/* Gives every site PDX_DETAIL_INSN. `binaries` and the disassembler are the resolver's. */
 enum pdx_status pdx_sites_decode(struct pdx_profile *profile,
-				 const struct pdx_binary *const *binaries, unsigned threads,
+				 const struct pdx_binary *const *binaries,
+				 struct pdx_disassembler *disassembler, unsigned threads,
 				 struct pdx_error *err);
 
 #endif

@@ -25,6 +25,7 @@ struct decoder {
 struct decoding {
 	struct pdx_profile *profile;
 	const struct pdx_binary *const *binaries;
+	struct pdx_disassembler *disassembler;
 	struct decoder *decoders;
 	struct found {
 		uint32_t decoder;
@@ -33,9 +34,10 @@ struct decoding {
 };
 
 /* False if memory ran out. */
-static bool find_kind(struct decoder *decoder, struct pdx_image *image, const struct pdx_site *site,
-		      uint32_t *found)
+static bool find_kind(const struct decoding *decoding, struct decoder *decoder,
+		      const struct pdx_site *site, uint32_t *found)
 {
+	struct pdx_image *image = decoding->binaries[site->binary]->image;
 	size_t size = 0;
 	const uint8_t *code = pdx_image_code(image, site->address, &size);
 	const uint32_t *known = code ? pdx_memo_find(&decoder->memo, code, size, site->bits) : NULL;
@@ -45,7 +47,7 @@ static bool find_kind(struct decoder *decoder, struct pdx_image *image, const st
 		*found = *known;
 		return true;
 	}
-	if (!code || !pdx_insn_decode(code, size, site->bits, &insn))
+	if (!code || !pdx_insn_decode(decoding->disassembler, code, size, site->bits, &insn))
 		return true;
 
 	struct kind_key key = { "", insn.category, insn.isa, insn.vectors, insn.level, insn.simd };
@@ -71,9 +73,8 @@ static enum pdx_status decode_some(void *context, unsigned worker, size_t job,
 		const struct pdx_site *site = &decoding->profile->sites.items[i];
 
 		decoding->found[i].decoder = worker;
-		if (site->bits &&
-		    !find_kind(&decoding->decoders[worker], decoding->binaries[site->binary]->image,
-			       site, &decoding->found[i].kind))
+		if (site->bits && !find_kind(decoding, &decoding->decoders[worker], site,
+					     &decoding->found[i].kind))
 			return pdx_fail_memory(err);
 	}
 	return PDX_OK;
@@ -111,12 +112,14 @@ static enum pdx_status name_sites(const struct decoding *decoding, struct pdx_er
 }
 
 enum pdx_status pdx_sites_decode(struct pdx_profile *profile,
-				 const struct pdx_binary *const *binaries, unsigned threads,
+				 const struct pdx_binary *const *binaries,
+				 struct pdx_disassembler *disassembler, unsigned threads,
 				 struct pdx_error *err)
 {
 	size_t jobs = (profile->sites.count + SITES_PER_JOB - 1) / SITES_PER_JOB;
 	unsigned workers = (unsigned)PDX_MAX(PDX_MIN(threads, jobs), 1);
-	struct decoding decoding = { profile, binaries, calloc(workers, sizeof(struct decoder)),
+	struct decoding decoding = { profile, binaries, disassembler,
+				     calloc(workers, sizeof(struct decoder)),
 				     calloc(profile->sites.count + 1, sizeof(struct found)) };
 	enum pdx_status status =
 		decoding.decoders && decoding.found ? PDX_OK : pdx_fail_memory(err);

@@ -97,6 +97,7 @@ static enum pdx_status find_loops(struct pdx_profile *profile, struct pdx_resolv
 	if (first->loop_known || !first->has_address)
 		return PDX_OK;
 	function->image = pdx_resolver_binary_at(resolver, first->binary)->image;
+	function->disassembler = pdx_resolver_disassembler(resolver);
 	function->bits = first->bits ? first->bits : pdx_image_bits(function->image);
 	if (!pdx_image_function(function->image, first->address, &extent))
 		return PDX_OK;

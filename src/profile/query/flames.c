@@ -29,7 +29,8 @@ enum pdx_status pdx_flame_add_groups(struct pdx_flame *flame, const struct pdx_g
 			char text[PDX_CELL_TEXT_SIZE];
 			const char *name = pdx_cell_text(&row->values[i], 0, text);
 
-			if (i == 0 || i != vectors || pdx_starts_with(name, "AVX"))
+			if (i == 0 || i != vectors ||
+			    (!pdx_equal(name, "none") && !pdx_cell_is_unknown(&row->values[i])))
 				PDX_TRY(pdx_flame_enter(flame, &frame, name, err));
 		}
 		if (frame != PDX_FLAME_ROOT)

@@ -132,7 +132,7 @@ static void explain_presence(struct survey *s, const struct shortfall *sum)
 	else
 		add_gap(s, PDX_SEVERITY_LOSS, PDX_DIAG_UNRESOLVED_INSTRUCTION, sum->no_insn, dso,
 			binary->lacks_code ? "only its symbols were found, not its code"
-					   : "no x86 code could be decoded at their addresses",
+					   : "no code could be decoded at their addresses",
 			NULL);
 
 	if (binary->debug_problem && !sum->no_lines && s->details & PDX_DETAIL_FRAMES)
@@ -183,4 +183,23 @@ enum pdx_status pdx_profile_diagnose_gaps(const struct pdx_profile *profile, uns
 	pdx_map_fini(&s.shortfalls);
 	pdx_vec_fini(&s.gaps);
 	return s.out_of_memory ? pdx_fail_memory(err) : PDX_OK;
+}
+
+void pdx_profile_diagnose_flops(const struct pdx_profile *profile, struct pdx_diagnostics *diags)
+{
+	uint64_t all = 0, scalable = 0;
+
+	pdx_vec_each (entry, &profile->entries) {
+		const struct pdx_site *site = &profile->sites.items[entry->site];
+		uint64_t flops = entry->count * site->simd.flops;
+
+		if (!profile->events.items[profile->contexts.items[entry->context].event].traced)
+			continue;
+		all = pdx_saturating_add(all, flops);
+		if (site->vectors & PDX_VECTORS_SCALABLE)
+			scalable = pdx_saturating_add(scalable, flops);
+	}
+	if (scalable)
+		pdx_diagnose(diags, PDX_SEVERITY_WARNING, FLOPS_SCALABLE, .amount = scalable,
+			     .total = all);
 }

@@ -11,4 +11,7 @@
 enum pdx_status pdx_profile_diagnose_gaps(const struct pdx_profile *profile, unsigned details,
 					  struct pdx_diagnostics *diags, struct pdx_error *err);
 
+/* For a view of flops: how many of them rest on a vector length that no capture records. */
+void pdx_profile_diagnose_flops(const struct pdx_profile *profile, struct pdx_diagnostics *diags);
+
 #endif

@@ -33,26 +33,6 @@ static struct pdx_cell loop_cell(const struct pdx_site *site)
 	return site->loop ? PDX_ADDRESS_CELL(site->loop->header) : PDX_TEXT_CELL(none);
 }
 
-static struct pdx_cell vectors_cell(const struct pdx_site *site)
-{
-	static const char *const tags[] = {
-		none,	  "AVX128",	   "AVX256",	    "AVX128,AVX256",
-		"AVX512", "AVX128,AVX512", "AVX256,AVX512", "AVX128,AVX256,AVX512",
-	};
-
-	return site->mnemonic ? PDX_TEXT_CELL(tags[site->vectors % PDX_COUNT(tags)])
-			      : PDX_EMPTY_CELL;
-}
-
-static struct pdx_cell level_cell(const struct pdx_site *site)
-{
-	static const char *const levels[] = { none, "v1", "v2", "v3", "v4" };
-
-	return site->mnemonic && site->level < PDX_COUNT(levels)
-		       ? PDX_TEXT_CELL(levels[site->level])
-		       : PDX_EMPTY_CELL;
-}
-
 /* Name, the detail that it needs, and its value. */
 #define CONTEXT_KEYS(KEY) \
 	KEY(capture, PDX_DETAIL_CAPTURE, text_cell(of->event->capture)) \
@@ -83,9 +63,12 @@ static struct pdx_cell level_cell(const struct pdx_site *site)
 	KEY(category, PDX_DETAIL_INSN, text_cell(of->site->category)) \
 	KEY(isa, PDX_DETAIL_INSN, text_cell(of->site->isa)) \
 	KEY(width, PDX_DETAIL_INSN, \
-	    text_cell(of->site->mnemonic ? pdx_width_name(of->site->vectors) : NULL)) \
-	KEY(vectors, PDX_DETAIL_INSN, vectors_cell(of->site)) \
-	KEY(level, PDX_DETAIL_INSN, level_cell(of->site)) \
+	    text_cell(of->site->mnemonic ? pdx_width_name(pdx_width_of(of->site->vectors)) \
+					 : NULL)) \
+	KEY(vectors, PDX_DETAIL_INSN, \
+	    text_cell(of->site->mnemonic ? pdx_vectors_name(of->site->vectors) : NULL)) \
+	KEY(level, PDX_DETAIL_INSN, \
+	    text_cell(of->site->mnemonic ? pdx_level_name(of->site->level) : NULL)) \
 	KEY(simd, PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \
 	    text_cell(pdx_simd_name(of->site->simd.form))) \
 	KEY(element, PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \

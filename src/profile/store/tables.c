@@ -1,5 +1,6 @@
 #include "profile/store/tables.h"
 
+#include "arch/insn.h"
 #include "base/number.h"
 #include "output/diagnostics.h"
 
@@ -139,8 +140,8 @@ static const struct pdx_saved_column site_columns[] = {
 	{ TEXT(mnemonic) },
 	{ TEXT(category) },
 	{ TEXT(isa) },
-	{ NUMBER(vectors, 7) },
-	{ NUMBER(level, 4) },
+	{ NUMBER(vectors, PDX_ALL_VECTORS) },
+	{ NUMBER(level, PDX_LEVELS - 1) },
 	[SITE_FRAME] = { "frame", .kind = PDX_SAVED_ROW, .optional = true,
 			 .table = PDX_SAVED_FRAMES },
 	{ TEXT(function), .since = 2 },
