@@ -214,11 +214,14 @@ static void diagnose_emptiness(const struct pdx_input *input, const struct pdx_q
 enum pdx_status pdx_input_name_guests(const struct pdx_input *input, struct pdx_query *query,
 				      struct pdx_error *err)
 {
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics unheard = { 0 };
+	struct pdx_diagnostics *diags = query->guest_diags;
 	struct pdx_guest_request request = { input->sources, input->lifter,
 					     pdx_input_resolver(input), query->filter.where };
 
-	return pdx_profile_name_guests(&query->profile, &request,
-				       query->guest_diags ? query->guest_diags : input->diags, err);
+	if (!diags)
+		diags = query->beside ? &unheard : input->diags;
+	return pdx_profile_name_guests(&query->profile, &request, diags, err);
 }
 
 /* Guest code is named after the other filters and before the conditions, which may ask for it. */

@@ -71,6 +71,10 @@ Test(guest_keys, are_unknown_without_lifted_code_and_say_why)
 	cr_expect_eq(got.status, 1);
 	expect_contains(got.out, "[unknown],743,");
 	expect_contains(got.err, "found no lifted code");
+	expect_contains(
+		run("pdx analyze --where guest_kind=call --symfs " FRACTAL_SYMFS " " FRACTAL).err,
+		"found no lifted code");
+	run_ok("pdx loops --strict --where guest_kind=branch " TRACE);
 	build("shard_0000.c", GAME("inc eax"), "inner");
 	run_ok("cd $SCRATCH; mkdir moved; mv shard_0000.c moved");
 	expect_csv("mix --by guest_kind,guest_address", 3, "(source missing),[unknown],1");
@@ -153,6 +157,19 @@ Test(guest_keys, frames_are_guest_functions)
 		   "caller,sub_00001000,3 callee,tick,2");
 	cr_expect_eq(run("cd $SCRATCH; pdx calls --by guest_kind").status, 2);
 	cr_expect_eq(run("cd $SCRATCH; pdx export --by guest_function -o a.pb.gz").status, 2);
+}
+
+Test(guest_keys, a_helper_that_bears_a_line_of_its_caller_is_no_recursion)
+{
+	build("shard_0000.c",
+	      INLINE "void borrower(void);\n"
+		     "void sub_00001000(CPU *c) {\n"
+		     "    /* 00001000  inc eax */\n"
+		     "    borrower();\n"
+		     "}\n"
+		     "#line 4\n" INLINE "void borrower(void) { MARK(a); }\n",
+	      "a");
+	expect_output("export --by guest_function", "game;sub_00001000 1\n");
 }
 
 Test(guest_keys, each_side_of_a_diff_has_its_own_sources)

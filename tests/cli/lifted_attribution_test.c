@@ -127,6 +127,8 @@ Test(lifted_attribution, the_runtime_goes_to_the_innermost_guest_instruction_tha
 			 "== calls of the runtime ==\n"
 			 " 40.00% 0x00401000 sub_00401000 inc eax tick\n"
 			 " 20.00% 0x00401001 sub_00401000 call 0x401000 draw\n");
+	expect_contains(run_ok("cd $SCRATCH; pdx analyze --format json"),
+			"Another 60.0% of the work is in the runtime");
 	expect_rows("totals|[a-z_]*runtime[a-z_]*", "--no-runtime", "samples,6 work,5 lifted,1");
 	write_stacks(stacks, 1);
 	expect_rows("totals|runtime_calls", "", "samples,1 work,1 lifted,0 runtime,1 0x00401000,1");

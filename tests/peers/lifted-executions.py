@@ -25,9 +25,10 @@ FLAGS = ("-g -w -fno-strict-aliasing -ffreestanding -nostdlib -static -fno-stack
          "-Wl,-e,start main.c funcs_0.c").split()
 SEEDS = [int(word) for word in os.environ.get("SEEDS", "1").split()]
 FUNCTIONS = 16
+COMPILERS = ("gcc", "clang", "clang -mllvm -inline-threshold=100000")
 KEYS = {"guest_address": "addresses", "guest_mnemonic": "mnemonics", "guest_kind": "kinds",
         "guest_function": "functions"}
-LEAST_EXACT, TOP_MNEMONICS, MOST_ERROR = 0.98, 9, 0.03
+LEAST_EXACT, TOP_MNEMONICS, MOST_ERROR, MOST_ESTIMATED_ERROR = 0.98, 9, 0.03, 0.1
 
 
 def generate(seed: int, functions: int) -> tuple[list[int], list[str]]:
@@ -40,9 +41,9 @@ def generate(seed: int, functions: int) -> tuple[list[int], list[str]]:
     return [count for count, in struct.iter_unpack("<Q", raw)], mnemonics
 
 
-def view(*arguments: object) -> Any:
+def view(*arguments: object, capture: str = "run.data") -> Any:
     return json.loads(run(PDX, *arguments, "--strict", "--format", "json", "--symfs", "symfs",
-                          "--src", SCRATCH, "run.data"))
+                          "--src", SCRATCH, capture))
 
 
 def keys_agree(report: Any) -> bool:
@@ -60,15 +61,15 @@ def keys_agree(report: Any) -> bool:
     return passed
 
 
-def calls_agree(counts: list[int]) -> bool:
-    """A function is entered as often as its first instruction runs. An inlined one may not tell."""
+def calls_agree(counts: list[int], inlined: bool) -> bool:
+    """A function is entered as often as its first instruction runs. Inlined, it has no number."""
     starts = re.findall(r"void (func_[0-2])\(.*\n.*\n *STEP\((\d+)",
                         (SCRATCH / "funcs_0.c").read_text())
     got = [view("calls", "--by", "guest_function", name)["function"]["calls"]
            for name, _ in starts]
     truth = [counts[int(index)] for _, index in starts]
     print(f"calls of guest functions: {got}, truly {truth}")
-    return len(got) == 3 and all(ours in (None, true) for ours, true in zip(got, truth))
+    return len(got) == 3 and got == ([None] * 3 if inlined else truth)
 
 
 def traced(*compiler: str) -> Any:
@@ -78,25 +79,42 @@ def traced(*compiler: str) -> Any:
     return view("lifted")
 
 
-def agrees(compiler: str, counts: list[int], mnemonics: list[str]) -> bool:
-    report = traced(compiler, "-O2")
-    truth = {f"{BASE + 4 * i:#010x}": count for i, count in enumerate(counts) if count}
-    got = {row["name"]: row.get("executions") for row in report["addresses"]}
-    addresses = truth.keys() | got.keys()
-    exact = sum(truth.get(address, 0) == got.get(address) for address in addresses)
-
+def mnemonic_error(report: Any, counts: list[int], mnemonics: list[str]) -> float:
     totals: Counter[str] = Counter()
     for mnemonic, count in zip(mnemonics, counts):
         totals[mnemonic] += count
     inferred = {row["name"]: row.get("executions", 0) for row in report["mnemonics"]}
-    error = max(abs(inferred.get(mnemonic, 0) / count - 1)
-                for mnemonic, count in totals.most_common(TOP_MNEMONICS))
+    return float(max(abs(inferred.get(mnemonic, 0) / count - 1)
+                     for mnemonic, count in totals.most_common(TOP_MNEMONICS)))
+
+
+def estimate_agrees(counts: list[int], mnemonics: list[str]) -> bool:
+    """perf turns the last trace into samples with branch records."""
+    perf = ("timeout", "120", "env", f"HOME={SCRATCH}", "perf")
+    run(*perf, "buildid-cache", "-a", GAME)
+    run(*perf, "inject", "--itrace=i251il32", "--strip", "-i", "run.data", "-o", "records.data")
+    report = view("lifted", "--event", "branch-records", capture="records.data")
+    rows = view("mix", "--by", "guest_kind", "--metrics", "executed", capture="records.data")["rows"]
+    error = mnemonic_error(report, counts, mnemonics)
+    print(f"from branch records, the top mnemonics are within {error:.1%}")
+    return error <= MOST_ESTIMATED_ERROR and (
+        {row["guest_kind"]: row["executed"] for row in rows if row["guest_kind"] != "none"}
+        == {row["name"]: row["count"] for row in report["kinds"] if row["count"]})
+
+
+def agrees(compiler: str, counts: list[int], mnemonics: list[str]) -> bool:
+    report = traced(*compiler.split(), "-O2")
+    truth = {f"{BASE + 4 * i:#010x}": count for i, count in enumerate(counts) if count}
+    got = {row["name"]: row.get("executions") for row in report["addresses"]}
+    addresses = truth.keys() | got.keys()
+    exact = sum(truth.get(address, 0) == got.get(address) for address in addresses)
+    error = mnemonic_error(report, counts, mnemonics)
     print(f"{compiler}: exact at {exact} of {len(addresses)} addresses "
           f"({exact / len(addresses):.1%}); "
           f"{len(got.keys() - truth.keys())} listed that never ran, "
           f"{len(truth.keys() - got.keys())} missing; the top mnemonics are within {error:.1%}")
     return (exact >= LEAST_EXACT * len(addresses) and error <= MOST_ERROR and keys_agree(report)
-            and calls_agree(counts))
+            and calls_agree(counts, "inline" in compiler))
 
 
 def runtime_agrees(counts: list[int], mnemonics: list[str]) -> bool:
@@ -115,13 +133,14 @@ def runtime_agrees(counts: list[int], mnemonics: list[str]) -> bool:
 
 
 def main() -> int:
-    need("qemu-x86_64", "clang")
+    need("qemu-x86_64", "clang", "perf")
     GAME.parent.mkdir(parents=True)
     passed = True
     for seed in SEEDS:
         counts, mnemonics = generate(seed, FUNCTIONS)
-        for compiler in "gcc", "clang":
+        for compiler in COMPILERS:
             passed &= agrees(compiler, counts, mnemonics)
+        passed &= estimate_agrees(counts, mnemonics)
     return not (runtime_agrees(*generate(0, 2)) and passed)
 
 

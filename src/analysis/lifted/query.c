@@ -1,6 +1,7 @@
 #include "analysis/lifted/query.h"
 
 #include "profile/query/gaps.h"
+#include "profile/query/stack_quality.h"
 #include "recording/stacks/reader.h"
 
 static enum pdx_status count_frames(struct pdx_input *input, struct pdx_query *query,
@@ -122,6 +123,10 @@ enum pdx_status pdx_lifted_query(struct pdx_lifted *lifted, struct pdx_input *in
 	/* Code outside the lifted binary needs symbols, but no lines. */
 	PDX_TRY(pdx_profile_diagnose_gaps(&query->profile, PDX_DETAIL_SYMBOL, input->diags, err));
 	pdx_diagnostics_append(input->diags, &found, NULL);
+	/* The runtime in a cut stack may lack its guest caller. */
+	if (lifted->runtime)
+		PDX_TRY(pdx_profile_diagnose_stacks(&query->profile, PDX_SEVERITY_INFO,
+						    input->diags, err));
 	if (lifted->code->recognised)
 		pdx_diagnose(input->diags, PDX_SEVERITY_DETAIL, LIFTER_USED,
 			     .subject = lifted->code->lifter, .amount = lifted->threads);

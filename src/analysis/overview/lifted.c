@@ -53,17 +53,24 @@ static enum pdx_status fill(const struct pdx_lifted *lifted, enum pdx_lifted_lis
 static enum pdx_status add_sections(struct pdx_overview_builder *b, const struct pdx_lifted *lifted,
 				    struct pdx_error *err)
 {
+	const char *runtime =
+		lifted->runtime
+			? pdx_overview_text(
+				  b, " Another %s of the work is in the runtime that it calls.",
+				  PDX_PERCENT(lifted->runtime, lifted->work))
+			: "";
 	struct pdx_section summary = {
 		.name = "lifted",
 		.title = "Lifted code",
 		.command = "pdx lifted",
 		.summary = pdx_overview_text(
 			b,
-			"%s of the work (%s) is in %s code recompiled in the shape of %s. The shares below are of that%s.",
+			"%s of the work (%s) is in %s code recompiled in the shape of %s. The shares below are of that%s.%s",
 			PDX_PERCENT(lifted->lifted, lifted->work),
 			pdx_overview_counted(b, lifted->lifted, b->unit),
 			lifted->code->architecture, lifted->code->lifter,
-			b->basis.weighted ? ", and count samples whatever their weight" : ""),
+			b->basis.weighted ? ", and count samples whatever their weight" : "",
+			runtime),
 	};
 
 	if (!pdx_overview_section(b, &summary))
@@ -96,7 +103,8 @@ enum pdx_status pdx_overview_add_lifted(struct pdx_overview_builder *b, struct p
 {
 	struct pdx_overview *overview = b->overview;
 	struct pdx_lifted_request request = { .annotate = b->request->lifted_hosts,
-					      .without_runtime = !b->request->lifted_runtime };
+					      .without_runtime = b->event && b->event->traced &&
+								 !b->request->lifted_trace_stacks };
 
 	if (!b->profile->frames.count)
 		return PDX_OK;

@@ -66,8 +66,9 @@ struct pdx_overview_request {
 	struct pdx_query *query; /* which has not been run */
 	struct pdx_sources *sources;
 
-	unsigned stack_details;		   /* if not 0, the caller wants the stacks, with these */
-	bool lifted_hosts, lifted_runtime; /* these parts of the lifted report are wanted too */
+	unsigned stack_details;	  /* if not 0, the caller wants the stacks, with these */
+	bool lifted_hosts;	  /* keep the host instructions of guest addresses */
+	bool lifted_trace_stacks; /* walk a trace in order, if that finds the runtime's callers */
 
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */

@@ -176,7 +176,7 @@ enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, 
 	data_init(&data);
 	PDX_TRY(pdx_html_count(&data, err));
 	built.lifted_hosts = true;
-	built.lifted_runtime = !data.why_no_stacks;
+	built.lifted_trace_stacks = !data.why_no_stacks;
 	PDX_TRY(pdx_overview_build(&data.overview, &built, err));
 	return write_page(&data, out, err);
 }

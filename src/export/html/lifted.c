@@ -139,7 +139,6 @@ enum pdx_status pdx_html_add_lifted(struct pdx_html_data *data, struct pdx_error
 	pdx_json_object(json, "lifted");
 	pdx_json_count(json, "count", lifted->lifted);
 	pdx_json_bool(json, "byBlock", lifted->code->by_block);
-	pdx_json_real(json, "runtimeShare", pdx_share(lifted->runtime, lifted->work));
 	pdx_json_array(json, "lists");
 	for (size_t i = 0; i < PDX_COUNT(parts); i++)
 		PDX_TRY(add_list(data, &parts[i], err));

@@ -166,6 +166,19 @@ static bool infer_executions(struct guest_namer *namer)
 	       (pdx_where_sees_callers(namer->where) || keep_executions(namer));
 }
 
+/*
+ * A function may be inlined into its wrapper, or into the part of itself that gcc keeps when it
+ * splits it. And a helper's code can bear a line of the function around it. None is a recursion.
+ */
+static bool is_same_run(const struct pdx_frame *frames, const struct pdx_guest_place *inner,
+			const struct pdx_guest_place *outer)
+{
+	const char *host = frames[inner->depth].function;
+
+	return outer->function == inner->function &&
+	       (outer->entry_part || (host && !strstr(host, inner->function)));
+}
+
 /* With the places that it was inlined into. NULL if memory ran out. */
 static struct pdx_guest_place *label_chain(struct guest_namer *namer, const struct pdx_site *site,
 					   struct pdx_attribution attribution)
@@ -181,8 +194,7 @@ static struct pdx_guest_place *label_chain(struct guest_namer *namer, const stru
 
 		if (!outer)
 			return NULL;
-		/* Not its own wrapper, nor the part of itself that gcc keeps when it splits it. */
-		if (outer->function == place->function && outer->entry_part)
+		if (is_same_run(&namer->profile->frames.items[site->first_frame], place, outer))
 			continue;
 		place->outer = outer;
 		place = outer;

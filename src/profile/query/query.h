@@ -25,8 +25,9 @@ struct pdx_query {
 	bool without_gaps;		  /* the caller says itself what stayed unresolved */
 	bool explain_emptiness;		  /* warn if nothing was counted */
 
-	/* If set, it takes what is amiss with lifted code, in place of the input's list. */
+	/* Takes what is amiss with lifted code. If NULL, the input does, but for a query beside. */
 	struct pdx_diagnostics *guest_diags;
+	bool beside;
 
 	enum pdx_pt_engine engine;
 	unsigned threads;
@@ -59,6 +60,7 @@ static inline struct pdx_query pdx_query_beside(const struct pdx_query *main, un
 				   .without_trace = true,
 				   .damage_known = true,
 				   .without_gaps = true,
+				   .beside = true,
 				   .threads = main->threads,
 				   .progress = main->progress };
 }

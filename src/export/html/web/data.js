@@ -29,7 +29,6 @@
  * @typedef {object} Lifted
  * @property {number} count
  * @property {boolean} byBlock
- * @property {number} runtimeShare
  * @property {Section[]} lists
  * @property {PackedTable} hosts Its column "guest" is an index into the list "addresses".
  *

@@ -90,11 +90,10 @@ function isWide({ table }) {
 
 export function liftedView() {
 	const { title, summary } = sectionNamed("lifted") ?? { title: "", summary: null };
-	const { lists = [], byBlock, runtimeShare } = report.lifted ?? {};
+	const { lists = [], byBlock } = report.lifted ?? {};
 	const expands = guestRows("addresses").some(({ expansion }) => expansion !== null);
 	return [
 		lead(title, summary,
-			Boolean(runtimeShare) && ` Another ${percent(Number(runtimeShare))} is in the runtime that it calls.`,
 			expands && ` The expansion is host instructions for each execution of a guest ${
 				byBlock ? "block" : "instruction"}; executions are inferred.`,
 			" Choose an address to see its host code."),
