@@ -286,9 +286,11 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 static enum pdx_status build(struct pdx_query *queries, struct pdx_recording *recording,
 			     struct pdx_error *err)
 {
+	const char *arch = pdx_capture_info(recording->capture)->arch;
+	unsigned needs = PDX_GUEST_NEEDS | (!arch || strstr(arch, "86") ? PDX_EXECUTIONS_NEED : 0);
+
 	for (struct pdx_query *query = queries; query; query = query->next) {
-		query->implied =
-			query->details & PDX_DETAIL_GUEST ? PDX_GUEST_NEEDS & ~query->details : 0;
+		query->implied = query->details & PDX_DETAIL_GUEST ? needs & ~query->details : 0;
 		query->details |= query->implied;
 	}
 

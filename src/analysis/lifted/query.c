@@ -92,7 +92,7 @@ static enum pdx_status count_and_build(struct pdx_lifted *lifted, struct pdx_inp
 				       struct pdx_diagnostics *found, struct pdx_error *err)
 {
 	pdx_diagnostics_fini(found);
-	query->details |= PDX_LIFTED_DETAILS;
+	query->details |= PDX_LIFTED_DETAILS | (request.annotate ? PDX_DETAIL_INSN_TEXT : 0);
 	query->without_gaps = true;
 	query->guest_diags = found;
 

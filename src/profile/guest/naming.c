@@ -155,7 +155,7 @@ static bool infer_executions(struct guest_namer *namer)
 	const struct pdx_profile *profile = namer->profile;
 
 	if (!namer->attributions.count || !profile->events.items->traced ||
-	    (profile->details & PDX_GUEST_NEEDS) != PDX_GUEST_NEEDS)
+	    (profile->details & PDX_EXECUTIONS_NEED) != PDX_EXECUTIONS_NEED)
 		return true;
 	namer->executions.has_edges = true;
 	pdx_vec_each (event, &profile->events)
