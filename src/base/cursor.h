@@ -74,6 +74,21 @@ static inline uint64_t pdx_load64(const uint8_t *bytes)
 	return value;
 }
 
+static inline uint16_t pdx_get16(const uint8_t *bytes, bool swap)
+{
+	return swap ? __builtin_bswap16(pdx_load16(bytes)) : pdx_load16(bytes);
+}
+
+static inline uint32_t pdx_get32(const uint8_t *bytes, bool swap)
+{
+	return swap ? __builtin_bswap32(pdx_load32(bytes)) : pdx_load32(bytes);
+}
+
+static inline uint64_t pdx_get64(const uint8_t *bytes, bool swap)
+{
+	return swap ? __builtin_bswap64(pdx_load64(bytes)) : pdx_load64(bytes);
+}
+
 static inline uint8_t pdx_cursor_u8(struct pdx_cursor *cur)
 {
 	const uint8_t *bytes = pdx_cursor_take(cur, 1, 1);

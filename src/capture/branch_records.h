@@ -10,21 +10,30 @@ struct pdx_branch_record {
 	bool mispredicted, predicted;
 };
 
+enum { PDX_BRANCH_RECORD_SIZE = 3 * sizeof(uint64_t) };
+
+static inline struct pdx_branch_record pdx_branch_record_at(const uint8_t *records, size_t index,
+							    bool swap)
+{
+	const uint8_t *words = records + index * PDX_BRANCH_RECORD_SIZE;
+	uint64_t flags = pdx_get64(words + 2 * sizeof(uint64_t), swap);
+
+	/* A big-endian host fills bit fields from the top. */
+	return (struct pdx_branch_record){ .from = pdx_get64(words, swap),
+					   .to = pdx_get64(words + sizeof(uint64_t), swap),
+					   .cycles = (uint16_t)(flags >> (swap ? 44 : 4)),
+					   .mispredicted = flags >> (swap ? 63 : 0) & 1,
+					   .predicted = flags >> (swap ? 62 : 1) & 1 };
+}
+
 /* Takes the next from pdx_sample_details.branches, which holds the latest first. */
 static inline bool pdx_branch_record_take(struct pdx_cursor *branches,
 					  struct pdx_branch_record *record)
 {
-	if (branches->left < 3 * sizeof(uint64_t))
+	if (branches->left < PDX_BRANCH_RECORD_SIZE)
 		return false;
-	record->from = pdx_cursor_u64(branches);
-	record->to = pdx_cursor_u64(branches);
-
-	/* A big-endian host fills bit fields from the top. */
-	uint64_t flags = pdx_cursor_u64(branches);
-
-	record->mispredicted = flags >> (branches->swap ? 63 : 0) & 1;
-	record->predicted = flags >> (branches->swap ? 62 : 1) & 1;
-	record->cycles = (uint16_t)(flags >> (branches->swap ? 44 : 4));
+	*record = pdx_branch_record_at(pdx_cursor_take(branches, 1, PDX_BRANCH_RECORD_SIZE), 0,
+				       branches->swap);
 	return true;
 }
 

@@ -126,21 +126,6 @@ static inline struct pdx_event_layout *pdx_layout_at(const struct pdx_capture *c
 	return (struct pdx_event_layout *)capture->events.items[index];
 }
 
-static inline uint16_t pdx_get16(const uint8_t *bytes, bool swap)
-{
-	return swap ? __builtin_bswap16(pdx_load16(bytes)) : pdx_load16(bytes);
-}
-
-static inline uint32_t pdx_get32(const uint8_t *bytes, bool swap)
-{
-	return swap ? __builtin_bswap32(pdx_load32(bytes)) : pdx_load32(bytes);
-}
-
-static inline uint64_t pdx_get64(const uint8_t *bytes, bool swap)
-{
-	return swap ? __builtin_bswap64(pdx_load64(bytes)) : pdx_load64(bytes);
-}
-
 /* header.c: reads everything that comes before or after the first file's records. */
 enum pdx_status pdx_header_read(struct pdx_capture *capture, struct pdx_error *err);
 

@@ -39,8 +39,7 @@ struct pdx_machine {
 	struct pdx_strings strings;
 	uint64_t generation;
 	uint64_t malformed; /* records */
-	void (*wait_for_readers)(void *context);
-	void *readers;
+	struct pdx_machine_reader *readers;
 
 	struct pdx_map threads, cpus;	/* of struct pdx_history */
 	struct pdx_map processes;	/* of struct pdx_process */
@@ -97,8 +96,8 @@ bool pdx_namespace_enter(struct pdx_machine *machine, const struct pdx_namespace
 
 static inline void pdx_machine_will_change(struct pdx_machine *machine)
 {
-	if (machine->wait_for_readers)
-		machine->wait_for_readers(machine->readers);
+	for (const struct pdx_machine_reader *each = machine->readers; each; each = each->next)
+		each->wait(each->context);
 }
 
 static inline bool pdx_is_in_kernel(const struct pdx_record *record)

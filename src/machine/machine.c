@@ -218,11 +218,19 @@ enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_
 	return apply(machine, record) ? PDX_OK : pdx_fail_memory(err);
 }
 
-void pdx_machine_before_change(struct pdx_machine *machine, void (*wait)(void *context),
-			       void *context)
+void pdx_machine_add_reader(struct pdx_machine *machine, struct pdx_machine_reader *reader)
 {
-	machine->wait_for_readers = wait;
-	machine->readers = context;
+	reader->next = machine->readers;
+	machine->readers = reader;
+}
+
+void pdx_machine_remove_reader(struct pdx_machine *machine, const struct pdx_machine_reader *reader)
+{
+	struct pdx_machine_reader **link = &machine->readers;
+
+	while (*link != reader)
+		link = &(*link)->next;
+	*link = reader->next;
 }
 
 const struct pdx_capture *pdx_machine_capture(const struct pdx_machine *machine)

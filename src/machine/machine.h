@@ -80,10 +80,17 @@ enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_
 
 /*
  * Lets other threads go on with lookups while records are read: `wait` is called before anything
- * can change, and must return only when they have stopped. NULL takes it back.
+ * can change, and returns when they have stopped.
  */
-void pdx_machine_before_change(struct pdx_machine *machine, void (*wait)(void *context),
-			       void *context);
+struct pdx_machine_reader {
+	void (*wait)(void *context);
+	void *context;
+	struct pdx_machine_reader *next;
+};
+
+void pdx_machine_add_reader(struct pdx_machine *machine, struct pdx_machine_reader *reader);
+void pdx_machine_remove_reader(struct pdx_machine *machine,
+			       const struct pdx_machine_reader *reader);
 
 /* Changes whenever a task or a mapping does, which tells caches when to forget. */
 uint64_t pdx_machine_generation(const struct pdx_machine *machine);

@@ -48,7 +48,11 @@ enum pdx_detail {
 	/* Each site's place in lifted code; and stacks in which guest functions are the frames. */
 	PDX_DETAIL_GUEST = 1 << 24,
 	PDX_DETAIL_GUEST_FRAMES = 1 << 25,
+	PDX_DETAIL_REPLICATES =
+		1 << 27, /* an estimate is the sum of PDX_REPLICATES independent ones */
 };
+
+enum { PDX_REPLICATES = 16 };
 
 struct pdx_amount {
 	uint64_t count, weight;
@@ -119,7 +123,10 @@ struct pdx_context {
 	enum pdx_stack_end stack_end; /* under PDX_DETAIL_STACKS */
 	enum pdx_wait wait;	      /* of time off the CPU */
 	enum pdx_memory_level memory;
-	uint32_t latency; /* of each of its samples; 0 if they have none */
+	union {
+		uint32_t latency;   /* of each of its samples; 0 if they have none */
+		uint32_t replicate; /* of an estimate, under PDX_DETAIL_REPLICATES */
+	};
 };
 
 /* One address in one binary. */

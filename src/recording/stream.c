@@ -321,5 +321,6 @@ enum pdx_status pdx_stream_run(struct pdx_stream *stream, const struct pdx_consu
 	if (stream->needs & PDX_NEED_STACKS && !prepare_for_stacks(stream, threads))
 		return pdx_fail_memory(err);
 	PDX_TRY(read_records(stream, err));
+	DELIVER(stream, finish, err);
 	return stream->schedule ? finish_schedule(stream, err) : PDX_OK;
 }

@@ -49,6 +49,9 @@ struct pdx_consumer {
 				       const struct pdx_task *task, const struct pdx_switch *change,
 				       struct pdx_error *err);
 
+	/* After the last record. */
+	enum pdx_status (*finish)(void *context, struct pdx_error *err);
+
 	/* The selected part of each stretch for which a thread ran, if there is a schedule. */
 	pdx_interval_fn *take_interval;
 

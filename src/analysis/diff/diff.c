@@ -16,13 +16,48 @@ struct estimate {
 	double step; /* what one sample adds, or would have added; 0 in a trace */
 };
 
-static struct estimate estimate(double value, uint64_t count, double whole, uint64_t whole_count,
-				bool traced)
+static bool is_traced(const struct pdx_diff_side *side, struct pdx_operand operand)
 {
-	if (traced || !whole_count)
+	return operand.measure ? side->groups->metrics.measures[operand.measure].traced
+			       : side->event->traced;
+}
+
+/* Whether it comes from branch records. */
+static bool is_estimated(const struct pdx_diff_side *side, struct pdx_operand operand)
+{
+	return pdx_is_estimate(operand.measure
+				       ? side->groups->metrics.measures[operand.measure].event
+				       : side->event->name,
+			       is_traced(side, operand));
+}
+
+static struct pdx_operand compared_operand(const struct pdx_diff_side *side)
+{
+	return side->groups->metrics.items[0].value;
+}
+
+static double step_of(const struct pdx_diff_side *side, struct pdx_operand operand,
+		      const struct pdx_amount *sums, const double *steps)
+{
+	return (steps && sums[operand.measure].weight ? steps
+						      : side->noise->typical)[operand.measure];
+}
+
+/* `value` and `whole` are a row's and the total's, as amounts or as shares. */
+static struct estimate estimate(const struct pdx_diff_side *side, const struct pdx_amount *sums,
+				const double *steps, double value, double whole)
+{
+	struct pdx_operand operand = compared_operand(side);
+	struct pdx_amount all = side->event->totals[operand.measure];
+	uint64_t count = sums[operand.measure].count;
+
+	if (is_estimated(side, operand) && all.weight)
+		return (struct estimate){ value, step_of(side, operand, sums, steps) * whole /
+							 (double)all.weight };
+	if (side->traced || !all.count)
 		return (struct estimate){ value, 0 };
 	return (struct estimate){ value,
-				  count ? value / (double)count : whole / (double)whole_count };
+				  count ? value / (double)count : whole / (double)all.count };
 }
 
 /*
@@ -68,38 +103,46 @@ static void compare_sums(const struct pdx_diff_event *event, struct pdx_diff_row
 		whole_a = (double)(by_count ? all_a.count : all_a.weight);
 		whole_b = (double)(by_count ? all_b.count : all_b.weight);
 		row->change = old ? difference / before : NAN;
-	} else if (row->a.count || row->b.count) {
+	} else if ((row->a.count || row->b.count) &&
+		   !is_estimated(&event->a, compared_operand(&event->a)) &&
+		   !is_estimated(&event->b, compared_operand(&event->b))) {
 		room -= ((double)row->a.count + (double)row->b.count) /
 			((double)all_a.count + (double)all_b.count);
 	}
 	row->impact = whole_a > 0 ? difference / whole_a : row->share_b;
-	row->verdict = judge(estimate(before, row->a.count, whole_a, all_a.count, event->a.traced),
-			     estimate(after, row->b.count, whole_b, all_b.count, event->b.traced),
+	row->verdict = judge(estimate(&event->a, row->sums_a, row->steps_a, before, whole_a),
+			     estimate(&event->b, row->sums_b, row->steps_b, after, whole_b),
 			     difference, room);
 }
 
-static bool is_traced(const struct pdx_diff_side *side, struct pdx_operand operand)
+static bool uses_estimate(const struct pdx_diff_side *side)
 {
-	return operand.measure ? side->groups->metrics.measures[operand.measure].traced
-			       : side->event->traced;
+	const struct pdx_metric *first = side->groups->metrics.items;
+
+	return is_estimated(side, first->value) ||
+	       (first->form == PDX_METRIC_RATIO && is_estimated(side, first->divisor));
 }
 
 static bool is_exact(const struct pdx_diff_side *side)
 {
 	const struct pdx_metric *first = side->groups->metrics.items;
 
-	return side->traced && (first->form != PDX_METRIC_RATIO || is_traced(side, first->divisor));
+	return side->traced && !uses_estimate(side) &&
+	       (first->form != PDX_METRIC_RATIO || is_traced(side, first->divisor));
 }
 
 /* Returns the quotient, and adds to the variance of its logarithm. */
 static double quotient(const struct pdx_diff_side *side, const struct pdx_amount *sums,
-		       double *variance)
+		       const double *steps, double *variance)
 {
 	const struct pdx_metric *first = side->groups->metrics.items;
 	const struct pdx_operand operands[] = { first->value, first->divisor };
 
 	for (size_t i = 0; i < PDX_COUNT(operands); i++)
-		if (!is_traced(side, operands[i]))
+		if (is_estimated(side, operands[i]))
+			*variance += step_of(side, operands[i], sums, steps) /
+				     fmax((double)sums[operands[i].measure].weight, 1);
+		else if (!is_traced(side, operands[i]))
 			*variance += 1 / fmax((double)sums[operands[i].measure].count, 1);
 	return pdx_metric_real(pdx_metric_cell(first, sums, side->event->totals));
 }
@@ -112,8 +155,8 @@ static void compare_quotients(const struct pdx_diff_event *event, struct pdx_dif
 			      struct pdx_amount all_a, struct pdx_amount all_b)
 {
 	struct pdx_operand divisor = event->b.groups->metrics.items[0].divisor;
-	double variance = 0, before = quotient(&event->a, row->sums_a, &variance);
-	double after = quotient(&event->b, row->sums_b, &variance);
+	double variance = 0, before = quotient(&event->a, row->sums_a, row->steps_a, &variance);
+	double after = quotient(&event->b, row->sums_b, row->steps_b, &variance);
 	bool significant = fabs(log(after / before)) > DEVIATIONS * sqrt(variance);
 
 	if (!(before > 0 && after > 0)) {
@@ -180,6 +223,24 @@ static int compare_impacts(const void *left, const void *right, void *keys)
 	return order ? order : compare_values(a, b, keys);
 }
 
+static const double *steps_at(const struct pdx_diff_side *side, const double *steps, size_t index)
+{
+	return steps ? steps + index * side->groups->metrics.measure_count : NULL;
+}
+
+static const double *steps_of_row(const struct pdx_diff_side *side, const struct pdx_group *row)
+{
+	return steps_at(side, side->noise->of_rows, (size_t)(row - side->groups->rows.items));
+}
+
+static const double *steps_of_total(const struct pdx_diff_side *side)
+{
+	if (side->event == &no_event)
+		return NULL;
+	return steps_at(side, side->noise->of_events,
+			(size_t)(side->event - side->groups->events.items));
+}
+
 /* Lists both sides' rows, then folds each pair with equal values into one. Returns their number. */
 static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event,
 		   struct row_keys *keys)
@@ -193,7 +254,8 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 
 		rows[count++] = (struct pdx_diff_row){ .values = group->values,
 						       .sums_a = group->sums,
-						       .sums_b = nothing };
+						       .sums_b = nothing,
+						       .steps_a = steps_of_row(&event->a, group) };
 	}
 	for (size_t i = 0; i < event->b.event->row_count; i++) {
 		const struct pdx_group *group =
@@ -201,7 +263,8 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 
 		rows[count++] = (struct pdx_diff_row){ .values = group->values,
 						       .sums_a = nothing,
-						       .sums_b = group->sums };
+						       .sums_b = group->sums,
+						       .steps_b = steps_of_row(&event->b, group) };
 	}
 	qsort_r(rows, count, sizeof(*rows), compare_values, keys);
 	for (size_t i = 0; i < count; i++) {
@@ -211,6 +274,8 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 			i++;
 			row.sums_a = row.sums_a == nothing ? rows[i].sums_a : row.sums_a;
 			row.sums_b = row.sums_b == nothing ? rows[i].sums_b : row.sums_b;
+			row.steps_a = row.steps_a ? row.steps_a : rows[i].steps_a;
+			row.steps_b = row.steps_b ? row.steps_b : rows[i].steps_b;
 		}
 		rows[kept++] = compare(event, row);
 	}
@@ -228,14 +293,16 @@ static bool count_the_same(const struct pdx_diff_side *a, const struct pdx_diff_
 }
 
 static struct pdx_diff_side side_of(const struct pdx_groups *groups,
-				    const struct pdx_group_event *event)
+				    const struct pdx_group_event *event,
+				    const struct pdx_noise *noise)
 {
 	size_t first = groups->metrics.items[0].value.measure;
 	const struct pdx_measure *measure = &groups->metrics.measures[first];
 
 	if (first && event->name)
-		return (struct pdx_diff_side){ measure->event, measure->traced, groups, event };
-	return (struct pdx_diff_side){ event->name, event->traced, groups, event };
+		return (struct pdx_diff_side){ measure->event, measure->traced, groups, event,
+					       noise };
+	return (struct pdx_diff_side){ event->name, event->traced, groups, event, noise };
 }
 
 static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
@@ -248,15 +315,17 @@ static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
 					.first_row = diff->rows.count };
 	struct row_keys keys = { diff->keys.count, (size_t)pdx_keys_find(&diff->keys, "event") };
 
-	if (pdx_is_estimate(a.name, a.traced) || pdx_is_estimate(b.name, b.traced))
+	if ((uses_estimate(&a) && !a.noise->of_rows) || (uses_estimate(&b) && !b.noise->of_rows))
 		return pdx_fail(
 			err, PDX_UNSUPPORTED,
-			"a change in an estimate from branch records cannot be told from its noise; compare the samples");
+			"a saved estimate from branch records does not hold its noise; compare the captures");
 	if (!pdx_vec_reserve(&diff->rows,
 			     diff->rows.count + a.event->row_count + b.event->row_count + 1))
 		return pdx_fail_memory(err);
 	event.total = compare(&event, (struct pdx_diff_row){ .sums_a = a.event->totals,
-							     .sums_b = b.event->totals });
+							     .sums_b = b.event->totals,
+							     .steps_a = steps_of_total(&a),
+							     .steps_b = steps_of_total(&b) });
 	event.row_count = join(diff->rows.items + event.first_row, &event, &keys);
 	diff->rows.count += event.row_count;
 	return pdx_vec_push(&diff->events, event) ? PDX_OK : pdx_fail_memory(err);
@@ -304,18 +373,21 @@ static const struct pdx_group_event *partner(const struct pdx_groups *groups,
 }
 
 enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *a,
-				const struct pdx_groups *b, struct pdx_error *err)
+				const struct pdx_groups *b, const struct pdx_noise noise[2],
+				struct pdx_error *err)
 {
 	diff->keys = a->keys;
 	diff->metrics = &a->metrics;
 	if (a->events.count == 1 && b->events.count == 1 && pdx_keys_find(&a->keys, "event") < 0)
-		return add_event(diff, side_of(a, a->events.items), side_of(b, b->events.items),
-				 err);
+		return add_event(diff, side_of(a, a->events.items, &noise[0]),
+				 side_of(b, b->events.items, &noise[1]), err);
 	pdx_vec_each (event, &a->events)
-		PDX_TRY(add_event(diff, side_of(a, event), side_of(b, partner(b, a, event)), err));
+		PDX_TRY(add_event(diff, side_of(a, event, &noise[0]),
+				  side_of(b, partner(b, a, event), &noise[1]), err));
 	pdx_vec_each (event, &b->events)
 		if (partner(a, b, event) == &no_event)
-			PDX_TRY(add_event(diff, side_of(a, &no_event), side_of(b, event), err));
+			PDX_TRY(add_event(diff, side_of(a, &no_event, &noise[0]),
+					  side_of(b, event, &noise[1]), err));
 	return PDX_OK;
 }
 

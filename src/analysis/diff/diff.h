@@ -2,7 +2,7 @@
 #ifndef PDX_ANALYSIS_DIFF_DIFF_H
 #define PDX_ANALYSIS_DIFF_DIFF_H
 
-#include "profile/query/group.h"
+#include "analysis/diff/noise.h"
 
 enum pdx_verdict {
 	PDX_UNCHANGED,
@@ -14,6 +14,7 @@ enum pdx_verdict {
 struct pdx_diff_row {
 	const struct pdx_cell *values;		  /* one for each key; NULL in a total */
 	const struct pdx_amount *sums_a, *sums_b; /* one for each measure of that side */
+	const double *steps_a, *steps_b; /* likewise, as in struct pdx_noise; may be NULL */
 	struct pdx_amount a, b; /* what is compared: the weight, or the first chosen metric */
 	double share_a, share_b;
 	double change; /* (B - A) / A. NaN if A is nothing, or the events are not comparable. */
@@ -26,13 +27,14 @@ struct pdx_diff_side {
 	bool traced;
 	const struct pdx_groups *groups;
 	const struct pdx_group_event *event;
+	const struct pdx_noise *noise; /* of the groups */
 };
 
 /* One event of A and its counterpart in B. */
 struct pdx_diff_event {
 	struct pdx_diff_side a, b;
 	bool comparable; /* they count the same thing; else only shares compare */
-	bool exact;	 /* both were traced */
+	bool exact;	 /* both were traced, and neither is an estimate */
 	struct pdx_diff_row total;
 	size_t first_row, row_count;
 };
@@ -47,7 +49,8 @@ struct pdx_diff {
 
 /* Both were grouped by the same keys and metrics. Fills a zeroed diff. */
 enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *a,
-				const struct pdx_groups *b, struct pdx_error *err);
+				const struct pdx_groups *b, const struct pdx_noise noise[2],
+				struct pdx_error *err);
 void pdx_diff_fini(struct pdx_diff *diff);
 
 /*

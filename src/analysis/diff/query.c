@@ -19,6 +19,19 @@ static enum pdx_status count_side(struct pdx_compared_input *side, const char *l
 	return status;
 }
 
+static enum pdx_status group_side(struct pdx_compared_input *side, struct pdx_noise *noise,
+				  struct pdx_error *err)
+{
+	const struct pdx_profile *profile = &side->query.profile;
+	const struct pdx_profile_event *first = profile->events.items;
+
+	PDX_TRY(pdx_profile_group(profile, &side->query.grouping, &side->groups, err));
+	if (!(profile->details & PDX_DETAIL_REPLICATES) || !profile->events.count ||
+	    !pdx_is_estimate(first->name, first->traced))
+		return PDX_OK;
+	return pdx_noise_measure(noise, profile, &side->query.grouping, &side->groups, err);
+}
+
 struct build {
 	const char *key; /* the build id */
 	const char *dso;
@@ -87,6 +100,7 @@ enum pdx_status pdx_compare(struct pdx_comparison *comparison, const char *const
 
 	for (size_t i = 0; i < 2; i++) {
 		sides[i].query = *query;
+		sides[i].query.details |= PDX_DETAIL_REPLICATES;
 		PDX_TRY(count_side(&sides[i], i ? "B" : "A", paths[i], search, &guests[i], diags,
 				   err));
 	}
@@ -96,9 +110,9 @@ enum pdx_status pdx_compare(struct pdx_comparison *comparison, const char *const
 
 	sides[!longer].query.grouping.keys = sides[longer].query.grouping.keys;
 	for (size_t i = 0; i < 2; i++)
-		PDX_TRY(pdx_profile_group(&sides[i].query.profile, &sides[i].query.grouping,
-					  &sides[i].groups, err));
-	PDX_TRY(pdx_diff_groups(&comparison->diff, &sides[0].groups, &sides[1].groups, err));
+		PDX_TRY(group_side(&sides[i], &comparison->noise[i], err));
+	PDX_TRY(pdx_diff_groups(&comparison->diff, &sides[0].groups, &sides[1].groups,
+				comparison->noise, err));
 	if (pdx_keys_find(&comparison->diff.keys, "address") >= 0)
 		PDX_TRY(check_builds(sides, diags, err));
 	check_events(&comparison->diff, diags);
@@ -109,6 +123,7 @@ void pdx_comparison_fini(struct pdx_comparison *comparison)
 {
 	pdx_diff_fini(&comparison->diff);
 	for (size_t i = 0; i < 2; i++) {
+		pdx_noise_fini(&comparison->noise[i]);
 		pdx_groups_fini(&comparison->sides[i].groups);
 		pdx_query_fini(&comparison->sides[i].query);
 		pdx_sources_free(comparison->sides[i].sources);

@@ -12,6 +12,7 @@ struct pdx_comparison {
 		struct pdx_groups groups;
 		struct pdx_sources *sources; /* only to tell which were read */
 	} sides[2];
+	struct pdx_noise noise[2];
 	struct pdx_diff diff;
 };
 

@@ -184,8 +184,8 @@ static enum pdx_status build(struct builder *builder, struct pdx_query *queries,
 		builder->consumers[i] = pdx_counter_consumer(builder->counters[i], consumers);
 		consumers = &builder->consumers[builder->count++];
 		PDX_TRY(pdx_offcpu_new(&builder->offcpu[i], builder->counters[i], &consumers, err));
-		PDX_TRY(pdx_estimator_new(&builder->estimators[i], builder->counters[i],
-					  builder->stream, &consumers, err));
+		PDX_TRY(pdx_estimator_new(&builder->estimators[i], builder->counters[i], &consumers,
+					  err));
 	}
 
 	bool first_pass = !recording->read;

@@ -90,6 +90,15 @@ enum pdx_status pdx_counter_refine_access(struct pdx_counter *counter, uint32_t 
 	return move_context(counter, context, &key, err);
 }
 
+enum pdx_status pdx_counter_refine_replicate(struct pdx_counter *counter, uint32_t *context,
+					     uint32_t replicate, struct pdx_error *err)
+{
+	struct pdx_context key = *(struct pdx_context *)pdx_map_at(&counter->contexts, *context);
+
+	key.replicate = replicate;
+	return move_context(counter, context, &key, err);
+}
+
 enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,
 				 struct pdx_image_address at, struct pdx_error *err)
 {

@@ -84,6 +84,10 @@ enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t
 enum pdx_status pdx_counter_refine_access(struct pdx_counter *counter, uint32_t *context,
 					  const struct pdx_record *sample, struct pdx_error *err);
 
+/* The same for a replicate of an estimate. */
+enum pdx_status pdx_counter_refine_replicate(struct pdx_counter *counter, uint32_t *context,
+					     uint32_t replicate, struct pdx_error *err);
+
 /* *stack becomes that of a sample's callers. */
 enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 				    const struct pdx_sample_stack *callers, uint32_t *stack,

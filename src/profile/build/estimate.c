@@ -1,136 +1,106 @@
 /*
- * The records of a sample show a short stretch of the run exactly. The sample stands for its
- * period, so each part of the stretch counts period / (what the event counted in the stretch)
- * times.
+ * Samples with branch records are gathered in batches. One batch is weighed on a second thread, in
+ * the order of the file, while the next is read. At the end the weights become counts.
  */
 #include "profile/build/estimate.h"
 
 #include <math.h>
 
-#include "capture/branch_records.h"
-#include "code/straight_run.h"
+#include "profile/build/run_weights.h"
+#include "recording/background.h"
 
-enum { RECENT_RUNS = 1 << 15, MOST_RECORDS = 1 << 10, MEAN_INSN_LENGTH = 4 };
+enum { BATCH_SAMPLES = 4096, BATCH_BYTES = 4 << 20, CACHE_LINE = 64 };
 
-/* From one record's target to the next record's branch, and that branch. */
-struct run {
-	struct run_key {
-		struct pdx_image_address start, end, target;
-		uint32_t context, event;
-	} key;
-	struct pdx_straight_run code;
-	struct pdx_branch_outcomes outcomes;
+struct batch {
+	size_t count, size;
+	uint8_t *copies; /* of the records that would not last; NULL until there is one */
+	struct pdx_stretch stretches[BATCH_SAMPLES];
 };
 
-/* All that a record needs of its run, so that the run itself stays out of the cache. */
-struct recent_run {
-	uint64_t start, end, target; /* as recorded */
-	uint64_t generation;
-	const struct pdx_task *task;
-	uint32_t context, event, run;
-	uint32_t insns, branches;
-	enum pdx_run_verdict verdict;
-};
-
-struct source {
+struct event_use {
 	bool usable, filtered;
-	enum pdx_period_unit unit;
-	uint64_t runs, impossible, without_code, samples, unscaled;
+};
+
+/* The whole runs of a block in one context, which are yet to be counted. */
+struct block_sum {
+	const struct pdx_block *block;
+	struct pdx_entry_key key;
+	uint64_t times;
 };
 
 struct pdx_estimator {
 	struct pdx_counter *counter;
-	struct pdx_address_cache *addresses;
 	struct pdx_consumer consumer;
-	struct source *sources; /* for each event */
-	struct pdx_graph graph;
-	struct pdx_map runs;
-	PDX_VEC(double) times; /* that each of them ran */
-	struct recent_run recent[RECENT_RUNS];
+	struct event_use *uses; /* for each event */
+	struct pdx_background *background;
+	struct batch *filling, *weighing, batches[2];
+
+	/* These belong to the background. */
+	struct pdx_run_weights weights;
+	struct pdx_address_cache addresses;
+
+	PDX_VEC(struct block_sum) blocks; /* by their indices */
+	struct pdx_run_source sources[];  /* for each event */
 };
+
+static void prefetch(const struct pdx_cursor *records)
+{
+	for (size_t at = 0; at < records->left; at += CACHE_LINE)
+		__builtin_prefetch(records->next + at);
+}
+
+static enum pdx_status weigh_batch(void *context, unsigned worker, size_t job,
+				   struct pdx_error *err)
+{
+	enum { AHEAD = 2 };
+	struct pdx_estimator *estimator = context;
+	const struct batch *batch = estimator->weighing;
+
+	(void)worker, (void)job;
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct pdx_stretch *stretch = &batch->stretches[i];
+
+		if (i + AHEAD < batch->count)
+			prefetch(&stretch[AHEAD].records);
+		if (!pdx_run_weights_add(&estimator->weights, &estimator->sources[stretch->event],
+					 stretch))
+			return pdx_fail_memory(err);
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status pass_batch_on(struct pdx_estimator *estimator, struct pdx_error *err)
+{
+	struct batch *full = estimator->filling;
+
+	PDX_TRY(pdx_background_finish(estimator->background, err));
+	estimator->filling = estimator->weighing;
+	estimator->filling->count = estimator->filling->size = 0;
+	estimator->weighing = full;
+	estimator->addresses.generation =
+		pdx_machine_generation(estimator->counter->recording->machine);
+	pdx_background_start(estimator->background, full->count != 0, weigh_batch, estimator);
+	return PDX_OK;
+}
+
+static enum pdx_status finish_batches(void *context, struct pdx_error *err)
+{
+	struct pdx_estimator *estimator = context;
+
+	PDX_TRY(pass_batch_on(estimator, err));
+	return pdx_background_finish(estimator->background, err);
+}
 
 /* False if memory ran out. */
-static bool find_run(struct pdx_estimator *estimator, struct recent_run *wanted, uint64_t moment)
+static bool keep(struct batch *batch, struct pdx_cursor *records, bool lasting)
 {
-	const uint64_t ips[] = { wanted->target, wanted->end, wanted->start };
-	struct pdx_image_address at[PDX_COUNT(ips)];
-	const struct pdx_region *region = NULL;
-	bool added;
-
-	for (size_t i = 0; i < PDX_COUNT(ips); i++) {
-		if (!(region = pdx_resolve_region(estimator->addresses, wanted->task, ips[i],
-						  moment)))
+	if (!lasting) {
+		if (!batch->copies && !(batch->copies = malloc(BATCH_BYTES + UINT16_MAX)))
 			return false;
-		at[i] = pdx_region_address(region, ips[i]);
+		records->next = memcpy(batch->copies + batch->size, records->next, records->left);
 	}
-
-	struct run_key key = { at[2], at[1], at[0], wanted->context, wanted->event };
-	struct run *run = pdx_map_insert(&estimator->runs, &key, &added);
-
-	if (!run || (added && !pdx_vec_push(&estimator->times, 0)) ||
-	    (added && !pdx_straight_run_follow(&run->code, &estimator->graph, region, wanted->start,
-					       wanted->end, wanted->target)))
-		return false;
-	if (added && run->code.verdict == PDX_RUN_NO_CODE) {
-		run->code.insns = (uint32_t)(wanted->end - wanted->start) / MEAN_INSN_LENGTH + 1;
-		run->code.branches = 1;
-	}
-	wanted->run = pdx_map_index(&estimator->runs, run);
-	wanted->insns = run->code.insns;
-	wanted->branches = run->code.branches;
-	wanted->verdict = run->code.verdict;
+	batch->size += records->left;
 	return true;
-}
-
-static inline const struct recent_run *recall_run(struct pdx_estimator *estimator,
-						  struct recent_run wanted, uint64_t moment)
-{
-	uint64_t hash = pdx_hash_add(wanted.start ^ wanted.target << 20, wanted.end);
-	struct recent_run *recent = &estimator->recent[hash % RECENT_RUNS];
-
-	if (PDX_UNLIKELY(recent->start != wanted.start || recent->end != wanted.end ||
-			 recent->target != wanted.target || recent->task != wanted.task ||
-			 recent->generation != wanted.generation ||
-			 recent->context != wanted.context || recent->event != wanted.event)) {
-		if (!find_run(estimator, &wanted, moment))
-			return NULL;
-		*recent = wanted;
-	}
-	return recent;
-}
-
-/* The runs of one sample, and what each kind of event counted in them. */
-struct stretch {
-	uint32_t runs[MOST_RECORDS];
-	size_t count;
-	uint64_t counted[PDX_PERIOD_TAKEN_BRANCHES + 1];
-};
-
-/* Where the stretch does not show the event, its period is taken for instructions. */
-static void weigh(struct pdx_estimator *estimator, struct source *source,
-		  const struct stretch *stretch, uint64_t period, bool filtered)
-{
-	size_t count = stretch->count;
-	uint64_t counted =
-		filtered && source->unit != PDX_PERIOD_CYCLES ? 0 : stretch->counted[source->unit];
-	uint64_t insns = stretch->counted[PDX_PERIOD_INSTRUCTIONS];
-	double times = counted	  ? (double)period / (double)counted
-		       : filtered ? 1
-				  : (double)period / (double)PDX_MAX(insns, 1);
-
-	source->samples++;
-	source->unscaled += count && !counted;
-	for (size_t i = 0; i < count; i++)
-		estimator->times.items[stretch->runs[i]] += times;
-}
-
-/* The cycles of a filtered record are those since some other branch than the one before. */
-static void note_outcome(struct run *run, struct pdx_branch_record record, bool filtered)
-{
-	run->outcomes.judged += record.predicted || record.mispredicted;
-	run->outcomes.mispredicted += record.mispredicted;
-	run->outcomes.timed += !filtered && record.cycles;
-	run->outcomes.cycles += filtered ? 0 : record.cycles;
 }
 
 static enum pdx_status take_samples(void *context, const struct pdx_samples *samples,
@@ -138,53 +108,33 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 {
 	struct pdx_estimator *estimator = context;
 	const struct pdx_record *sample = samples->record;
-	struct source *source = &estimator->sources[sample->event->index];
-	bool filtered = source->filtered;
-	struct recent_run wanted = { .generation = estimator->addresses->generation,
-				     .task = pdx_sample_mapper(sample, samples->task),
-				     .event = sample->event->index };
-	struct pdx_branch_record later, earlier;
+	struct event_use use = estimator->uses[sample->event->index];
+	struct batch *batch = estimator->filling;
+	struct pdx_cursor records = { 0 };
 	struct pdx_sample_details details;
-	struct stretch stretch;
+	uint32_t number;
 
-	if (!source->usable || !pdx_sample_details(sample, &details) ||
-	    !pdx_branch_record_take(&details.branches, &later))
+	if (use.usable && pdx_sample_details(sample, &details))
+		records = details.branches;
+	if (!records.left)
 		return PDX_OK;
 	PDX_TRY(pdx_counter_context(estimator->counter, samples->task, PDX_TRACE_EVENT, sample->cpu,
-				    &wanted.context, err));
-	if (wanted.context == PDX_FILTERED_OUT)
+				    &number, err));
+	if (number == PDX_FILTERED_OUT)
 		return PDX_OK;
-	stretch.count = 0;
-	memset(stretch.counted, 0, sizeof(stretch.counted));
-	/* Unused records are zero. */
-	for (size_t i = 0;
-	     i < MOST_RECORDS && pdx_branch_record_take(&details.branches, &earlier) &&
-	     (earlier.from || earlier.to);
-	     i++, later = earlier) {
-		wanted.start = filtered ? later.from : earlier.to;
-		wanted.end = later.from;
-		wanted.target = later.to;
-
-		const struct recent_run *run = recall_run(estimator, wanted, sample->moment);
-
-		if (!run)
-			return pdx_fail_memory(err);
-		source->runs++;
-		if (run->verdict == PDX_RUN_IMPOSSIBLE) {
-			source->impossible++;
-			continue;
-		}
-		source->without_code += run->verdict == PDX_RUN_NO_CODE;
-		if (estimator->counter->query->details & PDX_DETAIL_EDGES)
-			note_outcome(pdx_map_at(&estimator->runs, run->run), later, filtered);
-		stretch.runs[stretch.count++] = run->run;
-		stretch.counted[PDX_PERIOD_TAKEN_BRANCHES]++;
-		stretch.counted[PDX_PERIOD_CYCLES] += later.cycles;
-		stretch.counted[PDX_PERIOD_INSTRUCTIONS] += run->insns;
-		stretch.counted[PDX_PERIOD_BRANCHES] += run->branches;
-	}
-	weigh(estimator, source, &stretch, samples->items->period, filtered);
-	return PDX_OK;
+	if (!keep(batch, &records, sample->lasting))
+		return pdx_fail_memory(err);
+	batch->stretches[batch->count++] =
+		(struct pdx_stretch){ .task = pdx_sample_mapper(sample, samples->task),
+				      .moment = sample->moment,
+				      .period = samples->items->period,
+				      .context = number,
+				      .event = sample->event->index,
+				      .filtered = use.filtered,
+				      .records = records };
+	return batch->count == BATCH_SAMPLES || batch->size >= BATCH_BYTES
+		       ? pass_batch_on(estimator, err)
+		       : PDX_OK;
 }
 
 static bool is_wanted(const struct pdx_filter *filter, const struct pdx_event *event)
@@ -194,39 +144,44 @@ static bool is_wanted(const struct pdx_filter *filter, const struct pdx_event *e
 }
 
 enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_counter *counter,
-				  struct pdx_stream *stream, const struct pdx_consumer **consumers,
-				  struct pdx_error *err)
+				  const struct pdx_consumer **consumers, struct pdx_error *err)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(counter->recording->capture);
+	const struct pdx_query *query = counter->query;
 	bool possible = false;
 
 	*estimator = NULL;
 	for (size_t i = 0; i < info->event_count; i++)
 		possible |= pdx_has_branch_records(info->events[i]);
-	if (!possible || !(counter->query->details & PDX_DETAIL_ESTIMATE))
+	if (!possible || !(query->details & PDX_DETAIL_ESTIMATE))
 		return PDX_OK;
 
-	struct pdx_estimator *made = *estimator = calloc(1, sizeof(*made));
+	struct pdx_estimator *made = *estimator =
+		calloc(1, sizeof(*made) + info->event_count * sizeof(*made->sources));
 
-	if (!made || !(made->sources = calloc(info->event_count, sizeof(*made->sources))))
+	if (!made || !(made->uses = calloc(info->event_count, sizeof(*made->uses))) ||
+	    !(made->background =
+		      pdx_background_new(counter->recording->machine, PDX_MIN(query->threads, 2))))
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct pdx_event *event = info->events[i];
 
-		made->sources[i] = (struct source){
-			.usable = pdx_has_branch_records(event) &&
-				  is_wanted(&counter->query->filter, event),
-			.filtered = pdx_branch_records_are_filtered(event),
-			.unit = pdx_period_unit(info, event),
-		};
+		made->uses[i].usable =
+			pdx_has_branch_records(event) && is_wanted(&query->filter, event);
+		made->uses[i].filtered = pdx_branch_records_are_filtered(event);
+		made->sources[i].unit = pdx_period_unit(info, event);
 	}
 	made->counter = counter;
-	made->addresses = pdx_stream_addresses(stream);
-	made->runs = PDX_MAP(struct run);
+	made->filling = &made->batches[0];
+	made->weighing = &made->batches[1];
+	made->addresses.resolver = counter->recording->resolver;
+	made->weights.details = query->details;
+	made->weights.runs.addresses = &made->addresses;
 	made->consumer = (struct pdx_consumer){ .next = *consumers,
 						.context = made,
 						.needs = PDX_NEED_RECORDS,
-						.take_samples = take_samples };
+						.take_samples = take_samples,
+						.finish = finish_batches };
 	*consumers = &made->consumer;
 	return PDX_OK;
 }
@@ -235,10 +190,12 @@ void pdx_estimator_free(struct pdx_estimator *estimator)
 {
 	if (!estimator)
 		return;
-	pdx_graph_fini(&estimator->graph);
-	pdx_map_fini(&estimator->runs);
-	pdx_vec_fini(&estimator->times);
-	free(estimator->sources);
+	pdx_background_free(estimator->background);
+	pdx_run_weights_fini(&estimator->weights);
+	pdx_vec_fini(&estimator->blocks);
+	free(estimator->batches[0].copies);
+	free(estimator->batches[1].copies);
+	free(estimator->uses);
 	free(estimator);
 }
 
@@ -250,57 +207,140 @@ const struct pdx_event *pdx_estimator_source(const struct pdx_estimator *estimat
 	const struct pdx_event *best = NULL;
 
 	for (size_t i = 0; i < info->event_count; i++)
-		if (estimator->sources[i].usable &&
+		if (estimator->uses[i].usable &&
 		    info->events[i]->yielded > (best ? best->yielded : 0))
 			best = info->events[i];
 	return best;
 }
 
-static enum pdx_status count_instructions(struct pdx_estimator *estimator, const struct run *run,
+/* Counts the first `count` instructions of the sum's block, and empties the sum. */
+static enum pdx_status count_block(struct pdx_counter *counter, struct block_sum *sum,
+				   unsigned count, struct pdx_error *err)
+{
+	struct pdx_entry_key key = sum->key;
+
+	for (unsigned i = 0; i < count; key.at.address += sum->block->lengths[i++])
+		pdx_map_prefetch(&counter->entries, &key);
+	key = sum->key;
+	for (unsigned i = 0; i < count; key.at.address += sum->block->lengths[i++])
+		PDX_TRY(pdx_counter_add(counter, &key, sum->times, sum->times, err));
+	sum->times = 0;
+	return PDX_OK;
+}
+
+/* Many runs share a block, so its instructions wait for the sum. */
+static enum pdx_status add_to_block(struct pdx_estimator *estimator, struct block_sum more,
+				    struct pdx_error *err)
+{
+	while (estimator->blocks.count <= more.block->index)
+		if (!pdx_vec_push(&estimator->blocks, (struct block_sum){ 0 }))
+			return pdx_fail_memory(err);
+
+	struct block_sum *sum = &estimator->blocks.items[more.block->index];
+
+	if (sum->times && sum->key.context != more.key.context)
+		PDX_TRY(count_block(estimator->counter, sum, sum->block->insn_count, err));
+	more.times = pdx_saturating_add(more.times, sum->times);
+	*sum = more;
+	return PDX_OK;
+}
+
+static enum pdx_status count_instructions(struct pdx_estimator *estimator,
+					  const struct pdx_recorded_run *run, uint32_t context,
 					  uint64_t times, struct pdx_error *err)
 {
-	struct pdx_entry_key key = { run->key.start, run->key.context, PDX_NO_STACK };
-	struct pdx_block *block = run->code.first;
+	struct block_sum part = { run->code.first,
+				  { run->key.start, context, PDX_NO_STACK },
+				  times };
+	uint32_t left = run->code.insns;
 
-	if (!block) {
-		uint64_t all = times * run->code.insns;
-
-		return pdx_counter_add(estimator->counter, &key, all, all, err);
+	if (!part.block)
+		return pdx_counter_add(estimator->counter, &part.key, times * left, times * left,
+				       err);
+	for (; left && left >= part.block->insn_count; part.block = part.block->next[false]) {
+		PDX_TRY(add_to_block(estimator, part, err));
+		left -= part.block->insn_count;
+		part.key.at.address += part.block->size;
 	}
-	for (uint32_t left = run->code.insns, i = 0; left; left--, i++) {
-		if (i == block->insn_count) {
-			block = block->next[false];
-			i = 0;
-		}
-		PDX_TRY(pdx_counter_add(estimator->counter, &key, times, times, err));
-		key.at.address += block->lengths[i];
+	return count_block(estimator->counter, &part, left, err);
+}
+
+static enum pdx_status count_run(struct pdx_estimator *estimator, struct pdx_recorded_run *run,
+				 uint32_t context, uint64_t times, struct pdx_error *err)
+{
+	struct pdx_edge_key edge = { run->key.end, run->key.target, context, run->code.kind };
+
+	if (!times)
+		return PDX_OK;
+	if (!estimator->uses[run->key.event].filtered)
+		PDX_TRY(count_instructions(estimator, run, context, times, err));
+	if (!(estimator->counter->query->details & PDX_DETAIL_EDGES) || !run->code.kind)
+		return PDX_OK;
+	PDX_TRY(pdx_counter_add_edge(estimator->counter, &edge, times, err));
+
+	struct pdx_counted_edge *counted = pdx_map_find(&estimator->counter->edges, &edge);
+
+	pdx_branch_outcomes_add(&counted->outcomes, &run->outcomes);
+	run->outcomes = (struct pdx_branch_outcomes){ 0 };
+	return PDX_OK;
+}
+
+static uint64_t rounded(double times)
+{
+	return (uint64_t)llround(fmin(times, 0x1p46));
+}
+
+/* They are rounded so that they add up to what the run has without them. */
+static enum pdx_status count_replicates(struct pdx_estimator *estimator, size_t number,
+					struct pdx_error *err)
+{
+	struct pdx_recorded_run *run = pdx_map_at(&estimator->weights.runs.all, number);
+	uint64_t all = rounded(estimator->weights.of_runs.items[number].times), given = 0;
+	double so_far = 0;
+
+	for (uint32_t i = 0; i < PDX_REPLICATES; i++) {
+		uint32_t context = run->key.context;
+
+		so_far += estimator->weights.replicates.items[number].times[i];
+
+		uint64_t due = i + 1 < PDX_REPLICATES ? PDX_MIN(rounded(so_far), all) : all;
+
+		PDX_TRY(pdx_counter_refine_replicate(estimator->counter, &context, i, err));
+		PDX_TRY(count_run(estimator, run, context, due - given, err));
+		given = due;
 	}
 	return PDX_OK;
 }
 
+struct record_tally {
+	uint64_t all, impossible, without_code;
+};
+
 /* A view that only adds the estimate to its samples is no worse for the estimate's faults. */
-static void diagnose(const struct pdx_estimator *estimator, const struct pdx_event *event)
+static void diagnose(const struct pdx_estimator *estimator, const struct pdx_event *event,
+		     struct record_tally tally)
 {
-	const struct source *source = &estimator->sources[event->index];
+	bool filtered = estimator->uses[event->index].filtered;
+	const struct pdx_run_source *source = &estimator->sources[event->index];
 	struct pdx_diagnostics *diags = estimator->counter->recording->diags;
 	enum pdx_severity doubt =
 		estimator->counter->query->only_estimate ? PDX_SEVERITY_INFO : PDX_SEVERITY_WARNING;
-	uint64_t few = source->runs / 100;
+	uint64_t few = tally.all / 100;
 
-	if (source->filtered)
+	if (filtered)
 		pdx_diagnose(diags, doubt, BRANCH_RECORDS_FILTERED, .subject = event->name);
 	else
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, EXECUTIONS_ESTIMATED, .subject = event->name,
 			     .amount = source->samples);
-	if (source->impossible)
-		pdx_diagnose(diags, source->impossible > few ? doubt : PDX_SEVERITY_DETAIL,
-			     BRANCH_RECORDS_IMPOSSIBLE, .amount = source->impossible,
-			     .total = source->runs);
-	if (source->without_code)
-		pdx_diagnose(diags, source->without_code > few ? doubt : PDX_SEVERITY_DETAIL,
-			     BRANCH_RECORDS_WITHOUT_CODE, .amount = source->without_code,
-			     .total = source->runs);
-	if (source->unscaled && source->filtered)
+	if (tally.impossible)
+		pdx_diagnose(diags, tally.impossible > few ? doubt : PDX_SEVERITY_DETAIL,
+			     BRANCH_RECORDS_IMPOSSIBLE, .amount = tally.impossible,
+			     .total = tally.all);
+	if (tally.without_code)
+		pdx_diagnose(diags, tally.without_code > few ? doubt : PDX_SEVERITY_DETAIL,
+			     BRANCH_RECORDS_WITHOUT_CODE, .amount = tally.without_code,
+			     .total = tally.all);
+	if (source->unscaled && filtered)
 		pdx_diagnose(diags, doubt, CALLS_UNSCALED, .subject = event->name);
 	else if (source->unscaled)
 		pdx_diagnose(diags,
@@ -312,26 +352,34 @@ static void diagnose(const struct pdx_estimator *estimator, const struct pdx_eve
 enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx_error *err)
 {
 	const struct pdx_event *event = pdx_estimator_source(estimator);
-	bool edges = estimator->counter->query->details & PDX_DETAIL_EDGES;
+	const struct pdx_run_weights *weights = &estimator->weights;
+	struct record_tally tally = { 0 };
+	size_t insns = 0;
 
-	pdx_map_each (struct run, run, &estimator->runs) {
-		uint64_t times = (uint64_t)llround(
-			fmin(estimator->times.items[pdx_map_index(&estimator->runs, run)], 0x1p46));
-		struct pdx_edge_key edge = { run->key.end, run->key.target, run->key.context,
-					     run->code.kind };
+	for (size_t i = 0; i < weights->of_runs.count; i++) {
+		struct pdx_recorded_run *run = pdx_map_at(&weights->runs.all, i);
+		struct pdx_run_weight weight = weights->of_runs.items[i];
 
-		if (!times || run->key.event != event->index)
+		if (run->key.event != event->index)
 			continue;
-		if (!estimator->sources[event->index].filtered)
-			PDX_TRY(count_instructions(estimator, run, times, err));
-		if (!edges || !run->code.kind)
-			continue;
-		PDX_TRY(pdx_counter_add_edge(estimator->counter, &edge, times, err));
-
-		struct pdx_counted_edge *counted = pdx_map_find(&estimator->counter->edges, &edge);
-
-		pdx_branch_outcomes_add(&counted->outcomes, &run->outcomes);
+		tally.all += weight.records;
+		tally.without_code += run->code.verdict == PDX_RUN_NO_CODE ? weight.records : 0;
+		if (run->code.verdict == PDX_RUN_IMPOSSIBLE)
+			tally.impossible += weight.records;
+		else if (weights->replicates.count)
+			PDX_TRY(count_replicates(estimator, i, err));
+		else
+			PDX_TRY(count_run(estimator, run, run->key.context, rounded(weight.times),
+					  err));
 	}
-	diagnose(estimator, event);
+	pdx_vec_each (sum, &estimator->blocks)
+		insns += sum->times ? sum->block->insn_count : 0;
+	if (!pdx_map_reserve(&estimator->counter->entries,
+			     estimator->counter->entries.count + insns))
+		return pdx_fail_memory(err);
+	pdx_vec_each (sum, &estimator->blocks)
+		if (sum->times)
+			PDX_TRY(count_block(estimator->counter, sum, sum->block->insn_count, err));
+	diagnose(estimator, event, tally);
 	return PDX_OK;
 }

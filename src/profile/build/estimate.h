@@ -11,8 +11,7 @@ struct pdx_estimator;
  * It puts itself before *consumers. Free it after a failure too.
  */
 enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_counter *counter,
-				  struct pdx_stream *stream, const struct pdx_consumer **consumers,
-				  struct pdx_error *err);
+				  const struct pdx_consumer **consumers, struct pdx_error *err);
 void pdx_estimator_free(struct pdx_estimator *estimator); /* accepts NULL */
 
 /* The event whose records it uses, once the recording has been read. NULL if none has samples. */

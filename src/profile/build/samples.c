@@ -154,6 +154,19 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 		       : count_flat(counter, samples, number, err);
 }
 
+static bool wants_only_estimate(const struct pdx_counter *counter)
+{
+	const struct pdx_capture_info *info = pdx_capture_info(counter->recording->capture);
+	const struct pdx_query *query = counter->query;
+	bool only = !query->metrics.count &&
+		    pdx_names_contain(query->filter.events, PDX_ESTIMATE_EVENT) &&
+		    query->filter.events.count == 1;
+
+	for (size_t i = 0; only && i < info->event_count; i++)
+		only = !pdx_filter_event(&query->filter, info->events[i]->name);
+	return only || query->only_estimate;
+}
+
 struct pdx_consumer pdx_counter_consumer(struct pdx_counter *counter,
 					 const struct pdx_consumer *next)
 {
@@ -165,7 +178,7 @@ struct pdx_consumer pdx_counter_consumer(struct pdx_counter *counter,
 		.needs = (details & PDX_DETAIL_STACKS ? PDX_NEED_STACKS : 0) |
 			 (details & PDX_DETAIL_MEMORY ? PDX_NEED_RECORDS : 0),
 		.threads = counter->query->threads,
-		.take_samples = counter->query->only_estimate ? NULL : take_samples,
+		.take_samples = wants_only_estimate(counter) ? NULL : take_samples,
 	};
 }
 

@@ -1,5 +1,6 @@
 #include "recording/stacks/backlog.h"
 
+#include "recording/background.h"
 #include "recording/stacks/reader.h"
 
 /* Their stacks still fit the processor's cache, and their bytes what a capture keeps in memory. */
@@ -19,15 +20,9 @@ struct pdx_backlog {
 	const struct pdx_recording *recording;
 	struct pdx_rule_store *rules;
 	struct pdx_backlog_taker taker;
-	struct pdx_pool *pool;
+	struct pdx_background *background;
 	struct pdx_stack_reader *readers[MOST_WORKERS];
-	size_t dsos_seen;
-	bool has_jit_code;
-
 	struct batch *filling, *unwinding, batches[2];
-	bool under_way;		/* the pool is at work */
-	enum pdx_status status; /* of that work */
-	struct pdx_error err;
 };
 
 struct pdx_backlog *pdx_backlog_new(const struct pdx_recording *recording,
@@ -36,7 +31,8 @@ struct pdx_backlog *pdx_backlog_new(const struct pdx_recording *recording,
 {
 	struct pdx_backlog *backlog = calloc(1, sizeof(*backlog));
 
-	if (!backlog || !(backlog->pool = pdx_pool_new(PDX_MIN(threads, MOST_WORKERS)))) {
+	if (!backlog || !(backlog->background = pdx_background_new(
+				  recording->machine, PDX_MIN(threads, MOST_WORKERS)))) {
 		free(backlog);
 		return NULL;
 	}
@@ -46,17 +42,6 @@ struct pdx_backlog *pdx_backlog_new(const struct pdx_recording *recording,
 	backlog->filling = &backlog->batches[0];
 	backlog->unwinding = &backlog->batches[1];
 	return backlog;
-}
-
-static void finish_unwinding(void *context)
-{
-	struct pdx_backlog *backlog = context;
-
-	if (!backlog->under_way)
-		return;
-	backlog->status = pdx_pool_finish(backlog->pool, &backlog->err);
-	backlog->under_way = false;
-	pdx_machine_before_change(backlog->recording->machine, NULL, NULL);
 }
 
 static void batch_fini(struct batch *batch)
@@ -70,8 +55,7 @@ void pdx_backlog_free(struct pdx_backlog *backlog)
 {
 	if (!backlog)
 		return;
-	finish_unwinding(backlog);
-	pdx_pool_free(backlog->pool);
+	pdx_background_free(backlog->background);
 	for (size_t i = 0; i < MOST_WORKERS; i++)
 		pdx_stack_reader_free(backlog->readers[i]);
 	batch_fini(backlog->filling);
@@ -141,16 +125,6 @@ static enum pdx_status read_stacks(void *context, unsigned worker, size_t job,
 	return PDX_OK;
 }
 
-static bool has_jit_code(struct pdx_backlog *backlog)
-{
-	const struct pdx_machine *machine = backlog->recording->machine;
-
-	while (backlog->dsos_seen < pdx_machine_dso_count(machine))
-		backlog->has_jit_code |= pdx_machine_dso_at(machine, backlog->dsos_seen++)->kind ==
-					 PDX_DSO_ANONYMOUS;
-	return backlog->has_jit_code;
-}
-
 static enum pdx_status give_out(struct pdx_backlog *backlog, struct pdx_error *err)
 {
 	struct batch *batch = backlog->filling;
@@ -167,21 +141,12 @@ static enum pdx_status advance(struct pdx_backlog *backlog, struct pdx_error *er
 	struct batch *full = backlog->filling;
 	size_t jobs = (full->count + RECORDS_PER_JOB - 1) / RECORDS_PER_JOB;
 
-	finish_unwinding(backlog);
-	if (backlog->status != PDX_OK) {
-		*err = backlog->err;
-		return backlog->status;
-	}
+	PDX_TRY(pdx_background_finish(backlog->background, err));
 	backlog->filling = backlog->unwinding;
 	backlog->unwinding = full;
-	if (backlog->taker.alone || has_jit_code(backlog))
+	if (backlog->taker.alone)
 		PDX_TRY(give_out(backlog, err));
-	/* Versions of JIT code share a name, so results order them as they were hit. */
-	if (has_jit_code(backlog))
-		return pdx_pool_run(1, jobs, read_stacks, backlog, err);
-	pdx_pool_start(backlog->pool, jobs, read_stacks, backlog);
-	backlog->under_way = true;
-	pdx_machine_before_change(backlog->recording->machine, finish_unwinding, backlog);
+	pdx_background_start(backlog->background, jobs, read_stacks, backlog);
 	return give_out(backlog, err);
 }
 
@@ -201,6 +166,5 @@ enum pdx_status pdx_backlog_drain(struct pdx_backlog *backlog, struct pdx_error 
 {
 	PDX_TRY(advance(backlog, err));
 	PDX_TRY(advance(backlog, err));
-	finish_unwinding(backlog);
-	return PDX_OK;
+	return pdx_background_finish(backlog->background, err);
 }

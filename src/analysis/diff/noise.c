@@ -1,0 +1,154 @@
+#include "analysis/diff/noise.h"
+
+#include <math.h>
+
+#include "base/bisect.h"
+
+/* The spread is itself uncertain: Student's t for 15 degrees of freedom, over the normal's 1.96. */
+#define WIDENING (2.131 / 1.96)
+_Static_assert(PDX_REPLICATES == 16, "the widening depends on it");
+
+struct tally {
+	const struct pdx_groups *groups;
+	const struct pdx_group **by_values;
+	struct pdx_profile part; /* borrows all but its entries and edges */
+};
+
+static void tally_fini(struct tally *tally)
+{
+	free(tally->by_values);
+	pdx_vec_fini(&tally->part.entries);
+	pdx_vec_fini(&tally->part.edges);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct pdx_group *a = *(const struct pdx_group *const *)left;
+	const struct pdx_group *b = *(const struct pdx_group *const *)right;
+	const struct tally *tally = context;
+	int order = 0;
+
+	for (size_t i = 0; !order && i < tally->groups->keys.count; i++)
+		order = pdx_cell_compare(&a->values[i], &b->values[i]);
+	return order;
+}
+
+static bool is_in(const struct pdx_profile *profile, uint32_t context, uint32_t replicate)
+{
+	const struct pdx_context *own = &profile->contexts.items[context];
+
+	return profile->events.items[own->event].traced && own->replicate == replicate;
+}
+
+/* False if memory ran out. */
+static bool keep_replicate(struct pdx_profile *part, const struct pdx_profile *whole,
+			   uint32_t replicate)
+{
+	part->entries.count = part->edges.count = 0;
+	pdx_vec_each (entry, &whole->entries)
+		if (is_in(whole, entry->context, replicate) &&
+		    !pdx_vec_push(&part->entries, *entry))
+			return false;
+	pdx_vec_each (edge, &whole->edges)
+		if (is_in(whole, edge->context, replicate) && !pdx_vec_push(&part->edges, *edge))
+			return false;
+	return true;
+}
+
+static void add_squares(double *squares, const struct pdx_amount *sums, size_t measures)
+{
+	for (size_t i = 0; i < measures; i++)
+		squares[i] += (double)sums[i].weight * (double)sums[i].weight;
+}
+
+static void add_replicate(struct pdx_noise *noise, struct tally *tally,
+			  const struct pdx_groups *part)
+{
+	const struct pdx_groups *whole = tally->groups;
+	size_t measures = whole->metrics.measure_count;
+
+	for (size_t i = 0; i < part->rows.count; i++) {
+		const struct pdx_group *row = &part->rows.items[i];
+		size_t at = pdx_bisect(j, 0, whole->rows.count,
+				       compare_rows(&tally->by_values[j], &row, tally) < 0);
+
+		if (at < whole->rows.count)
+			add_squares(noise->of_rows + measures * (size_t)(tally->by_values[at] -
+									 whole->rows.items),
+				    row->sums, measures);
+	}
+	for (size_t i = 0; i < whole->events.count; i++)
+		pdx_vec_each (event, &part->events)
+			if (event->name == whole->events.items[i].name)
+				add_squares(noise->of_events + measures * i, event->totals,
+					    measures);
+}
+
+/* From the sums of the replicates' squares. */
+static void find_steps(double *squares, const struct pdx_amount *sums, size_t measures)
+{
+	for (size_t i = 0; i < measures; i++) {
+		double sum = (double)sums[i].weight;
+		double variance = (PDX_REPLICATES * squares[i] - sum * sum) / (PDX_REPLICATES - 1);
+
+		squares[i] = WIDENING * WIDENING * fmax(variance, 0) / fmax(sum, 1);
+	}
+}
+
+static void conclude(struct pdx_noise *noise, const struct pdx_groups *groups)
+{
+	size_t measures = groups->metrics.measure_count;
+	double all[PDX_MOST_MEASURES] = { 0 };
+
+	for (size_t i = 0; i < groups->events.count; i++)
+		find_steps(noise->of_events + measures * i, groups->events.items[i].totals,
+			   measures);
+	for (size_t i = 0; i < groups->rows.count; i++) {
+		const struct pdx_amount *sums = groups->rows.items[i].sums;
+		double *steps = noise->of_rows + measures * i;
+
+		find_steps(steps, sums, measures);
+		for (size_t j = 0; j < measures; j++) {
+			noise->typical[j] += steps[j] * (double)sums[j].weight;
+			all[j] += steps[j] > 0 ? (double)sums[j].weight : 0;
+		}
+	}
+	for (size_t j = 0; j < measures; j++)
+		noise->typical[j] /= fmax(all[j], 1);
+}
+
+enum pdx_status pdx_noise_measure(struct pdx_noise *noise, const struct pdx_profile *profile,
+				  const struct pdx_grouping *grouping,
+				  const struct pdx_groups *groups, struct pdx_error *err)
+{
+	PDX_CLEANUP(tally_fini) struct tally tally = { .groups = groups, .part = *profile };
+	size_t size = groups->metrics.measure_count * sizeof(double);
+
+	memset(&tally.part.entries, 0, sizeof(tally.part.entries));
+	memset(&tally.part.edges, 0, sizeof(tally.part.edges));
+	if (!(noise->of_rows = calloc(groups->rows.count + 1, size)) ||
+	    !(noise->of_events = calloc(groups->events.count + 1, size)) ||
+	    !(tally.by_values = calloc(groups->rows.count + 1, sizeof(*tally.by_values))))
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < groups->rows.count; i++)
+		tally.by_values[i] = &groups->rows.items[i];
+	qsort_r(tally.by_values, groups->rows.count, sizeof(*tally.by_values), compare_rows,
+		&tally);
+	for (uint32_t replicate = 0; replicate < PDX_REPLICATES; replicate++) {
+		struct pdx_groups part;
+
+		if (!keep_replicate(&tally.part, profile, replicate))
+			return pdx_fail_memory(err);
+		PDX_TRY(pdx_profile_group(&tally.part, grouping, &part, err));
+		add_replicate(noise, &tally, &part);
+		pdx_groups_fini(&part);
+	}
+	conclude(noise, groups);
+	return PDX_OK;
+}
+
+void pdx_noise_fini(struct pdx_noise *noise)
+{
+	free(noise->of_rows);
+	free(noise->of_events);
+}

@@ -1,0 +1,128 @@
+#include "profile/build/run_weights.h"
+
+static uint64_t counted_in(const struct pdx_straight_run *code, const struct pdx_run_source *source,
+			   const struct pdx_stretch *stretch)
+{
+	if (code->verdict == PDX_RUN_IMPOSSIBLE)
+		return 0;
+	if (source->unit == PDX_PERIOD_CYCLES)
+		return UINT64_MAX;
+	if (stretch->filtered || source->unit == PDX_PERIOD_OTHER)
+		return 0;
+	return source->unit == PDX_PERIOD_INSTRUCTIONS ? code->insns
+	       : source->unit == PDX_PERIOD_BRANCHES   ? code->branches
+						       : 1;
+}
+
+/* False if memory ran out. */
+static bool add_new_runs(struct pdx_run_weights *weights, const struct pdx_run_source *source,
+			 const struct pdx_stretch *stretch)
+{
+	while (weights->of_runs.count < weights->runs.all.count) {
+		const struct pdx_recorded_run *run =
+			pdx_map_at(&weights->runs.all, weights->of_runs.count);
+		struct pdx_run_weight sum = { .counted = counted_in(&run->code, source, stretch) };
+
+		if (!pdx_vec_push(&weights->of_runs, sum) ||
+		    (weights->details & PDX_DETAIL_REPLICATES &&
+		     !pdx_vec_push(&weights->replicates, (struct pdx_run_replicates){ { 0 } })))
+			return false;
+	}
+	return true;
+}
+
+static struct pdx_branch_record record_at(const struct pdx_stretch *stretch, size_t index)
+{
+	return pdx_branch_record_at(stretch->records.next, index, stretch->records.swap);
+}
+
+static uint64_t count_event(const struct pdx_run_weight *sums, const struct pdx_stretch *stretch,
+			    const struct pdx_run_numbers *runs, enum pdx_period_unit unit)
+{
+	uint64_t counted = 0;
+
+	if (unit == PDX_PERIOD_CYCLES)
+		for (size_t i = 0; i < runs->count; i++)
+			counted += sums[runs->items[i]].counted & record_at(stretch, i).cycles;
+	else
+		for (size_t i = 0; i < runs->count; i++)
+			counted += sums[runs->items[i]].counted;
+	return counted;
+}
+
+/* Where the stretch does not show the event, its period is taken for instructions. */
+static double unscaled_times(const struct pdx_run_weights *weights, struct pdx_run_source *source,
+			     const struct pdx_stretch *stretch, const struct pdx_run_numbers *runs)
+{
+	uint64_t insns = 0;
+	bool any = false;
+
+	for (size_t i = 0; i < runs->count; i++) {
+		const struct pdx_recorded_run *run = pdx_map_at(&weights->runs.all, runs->items[i]);
+
+		if (run->code.verdict == PDX_RUN_IMPOSSIBLE)
+			continue;
+		insns += run->code.insns;
+		any = true;
+	}
+	source->unscaled += any;
+	return stretch->filtered ? 1 : (double)stretch->period / (double)PDX_MAX(insns, 1);
+}
+
+/* Each round gives every replicate a sample, but starts anywhere: threads may take turns too. */
+static size_t replicate_of(uint64_t sample)
+{
+	return (sample + pdx_hash_add(0, pdx_hash_add(0, sample / PDX_REPLICATES))) %
+	       PDX_REPLICATES;
+}
+
+static void weigh(struct pdx_run_weights *weights, struct pdx_run_source *source,
+		  const struct pdx_stretch *stretch, const struct pdx_run_numbers *runs)
+{
+	struct pdx_run_weight *sums = weights->of_runs.items;
+	uint64_t counted = count_event(sums, stretch, runs, source->unit);
+	double times = counted ? (double)stretch->period / (double)counted
+			       : unscaled_times(weights, source, stretch, runs);
+
+	for (size_t i = 0, count = runs->count; i < count; i++) {
+		sums[runs->items[i]].times += times;
+		sums[runs->items[i]].records++;
+	}
+	for (size_t i = 0; weights->replicates.count && i < runs->count; i++)
+		weights->replicates.items[runs->items[i]].times[replicate_of(source->samples)] +=
+			times;
+	source->samples++;
+}
+
+/* The cycles of a filtered record are those since some other branch than the one before. */
+static void note_outcome(struct pdx_recorded_run *run, struct pdx_branch_record record,
+			 bool filtered)
+{
+	run->outcomes.judged += record.predicted || record.mispredicted;
+	run->outcomes.mispredicted += record.mispredicted;
+	run->outcomes.timed += !filtered && record.cycles;
+	run->outcomes.cycles += filtered ? 0 : record.cycles;
+}
+
+bool pdx_run_weights_add(struct pdx_run_weights *weights, struct pdx_run_source *source,
+			 const struct pdx_stretch *stretch)
+{
+	struct pdx_run_numbers runs;
+
+	if (!pdx_recorded_runs_find(&weights->runs, stretch, &runs) ||
+	    !add_new_runs(weights, source, stretch))
+		return false;
+	weigh(weights, source, stretch, &runs);
+	if (weights->details & PDX_DETAIL_EDGES)
+		for (size_t i = 0; i < runs.count; i++)
+			note_outcome(pdx_map_at(&weights->runs.all, runs.items[i]),
+				     record_at(stretch, i), stretch->filtered);
+	return true;
+}
+
+void pdx_run_weights_fini(struct pdx_run_weights *weights)
+{
+	pdx_recorded_runs_fini(&weights->runs);
+	pdx_vec_fini(&weights->of_runs);
+	pdx_vec_fini(&weights->replicates);
+}
