@@ -1,6 +1,7 @@
 """The commands whose allocations are failed, and the inputs that have to be made for them."""
 
 import os
+import struct
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,7 @@ SAMPLES = stored("samples", "two-events")
 CHAINS = stored("samples", "fractal")
 TRACE = stored("lifted", "game-pt")
 SYSTEM = f"--symfs {MADE}/system/symfs {MADE}/system/system.data"
+BRANCHES = f"--symfs {MADE}/branches/symfs {MADE}/branches/cycles.data"
 SAVED = f"{DATA}/profile/version-1.pdx"
 SEEDS = f"{DATA}/fuzz"
 
@@ -43,6 +45,9 @@ CASES = {
     "mix-bundle": Case(f"mix -j1 --by symbol {MADE}/bundle.tar.zst", restart=True),
     "mix-mini-debug-info": Case(
         f"mix -j1 --by symbol --symfs {MADE}/mini {DATA}/samples/two-events.data"),
+    "mix-estimate": Case(f"mix -j1 --by symbol --metrics executed,calls {BRANCHES}"),
+    "mix-estimate-threads": Case(f"mix -j2 --event branch-records {BRANCHES}", restart=True),
+    "mix-memory": Case(f"mix -j1 --by memory,dso --metrics latency,count {MADE}/memory.data"),
     "lines": Case(f"lines -j1 {SAMPLES}"),
     "lines-debug-file": Case(f"lines -j1 --symfs {MADE}/debug {DATA}/samples/two-events.data"),
     "lines-split": Case(f"lines -j1 --chains --symfs {MADE}/split {DATA}/samples/two-events.data"),
@@ -58,6 +63,8 @@ CASES = {
     "guest-calls": Case(f"calls -j1 --by guest_function sub_00401061 {TRACE}"),
     "analyze-text": Case(f"analyze -j1 {TRACE}"),
     "analyze-json": Case(f"analyze -j1 --format json {SAMPLES}"),
+    "analyze-estimate": Case(f"analyze -j1 {BRANCHES}"),
+    "analyze-memory": Case(f"analyze -j1 {MADE}/memory.data"),
     "analyze-html": Case(f"analyze -j1 --format html {SAMPLES}"),
     "export-folded": Case(f"export -j1 {TRACE}"),
     "export-threads": Case(f"export -j2 {TRACE}", restart=True),
@@ -68,8 +75,11 @@ CASES = {
     "diff": Case(f"diff -j1 {SAMPLES} {DATA}/samples/fractal.data"),
     "diff-metrics": Case(
         f"diff -j1 --metrics calls,executed --by function {TRACE} {DATA}/lifted/game-pt.data"),
+    "diff-estimates": Case(
+        f"diff -j1 --metrics executed,calls {BRANCHES} {MADE}/branches/branches.data"),
     "pt": Case(f"pt -j1 {SYSTEM}"),
     "events": Case(f"events --callchain {SAMPLES}"),
+    "events-branches": Case(f"events -j1 --branches {BRANCHES}"),
     "events-tracepoints": Case(f"events {SEEDS}/capture/tracepoints", restart=True),
     "info": Case(f"info {SAMPLES}"),
     "info-gzip": Case(f"info {SEEDS}/capture/gzip"),
@@ -103,11 +113,25 @@ $PDX_BUILD/ptsynth --scenario jitdump --instructions 3000 --functions 6 --psb-by
     --kernel --vdso --name system -o system
 dump=$(basename system/symfs/opt/demo/jit-*.dump .dump)
 mkdir system/symfs/tmp && echo "1000 20 other" >system/symfs/tmp/perf-${{dump#jit-}}.map
+branches() {{ $PDX_BUILD/ptsynth --instructions 3000 --functions 6 -o branches "$@"; }}
+branches --branch-period 31 --name branches
+branches --branch-period 211 --by-cycles --compress --name cycles
 $PDX pack -q {SAMPLES} -o bundle.tar.zst
 $PDX batch -q {SAMPLES} -o saved
 """
 
 
+def memory_capture() -> bytes:
+    """In pipe mode. Its samples hold an address, a thread, a weight and a data source."""
+    attr_record, sample_record, user = 64, 9, 2
+    fields, hit, first_level, level_shift = 1 | 1 << 1 | 1 << 14 | 1 << 15, 2, 8, 5
+    attr = struct.pack("<IIQQQ", 4, 128, 0x1cd, 1, fields).ljust(136, b"\0")
+    return b"PERFILE2" + struct.pack("<QIHH", 16, attr_record, 0, 8 + len(attr)) + attr + b"".join(
+        struct.pack("<IHHQIIQQ", sample_record, user, 40, 0x401000 + n, 7, 7, 4 + n,
+                    (hit | first_level << n % 5) << level_shift) for n in range(40))
+
+
 def make_inputs() -> None:
     MADE.mkdir()
+    (MADE / "memory.data").write_bytes(memory_capture())
     subprocess.run(["bash", "-euc", RECIPE], cwd=MADE, stdout=subprocess.DEVNULL, check=True)

@@ -1,5 +1,5 @@
-# export.py replays a real run, which qemu logs with this plugin.
-check-peers: $(BUILD)/execlog.so
+# export.py and estimates.py replay real runs, which qemu logs with this plugin.
+check-peers: $(BUILD)/execlog.so $(addprefix $(BUILD)/workloads/,sqlite lua cxx)
 
 .PHONY: lint-peers-js
 lint-web: lint-peers-js

@@ -33,13 +33,15 @@ struct source {
 static const struct source by_instructions = { "instructions", PERF_TYPE_HARDWARE,
 					       PERF_COUNT_HW_INSTRUCTIONS, 1300 };
 
-static void write_capture(struct source source, uint64_t kinds, struct perf_words branches)
+static const struct perf_origin at = { .pid = 7, .tid = 7, .time = 1000 };
+
+static struct perf_writer *start_capture(struct source source, uint64_t kinds,
+					 const struct perf_writer_options *options)
 {
 	static const struct elf_symbol symbols[] = { { "main", MAIN, .size = 20 },
 						     { "leaf", LEAF, .size = 1 } };
-	struct perf_writer *writer = perf_writer_open(write_scratch_text("perf.data", ""), NULL);
+	struct perf_writer *writer = perf_writer_open(write_scratch_text("perf.data", ""), options);
 	struct perf_event_attr attr = perf_default_attr();
-	struct perf_origin at = { .pid = 7, .tid = 7, .time = 1000 };
 
 	elf_write(scratch("symfs/app"),
 		  &(struct elf_spec){ code, sizeof(code) - 1, .symbols = symbols,
@@ -52,6 +54,13 @@ static void write_capture(struct source source, uint64_t kinds, struct perf_word
 	perf_writer_comm(writer, at, "app", true);
 	perf_writer_mmap(writer, at,
 			 &(struct perf_mmap){ MAIN, 0x1000, ELF_CODE_PAGE, .path = "/app" });
+	return writer;
+}
+
+static void write_capture(struct source source, uint64_t kinds, struct perf_words branches)
+{
+	struct perf_writer *writer = start_capture(source, kinds, NULL);
+
 	perf_writer_sample(
 		writer, at,
 		&(struct perf_sample){ .ip = LOOP, .period = source.period, .branches = branches });
@@ -101,7 +110,6 @@ Test(estimate, serves_every_view)
 		expect_contains(run_ok("pdx %s " INPUT " | tr -d \"\\\"'\" | xargs", cases[i][0]),
 				cases[i][1]);
 	expect_contains(pdx("mix --children --metrics executed").err, "have no call stacks");
-	expect_contains(pdx("diff --metrics executed $SCRATCH/perf.data").err, "from its noise");
 }
 
 Test(estimate, an_impossible_range_is_left_out_and_counted)
@@ -124,4 +132,45 @@ Test(estimate, filtered_records_give_only_edges)
 	cr_expect_str_eq(calls.out, "symbol,calls,executed leaf,2,0\n");
 	expect_contains(calls.err, "calls but no executions");
 	expect_contains(calls.err, "calls are those recorded");
+}
+
+Test(estimate, many_batches_add_up_in_any_form_of_file)
+{
+	const struct perf_writer_options forms[] = { { .pipe = false },
+						     { .compress = PERF_TOOL_COMPRESSED },
+						     { .big_endian = true } };
+	const struct perf_sample sample = { .ip = LOOP, .period = 13, .branches = ROUND };
+
+	for (size_t i = 0; i < PDX_COUNT(forms); i++) {
+		struct perf_writer *writer =
+			start_capture(by_instructions, PERF_SAMPLE_BRANCH_ANY, &forms[i]);
+
+		for (int round = 0; round < 10000; round++)
+			perf_writer_sample(writer, at, &sample);
+		perf_writer_close(writer);
+		for (int jobs = 1; jobs <= 2; jobs++)
+			cr_expect_str_eq(
+				pdx(formatted(BY_MNEMONIC " -j%d", jobs)).out,
+				"mnemonic,executed addss,30000 dec,30000 jne,30000 call,10000 "
+				"jmp,10000 mov,10000 ret,10000\n",
+				"form %zu", i);
+	}
+}
+
+Test(estimate, addresses_mean_what_was_mapped_at_their_time)
+{
+	struct perf_writer *writer = start_capture(by_instructions, PERF_SAMPLE_BRANCH_ANY, NULL);
+	const struct perf_sample sample = { .ip = LOOP, .period = 1300, .branches = ROUND };
+	struct perf_origin later = { .pid = 7, .tid = 7, .time = 2000 };
+
+	run_ok("cp $SCRATCH/symfs/app $SCRATCH/symfs/twin");
+	perf_writer_sample(writer, at, &sample);
+	perf_writer_mmap(writer, later,
+			 &(struct perf_mmap){ MAIN, 0x1000, ELF_CODE_PAGE, .path = "/twin" });
+	later.time++;
+	perf_writer_sample(writer, later, &sample);
+	perf_writer_sample(writer, later, &sample);
+	perf_writer_close(writer);
+	cr_expect_str_eq(pdx("mix --by dso --metrics executed --format csv").out,
+			 "dso,executed /twin,2600 /app,1300\n");
 }

@@ -35,6 +35,12 @@ for name in $("$PDX_BUILD/ptsynth" --list | cut -f1); do
 	same_for_any_j export --format callgrind "${scenario[@]}"
 done
 
+# Branch records are weighed some thousands of samples at a time.
+"$PDX_BUILD/ptsynth" --instructions 500000 --processes 2 --cpus 2 --remap --branch-period 11 \
+	-o "$SCRATCH/records" >/dev/null
+same_for_any_j mix --by tid,dso,insn --metrics executed,calls,count --format csv \
+	--symfs "$SCRATCH/records/symfs" "$SCRATCH/records/perf.data"
+
 # Stack dumps are unwound some hundreds at a time.
 if (cd "$SCRATCH" && perf record -q -N -e cpu-clock:u -c 100000 --call-graph dwarf,4096 -o dumps.data \
 	-- /usr/bin/python3 "$OLDPWD/tests/bench/workload.py" 0.5); then

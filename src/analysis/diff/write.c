@@ -191,8 +191,10 @@ static void write_side(const char *letter, const char *path, const struct pdx_gr
 	pdx_out_printf(out, "%s: ", letter);
 	pdx_write_plain(out, path);
 	if (event->name) {
-		pdx_out_printf(out, ", %s %s%s of ", PDX_GROUPED(event->totals->count),
-			       pdx_count_unit(event->traced), pdx_plural(event->totals->count));
+		pdx_out_printf(out, ", %s %s%s %s ", PDX_GROUPED(event->totals->count),
+			       pdx_count_unit(event->traced), pdx_plural(event->totals->count),
+			       pdx_is_estimate(event->name, event->traced) ? "estimated from"
+									   : "of");
 		pdx_write_plain(out, event->name);
 	} else {
 		pdx_out_string(out, ", which lacks this event");

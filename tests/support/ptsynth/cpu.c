@@ -81,7 +81,7 @@ static void break_off(struct world *world, struct task *task, struct place from,
 	truth_event(world, task, why, ip_of(from), ip_of(to), 0);
 }
 
-static unsigned cost(struct insn *insn, uint64_t next_address)
+static struct cost cost_of(struct insn *insn, uint64_t next_address)
 {
 	bool missed = false;
 
@@ -94,15 +94,18 @@ static unsigned cost(struct insn *insn, uint64_t next_address)
 		missed = next_address != insn->predicted;
 		insn->predicted = next_address;
 	}
-	return insn->ticks + (missed ? MISPREDICTION : 0);
+	return (struct cost){ insn->ticks + (missed ? MISPREDICTION : 0), missed };
 }
 
 /* Spends an instruction's time, and counts it. */
 static void retire(struct world *world, struct task *task, struct place here, struct place next)
 {
 	struct unit *unit = task->unit;
+	struct cost cost = cost_of(here.insn, next.insn ? next.insn->address : 0);
 
-	task->now += cost(here.insn, next.insn ? next.insn->address : 0);
+	task->now += cost.ticks;
+	if (world->options->branch_period)
+		branch_records_retire(world, task, here, next, cost);
 	tracer_advance(&unit->tracer, task->now);
 	if (!unit->enabled)
 		return;

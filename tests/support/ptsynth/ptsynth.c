@@ -28,6 +28,7 @@ static void fill_defaults(struct synth_options *options)
 	options->kernel |= options->guest;
 	options->cpu_wide |= options->system_wide;
 	options->no_mtc |= options->no_tsc;
+	options->sample_time |= options->branch_period && !options->cpus;
 	options->ptwrite |= options->fup_on_ptw;
 }
 
@@ -62,6 +63,12 @@ static void check(const struct synth_options *options)
 	forbid(options->abrupt && options->kernel, "only a trace of user code can stop abruptly");
 	forbid(options->truncated && (options->overflow_every || saves_windows(options)),
 	       "a truncated trace can have no other gaps");
+	forbid(options->by_cycles && !options->branch_period, "sampling by cycles needs a period");
+	forbid(options->branch_period &&
+		       (options->kernel || options->filter || options->no_branch ||
+			options->samples || options->overflow_every || options->truncated ||
+			saves_windows(options)),
+	       "branch records are of all user code, and come without a trace or other samples");
 	forbid(options->vdso && options->code32, "there is no 32-bit vDSO");
 	forbid(options->overflow_every && options->no_branch, "overflows need branches");
 	forbid(options->libraries > MAX_MAPPINGS - 3, "too many libraries");

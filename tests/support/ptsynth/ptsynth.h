@@ -76,6 +76,10 @@ struct synth_options {
 	bool pipe, compress;
 	bool raw; /* also write each buffer's bare trace to NAME.BUFFER.pt */
 
+	/* No trace, but a sample with 32 branch records after every so many branches. */
+	unsigned branch_period;
+	bool by_cycles; /* or cycles */
+
 	bool sequence; /* keep the steps */
 };
 

@@ -56,6 +56,20 @@ static void add_pt_event(struct world *world, struct perf_event_attr attr)
 	blob_free(&name);
 }
 
+/* It takes the place of the trace. */
+static void add_branch_event(struct world *world, struct perf_event_attr attr)
+{
+	bool by_cycles = world->options->by_cycles;
+
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = by_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+	attr.sample_period = world->options->branch_period;
+	attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK;
+	attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_ANY;
+	world->sample_event =
+		perf_writer_event(world->writer, by_cycles ? "cycles:u" : "branches:u", &attr);
+}
+
 /* Returns how many there are. */
 static unsigned add_events(struct world *world)
 {
@@ -77,7 +91,10 @@ static unsigned add_events(struct world *world)
 	};
 	struct perf_event_attr attr = base;
 
-	add_pt_event(world, base);
+	if (options->branch_period)
+		add_branch_event(world, base);
+	else
+		add_pt_event(world, base);
 	attr.exclude_kernel = attr.exclude_hv = 1;
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	attr.context_switch = options->cpus && !options->cpu_wide;
@@ -247,7 +264,8 @@ void recorder_open(struct world *world)
 	write_id_index(world, events);
 	perf_writer_words(world->writer, PERF_TOOL_TIME_CONV,
 			  PERF_WORDS(TIME_SHIFT, TIME_MULT, TIME_ZERO, 0, 0, true), NULL);
-	write_auxtrace_info(world);
+	if (!options->branch_period)
+		write_auxtrace_info(world);
 	if (options->kernel)
 		write_kernel_map(world, world->kernel.image, PERF_RECORD_MISC_KERNEL, -1);
 	if (options->guest)
@@ -333,7 +351,8 @@ void recorder_exit(struct world *world, struct task *task)
 
 void recorder_itrace_start(struct world *world, struct task *task)
 {
-	perf_writer_itrace_start(world->writer, from(world, task, PT_EVENT));
+	if (!world->options->branch_period)
+		perf_writer_itrace_start(world->writer, from(world, task, PT_EVENT));
 }
 
 /* Every switch is to or from the idle task, which only CPU-wide records show. */
@@ -369,6 +388,16 @@ void recorder_sample(struct world *world, struct task *task, struct perf_bytes t
 	truth_event(world, task, SYNTH_EVENT_SAMPLE, ip, 0, 0);
 }
 
+void recorder_branch_sample(struct world *world, struct task *task, uint64_t ip,
+			    struct perf_words records)
+{
+	perf_writer_sample(world->writer, from(world, task, world->sample_event),
+			   &(struct perf_sample){ .ip = ip,
+						  .period = world->options->branch_period,
+						  .branches = records });
+	truth_event(world, task, SYNTH_EVENT_SAMPLE, ip, 0, 0);
+}
+
 void recorder_aux(struct world *world, struct task *task, uint64_t flags)
 {
 	struct unit *unit = task->unit;
@@ -376,14 +405,17 @@ void recorder_aux(struct world *world, struct task *task, uint64_t flags)
 
 	if ((head == unit->announced && !flags) || saves_windows(world->options))
 		return;
-	perf_writer_aux(world->writer, from(world, task, PT_EVENT), unit->announced,
-			head - unit->announced, flags);
+	if (!world->options->branch_period)
+		perf_writer_aux(world->writer, from(world, task, PT_EVENT), unit->announced,
+				head - unit->announced, flags);
 	unit->announced = head;
 }
 
 static void write_trace(struct world *world, struct unit *unit, uint64_t offset,
 			struct perf_bytes trace, uint64_t now)
 {
+	if (world->options->branch_period)
+		return;
 	perf_writer_auxtrace(world->writer,
 			     &(struct perf_auxtrace){
 				     .trace = trace,

@@ -3,6 +3,7 @@
  *   system.c    schedules tasks, and serves their system calls
  *   cpu.c       executes instructions and interrupts, and tells the tracer
  *   asides.c    adds the packets that are not about control flow
+ *   branch_records.c  samples the latest branches, in place of a trace
  *   images.c    makes and maps code
  *   recorder.c  writes perf.data
  *   truth.c     keeps what the trace shows
@@ -23,6 +24,21 @@ struct tally {
 	struct mapping *mapping;
 	const char *comm;
 	struct blob counts; /* of uint64_t, by instruction index */
+};
+
+enum { BRANCH_RECORDS = 32 };
+
+struct branch_log {
+	uint64_t records[BRANCH_RECORDS][3]; /* as in a sample */
+	size_t count;
+	uint64_t ticks, cycles, branches; /* in user code */
+	uint64_t cycles_at_record, sampled;
+};
+
+/* Of one execution of an instruction. */
+struct cost {
+	unsigned ticks;
+	bool missed; /* it was mispredicted */
 };
 
 struct task {
@@ -46,6 +62,7 @@ struct task {
 	bool will_exec, is_new_program;
 	unsigned buffer; /* in a per-thread capture */
 	struct tally *tallies, *tally;
+	struct branch_log branches;
 };
 
 /* A trace unit with its pair of ring buffers: a CPU's, or a thread's. */
@@ -129,6 +146,9 @@ void asides_of_iret(struct world *world, struct task *task, uint64_t ip);
 /* Sends MODE.Exec if code at `place` needs another than the last one. */
 bool asides_mode(struct world *world, struct task *task, struct place place);
 
+void branch_records_retire(struct world *world, struct task *task, struct place here,
+			   struct place next, struct cost cost);
+
 void images_create(struct world *world);
 /* The address space of a program that has just been loaded. */
 struct space *images_load(struct world *world, struct image *program, int pid);
@@ -147,6 +167,8 @@ void recorder_itrace_start(struct world *world, struct task *task);
 /* `misc` is as for perf_writer_switch(). */
 void recorder_switch(struct world *world, struct task *task, unsigned misc);
 void recorder_sample(struct world *world, struct task *task, struct perf_bytes trace);
+void recorder_branch_sample(struct world *world, struct task *task, uint64_t ip,
+			    struct perf_words records);
 /* Announces the trace written since the last AUX record. */
 void recorder_aux(struct world *world, struct task *task, uint64_t flags);
 /* Saves the end of the unit's trace, as a snapshot or in a sample. */
