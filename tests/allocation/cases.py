@@ -61,6 +61,7 @@ CASES = {
     "lifted-wait": Case(f"lifted -j1 --wait ^(nanosleep|poll)$ {TRACE}"),
     "guest-keys": Case(f"mix -j1 --by guest_kind --where guest_function=sub* {TRACE}"),
     "guest-calls": Case(f"calls -j1 --by guest_function sub_00401061 {TRACE}"),
+    "lifted-html": Case(f"analyze -j1 --format html {TRACE}"),
     "analyze-text": Case(f"analyze -j1 {TRACE}"),
     "analyze-json": Case(f"analyze -j1 --format json {SAMPLES}"),
     "analyze-estimate": Case(f"analyze -j1 {BRANCHES}"),

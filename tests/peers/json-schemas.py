@@ -169,6 +169,9 @@ def check_test_data() -> None:
             check("jsonl", "pt", view, "--time", "50%-52%", *source)
     for source in stored("lifted/game.data"), stored("lifted/game-pt.data"):
         check("json", "lifted", *source)
+        check("json", "mix", "--by", "guest_address,guest_mnemonic,guest_kind,guest_function",
+              *source)
+        check("json", "calls", "--by", "guest_function", *source)
         check("json", "analyze", *source)
     check_lifted_names()
     check("json", "diff", "--fail-above", "1", *stored("samples/fractal.data"), *odd_samples)

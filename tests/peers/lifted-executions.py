@@ -94,7 +94,8 @@ def estimate_agrees(counts: list[int], mnemonics: list[str]) -> bool:
     run(*perf, "buildid-cache", "-a", GAME)
     run(*perf, "inject", "--itrace=i251il32", "--strip", "-i", "run.data", "-o", "records.data")
     report = view("lifted", "--event", "branch-records", capture="records.data")
-    rows = view("mix", "--by", "guest_kind", "--metrics", "executed", capture="records.data")["rows"]
+    rows = view("mix", "--by", "guest_kind", "--metrics", "executed",
+                capture="records.data")["rows"]
     error = mnemonic_error(report, counts, mnemonics)
     print(f"from branch records, the top mnemonics are within {error:.1%}")
     return error <= MOST_ESTIMATED_ERROR and (
