@@ -121,7 +121,16 @@ static inline uint64_t pdx_cursor_u64(struct pdx_cursor *cur)
 }
 
 /* Takes size bytes as a cursor of their own. If they are not there, both cursors fail. */
-struct pdx_cursor pdx_cursor_part(struct pdx_cursor *cur, uint64_t size);
+static inline struct pdx_cursor pdx_cursor_part(struct pdx_cursor *cur, uint64_t size)
+{
+	struct pdx_cursor part = *cur;
+
+	pdx_cursor_take(cur, size, 1);
+	if (PDX_UNLIKELY(cur->failed))
+		return *cur;
+	part.left = (size_t)size;
+	return part;
+}
 
 /* Borrows a string and passes its NUL. Fails, yielding "", if there is no NUL. */
 const char *pdx_cursor_string(struct pdx_cursor *cur);

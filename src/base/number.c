@@ -2,14 +2,21 @@
 
 #include <string.h>
 
+/* Two digits at a time, which halves the chain of divisions. */
 char *pdx_put_decimal(char *to, uint64_t value)
 {
-	char *end = to + 1;
+	char *end = to + 1, *digit;
 
-	for (uint64_t rest = value / 10; rest; rest /= 10)
-		end++;
-	for (char *digit = end; digit > to; value /= 10)
-		*--digit = (char)('0' + value % 10);
+	for (uint64_t power = 10; value >= power && ++end < to + 20;)
+		power *= 10;
+	for (digit = end; value >= 10; value /= 100) {
+		unsigned pair = (unsigned)(value % 100);
+
+		*--digit = (char)('0' + pair % 10);
+		*--digit = (char)('0' + pair / 10);
+	}
+	if (digit > to)
+		*to = (char)('0' + value);
 	return end;
 }
 

@@ -227,6 +227,7 @@ static inline __attribute__((always_inline)) bool scan_range(struct pdx_order *o
 
 		uint64_t time = pdx_order_key(order, at, previous, swap);
 
+		__builtin_prefetch(at + PREFETCH_DISTANCE);
 		if (PDX_UNLIKELY(time < previous)) {
 			if (!close_run(order, &run, at))
 				return false;

@@ -10,6 +10,8 @@ enum { WORD = sizeof(uint64_t), RECORD_WORDS_MAX = (UINT16_MAX + 1) / WORD };
  */
 enum { LATENESS_MAX = 100 * 1000 * 1000 };
 
+enum { PREFETCH_DISTANCE = 1024, CACHE_LINE = 64 };
+
 /* A counter that samples read. With inheritance each thread has its own. */
 struct counter {
 	struct {
@@ -447,8 +449,10 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 		return take_reading(reader, taken, err);
 	}
 	if (reader->has_rare_fields) {
-		reader->record.parts = (struct pdx_sample_parts){ 0 };
-		reader->record.payload = (struct pdx_cursor){ 0 };
+		/* One by one, since all at once becomes a slow string instruction. */
+		reader->record.parts.callchain = reader->record.parts.raw =
+			(struct pdx_cursor){ 0 };
+		reader->record.parts.aux = reader->record.payload = (struct pdx_cursor){ 0 };
 		reader->record.machine_pid = 0;
 		reader->record.vcpu = PDX_NO_ID;
 		reader->has_rare_fields = false;
@@ -464,6 +468,9 @@ static enum pdx_status take_any(struct pdx_reader *reader, bool *taken, struct p
 		*taken = take_other(reader);
 		return remember(reader) ? PDX_OK : pdx_fail_memory(err);
 	}
+	/* The scan was a round ago, so the cache has lost the run. */
+	__builtin_prefetch(order->current.records.next + PREFETCH_DISTANCE);
+	__builtin_prefetch(order->current.records.next + PREFETCH_DISTANCE + CACHE_LINE);
 	*taken = take_sample(reader, order->swap);
 	return *taken && has_parts(&reader->record) ? take_parts(reader, taken, err) : PDX_OK;
 }

@@ -1,9 +1,13 @@
 /* The fields of a sample that follow its fixed ones. */
 #include "capture/internal.h"
 
+/* So that cursors stay in registers: copying one that was just written to memory stalls. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
 
-static struct pdx_cursor take_array(struct pdx_cursor *cur, uint64_t count, size_t size)
+static ALWAYS_INLINE struct pdx_cursor take_array(struct pdx_cursor *cur, uint64_t count,
+						  size_t size)
 {
 	uint64_t bytes;
 
@@ -11,7 +15,7 @@ static struct pdx_cursor take_array(struct pdx_cursor *cur, uint64_t count, size
 			       __builtin_mul_overflow(count, size, &bytes) ? UINT64_MAX : bytes);
 }
 
-static uint64_t word_if(struct pdx_cursor *cur, uint64_t present)
+static ALWAYS_INLINE uint64_t word_if(struct pdx_cursor *cur, uint64_t present)
 {
 	return present ? pdx_cursor_u64(cur) : 0;
 }
@@ -34,7 +38,7 @@ size_t pdx_counter_size(uint64_t read_format)
 	return read_format & PERF_FORMAT_GROUP ? size : size + size_of_times(read_format);
 }
 
-static struct pdx_cursor take_counters(struct pdx_cursor *cur, uint64_t read_format)
+static ALWAYS_INLINE struct pdx_cursor take_counters(struct pdx_cursor *cur, uint64_t read_format)
 {
 	uint64_t count = 1;
 
@@ -45,8 +49,8 @@ static struct pdx_cursor take_counters(struct pdx_cursor *cur, uint64_t read_for
 	return take_array(cur, count, pdx_counter_size(read_format));
 }
 
-static struct pdx_cursor take_branches(struct pdx_cursor *cur,
-				       const struct pdx_event_layout *layout)
+static ALWAYS_INLINE struct pdx_cursor take_branches(struct pdx_cursor *cur,
+						     const struct pdx_event_layout *layout)
 {
 	uint64_t count = pdx_cursor_u64(cur);
 
@@ -59,7 +63,8 @@ static struct pdx_cursor take_branches(struct pdx_cursor *cur,
 	return branches;
 }
 
-static struct pdx_cursor take_registers(struct pdx_cursor *cur, uint64_t abi, uint64_t mask)
+static ALWAYS_INLINE struct pdx_cursor take_registers(struct pdx_cursor *cur, uint64_t abi,
+						      uint64_t mask)
 {
 	struct pdx_cursor registers =
 		take_array(cur, abi ? (uint64_t)__builtin_popcountll(mask) : 0, WORD);
@@ -78,7 +83,7 @@ static struct pdx_cursor take_registers(struct pdx_cursor *cur, uint64_t abi, ui
 	return registers;
 }
 
-static struct pdx_cursor take_stack(struct pdx_cursor *cur)
+static ALWAYS_INLINE struct pdx_cursor take_stack(struct pdx_cursor *cur)
 {
 	struct pdx_cursor stack = pdx_cursor_part(cur, pdx_cursor_u64(cur));
 	uint64_t filled = word_if(cur, stack.left);
@@ -92,8 +97,9 @@ static const struct pdx_event_layout *layout_of(const struct pdx_record *sample)
 	return (const struct pdx_event_layout *)sample->recorder;
 }
 
-static void take_details(struct pdx_cursor *cur, const struct pdx_event_layout *layout,
-			 struct pdx_sample_details *details)
+static ALWAYS_INLINE void take_details(struct pdx_cursor *cur,
+				       const struct pdx_event_layout *layout,
+				       struct pdx_sample_details *details)
 {
 	const struct perf_event_attr *attr = &layout->event.attr;
 	uint64_t type = layout->fields;
@@ -123,9 +129,9 @@ static void take_details(struct pdx_cursor *cur, const struct pdx_event_layout *
 }
 
 /* Returns what follows the raw data. */
-static inline __attribute__((always_inline)) struct pdx_cursor
-take_parts(const struct pdx_record *sample, struct pdx_sample_parts *parts,
-	   struct pdx_cursor *counters)
+static ALWAYS_INLINE struct pdx_cursor take_parts(const struct pdx_record *sample,
+						  struct pdx_sample_parts *parts,
+						  struct pdx_cursor *counters)
 {
 	const struct pdx_event_layout *layout = layout_of(sample);
 	struct pdx_cursor cur = sample->body;
@@ -141,7 +147,8 @@ take_parts(const struct pdx_record *sample, struct pdx_sample_parts *parts,
 }
 
 /* Takes the details and the trace, which end a sample. Returns the trace. */
-static struct pdx_cursor take_rest(struct pdx_cursor *cur, const struct pdx_event_layout *layout)
+static ALWAYS_INLINE struct pdx_cursor take_rest(struct pdx_cursor *cur,
+						 const struct pdx_event_layout *layout)
 {
 	struct pdx_sample_details skipped;
 
@@ -175,7 +182,10 @@ bool pdx_sample_details(const struct pdx_record *sample, struct pdx_sample_detai
 	struct pdx_sample_parts parts;
 	struct pdx_cursor counters, cur = take_parts(sample, &parts, &counters);
 
-	*details = (struct pdx_sample_details){ 0 };
+	/* take_details() sets the rest. Zeroing it all at once takes longer than the parsing. */
+	details->branches = details->user_registers = (struct pdx_cursor){ 0 };
+	details->interrupt_registers = details->user_stack = (struct pdx_cursor){ 0 };
+	details->address = details->user_abi = 0;
 	if (layout->sample.address)
 		details->address = pdx_get64(sample->body.next + layout->sample.address -
 						     PDX_RECORD_HEADER_SIZE,

@@ -155,11 +155,28 @@ static const char *fit(const char *text, size_t most, size_t *width)
 	return text;
 }
 
+/* Whether each byte takes one column and needs no escape. Listings are full of such text. */
+static bool is_printable_ascii(const char *text, size_t length)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	uint64_t outside = 0;
+	size_t at = 0;
+
+	for (uint64_t word; at + sizeof(word) <= length; at += sizeof(word)) {
+		memcpy(&word, text + at, sizeof(word));
+		outside |= word | (word + ones) | (word - ' ' * ones);
+	}
+	for (; at < length; at++)
+		outside |= text[at] < ' ' || text[at] > '~' ? 0x80 : 0;
+	return !(outside & 0x80 * ones);
+}
+
 size_t pdx_plain_width(const char *text)
 {
-	size_t width;
+	size_t width = strlen(text);
 
-	fit(text, SIZE_MAX, &width);
+	if (!is_printable_ascii(text, width))
+		fit(text, SIZE_MAX, &width);
 	return width;
 }
 
@@ -179,7 +196,12 @@ size_t pdx_write_clipped(struct pdx_out *out, const char *text, size_t most)
 
 size_t pdx_write_plain(struct pdx_out *out, const char *text)
 {
-	return pdx_write_clipped(out, text, SIZE_MAX);
+	size_t length = strlen(text);
+
+	if (!is_printable_ascii(text, length))
+		return pdx_write_clipped(out, text, SIZE_MAX);
+	pdx_out_bytes(out, text, length);
+	return length;
 }
 
 void pdx_write_padded(struct pdx_out *out, const char *text, int width)

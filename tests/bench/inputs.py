@@ -17,7 +17,10 @@ KEPT = BUILD / "bench"
 SHARED = Path(os.environ["SHARED"]) / "pt"
 PYTHON = "/usr/bin/python3.11"
 WORKLOAD = Path(__file__).with_name("workload.py")
+PING_PONG = Path(__file__).with_name("ping_pong.py")
 SHORT_PERIOD_US = 25
+TRACEPOINTS = ("raw_syscalls:sys_enter,raw_syscalls:sys_exit,sched:sched_switch,"
+               "sched:sched_waking,sched:sched_stat_runtime")
 
 DATA_SECTION_AT, FEATURES = 40, slice(72, 104)
 SAMPLE, FINISHED_ROUND = 9, 68
@@ -99,6 +102,35 @@ def python_samples(wanted: int = 1_500_000) -> Path:
 def python_dumps(duration: float = 6) -> Path:
     """10,000 stack dumps of 8 KiB for each second."""
     return python_recording(duration, 100, dumps=True)
+
+
+def without_dwarf(data: Path) -> Path:
+    """A symfs with the capture's binaries, and only the symbols of their debug files."""
+    root = KEPT / "without-dwarf"
+    for line in output(["perf", "buildid-list", "-i", data]).splitlines():
+        build_id, path = line.split(maxsplit=1)
+        debug_path = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+        for file in filter(Path.is_file, map(Path, (path, debug_path))):
+            copy = root / file.relative_to("/")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            output(["objcopy", "--strip-debug", file, copy])
+    return root
+
+
+def tracepoints(wanted: int) -> Path:
+    """About so many, of system calls and the scheduler. Their number for each turn is tried out."""
+    def record(turns: int) -> Path:
+        data = KEPT / f"tracepoints-{turns}.data"
+        if not data.exists():
+            announce(data.name)
+            draft = data.with_suffix(".part")
+            output(["perf", "record", "-q", "--no-buildid-cache", "-m", "4096", "-e", TRACEPOINTS,
+                    "-o", draft, "--", PYTHON, PING_PONG, str(turns)])
+            draft.rename(data)
+        return data
+
+    trial = 20_000
+    return record(trial * wanted // pdx_counts("event", [record(trial)]).total())
 
 
 def branch_samples(source: Trace, count: int) -> Path:

@@ -51,6 +51,11 @@ def pt_mix() -> None:
         print(f"{f'mix -j{jobs}, geometric mean':<100} {mean:6.1f}x{verdict(mean, goal)}")
 
 
+def start_up() -> None:
+    trace = inputs.trace("sqlite-medium")
+    report("mix -j1 sqlite-medium", LIBIPT, race(checked_mix(trace, 1), checked_libipt(trace)), 8)
+
+
 def pt_irregular() -> None:
     trace = inputs.trace("cxx-large")
     report("mix -j2 cxx-large", LIBIPT, race(checked_mix(trace, 2), checked_libipt(trace)), 20)
@@ -80,6 +85,14 @@ def pt_listing() -> None:
                race([*ours, option], [*theirs, option]), 25)
 
 
+def perf_symbols(summary: Command) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for count, name in re.findall(r"(?m)^ *\S+% +(\d+) +\[.\] (\S+)",
+                                  output([*summary, "-n", "--sort", "symbol"])):
+        counts[name] += int(count)
+    return counts
+
+
 def samples() -> None:
     data = inputs.python_samples()
     script: Command = ["perf", "script", "-i", data, "-F", "comm,pid,insn"]
@@ -88,10 +101,7 @@ def samples() -> None:
     total = sum(1 for _ in lines(script))
     require(sum(int(line.split()[-1]) for line in lines(folded)) == total,
             "the folded counts add up to perf's samples")
-    theirs: Counter[str] = Counter()
-    for count, name in re.findall(r"(?m)^ *\S+% +(\d+) +\[.\] (\S+)",
-                                  output([*summary, "-n", "--sort", "symbol"])):
-        theirs[name] += int(count)
+    theirs = perf_symbols(summary)
     ours = inputs.pdx_counts("symbol", [data])
     require(all(ours[(name,)] == count for name, count in theirs.most_common(20)) and bool(theirs),
             "the hot symbols equal perf's")
@@ -99,6 +109,38 @@ def samples() -> None:
     report("mix --format folded", "perf script -F comm,pid,insn", race(folded, script), 15)
     report("mix --by comm,dso,symbol", "perf report --stdio",
            race([PDX, "mix", "--by", "comm,dso,symbol", data], summary), 10)
+
+
+def analyze() -> None:
+    """pdx also reads the DWARF for its hot lines, if there is any. perf report never does."""
+    data = inputs.python_samples(1_700_000)
+    symbols_only: Command = ["--symfs", inputs.without_dwarf(data)]
+    for files, options in (("with DWARF", list[str]()), ("without DWARF", symbols_only)):
+        summary: Command = ["perf", "report", "-i", data, "--stdio", *options]
+        overview: Command = [PDX, "analyze", *options, data]
+        theirs = perf_symbols(summary)
+        ours = json.loads(output([*overview, "--format", "json"]))
+        hottest = ours["sections"]["functions"]["rows"][0]
+        require(ours["total"] == theirs.total()
+                and theirs.most_common(1) == [(hottest["symbol"], hottest["count"])],
+                "the samples and the hottest function equal perf's")
+        report(f"analyze, {theirs.total():,} samples, {files}", "perf report --stdio",
+               race(overview, summary), 15)
+
+
+def tracepoints() -> None:
+    data = inputs.tracepoints(3_000_000)
+    count = 0
+    for ours, theirs in zip_longest(lines([PDX, "events", data]),
+                                    lines(["perf", "script", "-i", data, "--ns"]), fillvalue=b""):
+        count += 1
+        # From the time on. With its plugins installed, perf words sched_switch in its own way.
+        words = 2 if b"sched_switch" in theirs and b"prev_comm=" not in theirs else None
+        own, peers = (line.partition(b"] ")[2].split()[:words] for line in (ours, theirs))
+        require(bool(own) and own == peers, "the times, events and texts equal perf's")
+    require(count > 0, "there are lines")
+    report(f"events, {count:,} tracepoints", "perf script",
+           race([PDX, "events", data], ["perf", "script", "-i", data]), 5)
 
 
 def stack_dumps() -> None:
@@ -162,6 +204,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "pt-mix": pt_mix, "pt-irregular": pt_irregular, "pt-multi": pt_multi,
     "pt-listing": pt_listing, "samples": samples, "stacks": stack_dumps,
     "branches": branch_records, "lines": source_lines, "comm": comm,
+    "start-up": start_up, "analyze": analyze, "tracepoints": tracepoints,
 }
 
 if __name__ == "__main__":

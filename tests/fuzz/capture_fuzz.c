@@ -68,8 +68,8 @@ static void read_all(struct pdx_capture *capture, struct pdx_diagnostics *diags)
 		if (i % 2)
 			pdx_reader_take_alike(reader, alike, PDX_COUNT(alike));
 	}
-	if (batch)
-		pdx_trace_batch_run(batch, check_text, &err);
+	for (int i = 0; batch && i < 2; i++)
+		pdx_trace_batch_advance(batch, check_text, &err);
 	if (taken != added)
 		abort();
 	pdx_schedule_finish(&schedule, &err);

@@ -1,4 +1,5 @@
 #include "capture/fixture.h"
+#include <stdio.h>
 
 #define EVENTS "pdx events -q --symfs $SCRATCH $SCRATCH/perf.data "
 
@@ -133,4 +134,53 @@ Test(report_events, a_format_that_fails_leaves_the_fields)
 		expect_contains(out, ": path=/ab n=0 pair={0x1,0xfffe}\n");
 		expect_contains(out, ": 1 to 7\n");
 	}
+}
+
+/* Expected values are printf's. The second and third sample come from what was remembered. */
+Test(report_events, a_format_is_printed_piece_by_piece)
+{
+	static const char *const cases[][2] = {
+		{ "\"<%5d|%03u|%x|%-3d>\", REC->n, REC->n, REC->n, REC->n",
+		  "<    2|002|2|2  >,<    0|000|0|0  >,<    2|002|2|2  >" },
+		{ "\"0x%08lx %hd %d\", ((unsigned long)(REC->n)), REC->pair[1], REC->pair[0]",
+		  "0x00000002 -2 1,0x00000000 -2 1,0x00000002 -2 1" },
+		{ "\"100%% %.*s, %d%%\", REC->n, __get_str(path), REC->n + 1",
+		  "100% /a, 3%,100% , 1%,100% /a, 3%" },
+		{ "\"%s=%s\", __print_flags(REC->n, \",\", { 1, \"a)\" }, { 2, \"b,\" }), "
+		  "__print_symbolic(REC->n, { 0, \"none\" }, { 2, \"REC->two\" })",
+		  "b,=REC->two,=none,b,=REC->two" },
+		{ "\"%d\", REC->n + REC->pair[0]", "3,1,3" },
+		{ "\"only text\"", "only text,only text,only text" },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		write_tracepoints(cases[i][0], i % 2);
+		cr_expect_str_eq(run_ok(EVENTS "| sed -n '1~2s/.*: //p' | paste -sd,"),
+				 formatted("%s\n", cases[i][1]), "%s", cases[i][0]);
+	}
+}
+
+Test(report_events, many_tracepoints_keep_their_order_and_their_values)
+{
+	enum { COUNT = 30000 };
+	struct perf_event_attr sched = tracepoint_attr(SCHED_SWITCH_ID);
+	struct perf_writer *w = start_capture(NULL, &sched);
+
+	add_tracing_data(w, NULL);
+	for (int i = 0; i < COUNT; i++)
+		add_sched_switch(w, AT(1, 1, 1 + 100000 * (uint64_t)i), 0, 70001 * (i - COUNT / 2));
+	perf_writer_close(w);
+
+	const char *line = run_ok(EVENTS "| sed -E 's/.* ([0-9.]+): .*: /\\1 /'");
+	char expected[64];
+
+	for (int i = 0; i < COUNT; i++, line += strlen(expected)) {
+		uint64_t time = AT(1, 1, 1 + 100000 * (uint64_t)i).time;
+
+		snprintf(expected, sizeof(expected), "%d.%09d 1 to %d\n", (int)(time / 1000000000),
+			 (int)(time % 1000000000), 70001 * (i - COUNT / 2));
+		if (strncmp(line, expected, strlen(expected)) != 0)
+			cr_assert_fail("line %d is not %s", i, expected);
+	}
+	cr_expect_str_empty(line);
 }

@@ -15,7 +15,10 @@ struct pdx_trace_batch;
 /* The kernel function that holds *address, which it moves to its start; or NULL. */
 typedef const char *pdx_kernel_symbol_fn(void *context, uint64_t *address);
 
-/* The arguments are borrowed. name_symbol may be NULL, and is called in the child. */
+/*
+ * The arguments are borrowed. name_symbol may be NULL. It is called in the child, which sees memory
+ * as it was at some earlier advance.
+ */
 enum pdx_status pdx_trace_batch_new(struct pdx_trace_batch **batch,
 				    const struct pdx_capture *capture,
 				    pdx_kernel_symbol_fn *name_symbol, void *context,
@@ -28,8 +31,11 @@ enum pdx_status pdx_trace_batch_add(struct pdx_trace_batch *batch, const struct 
 
 typedef void pdx_trace_text_fn(void *context, size_t tag, const char *text);
 
-/* Gives each sample's text to take, in the order of adding, and leaves the batch empty. */
-enum pdx_status pdx_trace_batch_run(struct pdx_trace_batch *batch, pdx_trace_text_fn *take,
-				    struct pdx_error *err);
+/*
+ * Starts on the samples that were added since the last call, and gives the texts of those before
+ * them to take, in the order of adding. So two calls leave the batch empty.
+ */
+enum pdx_status pdx_trace_batch_advance(struct pdx_trace_batch *batch, pdx_trace_text_fn *take,
+					struct pdx_error *err);
 
 #endif

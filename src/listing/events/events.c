@@ -5,7 +5,7 @@
 #include "output/escape.h"
 
 /* Lines wait for the texts of their tracepoints until there are this many bytes of either. */
-enum { PLAIN_HELD_MAX = 64 << 10, TRACED_HELD_MAX = 4 << 20 };
+enum { PLAIN_HELD_MAX = 64 << 10, TRACED_HELD_MAX = 512 << 10 };
 
 struct listing {
 	struct pdx_recording *recording;
@@ -14,35 +14,38 @@ struct listing {
 	struct pdx_address_cache *addresses;
 	struct pdx_out *out;
 
-	struct pdx_out held;
-	size_t written;	  /* of held */
-	size_t raw_bytes; /* of the tracepoints among held */
+	struct pdx_out held, waiting; /* the second has the lines whose texts are being printed */
+	size_t written;		      /* of those */
+	size_t raw_bytes;	      /* of the tracepoints among held */
+	struct pdx_line_start start;
 	struct pdx_trace_batch *batch;
 
 	PDX_VEC(struct pdx_named_frame) frames;
 	uint64_t lines, samples, chains, cut_chains, with_branches, unexplained, without_format;
-	bool out_of_memory;
 };
 
+/* It runs in the child, where errno tells that memory ran out. */
 static const char *name_kernel_symbol(void *context, uint64_t *address)
 {
 	struct listing *listing = context;
 	uint64_t until;
 	const struct pdx_task *idle = pdx_machine_task(listing->recording->machine, 0, 0, &until);
+
+	pdx_address_cache_trim(listing->addresses);
+
 	const struct pdx_resolved_address *resolved =
 		pdx_resolve_address(listing->addresses, idle, *address, PDX_NO_TIME);
 
-	listing->out_of_memory |= !resolved;
 	if (!resolved || !resolved->symbol)
 		return NULL;
 	*address -= resolved->offset;
 	return resolved->symbol;
 }
 
-static void write_held_until(struct listing *listing, size_t end)
+static void write_waiting_until(struct listing *listing, size_t end)
 {
 	if (end > listing->written)
-		pdx_out_bytes(listing->out, listing->held.bytes + listing->written,
+		pdx_out_bytes(listing->out, listing->waiting.bytes + listing->written,
 			      end - listing->written);
 	listing->written = end;
 }
@@ -51,7 +54,7 @@ static void insert_trace(void *context, size_t place, const char *text)
 {
 	struct listing *listing = context;
 
-	write_held_until(listing, place);
+	write_waiting_until(listing, place);
 	if (listing->request->jsonl)
 		pdx_write_json_string(listing->out, text);
 	else
@@ -61,11 +64,14 @@ static void insert_trace(void *context, size_t place, const char *text)
 static enum pdx_status release(struct listing *listing, struct pdx_error *err)
 {
 	PDX_TRY(pdx_out_flush(&listing->held, err));
-	PDX_TRY(pdx_trace_batch_run(listing->batch, insert_trace, err));
-	if (listing->out_of_memory)
-		return pdx_fail_memory(err);
-	write_held_until(listing, listing->held.used);
-	listing->held.used = listing->written = listing->raw_bytes = 0;
+	PDX_TRY(pdx_trace_batch_advance(listing->batch, insert_trace, err));
+	write_waiting_until(listing, listing->waiting.used);
+
+	struct pdx_out done = listing->waiting;
+
+	done.used = listing->written = listing->raw_bytes = 0;
+	listing->waiting = listing->held;
+	listing->held = done;
 	return listing->out->failure ? pdx_out_flush(listing->out, err) : PDX_OK;
 }
 
@@ -73,7 +79,8 @@ static enum pdx_status write_line(struct listing *listing, const struct pdx_even
 				  struct pdx_error *err)
 {
 	size_t trace_at = listing->request->jsonl ? pdx_event_line_write_json(line, &listing->held)
-						  : pdx_event_line_write_text(line, &listing->held);
+						  : pdx_event_line_write_text(line, &listing->start,
+									      &listing->held);
 
 	listing->lines++;
 	if (line->has_trace) {
@@ -107,7 +114,9 @@ static struct pdx_event_line start_line(const struct pdx_record *record,
 {
 	const char *comm = pdx_task_comm(task, text);
 
-	return (struct pdx_event_line){ .record = record, .comm = comm ? comm : ":-1" };
+	return (struct pdx_event_line){ .record = record,
+					.task = task,
+					.comm = comm ? comm : ":-1" };
 }
 
 static enum pdx_status list_sample(void *context, const struct pdx_samples *sample,
@@ -127,9 +136,10 @@ static enum pdx_status list_sample(void *context, const struct pdx_samples *samp
 			 (fields & PERF_SAMPLE_CALLCHAIN || sample->stack->frames.count);
 	if (line.has_chain && pdx_unwinding_stopped(sample->stack->end))
 		line.cut = sample->stack->end;
-	if (listing->request->branches && pdx_sample_details(record, &details))
-		line.branches = details.branches;
-	listing->with_branches += line.branches.left != 0;
+	if (listing->request->branches && pdx_sample_details(record, &details) &&
+	    details.branches.left)
+		line.branches = &details.branches;
+	listing->with_branches += line.branches != NULL;
 	listing->frames.count = 0;
 	if (line.has_chain && !name_frames(listing, sample))
 		return pdx_fail_memory(err);
@@ -220,6 +230,7 @@ static enum pdx_status list(struct listing *listing, struct pdx_error *err)
 				    listing, recording->diags, err));
 	PDX_TRY(pdx_stream_run(listing->stream, &consumer, err));
 	diagnose(listing);
+	PDX_TRY(release(listing, err));
 	return release(listing, err);
 }
 
@@ -234,7 +245,7 @@ enum pdx_status pdx_events_write(struct pdx_recording *recording,
 	listing->recording = recording;
 	listing->request = request;
 	listing->out = out;
-	listing->held = pdx_out_to_memory();
+	listing->held = listing->waiting = pdx_out_to_memory();
 
 	enum pdx_status status = list(listing, err);
 
@@ -242,6 +253,7 @@ enum pdx_status pdx_events_write(struct pdx_recording *recording,
 	pdx_stream_close(listing->stream);
 	pdx_vec_fini(&listing->frames);
 	pdx_out_fini(&listing->held);
+	pdx_out_fini(&listing->waiting);
 	free(listing);
 	return status;
 }

@@ -153,8 +153,8 @@ size_t pdx_event_line_write_json(const struct pdx_event_line *line, struct pdx_o
 		trace_at = write_trace(&json, record);
 	if (line->has_chain)
 		write_chain(&json, line);
-	if (line->branches.left)
-		write_branches(&json, line->branches);
+	if (line->branches)
+		write_branches(&json, *line->branches);
 	pdx_json_end_object(&json);
 	return trace_at;
 }

@@ -33,7 +33,7 @@ static void write_id(struct pdx_out *out, int32_t id, int width)
 		     ' ');
 }
 
-static void write_start(const struct pdx_event_line *line, struct pdx_out *out)
+static void write_until_fraction(const struct pdx_event_line *line, struct pdx_out *out)
 {
 	const struct pdx_record *record = line->record;
 
@@ -51,8 +51,53 @@ static void write_start(const struct pdx_event_line *line, struct pdx_out *out)
 		pdx_out_char(out, ' ');
 		write_decimal(out, record->time / NANOSECONDS, 5, ' ');
 		pdx_out_char(out, '.');
-		write_decimal(out, record->time % NANOSECONDS, 9, '0');
 	}
+}
+
+static void write_fraction(struct pdx_out *out, uint32_t nanoseconds)
+{
+	enum { DIGITS = 9 };
+	char *room = pdx_out_reserve(out, DIGITS);
+	const uint32_t thirds[] = { nanoseconds / 1000000, nanoseconds / 1000 % 1000,
+				    nanoseconds % 1000 };
+
+	if (!room)
+		return;
+	for (size_t i = 0; i < PDX_COUNT(thirds); i++) {
+		*room++ = (char)('0' + thirds[i] / 100);
+		*room++ = (char)('0' + thirds[i] / 10 % 10);
+		*room++ = (char)('0' + thirds[i] % 10);
+	}
+	pdx_out_commit(out, room);
+}
+
+/* out is in memory, so what was just written can be read back. */
+static void write_start(const struct pdx_event_line *line, struct pdx_line_start *start,
+			struct pdx_out *out)
+{
+	const struct pdx_record *record = line->record;
+	struct pdx_recent_start *recent =
+		&start->recent[(line->task->index + 7 * (uint32_t)record->cpu) %
+			       PDX_COUNT(start->recent)];
+	uint64_t second = record->time == PDX_NO_TIME ? PDX_NO_TIME : record->time / NANOSECONDS;
+	size_t first = out->used;
+
+	if (recent->task == line->task && recent->second == second && recent->pid == record->pid &&
+	    recent->tid == record->tid && recent->cpu == record->cpu) {
+		pdx_out_bytes(out, recent->text, recent->length);
+	} else {
+		write_until_fraction(line, out);
+		if (!out->failure && out->used - first <= sizeof(recent->text)) {
+			*recent = (struct pdx_recent_start){
+				line->task,  second,	  record->pid,
+				record->tid, record->cpu, (uint32_t)(out->used - first),
+				""
+			};
+			memcpy(recent->text, out->bytes + first, recent->length);
+		}
+	}
+	if (record->time != PDX_NO_TIME)
+		write_fraction(out, (uint32_t)(record->time % NANOSECONDS));
 	pdx_out_string(out, ": ");
 }
 
@@ -111,9 +156,10 @@ static void write_branches(struct pdx_cursor branches, struct pdx_out *out)
 	}
 }
 
-size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_out *out)
+size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_line_start *start,
+				 struct pdx_out *out)
 {
-	write_start(line, out);
+	write_start(line, start, out);
 	if (line->change)
 		write_switch(line->change, out);
 	else
@@ -121,7 +167,8 @@ size_t pdx_event_line_write_text(const struct pdx_event_line *line, struct pdx_o
 
 	size_t trace_at = out->used;
 
-	write_branches(line->branches, out);
+	if (line->branches)
+		write_branches(*line->branches, out);
 	pdx_out_char(out, '\n');
 	for (size_t i = 0; i < line->frame_count; i++) {
 		pdx_out_char(out, '\t');
