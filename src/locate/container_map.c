@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "image/jit/jit.h"
+#include "image/jit/perf_map.h"
 #include "locate/lookup.h"
 
 struct search {
@@ -31,13 +31,13 @@ static int32_t pid_in_name(const char *name, const char *prefix, const char *suf
 	return pid <= INT32_MAX ? (int32_t)pid : 0;
 }
 
-static bool fits(const struct pdx_machine *machine, const struct pdx_jit *map, int32_t pid)
+static bool fits(const struct pdx_machine *machine, const struct pdx_perf_map *map, int32_t pid)
 {
 	uint64_t until;
 	const struct pdx_task *task = pdx_machine_task(machine, pid, PDX_NO_TIME, &until);
 	struct pdx_mapping mapping;
 
-	pdx_vec_each (function, &map->overlay.ranges)
+	pdx_vec_each (function, &map->pieces)
 		if (pdx_machine_mapping(machine, task, function->start, PDX_NO_TIME, &mapping) &&
 		    mapping.dso->kind == PDX_DSO_ANONYMOUS)
 			return true;
@@ -49,10 +49,10 @@ static enum pdx_status consider(struct search *search, const char *path, int32_t
 {
 	const struct pdx_machine *machine = search->resolver->machine;
 	PDX_CLEANUP(pdx_file_unmap) struct pdx_file file = { 0 };
-	PDX_CLEANUP(pdx_jit_fini) struct pdx_jit map = { 0 };
+	PDX_CLEANUP(pdx_perf_map_fini) struct pdx_perf_map map = { 0 };
 
 	PDX_TRY(pdx_file_map(&file, path, err));
-	PDX_TRY(pdx_perf_map_read(&map, pdx_file_text(&file), err));
+	PDX_TRY(pdx_perf_map_read(&map, &file, err));
 	/* A fork shares addresses, so the map may be that of the process that it is named after. */
 	if (!fits(machine, &map, search->pid) || fits(machine, &map, named))
 		return PDX_OK;

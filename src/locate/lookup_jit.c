@@ -2,12 +2,17 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/number.h"
 #include "image/jit/jit.h"
+#include "image/jit/perf_map.h"
 #include "locate/lookup.h"
 
 #define NO_LAYER UINT32_MAX
 #define UNUSABLE_REMEDY "give the file that the JIT compiler wrote with --symfs DIR"
 #define SECOND UINT64_C(1000000000)
+
+/* Once there are so many bytes of perf maps, further ones are slower to read, but take no room. */
+enum { RESIDENT_MAP_BYTES = 32 << 20 };
 
 /* A jitdump file or a perf map. */
 struct jit_file {
@@ -15,7 +20,6 @@ struct jit_file {
 	const char *packed;
 	bool verified;
 	struct pdx_file mapped;
-	struct pdx_jit jit;
 };
 
 enum clock_fit { CLOCK_SAME, CLOCK_NEAR, CLOCK_UNRELATED };
@@ -23,6 +27,8 @@ enum clock_fit { CLOCK_SAME, CLOCK_NEAR, CLOCK_UNRELATED };
 /* The dump is asked first: it has code and times, which the map lacks. */
 struct pdx_jit_files {
 	struct jit_file dump, map;
+	struct pdx_jit dumped;
+	struct pdx_perf_map listed;
 	enum clock_fit clock;
 	struct pdx_obstacle dump_obstacle;
 	struct pdx_trail trail;
@@ -37,7 +43,7 @@ struct process {
 
 struct pdx_jit_index {
 	struct pdx_map processes;
-	size_t dsos_seen;
+	size_t dsos_seen, map_bytes;
 	PDX_VEC(struct pdx_jit_files *) all_files;
 };
 
@@ -67,12 +73,26 @@ static bool index_dumps(struct pdx_jit_index *index, const struct pdx_machine *m
 	return true;
 }
 
-static void close_file(struct jit_file *file)
+static void close_dump(struct pdx_jit_files *files)
 {
-	pdx_jit_fini(&file->jit);
-	pdx_file_unmap(&file->mapped);
-	file->jit = (struct pdx_jit){ 0 };
-	file->mapped = (struct pdx_file){ 0 };
+	pdx_jit_fini(&files->dumped);
+	files->dumped = (struct pdx_jit){ 0 };
+	pdx_file_unmap(&files->dump.mapped);
+}
+
+static void close_map(struct pdx_jit_files *files)
+{
+	pdx_perf_map_fini(&files->listed);
+	pdx_file_unmap(&files->map.mapped);
+}
+
+static enum pdx_status read_map(struct pdx_jit_index *index, struct pdx_jit_files *files,
+				struct pdx_error *err)
+{
+	files->listed =
+		(struct pdx_perf_map){ .drops_pages = index->map_bytes > RESIDENT_MAP_BYTES };
+	index->map_bytes += files->map.mapped.size;
+	return pdx_perf_map_read(&files->listed, &files->map.mapped, err);
 }
 
 /* dump is NULL for a perf map. */
@@ -88,15 +108,16 @@ static void consider(struct pdx_resolver *resolver, struct pdx_jit_files *files,
 	if (status == PDX_OK && by_inode)
 		wrong = pdx_inode_mismatch(resolver, dump, candidate->path, &file->mapped.status);
 	if (status == PDX_OK && !wrong && dump)
-		status = pdx_jitdump_read(&file->jit, file->mapped.bytes, file->mapped.size, &err);
+		status = pdx_jitdump_read(&files->dumped, file->mapped.bytes, file->mapped.size,
+					  &err);
 	else if (status == PDX_OK && !wrong)
-		status = pdx_perf_map_read(&file->jit, pdx_file_text(&file->mapped), &err);
+		status = read_map(resolver->jit_index, files, &err);
 	if (wrong)
 		pdx_trail_refuse(resolver, &files->trail, candidate->path, wrong);
 	else if (status != PDX_OK)
 		pdx_trail_fail(resolver, &files->trail, candidate, &err);
 	if (wrong || status != PDX_OK) {
-		close_file(file);
+		(dump ? close_dump : close_map)(files);
 		return;
 	}
 	file->path = pdx_resolver_text(resolver, "%s", candidate->path);
@@ -189,7 +210,7 @@ static struct pdx_jit_files *find_files(struct pdx_resolver *resolver,
 	if (process->dump)
 		find_file(resolver, files, process->dump, process->dump->path);
 	if (files->dump.path)
-		files->clock = fit_clock(resolver, &files->dump.jit);
+		files->clock = fit_clock(resolver, &files->dumped);
 	else
 		files->dump_obstacle = files->trail.obstacle;
 	find_file(resolver, files, NULL,
@@ -225,16 +246,43 @@ static struct pdx_jit_files *files_of(struct pdx_resolver *resolver, int32_t pid
 	return process ? process->files : NULL;
 }
 
+/* NULL if all of the file was read. */
+static const char *damage_in(struct pdx_resolver *resolver, const struct pdx_jit_files *files,
+			     const struct jit_file *file)
+{
+	const struct pdx_perf_map *map = &files->listed;
+	char text[PDX_ERROR_TEXT_SIZE];
+
+	if (file == &files->dump && files->dumped.damaged)
+		return pdx_resolver_text(resolver, "%s",
+					 pdx_error_text(&files->dumped.damage, text));
+	if (file == &files->dump || !map->bad_lines)
+		return NULL;
+	return pdx_resolver_text(
+		resolver, "skipped %zu line%s not of the form START SIZE NAME, from line %zu",
+		map->bad_lines, pdx_plural(map->bad_lines), map->first_bad_line);
+}
+
+static struct pdx_image *new_image(const struct pdx_jit_files *files, const struct jit_file *file,
+				   uint32_t layer)
+{
+	static const struct pdx_perf_map empty;
+
+	if (file == &files->dump)
+		return pdx_jit_image_new(&files->dumped, layer);
+	return pdx_perf_map_image_new(layer == NO_LAYER ? &empty : &files->listed);
+}
+
 static void explain(struct pdx_lookup *lookup, const struct jit_file *file, bool timeless)
 {
 	struct pdx_binary *binary = &lookup->binary;
-	char text[PDX_ERROR_TEXT_SIZE];
+	const char *damage = damage_in(lookup->resolver, lookup->jit_files, file);
 
 	binary->state = file->verified && !timeless ? PDX_BINARY_VERIFIED : PDX_BINARY_UNVERIFIED;
 	binary->problem = binary->remedy = NULL;
-	if (file->jit.damaged) {
-		binary->problem = pdx_resolver_text(lookup->resolver, "%s: %s", binary->found_at,
-						    pdx_error_text(&file->jit.damage, text));
+	if (damage) {
+		binary->problem =
+			pdx_resolver_text(lookup->resolver, "%s: %s", binary->found_at, damage);
 		binary->remedy = "let the program end normally, so that it completes the file";
 	} else if (timeless) {
 		binary->problem = "the capture and the jitdump file have different "
@@ -258,7 +306,7 @@ static void describe(struct pdx_lookup *lookup, struct pdx_jit_files *files,
 	struct pdx_binary *binary = &lookup->binary;
 
 	lookup->jit_files = files;
-	binary->image = pdx_resolver_own(resolver, pdx_jit_image_new(&file->jit, layer));
+	binary->image = pdx_resolver_own(resolver, new_image(files, file, layer));
 	binary->found_at = pdx_resolver_shown(resolver, file->path);
 	binary->tried = pdx_trail_lines(&files->trail);
 	binary->has_symbols = true;
@@ -290,46 +338,52 @@ void pdx_lookup_jit(struct pdx_lookup *lookup)
 				   "node --perf-prof, java -XX:+DumpPerfMapAtExit, python -X perf");
 }
 
-/* Narrows the region, and returns the function's range; NULL if the file has none there. */
-static const struct pdx_overlay_range *find_function(const struct jit_file *file,
-						     enum clock_fit clock, uint64_t address,
-						     uint64_t time, struct pdx_region *region)
+/* Narrows the region, and returns the function's range; NULL if the dump has none there. */
+static const struct pdx_overlay_range *find_dumped(const struct pdx_jit_files *files,
+						   uint64_t address, uint64_t time,
+						   struct pdx_region *region)
 {
-	if (!file->path)
+	if (!files->dump.path)
 		return NULL;
 
-	struct pdx_overlay_hit hit = pdx_overlay_at(&file->jit.overlay, address, time);
+	struct pdx_overlay_hit hit = pdx_overlay_at(&files->dumped.overlay, address, time);
 
-	if (clock != CLOCK_SAME && !hit.reused) {
+	if (files->clock != CLOCK_SAME && !hit.reused) {
 		pdx_region_narrow(region, hit.start, hit.end, 0, UINT64_MAX);
 		return hit.range ? hit.range : hit.next;
 	}
 	pdx_region_narrow(region, hit.start, hit.end, hit.range ? hit.range->time : 0,
 			  hit.next ? hit.next->time : UINT64_MAX);
-	return clock == CLOCK_UNRELATED ? NULL : hit.range;
+	return files->clock == CLOCK_UNRELATED ? NULL : hit.range;
+}
+
+/* Narrows the region too. */
+static bool is_listed(const struct pdx_jit_files *files, uint64_t address,
+		      struct pdx_region *region)
+{
+	uint64_t start, end;
+	bool listed = pdx_perf_map_at(&files->listed, address, &start, &end);
+
+	pdx_region_narrow(region, start, end, 0, UINT64_MAX);
+	return listed;
 }
 
 /* Returns whether one of the files names the address. */
 static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, uint64_t address,
 		       uint64_t time, struct pdx_region *region)
 {
-	const struct jit_file *file = &files->dump;
-	const struct pdx_overlay_range *range =
-		find_function(file, files->clock, address, time, region);
+	const struct pdx_overlay_range *range = find_dumped(files, address, time, region);
+	const struct jit_file *file = range ? &files->dump : &files->map;
+	uint32_t layer = range ? range->layer : 0;
 	bool added;
 
-	if (!range) {
-		file = &files->map;
-		range = find_function(file, CLOCK_SAME, address, time, region);
-	}
-	if (!range)
+	if (!range && !is_listed(files, address, region))
 		return false;
 
-	struct pdx_lookup *generation =
-		pdx_lookup_variant(lookup, (uintptr_t)file, range->layer, &added);
+	struct pdx_lookup *generation = pdx_lookup_variant(lookup, (uintptr_t)file, layer, &added);
 
 	if (generation && added)
-		describe(generation, files, file, range->layer);
+		describe(generation, files, file, layer);
 	if (generation)
 		region->binary = &generation->binary;
 	return true;
@@ -340,8 +394,8 @@ bool pdx_jit_names(struct pdx_resolver *resolver, int32_t pid, uint64_t address,
 {
 	const struct pdx_jit_files *files = files_of(resolver, pid);
 
-	return files && (find_function(&files->dump, files->clock, address, time, region) ||
-			 find_function(&files->map, CLOCK_SAME, address, time, region));
+	return files &&
+	       (find_dumped(files, address, time, region) || is_listed(files, address, region));
 }
 
 /* A child may run code that it compiled itself, in memory that it inherited. */
@@ -387,8 +441,8 @@ void pdx_jit_index_free(struct pdx_jit_index *index)
 	if (!index)
 		return;
 	pdx_vec_each (files, &index->all_files) {
-		close_file(&(*files)->dump);
-		close_file(&(*files)->map);
+		close_dump(*files);
+		close_map(*files);
 		pdx_vec_fini(&(*files)->trail.lines);
 	}
 	pdx_vec_fini(&index->all_files);

@@ -54,14 +54,20 @@ bool pdx_cover_seal(struct pdx_cover *cover)
 	return true;
 }
 
+uint32_t pdx_cover_after_edge(const struct pdx_cover *cover, size_t edge)
+{
+	uint32_t rank = 0;
+
+	for (size_t node = cover->edges.count + edge; node; node /= 2)
+		raise_rank(&rank, cover->ranks[node]);
+	return rank;
+}
+
 uint32_t pdx_cover_find(const struct pdx_cover *cover, uint64_t address)
 {
 	size_t before = edges_up_to(cover, address);
-	uint32_t rank = 0;
 
-	for (size_t node = before ? cover->edges.count + before - 1 : 0; node; node /= 2)
-		raise_rank(&rank, cover->ranks[node]);
-	return rank;
+	return before ? pdx_cover_after_edge(cover, before - 1) : 0;
 }
 
 void pdx_cover_fini(struct pdx_cover *cover)

@@ -24,6 +24,9 @@ bool pdx_cover_seal(struct pdx_cover *cover);
 /* The highest rank of the ranges that hold the address, or 0. */
 uint32_t pdx_cover_find(const struct pdx_cover *cover, uint64_t address);
 
+/* The same from an edge up to the next, which must be greater. */
+uint32_t pdx_cover_after_edge(const struct pdx_cover *cover, size_t edge);
+
 void pdx_cover_fini(struct pdx_cover *cover);
 
 #endif

@@ -100,9 +100,7 @@ static size_t jit_frames(struct pdx_image *image, uint64_t address, struct pdx_f
 
 static const char *jit_debug_problem(struct pdx_image *image)
 {
-	if (((struct jit_image *)image)->jit->lines.count)
-		return NULL;
-	return "the JIT compiler wrote no lines: make it write a jitdump file, as node --perf-prof does";
+	return ((struct jit_image *)image)->jit->lines.count ? NULL : PDX_JIT_WITHOUT_LINES;
 }
 
 static void jit_free(struct pdx_image *image)

@@ -1,10 +1,13 @@
-/* The code that a JIT compiler declared in a jitdump file or a perf map. */
+/* The code that a JIT compiler declared in a jitdump file. */
 #ifndef PDX_IMAGE_JIT_JIT_H
 #define PDX_IMAGE_JIT_JIT_H
 
 #include "base/arena.h"
 #include "image/image_kind.h"
 #include "image/jit/overlay.h"
+
+#define PDX_JIT_WITHOUT_LINES \
+	"the JIT compiler wrote no lines: make it write a jitdump file, as node --perf-prof does"
 
 struct pdx_jit_line {
 	uint64_t offset; /* into the function */
@@ -15,7 +18,7 @@ struct pdx_jit_line {
 
 struct pdx_jit_function {
 	const char *name;
-	const uint8_t *code; /* NULL in a perf map */
+	const uint8_t *code;
 	size_t first_line, line_count;
 };
 
@@ -33,14 +36,13 @@ struct pdx_jit {
 };
 
 /*
- * Both keep what they can read of a damaged file. They fail if memory runs out, or it is not of the
- * format at all. The bytes of a jitdump file must outlive jit.
+ * Keeps what it can read of a damaged file. Fails if memory runs out, or it is not of the format at
+ * all. The bytes must outlive jit.
  */
 enum pdx_status pdx_jitdump_read(struct pdx_jit *jit, const uint8_t *bytes, size_t size,
 				 struct pdx_error *err);
-enum pdx_status pdx_perf_map_read(struct pdx_jit *jit, struct pdx_span text, struct pdx_error *err);
 
-/* For the readers: adds the function that is at [start, start + size) from a time on. */
+/* For the reader: adds the function that is at [start, start + size) from a time on. */
 enum pdx_status pdx_jit_add_range(struct pdx_jit *jit, size_t function, uint64_t start,
 				  uint64_t size, uint64_t time, struct pdx_error *err);
 enum pdx_status pdx_jit_finish(struct pdx_jit *jit, struct pdx_error *err);
