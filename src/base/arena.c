@@ -7,7 +7,7 @@
 
 #include "base/vec.h"
 
-enum { ALIGNMENT = 8, FIRST_CHUNK = 1024, LARGEST_CHUNK = 1 << 20 };
+enum { ALIGNMENT = 8, FIRST_CHUNK = 256, LARGEST_CHUNK = 1 << 20 };
 
 struct pdx_arena_chunk {
 	struct pdx_arena_chunk *older;

@@ -29,6 +29,15 @@ enum pdx_status pdx_images_new(struct pdx_images **images, const struct pdx_sear
 			       struct pdx_error *err);
 void pdx_images_free(struct pdx_images *images); /* accepts NULL */
 
+/*
+ * Limits the bytes of the images that are kept for later captures. Those of the capture that was
+ * closed last stay in any case.
+ */
+void pdx_images_set_budget(struct pdx_images *images, uint64_t bytes);
+
+/* Frees every image that no capture is using. False if there was none. */
+bool pdx_images_drop_unused(struct pdx_images *images);
+
 struct pdx_symbol {
 	const char *name; /* demangled */
 	uint64_t start, size;
@@ -54,7 +63,7 @@ bool pdx_image_unwind_extent(struct pdx_image *image, uint64_t address, struct p
 /* The same by its symbol, if it has one. */
 bool pdx_image_function(struct pdx_image *image, uint64_t address, struct pdx_extent *extent);
 
-/* The file that holds its code. NULL for an image of another kind. */
+/* The file with its code; NULL for another kind. Its handle and sections belong to the image. */
 const struct pdx_elf *pdx_image_elf(const struct pdx_image *image);
 
 /* The path of the file with its DWARF, which is searched for on first use. NULL if none. */

@@ -87,9 +87,13 @@ static void consider(struct pdx_debug_files *files, const struct pdx_candidate *
 	if (path && elf->symtab && lacks_symbols(files)) {
 		files->symbols = elf;
 		files->symbols_path = path;
-	} else {
-		pdx_elf_close(elf);
+		return;
 	}
+	if (path && path == files->dwarf_path) {
+		files->dwarf = elf->file;
+		elf->file = (struct pdx_file){ 0 };
+	}
+	pdx_elf_close(elf);
 }
 
 static bool is_complete(const struct pdx_debug_files *files)
@@ -137,6 +141,13 @@ void pdx_debug_files_search(struct pdx_debug_files *files)
 	if (fetched)
 		consider(files, &(struct pdx_candidate){ fetched, PDX_FROM_CACHE, false });
 	files->searched = true;
+}
+
+const struct pdx_file *pdx_debug_files_dwarf(const struct pdx_debug_files *files)
+{
+	if (files->dwarf_path == files->symbols_path)
+		return &files->symbols->file;
+	return files->dwarf.size ? &files->dwarf : &files->binary->file;
 }
 
 /* The candidate that the link accepts, or NULL. */
@@ -194,6 +205,7 @@ bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *lin
 void pdx_debug_files_fini(struct pdx_debug_files *files)
 {
 	pdx_elf_close(files->symbols);
+	pdx_file_unmap(&files->dwarf);
 	pdx_vec_fini(&files->tried);
 	pdx_map_fini(&files->linked);
 	pdx_strings_fini(&files->linked_names);

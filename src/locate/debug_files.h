@@ -21,6 +21,7 @@ struct pdx_debug_files {
 	struct pdx_elf *symbols; /* NULL if the binary has its own, or none were found */
 	const char *symbols_path;
 	const char *dwarf_path; /* may be the binary's own; NULL if none was found */
+	struct pdx_file dwarf;	/* its mapping, unless that is the binary's or the symbols' */
 	PDX_VEC(const char *) tried;
 	const char *unreadable; /* says that a debug file is there, and why it is of no use */
 
@@ -31,6 +32,9 @@ struct pdx_debug_files {
 
 /* Searches, once, for what the binary lacks. */
 void pdx_debug_files_search(struct pdx_debug_files *files);
+
+/* The mapping of dwarf_path, which is not NULL. */
+const struct pdx_file *pdx_debug_files_dwarf(const struct pdx_debug_files *files);
 
 /* As the find of struct pdx_dwarf_finder, with a struct pdx_debug_files for context. */
 bool pdx_debug_files_find_linked(void *context, const struct pdx_dwarf_link *link);

@@ -7,34 +7,128 @@
 #include "image/elf/eh_frame.h"
 #include "image/elf/symbols.h"
 #include "image/go/go.h"
+#include "image/pages.h"
 #include "locate/debug_files.h"
 
 enum { MINI_DEBUG_INFO_LIMIT = 256 << 20 };
+
+/* By address and not by text: callers tell functions of one name apart by that. */
+struct symbol_name {
+	const char *key, *copy;
+};
 
 struct elf_image {
 	struct pdx_image image;
 	struct pdx_elf *elf;
 	struct pdx_roots roots;
+	struct pdx_sleeper sleeper;
 
 	pthread_mutex_t lock; /* over all that follows, and the handle of elf */
 	struct pdx_debug_files files;
-	bool symbols_read, stubs_read, eh_frame_read, dwarf_opened, go_opened;
+	bool symbols_read, stubs_read, eh_frame_read, dwarf_sought, go_opened;
+	bool handles_closed;
+
+	/* The names that it has given. They outlast sleep, and reading them wakes no page. */
+	struct pdx_strings names;
+	struct pdx_map symbol_names;
+
 	struct pdx_symbols symbols, ifuncs, stubs;
 	struct pdx_eh_functions eh_functions;
 	uint8_t *mini_bytes;
 	struct pdx_elf *mini;
-	struct pdx_dwarf *dwarf;
+	bool has_dwarf;
+	struct pdx_dwarf *dwarf; /* sleep closes it */
 	const char *dwarf_problem;
 	struct pdx_go *go;
 	const char *go_problem;
 	bool lines_missed; /* beside the Go code */
 };
 
+static const char *keep(struct elf_image *self, const char *name)
+{
+	const char *kept = name ? pdx_intern(&self->names, name) : NULL;
+
+	if (name && !kept)
+		self->image.out_of_memory = true;
+	return kept;
+}
+
+static bool keep_symbol_name(struct elf_image *self, struct pdx_symbol *symbol)
+{
+	struct symbol_name *name = pdx_map_insert(&self->symbol_names, &symbol->name, NULL);
+
+	if (name && !name->copy)
+		name->copy = pdx_arena_string(&self->files.arena, symbol->name);
+	symbol->name = name ? name->copy : NULL;
+	if (!symbol->name)
+		self->image.out_of_memory = true;
+	return symbol->name;
+}
+
+static void close_handle(struct pdx_elf *elf)
+{
+	elf_end(elf->handle);
+	elf->handle = NULL;
+	elf->symtab = elf->dynsym = elf->mini_debug_info = NULL;
+}
+
+static void reopen_handle(struct elf_image *self, struct pdx_elf *elf)
+{
+	struct pdx_elf *again;
+	struct pdx_error err;
+
+	if (pdx_elf_from_memory(&again, elf->bytes, elf->size, &err) != PDX_OK) {
+		if (err.status == PDX_NO_MEMORY)
+			self->image.out_of_memory = true;
+		return;
+	}
+	elf->handle = again->handle;
+	elf->symtab = again->symtab;
+	elf->dynsym = again->dynsym;
+	elf->mini_debug_info = again->mini_debug_info;
+	again->handle = NULL;
+	pdx_elf_close(again);
+}
+
+static void keep_dwarf_problem(struct elf_image *self)
+{
+	if (self->dwarf && !self->dwarf_problem)
+		self->dwarf_problem = keep(self, pdx_dwarf_problem(self->dwarf));
+}
+
+static bool try_sleep(void *image)
+{
+	struct elf_image *self = image;
+
+	if (pthread_mutex_trylock(&self->lock))
+		return false;
+	keep_dwarf_problem(self);
+	pdx_dwarf_close(self->dwarf);
+	self->dwarf = NULL;
+	self->handles_closed = true;
+	close_handle(self->elf);
+	pdx_drop_pages(&self->elf->file);
+	pdx_drop_pages(&self->files.dwarf);
+	if (self->files.symbols) {
+		close_handle(self->files.symbols);
+		pdx_drop_pages(&self->files.symbols->file);
+	}
+	pthread_mutex_unlock(&self->lock);
+	return true;
+}
+
 static struct elf_image *lock(struct pdx_image *image)
 {
 	struct elf_image *self = (struct elf_image *)image;
 
 	pthread_mutex_lock(&self->lock);
+	pdx_sleeper_use(&self->sleeper);
+	if (self->handles_closed) {
+		self->handles_closed = false;
+		reopen_handle(self, self->elf);
+		if (self->files.symbols)
+			reopen_handle(self, self->files.symbols);
+	}
 	return self;
 }
 
@@ -51,6 +145,7 @@ static void unlock(struct elf_image *self)
 
 static const uint8_t *find_code(struct pdx_image *image, uint64_t address, size_t *size)
 {
+	pdx_sleeper_use(&((struct elf_image *)image)->sleeper);
 	return pdx_elf_code(pdx_image_elf(image), address, size);
 }
 
@@ -155,6 +250,7 @@ static bool find_symbol(struct pdx_image *image, uint64_t address, struct pdx_sy
 		pdx_symbols_find(&self->symbols, address, symbol) ||
 		find_stub(self, address, symbol);
 
+	found = found && keep_symbol_name(self, symbol);
 	unlock(self);
 	return found;
 }
@@ -175,14 +271,8 @@ static bool find_unwind_extent(struct pdx_image *image, uint64_t address, struct
 	return found;
 }
 
-static void open_dwarf(struct elf_image *self)
+static void seek_dwarf(struct elf_image *self)
 {
-	struct pdx_dwarf_finder finder = { pdx_debug_files_find_linked, &self->files };
-	struct pdx_error err;
-
-	if (self->dwarf_opened)
-		return;
-	self->dwarf_opened = true;
 	pdx_debug_files_search(&self->files);
 	if (!self->files.dwarf_path && pdx_starts_with(self->files.source.recorded_path, "[vdso")) {
 		self->dwarf_problem = "its lines are in the kernel's debug package";
@@ -191,9 +281,22 @@ static void open_dwarf(struct elf_image *self)
 	} else if (!self->files.dwarf_path) {
 		self->dwarf_problem = "it has no debug information: build it with -g, install its "
 				      "debug package, or use --debuginfod";
-	} else if (pdx_dwarf_open(&self->dwarf, self->files.dwarf_path, &finder, &err) != PDX_OK) {
-		self->image.out_of_memory = true;
 	}
+	self->has_dwarf = self->files.dwarf_path;
+	self->dwarf_sought = true;
+}
+
+static void open_dwarf(struct elf_image *self)
+{
+	struct pdx_dwarf_finder finder = { pdx_debug_files_find_linked, &self->files };
+	struct pdx_error err;
+
+	if (!self->dwarf_sought)
+		seek_dwarf(self);
+	if (self->has_dwarf && !self->dwarf &&
+	    pdx_dwarf_open(&self->dwarf, pdx_debug_files_dwarf(&self->files),
+			   self->files.dwarf_path, &finder, &err) != PDX_OK)
+		self->image.out_of_memory = true;
 }
 
 static size_t find_frames(struct pdx_image *image, uint64_t address, struct pdx_frame *frames)
@@ -205,7 +308,11 @@ static size_t find_frames(struct pdx_image *image, uint64_t address, struct pdx_
 	size_t count = self->dwarf ? pdx_dwarf_frames(self->dwarf, address, frames) : 0;
 	struct pdx_symbol symbol;
 
-	if (!self->dwarf && open_go(self)) {
+	for (size_t i = 0; i < count; i++) {
+		frames[i].function = keep(self, frames[i].function);
+		frames[i].file = keep(self, frames[i].file);
+	}
+	if (!self->has_dwarf && open_go(self)) {
 		count = pdx_go_frames(self->go, address, frames);
 		self->lines_missed |= !count;
 	}
@@ -220,13 +327,16 @@ static const char *debug_problem(struct pdx_image *image)
 {
 	struct elf_image *self = lock(image);
 
-	open_dwarf(self);
+	if (!self->dwarf_sought)
+		open_dwarf(self);
+	keep_dwarf_problem(self);
 
-	const char *problem = self->dwarf ? pdx_dwarf_problem(self->dwarf) : self->dwarf_problem;
+	const char *problem = self->dwarf_problem;
 
-	if (!self->dwarf && open_go(self) && (!self->lines_missed || pdx_go_covers_text(self->go)))
+	if (!self->has_dwarf && open_go(self) &&
+	    (!self->lines_missed || pdx_go_covers_text(self->go)))
 		problem = NULL;
-	if (!self->dwarf && self->go_problem)
+	if (!self->has_dwarf && self->go_problem)
 		problem = self->go_problem;
 	unlock(self);
 	return problem;
@@ -245,6 +355,9 @@ static void free_image(struct pdx_image *image)
 {
 	struct elf_image *self = (struct elf_image *)image;
 
+	pdx_sleeper_leave(&self->sleeper);
+	pdx_strings_fini(&self->names);
+	pdx_map_fini(&self->symbol_names);
 	pdx_dwarf_close(self->dwarf);
 	pdx_go_close(self->go);
 	pdx_eh_functions_fini(&self->eh_functions);
@@ -289,7 +402,11 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 	self->image = (struct pdx_image){ .kind = &kind, .elf = elf, .bits = pdx_elf_bits(elf) };
 	self->elf = elf;
 	self->roots = *source->roots;
+	self->sleeper.awake = source->awake;
+	self->sleeper.owner = self;
+	self->sleeper.try_sleep = try_sleep;
 	pthread_mutex_init(&self->lock, NULL);
+	self->symbol_names = PDX_MAP(struct symbol_name);
 	self->files.binary = elf;
 	self->files.linked = PDX_MAP(struct pdx_linked_file);
 	self->files.source = *source;
@@ -302,6 +419,24 @@ enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 	}
 	*image = &self->image;
 	return PDX_OK;
+}
+
+size_t pdx_elf_image_footprint(struct pdx_image *image)
+{
+	struct elf_image *self = (struct elf_image *)image;
+
+	pthread_mutex_lock(&self->lock);
+
+	size_t size = self->elf->size + self->files.dwarf.size +
+		      (self->files.symbols ? self->files.symbols->size : 0) +
+		      (self->mini ? self->mini->size : 0) +
+		      (self->dwarf ? pdx_dwarf_footprint(self->dwarf) : 0) +
+		      self->symbols.entries.capacity * sizeof(struct pdx_symbol_entry) +
+		      self->symbols.names.reserved + self->names.arena.reserved +
+		      self->files.arena.reserved;
+
+	pthread_mutex_unlock(&self->lock);
+	return size;
 }
 
 bool pdx_elf_image_has_symbols(struct pdx_image *image, struct pdx_names *tried)

@@ -4,6 +4,7 @@
 
 #include "image/elf/file.h"
 #include "image/image_kind.h"
+#include "locate/awake.h"
 #include "locate/candidates.h"
 #include "locate/resolver.h"
 
@@ -11,14 +12,16 @@
 struct pdx_elf_source {
 	const struct pdx_roots *roots;
 	const char *recorded_path, *found_at;
-	const char *packed; /* its directory in a bundle */
+	const char *packed;	 /* its directory in a bundle */
+	struct pdx_awake *awake; /* may be NULL */
 };
 
 /* Takes over elf, even on failure, and copies source, though not the strings of its roots. */
 enum pdx_status pdx_elf_image_new(struct pdx_image **image, struct pdx_elf *elf,
 				  const struct pdx_elf_source *source, struct pdx_error *err);
 
-/* Only the members of the result may be read: its handle belongs to the image. */
+/* About the bytes that it has mapped and allocated. */
+size_t pdx_elf_image_footprint(struct pdx_image *image);
 
 /*
  * Whether it or a debug file has a full symbol table, or Go's table names all its code. If not,

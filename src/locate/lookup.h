@@ -68,7 +68,8 @@ struct pdx_resolver {
 	bool out_of_memory; /* set by whatever fails to allocate, and checked once for each call */
 	PDX_VEC(struct pdx_lookup *) lookups;
 	struct pdx_map by_dso, variants;
-	PDX_VEC(struct pdx_image *) own_images, shared_images;
+	PDX_VEC(struct pdx_image *) own_images;
+	PDX_VEC(struct pdx_shared_image *) shared_images;
 
 	/* Each is made when it is first needed. */
 	struct pdx_boot *boot;

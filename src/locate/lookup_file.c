@@ -228,7 +228,8 @@ static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choi
 {
 	struct pdx_resolver *resolver = lookup->resolver;
 	struct pdx_elf_source source = { &resolver->roots, lookup->dso->path, choice->path,
-					 lookup->packed };
+					 lookup->packed, pdx_images_awake(resolver->images) };
+	struct pdx_shared_image *shared;
 	struct pdx_image *image = NULL;
 	struct pdx_error err;
 
@@ -236,10 +237,13 @@ static struct pdx_image *make_image(struct pdx_lookup *lookup, const struct choi
 		(void)pdx_elf_image_new(&image, choice->elf, &source, &err);
 		return pdx_resolver_own(resolver, image);
 	}
-	if (pdx_images_share(resolver->images, choice->elf, &source, &image, &err) != PDX_OK ||
-	    !pdx_vec_push(&resolver->shared_images, image))
-		resolver->out_of_memory = true;
-	return image;
+	if (pdx_images_borrow(resolver->images, choice->elf, &source, &shared, &err) == PDX_OK) {
+		if (pdx_vec_push(&resolver->shared_images, shared))
+			return pdx_shared_image(shared);
+		pdx_images_give_back(resolver->images, &shared, 1);
+	}
+	resolver->out_of_memory = true;
+	return NULL;
 }
 
 const char *pdx_lookup_elf(struct pdx_lookup *lookup, const struct pdx_candidates *candidates,

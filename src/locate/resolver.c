@@ -42,6 +42,8 @@ void pdx_resolver_free(struct pdx_resolver *resolver)
 	pdx_poke_index_free(resolver->poke_index);
 	pdx_map_fini(&resolver->variants);
 	pdx_vec_fini(&resolver->own_images);
+	pdx_images_give_back(resolver->images, resolver->shared_images.items,
+			     resolver->shared_images.count);
 	pdx_vec_fini(&resolver->shared_images);
 	pdx_vec_fini(&resolver->lookups);
 	pdx_map_fini(&resolver->by_dso);
@@ -175,8 +177,8 @@ enum pdx_status pdx_resolver_status(struct pdx_resolver *resolver, struct pdx_er
 
 	pdx_vec_each (image, &resolver->own_images)
 		failed |= (*image)->out_of_memory;
-	pdx_vec_each (image, &resolver->shared_images)
-		failed |= (*image)->out_of_memory;
+	pdx_vec_each (shared, &resolver->shared_images)
+		failed |= pdx_shared_image(*shared)->out_of_memory;
 	pthread_mutex_unlock(&resolver->lock);
 
 	struct pdx_error cause;

@@ -27,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pdx_dwarf *dwarf;
 	struct pdx_error err;
 
-	if (pdx_dwarf_open(&dwarf, file.path, &finder, &err) != PDX_OK)
+	if (pdx_dwarf_open(&dwarf, &(struct pdx_file){ .bytes = data, .size = size }, file.path,
+			   &finder, &err) != PDX_OK)
 		abort();
 	for (uint64_t address = CODE_START; address < CODE_END; address += 3) {
 		for (size_t i = pdx_dwarf_frames(dwarf, address, frames); i--;) {

@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const char *const nowhere[] = { "/dev/null" };
 	const struct pdx_search search = { .symfs = { nowhere, 1 } };
 	const struct pdx_roots roots = { .search = &search };
-	const struct pdx_elf_source source = { &roots, "/opt/demo/a", NULL, "a" };
+	const struct pdx_elf_source source = { &roots, "/opt/demo/a", NULL, "a", NULL };
 	struct pdx_image *image;
 	struct pdx_error err;
 	struct pdx_elf *elf;

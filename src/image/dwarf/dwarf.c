@@ -208,6 +208,7 @@ static bool index_unit_ranges(struct pdx_dwarf *dwarf)
 
 struct opening {
 	struct pdx_dwarf *dwarf;
+	const struct pdx_file *mapped;
 	const char *path;
 };
 
@@ -218,7 +219,7 @@ static void open_sections(void *context)
 	struct pdx_dwarf_file *file = &dwarf->file;
 	struct pdx_error err;
 
-	if (pdx_dwarf_file_open(file, opening->path, false, &err) != PDX_OK) {
+	if (pdx_dwarf_file_borrow(file, opening->mapped, opening->path, &err) != PDX_OK) {
 		complain_of_error(dwarf, "its debug information", &err);
 		return;
 	}
@@ -247,8 +248,9 @@ static void open_sections(void *context)
 		dwarf->out_of_memory = true;
 }
 
-enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
-			       const struct pdx_dwarf_finder *finder, struct pdx_error *err)
+enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const struct pdx_file *file,
+			       const char *path, const struct pdx_dwarf_finder *finder,
+			       struct pdx_error *err)
 {
 	struct pdx_dwarf *made = calloc(1, sizeof(*made));
 
@@ -257,7 +259,7 @@ enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const char *path,
 	made->units = PDX_MAP(struct unit);
 	if (finder)
 		made->finder = *finder;
-	call_libdw(made, open_sections, &(struct opening){ made, path });
+	call_libdw(made, open_sections, &(struct opening){ made, file, path });
 	*dwarf = made;
 	return PDX_OK;
 }
@@ -560,6 +562,28 @@ size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
 	if (dwarf->file.dwarf)
 		call_libdw(dwarf, find_frames, &query);
 	return query.count;
+}
+
+static size_t file_footprint(const struct pdx_dwarf_file *file)
+{
+	size_t size = file->borrowed ? 0 : file->file.size;
+
+	for (size_t i = 0; i < PDX_DEBUG_SECTIONS; i++)
+		size += file->sections[i].owned ? file->sections[i].size : 0;
+	return size;
+}
+
+size_t pdx_dwarf_footprint(const struct pdx_dwarf *dwarf)
+{
+	size_t size = file_footprint(&dwarf->file) + file_footprint(&dwarf->alternate) +
+		      file_footprint(&dwarf->package) + dwarf->arena.reserved;
+
+	pdx_map_each (struct unit, unit, &dwarf->units)
+		size += sizeof(*unit) + file_footprint(&unit->split) +
+			unit->lines.rows.capacity * sizeof(struct pdx_line_row) +
+			unit->scopes.list.capacity * sizeof(struct pdx_scope) +
+			unit->scopes.cover.edges.count * 2 * sizeof(uint64_t);
+	return size;
 }
 
 bool pdx_dwarf_out_of_memory(const struct pdx_dwarf *dwarf)

@@ -176,14 +176,12 @@ static int compare_code(const void *a, const void *b)
 	return PDX_COMPARE(left->start, right->start);
 }
 
-enum pdx_status pdx_dwarf_file_open(struct pdx_dwarf_file *file, const char *path, bool split,
-				    struct pdx_error *err)
+static enum pdx_status read_sections(struct pdx_dwarf_file *file, const char *path,
+				     struct pdx_error *err)
 {
 	GElf_Ehdr header;
 	size_t names;
 
-	*file = (struct pdx_dwarf_file){ .split = split };
-	PDX_TRY(pdx_file_map(&file->file, path, err));
 	elf_version(EV_CURRENT);
 	file->elf = elf_memory((char *)file->file.bytes, file->file.size);
 	if (!file->elf || !gelf_getehdr(file->elf, &header) || elf_getshdrstrndx(file->elf, &names))
@@ -195,6 +193,21 @@ enum pdx_status pdx_dwarf_file_open(struct pdx_dwarf_file *file, const char *pat
 		PDX_TRY(pdx_error_in_file(read_section(file, scn, names, err), path, err));
 	pdx_vec_sort(&file->code, compare_code);
 	return PDX_OK;
+}
+
+enum pdx_status pdx_dwarf_file_open(struct pdx_dwarf_file *file, const char *path, bool split,
+				    struct pdx_error *err)
+{
+	*file = (struct pdx_dwarf_file){ .split = split };
+	PDX_TRY(pdx_file_map(&file->file, path, err));
+	return read_sections(file, path, err);
+}
+
+enum pdx_status pdx_dwarf_file_borrow(struct pdx_dwarf_file *file, const struct pdx_file *mapped,
+				      const char *path, struct pdx_error *err)
+{
+	*file = (struct pdx_dwarf_file){ .file = *mapped, .borrowed = true };
+	return read_sections(file, path, err);
 }
 
 static bool build_shell(struct shell_image *image, const struct pdx_dwarf_file *file)
@@ -269,7 +282,8 @@ void pdx_dwarf_file_close(struct pdx_dwarf_file *file)
 		free(file->sections[i].owned);
 	pdx_vec_fini(&file->code);
 	elf_end(file->elf);
-	pdx_file_unmap(&file->file);
+	if (!file->borrowed)
+		pdx_file_unmap(&file->file);
 	*file = (struct pdx_dwarf_file){ 0 };
 }
 

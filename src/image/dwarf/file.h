@@ -43,6 +43,7 @@ struct pdx_unit_range {
 
 struct pdx_dwarf_file {
 	struct pdx_file file;
+	bool borrowed; /* that mapping */
 	Elf *elf;
 	bool swap, relocatable;
 	bool split; /* a .dwo or .dwp */
@@ -56,6 +57,10 @@ struct pdx_dwarf_file {
 /* Reads the sections. Close the file whether or not this works. */
 enum pdx_status pdx_dwarf_file_open(struct pdx_dwarf_file *file, const char *path, bool split,
 				    struct pdx_error *err);
+
+/* The same for a file that stays mapped meanwhile. The path is for messages. */
+enum pdx_status pdx_dwarf_file_borrow(struct pdx_dwarf_file *file, const struct pdx_file *mapped,
+				      const char *path, struct pdx_error *err);
 
 /*
  * Sets `dwarf`, for use inside pdx_libdw_call(). Before this, a .dwo may be given the sections
