@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/number.h"
@@ -8,6 +9,7 @@
 
 enum { COLUMN_STATUS, COLUMN_CAPTURE, COLUMN_PROFILE, COLUMN_ERROR, COLUMNS };
 enum { MOST_SHARDS = 1000000 };
+enum { CACHE_MIB = 1024 };
 
 static const struct pdx_column columns[COLUMNS] = {
 	{ .name = "status" }, { .name = "capture" }, { .name = "profile" }, { .name = "error" }
@@ -21,6 +23,7 @@ struct batch {
 	struct cli *cli;
 	struct pdx_batch_inputs inputs;
 	struct pdx_images *images;
+	uint64_t cache_mib;
 	struct pdx_table table; /* a row for each input */
 	size_t done, outcomes[PDX_COUNT(outcome_names)];
 	bool out_of_memory;
@@ -63,6 +66,15 @@ static enum pdx_status find_inputs(struct batch *batch, struct pdx_error *err)
 	pdx_batch_inputs_shard(&batch->inputs, shard, shards);
 	cli_print_diagnostics(cli);
 	return PDX_OK;
+}
+
+/* Mapped binaries count against a limit on the address space, which job schedulers often set. */
+static uint64_t default_cache_mib(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_AS, &limit) ? CACHE_MIB
+					    : PDX_MIN(limit.rlim_cur / 8 >> 20, CACHE_MIB);
 }
 
 /* Everything besides the capture that can change a saved profile, or whether one is written. */
@@ -179,6 +191,7 @@ static enum pdx_status analyse_all(struct batch *batch, unsigned engine, struct 
 	for (size_t i = 0; i < batch->inputs.list.count; i++)
 		PDX_TRY(pdx_table_add_row(&batch->table, (struct pdx_cell[COLUMNS]){ 0 }, err));
 	PDX_TRY(pdx_images_new(&batch->images, &cli->search, err));
+	pdx_images_set_budget(batch->images, batch->cache_mib << 20);
 	PDX_TRY(pdx_batch_run(&(struct pdx_batch){ .inputs = &batch->inputs,
 						   .directory = cli_value(cli, "output"),
 						   .images = batch->images,
@@ -196,13 +209,15 @@ static enum pdx_status analyse_all(struct batch *batch, unsigned engine, struct 
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(batch_fini) struct batch batch = { .cli = cli };
+	PDX_CLEANUP(batch_fini)
+	struct batch batch = { .cli = cli, .cache_mib = default_cache_mib() };
 	const char *directory = cli_value(cli, "output");
 	unsigned engine = PDX_PT_ENGINE_GRAPH;
 
 	if (!directory || !*directory || pdx_equal(directory, "-"))
 		return pdx_fail(err, PDX_USAGE, "name a directory for the profiles: -o DIR");
 	PDX_TRY(cli_choice(cli, "decoder", "graph,libipt", &engine, err));
+	PDX_TRY(cli_number(cli, "cache", 0, UINT32_MAX, &batch.cache_mib, err));
 	PDX_TRY(find_inputs(&batch, err));
 	PDX_TRY(analyse_all(&batch, engine, err));
 	write_result(&batch, cli);
@@ -214,6 +229,7 @@ static const struct cli_option options[] = {
 	{ "output", 'o', "DIR", "write the saved profiles into DIR", 0 },
 	{ "shard", 0, "I/N", "take only part I of N; I counts from 1 or from 0", 0 },
 	{ "force", 0, NULL, "analyse even the captures whose profiles are current", 0 },
+	{ "cache", 0, "MIB", "keep up to MIB of binaries for later captures (default 1024)", 0 },
 	{ 0 },
 };
 
@@ -224,8 +240,8 @@ const struct cli_command cli_batch = {
 	.description =
 		"Writes one saved profile, *.pdx, for each capture or bundle, several at a time.\n"
 		"mix, lines, lifted and diff read those without any binary, and merge adds them\n"
-		"up. Run again, a batch skips what is already done. A bad capture is named, the\n"
-		"others finish, and the exit status is 1.\n",
+		"up. Run again, a batch skips what is already done, unless missing binaries have\n"
+		"turned up. A bad capture is named, the others finish, and the exit status is 1.\n",
 	.examples = "pdx batch runs/ -o profiles\n"
 		    "pdx batch runs/ -o profiles --shard 3/16\n",
 	.groups = CLI_SEARCH | CLI_FILTER | CLI_JOBS | CLI_DECODER,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/draft.h"
+#include "jobs/batch_binaries.h"
 #include "profile/input.h"
 #include "profile/query/gaps.h"
 #include "profile/query/waits.h"
@@ -22,8 +23,22 @@ struct run {
 	const struct pdx_batch *batch;
 	struct job *jobs;
 	uint64_t size; /* of all inputs */
+	struct timespec start;
 	pthread_mutex_t reporting;
 };
+
+/* The saved profile that an earlier run made of the same capture, with the same options. */
+struct earlier {
+	bool exists, current;
+	struct pdx_profile profile;
+	struct pdx_diagnostics diags;
+};
+
+static void earlier_fini(struct earlier *earlier)
+{
+	pdx_profile_fini(&earlier->profile);
+	pdx_diagnostics_fini(&earlier->diags);
+}
 
 /* A capture gets its share of the threads, so that one large one does not finish alone. */
 static unsigned threads_for(const struct run *run, const struct job *job)
@@ -72,24 +87,86 @@ static enum pdx_status judge(const struct pdx_batch *batch, struct pdx_profile *
 	return PDX_OK;
 }
 
+/* One half of a saved stamp is for the capture and the options, and the other for the binaries. */
+static uint64_t whole_stamp(const struct job *job, uint32_t of_binaries)
+{
+	return job->stamp << 32 | of_binaries;
+}
+
+static enum pdx_status recall(const struct run *run, const struct job *job, const char *path,
+			      struct earlier *earlier, struct pdx_error *err)
+{
+	uint64_t stamp;
+	uint32_t now;
+
+	if (run->batch->force || !pdx_is_saved_profile(path))
+		return PDX_OK;
+
+	enum pdx_status status =
+		pdx_saved_recall(path, &stamp, &earlier->profile, &earlier->diags, err);
+
+	earlier->exists = status == PDX_OK && stamp == whole_stamp(job, (uint32_t)stamp);
+	if (!earlier->exists)
+		return status == PDX_NO_MEMORY ? status : PDX_OK;
+	PDX_TRY(pdx_batch_binaries_stamp(&earlier->profile, run->batch->images, NULL, &now, err));
+	earlier->current = !now || now == (uint32_t)stamp;
+	return pdx_diagnostics_status(&earlier->diags, err);
+}
+
+/* An earlier profile stays current if the new one would know less of some binary. */
 static enum pdx_status analyse(const struct run *run, const struct job *job, const char *path,
-			       struct pdx_diagnostics *diags, struct pdx_error *err)
+			       struct earlier *earlier, struct pdx_diagnostics *diags,
+			       struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	struct pdx_draft draft;
+	uint32_t stamp;
 
 	PDX_TRY(count(run, job, &query, diags, err));
+
+	const char *lost =
+		earlier->exists ? pdx_batch_lost_binary(&earlier->profile, &query.profile) : NULL;
+
+	if (lost) {
+		earlier->current = true;
+		pdx_diagnose(&earlier->diags, PDX_SEVERITY_WARNING, PROFILE_KEPT, .subject = lost);
+		return pdx_diagnostics_status(&earlier->diags, err);
+	}
+	PDX_TRY(pdx_batch_binaries_stamp(&query.profile, run->batch->images, &run->start, &stamp,
+					 err));
 	PDX_TRY(pdx_draft_open(&draft, path, err));
 
 	/* Saved before it is judged: a view judges the part of the profile that it shows. */
 	enum pdx_status status =
-		pdx_saved_write(&query.profile, diags, job->stamp, &draft.out, err);
+		pdx_saved_write(&query.profile, diags, whole_stamp(job, stamp), &draft.out, err);
 
 	if (status == PDX_OK)
 		status = judge(run->batch, &query.profile, diags, err);
 	if (status == PDX_OK)
 		status = pdx_draft_publish(&draft, err);
 	pdx_draft_discard(&draft);
+	return status;
+}
+
+/* The cache is never to blame for a failure: it is emptied for a second attempt, and for others. */
+static enum pdx_status update(const struct run *run, const struct job *job, const char *path,
+			      struct earlier *earlier, struct pdx_diagnostics *diags,
+			      struct pdx_error *err)
+{
+	PDX_TRY(recall(run, job, path, earlier, err));
+	if (earlier->current)
+		return PDX_OK;
+
+	enum pdx_status status = analyse(run, job, path, earlier, diags, err);
+
+	if (status != PDX_NO_MEMORY || earlier->current ||
+	    !pdx_images_drop_unused(run->batch->images))
+		return status;
+	pdx_diagnostics_fini(diags);
+	*diags = (struct pdx_diagnostics){ 0 };
+	status = analyse(run, job, path, earlier, diags, err);
+	if (status == PDX_NO_MEMORY)
+		pdx_images_drop_unused(run->batch->images);
 	return status;
 }
 
@@ -100,6 +177,7 @@ static enum pdx_status run_job(void *context, unsigned worker, size_t number, st
 	const struct job *job = &run->jobs[number];
 	const struct pdx_batch_input *input = &batch->inputs->list.items[job->index];
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics diags = { 0 };
+	PDX_CLEANUP(earlier_fini) struct earlier earlier = { 0 };
 	struct pdx_batch_result result = { .index = job->index, .diags = &diags };
 	struct pdx_error failure;
 	char *path;
@@ -109,14 +187,15 @@ static enum pdx_status run_job(void *context, unsigned worker, size_t number, st
 		     pdx_ends_with(batch->directory, "/") ? "" : "/", input->profile) < 0)
 		return pdx_fail_memory(err);
 	result.path = path;
-	if (!batch->force && pdx_saved_is_current(path, job->stamp, &diags)) {
-		result.outcome = PDX_BATCH_CURRENT;
-	} else if (pdx_error_in_file(analyse(run, job, path, &diags, &failure), input->name,
-				     &failure) != PDX_OK) {
+	if (pdx_error_in_file(update(run, job, path, &earlier, &diags, &failure), input->name,
+			      &failure) != PDX_OK) {
 		result.outcome = PDX_BATCH_FAILED;
 		result.error = &failure;
 		if (access(path, F_OK) == 0)
 			pdx_diagnose(&diags, PDX_SEVERITY_WARNING, STALE_PROFILE, .subject = path);
+	} else if (earlier.current) {
+		result.outcome = PDX_BATCH_CURRENT;
+		result.diags = &earlier.diags;
 	}
 	pthread_mutex_lock(&run->reporting);
 	batch->finished(batch->context, &result);
@@ -152,6 +231,7 @@ enum pdx_status pdx_batch_run(const struct pdx_batch *batch, struct pdx_error *e
 	size_t count = batch->inputs->list.count;
 	struct run run = { .batch = batch, .reporting = PTHREAD_MUTEX_INITIALIZER };
 
+	clock_gettime(CLOCK_REALTIME, &run.start);
 	PDX_TRY(make_directory(batch->directory, err));
 	run.jobs = calloc(count + 1, sizeof(*run.jobs));
 	if (!run.jobs)

@@ -23,7 +23,10 @@ struct pdx_batch {
 	enum pdx_pt_engine engine;
 	unsigned threads;
 
-	/* A saved profile is kept if its capture is unchanged, and it was made with this stamp. */
+	/*
+	 * A saved profile is kept if its capture is unchanged, it was made with this stamp, and no
+	 * binary that it lacked has turned up.
+	 */
 	uint64_t stamp;
 	bool force;  /* keep none */
 	bool strict; /* a partial result is a failure */

@@ -1,3 +1,5 @@
+#include "base/error.h"
+#include "support/perf_writer.h"
 #include "support/run.h"
 #include "support/small_run.h"
 
@@ -67,6 +69,103 @@ Test(batch, resuming_redoes_only_what_changed)
 			"step %zu", i);
 	expect_contains(run_ok(HERE TOTALS), "runs/a/b/perf.data,20\n");
 }
+
+static const char *summary(int saved, int current)
+{
+	return formatted("%d captures: %d saved, %d already current, 0 failed\n", saved + current,
+			 saved, current);
+}
+
+#define SYMBOLS "pdx merge out -o all; pdx mix all --by symbol --format csv | cut -d, -f1,2"
+
+Test(batch, resuming_redoes_a_profile_whose_binary_has_turned_up)
+{
+	static const struct {
+		const char *before;
+		int saved;
+		const char *symbol;
+	} steps[] = {
+		{ "mv symfs/opt/demo/app .", 4, "[unknown],60" },
+		{ "true", 0, "[unknown],60" },
+		{ "cp symfs/opt/demo/new/app symfs/opt/demo", 3, "[unknown],60" },
+		{ "true", 0, "[unknown],60" },
+		{ "strip app -o symfs/opt/demo/app", 3, "[unknown],60" },
+		{ "mkdir -p symfs/usr/lib/debug/opt/demo; cp app symfs/usr/lib/debug/opt/demo/app.debug",
+		  3, "hot,60" },
+		{ "true", 0, "hot,60" },
+		{ "rm -r symfs", 0, "hot,60" },
+	};
+
+	write_small_run("runs/other", (struct small_run){ .cold = 1, .rebuilt = true });
+	for (size_t i = 0; i < PDX_COUNT(steps); i++) {
+		cr_expect_str_eq(run_ok(HERE "%s; " BATCH "runs", steps[i].before),
+				 summary(steps[i].saved, 4 - steps[i].saved), "step %zu", i);
+		expect_contains(run_ok(HERE SYMBOLS), steps[i].symbol);
+	}
+}
+
+Test(batch, resuming_notices_a_perf_map)
+{
+	struct perf_writer *writer = perf_writer_open(scratch("runs/jit"), NULL);
+	struct perf_origin at = { .pid = 9, .tid = 9, .time = 1000 };
+
+	perf_writer_event(writer, "cycles", NULL);
+	perf_writer_mmap(writer, at,
+			 &(struct perf_mmap){ .start = 0x7000, .size = 0x1000, .path = "//anon" });
+	perf_writer_sample(writer, at, &(struct perf_sample){ .ip = 0x7004, .period = 1 });
+	perf_writer_close(writer);
+	run_ok(HERE BATCH "runs");
+	write_scratch_text("symfs/tmp/perf-9.map", "7000 10 compiled\n");
+	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(1, 3));
+	expect_contains(run_ok(HERE SYMBOLS), "compiled,1");
+	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(0, 4));
+}
+
+Test(batch, resuming_never_replaces_a_profile_by_one_that_knows_less)
+{
+	write_small_run("other", (struct small_run){ .hot = 1, .rebuilt = true });
+
+	struct run result =
+		run(HERE BATCH "runs >/dev/null 2>&1; cp -r out earlier; "
+			       "cp symfs/opt/demo/new/app symfs/opt/demo; " BATCH "runs");
+
+	cr_expect_str_eq(result.out, summary(0, 3));
+	expect_contains(result.err, "less is found of /opt/demo/app");
+	run_ok(HERE "diff -r out earlier");
+}
+
+Test(batch, the_size_of_the_cache_changes_no_profile)
+{
+	write_small_run("runs/b", (struct small_run){ .hot = 25, .rebuilt = true });
+	run_ok(HERE BATCH "runs -j1; mv out ample; " BATCH "runs -j1 --cache 0; diff -r out ample");
+}
+
+/* A sanitizer cannot start under a limit on the address space. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define CAPPED "(ulimit -v 1000000; " BATCH "runs -j1 --cache 9999)"
+
+Test(batch, a_capture_that_runs_out_of_memory_fails_and_saves_nothing)
+{
+	write_small_run("runs/huge", (struct small_run){ .hot = 99, .rebuilt = true });
+
+	struct run result = run(HERE "truncate -s 2G symfs/opt/demo/new/app; " CAPPED);
+
+	cr_expect_eq(result.status, 1);
+	cr_expect_str_eq(result.out,
+			 "failed: runs/huge\n4 captures: 3 saved, 0 already current, 1 failed\n");
+	expect_contains(result.err, "out of memory");
+	cr_expect_str_eq(run_ok(HERE "ls -A out | wc -l"), "3\n");
+	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(1, 3));
+}
+
+Test(batch, cached_binaries_make_way_when_memory_runs_out)
+{
+	write_small_run("new", (struct small_run){ .hot = 99, .rebuilt = true });
+	cr_expect_str_eq(run_ok(HERE "rm -r runs/a*; mv new runs; "
+				     "truncate -s 600M symfs/opt/demo/{,new/}app; " CAPPED),
+			 summary(2, 0));
+}
+#endif
 
 Test(batch, a_failed_write_leaves_nothing_and_harms_nothing)
 {

@@ -129,18 +129,16 @@ uint64_t pdx_profile_runs(const struct pdx_profile *profile)
 	return runs;
 }
 
-bool pdx_saved_is_current(const char *path, uint64_t stamp, struct pdx_diagnostics *diags)
+enum pdx_status pdx_saved_recall(const char *path, uint64_t *stamp, struct pdx_profile *profile,
+				 struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_file_unmap) struct pdx_file file = { 0 };
 	PDX_CLEANUP(pdx_saved_reader_fini) struct pdx_saved_reader reader = { 0 };
-	struct pdx_error ignored;
 
-	if (!pdx_is_saved_profile(path) ||
-	    open_path(&file, &reader, path, PDX_SAVED_NOTES + 1, &ignored) != PDX_OK ||
-	    reader.stamp != stamp)
-		return false;
+	PDX_TRY(open_path(&file, &reader, path, PDX_SAVED_COUNTS, err));
+	*stamp = reader.stamp;
 	pdx_saved_to_diagnostics(&reader.tables, diags);
-	return true;
+	return pdx_saved_to_profile(&reader.tables, profile, err);
 }
 
 enum pdx_status pdx_saved_write(const struct pdx_profile *profile,

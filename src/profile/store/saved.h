@@ -43,8 +43,9 @@ enum pdx_status pdx_saved_write(const struct pdx_profile *profile,
 				const struct pdx_diagnostics *diags, uint64_t stamp,
 				struct pdx_out *out, struct pdx_error *err);
 
-/* Whether path is a sound saved profile with this stamp. If so, its warnings are repeated. */
-bool pdx_saved_is_current(const char *path, uint64_t stamp, struct pdx_diagnostics *diags);
+/* Fills an empty profile with all but the counts, and repeats the warnings. */
+enum pdx_status pdx_saved_recall(const char *path, uint64_t *stamp, struct pdx_profile *profile,
+				 struct pdx_diagnostics *diags, struct pdx_error *err);
 
 /* The details that a merge can drop. */
 enum {
