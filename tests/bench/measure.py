@@ -61,11 +61,15 @@ def race(*commands: Command, stdin: Path = Path(os.devnull)) -> list[float]:
 
 def peak_heap_mib(command: Command) -> float:
     """The most anonymous memory seen in the process, which leaves out the files that it maps."""
+    return peak_mib(command, "RssAnon")
+
+
+def peak_mib(command: Command, field: str) -> float:
     peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
-                if line.startswith("RssAnon:"):
+                if line.startswith(f"{field}:"):
                     peak = max(peak, int(line.split()[1]))
             time.sleep(0.002)
     require(process.returncode == 0, f"{command[0]} succeeds")

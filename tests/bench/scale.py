@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+import crowds
 import inputs
 from measure import BUILD, PDX, Command, output, peak_heap_mib, race, require, seconds
 
@@ -83,6 +84,8 @@ def extreme(name: str) -> Callable[[Path], None]:
 CHECKS: dict[str, Callable[[Path], None]] = {
     "traces": traces, "samples": samples, "stacks": stack_dumps,
     **{name: extreme(name) for name in ("many-processes", "huge-counts", "huge-file")},
+    "builds": crowds.builds, "captures": crowds.captures, "deep-stacks": crowds.deep_stacks,
+    "binaries": crowds.binaries, "perf-maps": crowds.perf_maps,
 }
 
 if __name__ == "__main__":
