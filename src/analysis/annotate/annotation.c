@@ -66,6 +66,23 @@ static int compare_hits(const void *a, const void *b)
 	return PDX_COMPARE(left->address, right->address);
 }
 
+static void describe_direct_branch(const struct annotator *annotator,
+				   const struct pdx_branch_insn *flow,
+				   struct pdx_annotated_insn *row)
+{
+	uint64_t target = row->address + flow->length + (uint64_t)flow->displacement;
+	uint64_t offset = target - annotator->function->start;
+	bool recurses = !offset && flow->branch == PDX_INSN_CALL;
+	struct pdx_symbol symbol;
+
+	row->branch.conditional = flow->branch == PDX_INSN_CONDITIONAL;
+	if ((recurses || offset >= annotator->function->size) &&
+	    pdx_image_symbol(annotator->image, target, &symbol)) {
+		row->callee = symbol.name;
+		row->callee_offset = target - symbol.start;
+	}
+}
+
 /* Sets *length to 0 if the bytes are no instruction. False if memory ran out. */
 static bool add_insn(struct annotator *annotator, uint64_t address, const struct pdx_amount *sums,
 		     unsigned *length)
@@ -85,8 +102,8 @@ static bool add_insn(struct annotator *annotator, uint64_t address, const struct
 	    pdx_insn_format(annotator->disassembler, code, size, bits, address, annotator->syntax,
 			    text)) {
 		*length = insn.length;
-		row.branch.conditional = pdx_branch_decode(code, size, bits, &flow) &&
-					 flow.branch == PDX_INSN_CONDITIONAL;
+		if (pdx_branch_decode(code, size, bits, &flow) && pdx_branch_is_direct(flow.branch))
+			describe_direct_branch(annotator, &flow, &row);
 		row.text = pdx_arena_string(arena, text);
 		if (!row.text)
 			return false;

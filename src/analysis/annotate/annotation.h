@@ -37,6 +37,8 @@ struct pdx_annotated_insn {
 	struct pdx_branch_use branch;
 	const struct pdx_branch_target *targets; /* of an indirect branch, the commonest first */
 	size_t target_count;
+	const char *callee; /* the symbol outside the function that a direct branch leads to */
+	uint64_t callee_offset;
 	const char *text; /* NULL if it cannot be decoded */
 	const struct pdx_amount *sums;
 	const struct pdx_frame *frames; /* innermost first */

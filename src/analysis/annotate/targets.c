@@ -67,6 +67,13 @@ static uint64_t total_of(const struct pdx_annotated_insn *insn)
 	return total;
 }
 
+static void write_name(const char *name, uint64_t offset, struct pdx_out *out)
+{
+	pdx_write_clipped(out, name, WIDEST_NAME);
+	if (offset)
+		pdx_out_printf(out, "+0x%" PRIx64, offset);
+}
+
 /* In the function itself, that is the address which the listing shows. */
 static void write_place(const struct pdx_annotated_function *function, const struct pdx_site *site,
 			struct pdx_out *out)
@@ -79,9 +86,7 @@ static void write_place(const struct pdx_annotated_function *function, const str
 		pdx_out_printf(out, "0x%" PRIx64, site->address);
 		return;
 	}
-	pdx_write_clipped(out, name ? name : PDX_UNKNOWN, WIDEST_NAME);
-	if (name && offset)
-		pdx_out_printf(out, "+0x%" PRIx64, offset);
+	write_name(name ? name : PDX_UNKNOWN, name ? offset : 0, out);
 }
 
 void pdx_targets_write_text(const struct pdx_annotated_function *function,
@@ -89,6 +94,10 @@ void pdx_targets_write_text(const struct pdx_annotated_function *function,
 {
 	uint64_t total = total_of(insn);
 
+	if (insn->callee) {
+		pdx_out_string(out, "  ; ");
+		write_name(insn->callee, insn->callee_offset, out);
+	}
 	for (size_t i = 0; i < PDX_MIN(insn->target_count, MOST_SHOWN); i++) {
 		pdx_out_string(out, i ? ", " : "  ; to ");
 		write_place(function, insn->targets[i].site, out);
@@ -102,6 +111,8 @@ void pdx_targets_write_json(const struct pdx_annotated_insn *insn, struct pdx_js
 {
 	uint64_t total = total_of(insn);
 
+	if (insn->callee)
+		pdx_json_string(json, "callee", insn->callee);
 	if (!insn->target_count)
 		return;
 	pdx_json_array(json, "targets");

@@ -9,7 +9,7 @@
 bool pdx_annotate_targets(struct pdx_annotated_function *function,
 			  const struct pdx_profile *profile);
 
-/* The commonest as a comment, and all as the member "targets". Nothing if there are none. */
+/* The callee or the commonest targets as a comment, and the members "callee" and "targets". */
 void pdx_targets_write_text(const struct pdx_annotated_function *function,
 			    const struct pdx_annotated_insn *insn, struct pdx_out *out);
 void pdx_targets_write_json(const struct pdx_annotated_insn *insn, struct pdx_json *json);
