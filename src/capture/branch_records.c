@@ -38,6 +38,17 @@ static enum pdx_period_unit raw_x86_unit(uint64_t config, bool amd)
 	}
 }
 
+/* Arm's common events have the same number on every core. */
+static enum pdx_period_unit raw_arm64_unit(uint64_t config)
+{
+	enum { INST_RETIRED = 0x08, CPU_CYCLES = 0x11, BR_RETIRED = 0x21 };
+
+	return config == INST_RETIRED ? PDX_PERIOD_INSTRUCTIONS
+	       : config == CPU_CYCLES ? PDX_PERIOD_CYCLES
+	       : config == BR_RETIRED ? PDX_PERIOD_BRANCHES
+				      : PDX_PERIOD_OTHER;
+}
+
 enum pdx_period_unit pdx_period_unit(const struct pdx_capture_info *info,
 				     const struct pdx_event *event)
 {
@@ -64,6 +75,10 @@ enum pdx_period_unit pdx_period_unit(const struct pdx_capture_info *info,
 	for (size_t i = 0; i < PDX_COUNT(names); i++)
 		if (strcasestr(event->name, names[i].part))
 			return names[i].unit;
+	/* A type of the kernel's choice is a core's PMU, since no other has branch records. */
+	if (info->arch && pdx_starts_with(info->arch, "aarch64") &&
+	    (attr->type == PERF_TYPE_RAW || attr->type >= PERF_TYPE_MAX))
+		return raw_arm64_unit(attr->config);
 	if (attr->type != PERF_TYPE_RAW || !info->cpuid)
 		return PDX_PERIOD_OTHER;
 

@@ -112,7 +112,15 @@ static uint64_t target_of(const struct pdx_jump_table *table, const uint8_t *ent
 	return table->base + (value << table->shift);
 }
 
-/* A table of unknown length ends at the first entry that is no instruction of the function. */
+/* Most short entries lead into the function by chance, but few of them to where a block starts. */
+static bool can_be_case(const struct reader *reader, const struct pdx_jump_table *table,
+			uint64_t address)
+{
+	return is_own_insn(reader, address) &&
+	       (table->entry_size >= 4 || reader->marks[address - reader->start] & STARTS_BLOCK);
+}
+
+/* A table of unknown length ends at the first entry that cannot be one. */
 static bool add_table(struct reader *reader, uint64_t from, const struct pdx_jump_table *table)
 {
 	size_t size = 0;
@@ -123,7 +131,7 @@ static bool add_table(struct reader *reader, uint64_t from, const struct pdx_jum
 	     i++, entry += table->entry_size) {
 		uint64_t to = target_of(table, entry);
 
-		if (!table->count && !is_own_insn(reader, to))
+		if (!table->count && !can_be_case(reader, table, to))
 			break;
 		if (!pdx_vec_push(&reader->jumps, (struct jump){ from, to }))
 			return false;
@@ -138,17 +146,26 @@ static int compare_jumps(const void *left, const void *right)
 	return a->from != b->from ? PDX_COMPARE(a->from, b->from) : PDX_COMPARE(a->to, b->to);
 }
 
+static void mark_targets(struct reader *reader)
+{
+	pdx_vec_each (jump, &reader->jumps)
+		if (is_own_insn(reader, jump->to))
+			reader->marks[jump->to - reader->start] |= STARTS_BLOCK;
+}
+
 static bool add_tables(struct reader *reader)
 {
 	struct pdx_table_search search = { 0 };
 	struct pdx_jump_table table;
 
-	for (size_t at = 0; at < reader->size; at++)
-		if (reader->marks[at] & STARTS_INSN &&
-		    pdx_table_search_step(&search, reader->code + at, reader->size - at,
-					  reader->bits, reader->start + at, &table) &&
-		    !add_table(reader, reader->start + at, &table))
-			return false;
+	mark_targets(reader);
+	for (int rounds = reader->bits == PDX_BITS_ARM64 ? 2 : 1; rounds--;)
+		for (size_t at = 0; at < reader->size; at++)
+			if (reader->marks[at] & STARTS_INSN &&
+			    pdx_table_search_step(&search, reader->code + at, reader->size - at,
+						  reader->bits, reader->start + at, &table) &&
+			    !rounds && !add_table(reader, reader->start + at, &table))
+				return false;
 	pdx_vec_sort(&reader->jumps, compare_jumps);
 	return true;
 }
@@ -156,9 +173,7 @@ static bool add_tables(struct reader *reader)
 static bool cut_into_blocks(struct reader *reader, struct pdx_function_graph *graph)
 {
 	reader->marks[0] |= STARTS_BLOCK;
-	pdx_vec_each (jump, &reader->jumps)
-		if (is_own_insn(reader, jump->to))
-			reader->marks[jump->to - reader->start] |= STARTS_BLOCK;
+	mark_targets(reader);
 	for (size_t at = 0; at < reader->size; at++) {
 		uint64_t address = reader->start + at;
 

@@ -18,6 +18,9 @@ static void end_in(struct pdx_straight_run *run, const struct pdx_block *block, 
 				   block->target == target - region->bias);
 	bool to_kernel = !target || target >> 63;
 
+	/* An exception is recorded at the instruction that it will return to, which has not run. */
+	if (to_kernel && !(region->start >> 63) && block->branch <= PDX_INSN_INDIRECT_CALL)
+		taken = false;
 	if (before < 0 || (!taken && !to_kernel))
 		return;
 	run->verdict = PDX_RUN_DECODED;

@@ -71,6 +71,12 @@ static bool is_known_with(struct pdx_disassembler *disassembler, size_t last_ext
 {
 	struct line line;
 
+	/* LLVM takes these on any processor, so another instruction of SME stands in. */
+	if (pdx_is_among("smstart smstop", mnemonic)) {
+		static const uint8_t rdsvl[] = { 0x00, 0x58, 0xbf, 0x04 };
+
+		return read_line(disassembler, last_extension, rdsvl, &line);
+	}
 	return read_line(disassembler, last_extension, bytes, &line) &&
 	       (pdx_equal(line.mnemonic, mnemonic) ||
 		!pdx_is_among("hint sys sysl msr prfm", line.mnemonic));
