@@ -14,11 +14,21 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite
 PDX_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPDX_VERSION='"$(VERSION)"' \
 	-Iinclude -Isrc -I$(BUILD)/embed
 PDX_CFLAGS := -pthread -fPIC -fvisibility=hidden -MMD -MP $(WERROR)
-PDX_LIBS := -pthread -lZydis -lipt -ldw -lelf -ltraceevent -ljansson \
+PDX_LIBS := -pthread -lZydis -ldw -lelf -ltraceevent -ljansson \
 	-lpcre2-8 -lzstd -llzma -ldeflate -lz -liberty -lm
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c src/*/*/*.c))
+
+# libipt, for --decoder libipt, exists only on x86. LIBIPT=no leaves it out there too.
+LIBIPT ?= $(if $(filter x86_64-% i386-% i686-%,$(shell $(CC) -dumpmachine)),yes,no)
+ifeq ($(LIBIPT),no)
+LIB_SOURCES := $(filter-out src/pt/libipt/%,$(LIB_SOURCES))
+PDX_CPPFLAGS += -DPDX_WITHOUT_LIBIPT
+else
+PDX_LIBS += -lipt
+endif
+
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
 

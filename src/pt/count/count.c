@@ -67,9 +67,16 @@ enum pdx_status pdx_pt_count(const struct pdx_pt_count_request *request,
 	if (!request->trace->config.branches)
 		return PDX_OK;
 
+	const struct pdx_pt_engine_ops *ops = request->engine == PDX_PT_ENGINE_LIBIPT
+						      ? PDX_PT_LIBIPT_ENGINE
+						      : &pdx_pt_graph_engine;
+
+	if (!ops)
+		return pdx_fail(err, PDX_UNSUPPORTED,
+				"this pdx was built without libipt; leave out --decoder libipt");
+
 	struct counting counting = {
-		.ops = request->engine == PDX_PT_ENGINE_LIBIPT ? &pdx_pt_libipt_engine
-							       : &pdx_pt_graph_engine,
+		.ops = ops,
 		.workers = calloc(threads, sizeof(struct worker)),
 	};
 

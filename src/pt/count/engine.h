@@ -17,6 +17,12 @@ struct pdx_pt_engine_ops {
 
 extern const struct pdx_pt_engine_ops pdx_pt_graph_engine, pdx_pt_libipt_engine;
 
+#ifdef PDX_WITHOUT_LIBIPT
+#define PDX_PT_LIBIPT_ENGINE NULL
+#else
+#define PDX_PT_LIBIPT_ENGINE (&pdx_pt_libipt_engine)
+#endif
+
 #define PDX_PT_BAD_PACKET "a byte starts no packet"
 
 #endif
