@@ -1,15 +1,16 @@
 #!/usr/bin/python3
-"""On traces of real runs under qemu, loops, trips and operations are those that the source gives."""
+"""On traces of real runs under qemu, loops, trips and operations are those of the source."""
 
 import itertools
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+
+from loop_marks import found_loops, marked_loops
 
 BUILD, SCRATCH = Path(os.environ["PDX_BUILD"]), Path(os.environ["SCRATCH"])
 SOURCE = Path("tests/peers/programs/kernels.c").resolve()
@@ -37,14 +38,6 @@ def rows_of(*words: str | Path) -> Any:
     return json.loads(run(os.environ["PDX"], *words, "-q", "--format", "json"))["rows"]
 
 
-def marked_loops(tests_first: bool) -> dict[int, tuple[Any, ...]]:
-    """Without optimisation the header is the test, which runs once more than the body."""
-    marks = (re.search(r"LOOP (\d+) (\d+) (\w+) (\w+) (\w+)", line)
-             for line in SOURCE.read_text().splitlines())
-    return {number: (int(mark[1]), int(mark[2]) + tests_first * int(mark[1]), *mark.groups()[2:])
-            for number, mark in enumerate(marks, 1) if mark}
-
-
 def agrees(what: str, got: object, expected: object) -> bool:
     if got != expected:
         print(f"{what}:\n  expected {expected}\n  got      {got}")
@@ -54,15 +47,12 @@ def agrees(what: str, got: object, expected: object) -> bool:
 def check(compiler: str, flags: list[str]) -> bool:
     source, name = trace(compiler, flags), " ".join([compiler, *flags])
     loops = rows_of("loops", *source)
-    found = {row["line"]: tuple(row[member] for member in
-                                ("entries", "iterations", "simd", "width", "element"))
-             for row in loops}
     outer, inner = (row for row in loops if row["symbol"] == "nested")
     by_key = {row["loop"]: row["count"] for row in rows_of("mix", "--by", "loop", *source)
               if row["loop"] != "none"}
     flops = rows_of("mix", "--by", "symbol", "--metrics", "flops", *source)
     return all([
-        agrees(f"{name}: loops", sorted(found.items()), sorted(marked_loops("-O0" in flags).items())),
+        agrees(f"{name}: loops", found_loops(loops), marked_loops(SOURCE, "-O0" in flags)),
         agrees(f"{name}: files", {row["file"] for row in loops}, {str(SOURCE)}),
         agrees(f"{name}: nesting", (inner["parent"], outer["count"]),
                (outer["address"], outer["self_count"] + inner["count"])),
