@@ -160,6 +160,7 @@ enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_c
 		calloc(1, sizeof(*made) + info->event_count * sizeof(*made->sources));
 
 	if (!made || !(made->uses = calloc(info->event_count, sizeof(*made->uses))) ||
+	    !pdx_recorded_runs_init(&made->weights.runs, &made->addresses) ||
 	    !(made->background =
 		      pdx_background_new(counter->recording->machine, PDX_MIN(query->threads, 2))))
 		return pdx_fail_memory(err);
@@ -176,7 +177,6 @@ enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_c
 	made->weighing = &made->batches[1];
 	made->addresses.resolver = counter->recording->resolver;
 	made->weights.details = query->details;
-	made->weights.runs.addresses = &made->addresses;
 	made->consumer = (struct pdx_consumer){ .next = *consumers,
 						.context = made,
 						.needs = PDX_NEED_RECORDS,
@@ -220,11 +220,38 @@ static enum pdx_status count_block(struct pdx_counter *counter, struct block_sum
 	struct pdx_entry_key key = sum->key;
 
 	for (unsigned i = 0; i < count; key.at.address += sum->block->lengths[i++])
-		pdx_map_prefetch(&counter->entries, &key);
-	key = sum->key;
-	for (unsigned i = 0; i < count; key.at.address += sum->block->lengths[i++])
 		PDX_TRY(pdx_counter_add(counter, &key, sum->times, sum->times, err));
 	sum->times = 0;
+	return PDX_OK;
+}
+
+static void prefetch_entries(const struct pdx_counter *counter, const struct block_sum *sum)
+{
+	struct pdx_entry_key key = sum->key;
+
+	for (unsigned i = 0; sum->times && i < sum->block->insn_count; i++) {
+		pdx_map_prefetch(&counter->entries, &key);
+		key.at.address += sum->block->lengths[i];
+	}
+}
+
+static enum pdx_status count_blocks(struct pdx_estimator *estimator, struct pdx_error *err)
+{
+	enum { AHEAD = 6 };
+	struct pdx_counter *counter = estimator->counter;
+	struct block_sum *sums = estimator->blocks.items;
+	size_t count = estimator->blocks.count, insns = 0;
+
+	for (size_t i = 0; i < count; i++)
+		insns += sums[i].times ? sums[i].block->insn_count : 0;
+	if (!pdx_map_reserve(&counter->entries, counter->entries.count + insns))
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		if (i + AHEAD < count)
+			prefetch_entries(counter, &sums[i + AHEAD]);
+		if (sums[i].times)
+			PDX_TRY(count_block(counter, &sums[i], sums[i].block->insn_count, err));
+	}
 	return PDX_OK;
 }
 
@@ -354,7 +381,6 @@ enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx
 	const struct pdx_event *event = pdx_estimator_source(estimator);
 	const struct pdx_run_weights *weights = &estimator->weights;
 	struct record_tally tally = { 0 };
-	size_t insns = 0;
 
 	for (size_t i = 0; i < weights->of_runs.count; i++) {
 		struct pdx_recorded_run *run = pdx_map_at(&weights->runs.all, i);
@@ -372,14 +398,7 @@ enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx
 			PDX_TRY(count_run(estimator, run, run->key.context, rounded(weight.times),
 					  err));
 	}
-	pdx_vec_each (sum, &estimator->blocks)
-		insns += sum->times ? sum->block->insn_count : 0;
-	if (!pdx_map_reserve(&estimator->counter->entries,
-			     estimator->counter->entries.count + insns))
-		return pdx_fail_memory(err);
-	pdx_vec_each (sum, &estimator->blocks)
-		if (sum->times)
-			PDX_TRY(count_block(estimator->counter, sum, sum->block->insn_count, err));
+	PDX_TRY(count_blocks(estimator, err));
 	diagnose(estimator, event, tally);
 	return PDX_OK;
 }

@@ -1,6 +1,7 @@
 #include "profile/build/recorded_runs.h"
 
 enum { BUCKET_BITS = 15, RECENT_SCOPES = 1 << 8, CACHE_LINE = 64, MEAN_INSN_LENGTH = 4 };
+enum { USUAL_RUNS = 1 << 14 };
 
 /* The circumstances under which recorded addresses keep their meaning. */
 struct scope {
@@ -21,14 +22,21 @@ struct recent_run {
 };
 
 struct pdx_run_cache {
-	struct bucket {
-		_Alignas(CACHE_LINE) struct recent_run ways[2];
-	} buckets[1 << BUCKET_BITS];
+	_Alignas(CACHE_LINE) struct recent_run ways[2 << BUCKET_BITS]; /* two in each bucket */
 	struct scope scopes[RECENT_SCOPES];
 	uint32_t last_scope;
 };
 
-/* NULL if memory ran out. */
+bool pdx_recorded_runs_init(struct pdx_recorded_runs *runs, struct pdx_address_cache *addresses)
+{
+	runs->addresses = addresses;
+	runs->all = PDX_MAP(struct pdx_recorded_run);
+	if (!(runs->cache = aligned_alloc(CACHE_LINE, sizeof(*runs->cache))))
+		return false;
+	memset(runs->cache, 0, sizeof(*runs->cache));
+	return pdx_map_reserve(&runs->all, USUAL_RUNS - 1);
+}
+
 static struct scope *find_scope(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch)
 {
 	struct scope wanted = { .space = pdx_address_space(stretch->task),
@@ -38,11 +46,8 @@ static struct scope *find_scope(struct pdx_recorded_runs *runs, const struct pdx
 				.event = stretch->event };
 	struct pdx_run_cache *cache = runs->cache;
 
-	if (PDX_UNLIKELY(!cache || cache->last_scope == UINT32_MAX)) {
-		if (!cache && !(cache = runs->cache = aligned_alloc(CACHE_LINE, sizeof(*cache))))
-			return NULL;
+	if (PDX_UNLIKELY(cache->last_scope == UINT32_MAX))
 		memset(cache, 0, sizeof(*cache));
-	}
 
 	uint64_t hash = pdx_hash_add((uintptr_t)wanted.space,
 				     (uint64_t)wanted.context << 32 | wanted.event);
@@ -58,10 +63,13 @@ static struct scope *find_scope(struct pdx_recorded_runs *runs, const struct pdx
 	return scope;
 }
 
-/* NULL if memory ran out. */
+/*
+ * NULL if memory ran out. That nothing is mapped is known only for the moment: such a run is
+ * *fleeting, and does not narrow the scope.
+ */
 static struct pdx_recorded_run *find_run(struct pdx_recorded_runs *runs,
 					 const struct pdx_stretch *stretch, struct scope *scope,
-					 struct run_words ips)
+					 struct run_words ips, bool *fleeting)
 {
 	const uint64_t in_turn[] = { ips.target, ips.end, ips.start };
 	struct pdx_image_address at[PDX_COUNT(in_turn)];
@@ -74,11 +82,13 @@ static struct pdx_recorded_run *find_run(struct pdx_recorded_runs *runs,
 						  stretch->moment)))
 			return NULL;
 		at[i] = pdx_region_address(region, in_turn[i]);
+		if (region->until - region->since == 1) {
+			*fleeting = true;
+			continue;
+		}
 		scope->since = PDX_MAX(scope->since, region->since);
 		scope->until = PDX_MIN(scope->until, region->until);
 	}
-	if (!runs->all.entry_size)
-		runs->all = PDX_MAP(struct pdx_recorded_run);
 
 	struct pdx_run_key key = { at[2], at[1], at[0], scope->context, scope->event };
 	struct pdx_recorded_run *run = pdx_map_insert(&runs->all, &key, &added);
@@ -112,108 +122,98 @@ static inline bool holds(const struct recent_run *recent, struct run_words words
 	       recent->words.target == words.target && recent->scope == scope;
 }
 
-/* NULL if memory ran out. */
-static __attribute__((noinline)) const struct recent_run *
-recall_slow_path(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
-		 struct scope *scope, const uint8_t *record, struct recent_run ways[2])
-{
-	struct run_words words = words_at(record, start_offset(stretch), false);
-
-	if (holds(ways, words, scope->number))
-		return ways;
-
-	const struct pdx_recorded_run *run =
-		find_run(runs, stretch, scope,
-			 words_at(record, start_offset(stretch), stretch->records.swap));
-
-	if (!run)
-		return NULL;
-	ways[1] = ways[0];
-	ways[0] = (struct recent_run){ words, scope->number, pdx_map_index(&runs->all, run) };
-	return ways;
-}
-
 static inline uint64_t rotate(uint64_t word, unsigned bits)
 {
 	return word << bits | word >> (64 - bits);
 }
 
-static inline struct recent_run *ways_of(struct bucket *buckets, struct run_words words,
+static inline struct recent_run *ways_of(struct recent_run *all, struct run_words words,
 					 uint32_t scope)
 {
 	uint64_t mixed = (words.start + rotate(words.end, 15)) ^ rotate(words.target + scope, 31);
 
-	return buckets[mixed * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)].ways;
+	return all + 2 * (mixed * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS));
 }
 
-/*
- * Unused records are zero, and the oldest ends no run. The buckets are asked for at once, so that
- * their cache misses overlap.
- */
-static __attribute__((noinline)) size_t fetch_buckets(struct bucket *buckets,
-						      const struct pdx_stretch *stretch,
-						      uint32_t scope, struct recent_run **ways)
+/* False if memory ran out. */
+static bool recall_slow_path(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
+			     struct scope *scope, const uint8_t *record, uint32_t *number)
 {
-	const uint8_t *record = stretch->records.next;
-	size_t most =
-		PDX_MIN(stretch->records.left / PDX_BRANCH_RECORD_SIZE - 1, PDX_MOST_STRETCH_RUNS);
-	size_t start = start_offset(stretch), count = 0;
+	struct run_words words = words_at(record, start_offset(stretch), false);
+	struct recent_run *ways = ways_of(runs->cache->ways, words, scope->number);
 
-	for (; count < most; count++, record += PDX_BRANCH_RECORD_SIZE) {
-		const uint8_t *earlier = record + PDX_BRANCH_RECORD_SIZE;
-
-		if (PDX_UNLIKELY(!pdx_load64(earlier) && !pdx_load64(earlier + sizeof(uint64_t))))
-			break;
-		ways[count] = ways_of(buckets, words_at(record, start, false), scope);
-		__builtin_prefetch(ways[count]);
+	if (holds(ways, words, scope->number)) {
+		*number = ways->number;
+		return true;
 	}
-	return count;
+
+	bool fleeting = false;
+	const struct pdx_recorded_run *run =
+		find_run(runs, stretch, scope,
+			 words_at(record, start_offset(stretch), stretch->records.swap), &fleeting);
+
+	if (!run)
+		return false;
+	*number = pdx_map_index(&runs->all, run);
+	if (!fleeting) {
+		ways[1] = ways[0];
+		ways[0] = (struct recent_run){ words, scope->number, *number };
+	}
+	return true;
 }
 
-/* Returns the first run from `at` on that is not at hand, or else the count. */
-static __attribute__((noinline)) size_t recall_fast_path(const struct pdx_stretch *stretch,
-							 struct pdx_run_numbers *found,
-							 uint32_t scope,
-							 struct recent_run *const *ways, size_t at)
+/* Returns the first number that is not at hand, or else `end`. */
+static __attribute__((noinline)) uint32_t *recall_fast_path(struct recent_run *all, uint32_t scope,
+							    const uint8_t *record, size_t start,
+							    uint32_t *number, const uint32_t *end)
 {
-	const uint8_t *record = stretch->records.next + at * PDX_BRANCH_RECORD_SIZE;
-	const size_t start = start_offset(stretch), count = found->count;
-
-	for (; at < count; at++, record += PDX_BRANCH_RECORD_SIZE) {
+	for (; number < end; record += PDX_BRANCH_RECORD_SIZE) {
 		struct run_words words = words_at(record, start, false);
+		const struct recent_run *ways = ways_of(all, words, scope);
 		/* No processor can predict the way, so it is chosen without a branch. */
-		const struct recent_run *recent =
-			ways[at] + (ways[at][1].words.start == words.start);
+		const struct recent_run *recent = ways + (ways[1].words.start == words.start);
 
 		if (PDX_UNLIKELY(!holds(recent, words, scope)))
 			break;
-		found->items[at] = recent->number;
+		*number++ = recent->number;
 	}
-	return at;
+	return number;
+}
+
+static bool is_unused(const uint8_t *record)
+{
+	return !(pdx_load64(record) | pdx_load64(record + sizeof(uint64_t)));
+}
+
+/* The oldest record ends no run. Those that the processor has not filled are zero, and come last.
+ */
+static size_t count_runs(struct pdx_cursor records)
+{
+	size_t count = PDX_MIN(records.left / PDX_BRANCH_RECORD_SIZE, PDX_MOST_STRETCH_RUNS + 1);
+
+	while (count && is_unused(records.next + (count - 1) * PDX_BRANCH_RECORD_SIZE))
+		count--;
+	return count - (count > 0);
 }
 
 bool pdx_recorded_runs_find(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
 			    struct pdx_run_numbers *found)
 {
-	struct recent_run *ways[PDX_MOST_STRETCH_RUNS];
 	struct scope *scope = find_scope(runs, stretch);
+	const uint8_t *records = stretch->records.next;
+	uint32_t *first = found->items,
+		 *end = first + (found->count = count_runs(stretch->records));
 
-	found->count = 0;
-	if (!scope || stretch->records.left < PDX_BRANCH_RECORD_SIZE)
-		return scope;
-	found->count = fetch_buckets(runs->cache->buckets, stretch, scope->number, ways);
-	for (size_t at = 0;
-	     (at = recall_fast_path(stretch, found, scope->number, ways, at)) < found->count;
-	     at++) {
-		const struct recent_run *recent = recall_slow_path(
-			runs, stretch, scope, stretch->records.next + at * PDX_BRANCH_RECORD_SIZE,
-			ways[at]);
-
-		if (!recent)
+	for (uint32_t *next = first;; next++) {
+		next = recall_fast_path(runs->cache->ways, scope->number,
+					records + (next - first) * PDX_BRANCH_RECORD_SIZE,
+					start_offset(stretch), next, end);
+		if (next == end)
+			return true;
+		if (!recall_slow_path(runs, stretch, scope,
+				      records + (next - first) * PDX_BRANCH_RECORD_SIZE, next))
 			return false;
-		found->items[at] = recent->number;
 	}
-	return true;
 }
 
 void pdx_recorded_runs_fini(struct pdx_recorded_runs *runs)

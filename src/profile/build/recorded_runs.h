@@ -35,7 +35,6 @@ struct pdx_run_numbers {
 	uint32_t items[PDX_MOST_STRETCH_RUNS];
 };
 
-/* Zeroed but for its first member, it is empty. */
 struct pdx_recorded_runs {
 	struct pdx_address_cache *addresses;
 	struct pdx_map all; /* of struct pdx_recorded_run, by their numbers */
@@ -43,7 +42,8 @@ struct pdx_recorded_runs {
 	struct pdx_run_cache *cache;
 };
 
-/* False if memory ran out. */
+/* For zeroed runs. These two return false if memory ran out. */
+bool pdx_recorded_runs_init(struct pdx_recorded_runs *runs, struct pdx_address_cache *addresses);
 bool pdx_recorded_runs_find(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
 			    struct pdx_run_numbers *found);
 void pdx_recorded_runs_fini(struct pdx_recorded_runs *runs);

@@ -28,7 +28,7 @@ struct pdx_run_source {
 	uint64_t unscaled; /* those whose stretch does not show the event */
 };
 
-/* Zeroed but for the details and the runs' first member, it is empty. */
+/* Set the details, start the runs, and zero the rest. */
 struct pdx_run_weights {
 	unsigned details;
 	struct pdx_recorded_runs runs;
