@@ -21,6 +21,7 @@ static enum pdx_status read_request(const struct cli *cli, struct pdx_calls_requ
 	*request = (struct pdx_calls_request){
 		.symbol = symbol,
 		.bottom_up = bottom_up,
+		.top_given = cli->top_given,
 		.least_share = percent / 100,
 		.top = cli_table_style(cli, symbol ? TEXT_NEIGHBOURS : 0).top,
 	};
@@ -31,9 +32,12 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	PDX_CLEANUP(pdx_calls_view_fini) struct pdx_calls_view view = { 0 };
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out arguments = pdx_out_to_memory();
 	struct pdx_calls_request request;
 
 	PDX_TRY(read_request(cli, &request, err));
+	if (!(request.input_arguments = cli_input_arguments(cli, &arguments)))
+		return pdx_fail_memory(err);
 	PDX_TRY(cli_query(cli, NULL, &query, err));
 	PDX_TRY(cli_open_recording(cli, "pdx calls", "call stacks", err));
 	PDX_TRY(pdx_calls_query(&view, &cli->opened, &query, &request, err));
@@ -61,8 +65,9 @@ const struct cli_command cli_calls = {
 	.description =
 		"Shows the call tree, from the stacks of samples or of an Intel PT trace. With\n"
 		"SYMBOL, shows that function's callers and callees, and from a trace how often\n"
-		"each call was made. SYMBOL is spelt as pdx mix --by symbol or --by function\n"
-		"shows it. One operand is FILE if it is a capture or a bundle.\n",
+		"each call was made, how long the calls took, and the slowest ones. SYMBOL is\n"
+		"spelt as pdx mix --by symbol or --by function shows it. One operand is FILE\n"
+		"if it is a capture or a bundle.\n",
 	.examples = "perf record -g ./prog && pdx calls\n"
 		    "pdx calls --bottom-up --min-share 5 run.data\n"
 		    "pdx calls --through parse\n"

@@ -1,6 +1,7 @@
 #include "cli/query.h"
 
 #include "capture/sniff.h"
+#include "output/escape.h"
 #include "output/real.h"
 
 enum { TEXT_ROWS = 25 };
@@ -148,4 +149,21 @@ enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
 	if (!title)
 		return pdx_fail_memory(err);
 	return pdx_flame_write_svg(flame, title, cost->unit, cli->out, err);
+}
+
+const char *cli_input_arguments(const struct cli *cli, struct pdx_out *text)
+{
+	static const char *const options[] = { "symfs", "buildid-dir", "kallsyms", "vmlinux" };
+
+	for (size_t i = 0; i < PDX_COUNT(options); i++) {
+		struct pdx_names values = cli_values(cli, options[i]);
+
+		for (size_t j = 0; j < values.count; j++) {
+			pdx_out_printf(text, " --%s ", options[i]);
+			pdx_write_shell_word(text, values.items[j]);
+		}
+	}
+	pdx_out_string(text, cli_given(cli, "debuginfod") ? " --debuginfod -i " : " -i ");
+	pdx_write_shell_word(text, cli->input);
+	return pdx_out_text(text);
 }

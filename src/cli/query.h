@@ -57,4 +57,7 @@ enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
 				const struct pdx_cost *cost, const struct pdx_flame *flame,
 				const char *subject, struct pdx_error *err);
 
+/* The options that find binaries, and FILE, each after a space. NULL if memory ran out. */
+const char *cli_input_arguments(const struct cli *cli, struct pdx_out *text);
+
 #endif

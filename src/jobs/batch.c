@@ -10,7 +10,7 @@
 #include "jobs/batch_binaries.h"
 #include "profile/input.h"
 #include "profile/query/gaps.h"
-#include "profile/query/waits.h"
+#include "profile/query/quantities.h"
 #include "profile/store/saved.h"
 
 /* For each capture. A view of its profile tells the rest. */
@@ -79,7 +79,7 @@ static enum pdx_status count(const struct run *run, const struct job *job, struc
 static enum pdx_status judge(const struct pdx_batch *batch, struct pdx_profile *profile,
 			     struct pdx_diagnostics *diags, struct pdx_error *err)
 {
-	PDX_TRY(pdx_profile_offer_waits(profile, false, err));
+	PDX_TRY(pdx_profile_separate_quantities(profile, err));
 	PDX_TRY(pdx_profile_diagnose_gaps(profile, PDX_SAVED_DETAILS, diags, err));
 	PDX_TRY(pdx_diagnostics_status(diags, err));
 	if (batch->strict && diags->partial)

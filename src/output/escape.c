@@ -325,3 +325,20 @@ void pdx_write_folded_frame(struct pdx_out *out, const char *text)
 {
 	write_escaped(out, text, NULL, (struct dialect){ "\\x", false, replace_in_frame });
 }
+
+void pdx_write_shell_word(struct pdx_out *out, const char *text)
+{
+	bool plain =
+		*text &&
+		!text[strspn(
+			text,
+			"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.,/:@%")];
+
+	pdx_out_string(out, plain ? "" : "'");
+	for (; *text; text++) {
+		if (*text == '\'')
+			pdx_out_string(out, "'\\'");
+		pdx_out_char(out, *text);
+	}
+	pdx_out_string(out, plain ? "" : "'");
+}

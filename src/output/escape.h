@@ -31,6 +31,9 @@ void pdx_write_xml(struct pdx_out *out, const char *text);
 /* A quoted string in Graphviz's DOT. */
 void pdx_write_dot_string(struct pdx_out *out, const char *text);
 
+/* One word for a POSIX shell, quoted if need be. Its bytes stay as they are. */
+void pdx_write_shell_word(struct pdx_out *out, const char *text);
+
 /* One frame of a folded stack: as for a terminal, and with ":" for ";". */
 void pdx_write_folded_frame(struct pdx_out *out, const char *text);
 

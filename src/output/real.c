@@ -90,7 +90,10 @@ const char *pdx_duration(uint64_t nanoseconds, char text[PDX_NUMBER_SIZE])
 		memcpy(pdx_put_fixed(text, time / 1e9, 2), " s", sizeof(" s"));
 	else if (time >= 1e6)
 		memcpy(pdx_put_fixed(text, time / 1e6, 1), " ms", sizeof(" ms"));
+	else if (time >= 1e3 || !nanoseconds)
+		memcpy(pdx_put_fixed(text, time / 1e3, time < 1e4 && nanoseconds), " us",
+		       sizeof(" us"));
 	else
-		memcpy(pdx_put_fixed(text, time / 1e3, 0), " us", sizeof(" us"));
+		memcpy(pdx_put_fixed(text, time, 0), " ns", sizeof(" ns"));
 	return text;
 }

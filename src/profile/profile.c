@@ -9,6 +9,13 @@ double pdx_amount_share(struct pdx_amount part, struct pdx_amount whole)
 			    : pdx_share(part.count, whole.count);
 }
 
+static const char *weight_unit(const struct pdx_profile_event *event)
+{
+	if (event->quantity == PDX_QUANTITY_CYCLES)
+		return "cycle";
+	return event->quantity == PDX_QUANTITY_TIME ? "nanosecond" : "weighted sample";
+}
+
 struct pdx_basis pdx_profile_basis(const struct pdx_profile *profile)
 {
 	const struct pdx_entry *first = profile->entries.items;
@@ -26,7 +33,7 @@ struct pdx_basis pdx_profile_basis(const struct pdx_profile *profile)
 				  (__uint128_t)first->weight * entry->count;
 	}
 	basis.weighted &= !several;
-	basis.unit = basis.weighted				? "weighted sample"
+	basis.unit = basis.weighted				? weight_unit(profile->events.items)
 		     : traced && traced < profile->events.count ? "count"
 								: pdx_count_unit(traced);
 	return basis;
@@ -55,6 +62,7 @@ void pdx_profile_fini(struct pdx_profile *profile)
 	pdx_vec_fini(&profile->stacks);
 	pdx_vec_fini(&profile->entries);
 	pdx_vec_fini(&profile->edges);
+	pdx_durations_fini(&profile->durations);
 	pdx_strings_fini(&profile->strings);
 	pdx_arena_fini(&profile->arena);
 	*profile = (struct pdx_profile){ 0 };

@@ -12,6 +12,7 @@
 #include "arch/branch.h"
 #include "capture/memory_level.h"
 #include "machine/wait.h"
+#include "profile/durations.h"
 #include "profile/guest/place.h"
 #include "profile/loop.h"
 #include "pt/trace.h"
@@ -38,7 +39,7 @@ enum pdx_detail {
 
 	PDX_DETAIL_EDGES = 1 << 11,
 	PDX_DETAIL_FUNCTION = 1 << 12,
-	PDX_DETAIL_WAITS = 1 << 13, /* see profile/query/waits.h */
+	PDX_DETAIL_WAITS = 1 << 13, /* see profile/query/quantities.h */
 	PDX_DETAIL_LOOPS = 1 << 14,
 	PDX_DETAIL_SIMD = 1 << 15, /* comes with PDX_DETAIL_INSN, but old saved profiles lack it */
 	PDX_DETAIL_ESTIMATE = 1 << 16, /* see PDX_ESTIMATE_EVENT */
@@ -104,13 +105,27 @@ static inline const char *pdx_counted_by(const char *event, bool traced)
 	return pdx_is_estimate(event, traced) ? "estimated from" : traced ? "traced by" : "of";
 }
 
+/* What an event can give beside its own counts, as profile/query/quantities.h explains. */
+enum pdx_quantity {
+	PDX_QUANTITY_OWN,
+	PDX_QUANTITY_WAITS,  /* it counts waits, and weighs nanoseconds */
+	PDX_QUANTITY_CYCLES, /* these two count the instructions of a trace */
+	PDX_QUANTITY_TIME,
+	PDX_QUANTITIES,
+};
+
+#define PDX_OFFER(quantity) (1U << (quantity) >> 1)
+
 /* One event of one capture. A second event of the same name is called NAME#2. */
 struct pdx_profile_event {
 	const char *capture, *name;
 	bool traced; /* it counts instructions, not samples */
 	bool has_edges;
-	bool has_waits; /* its samples say where the capture's threads waited */
-	bool of_waits;	/* it is made of those: it counts waits, and weighs nanoseconds */
+	uint8_t offers; /* PDX_OFFER() of each */
+
+	/* Of an event that is made of what another offers. These are not saved. */
+	enum pdx_quantity quantity;
+	const char *source; /* the other's name */
 
 	/* Of samples, while the recording that was counted is open; else NULL. */
 	const struct pdx_event *recorded;
@@ -127,6 +142,8 @@ struct pdx_context {
 		uint32_t latency;   /* of each of its samples; 0 if they have none */
 		uint32_t replicate; /* of an estimate, under PDX_DETAIL_REPLICATES */
 	};
+	enum pdx_quantity quantity; /* unless it has a wait */
+	uint32_t unused;	    /* a key has no padding */
 };
 
 /* One address in one binary. */
@@ -187,6 +204,7 @@ struct pdx_profile_edge {
 	uint32_t kind; /* enum pdx_branch_kind */
 	uint64_t count;
 	struct pdx_branch_outcomes outcomes;
+	uint32_t callers; /* 1 + the stack of `to`, or for a return that of `from`; 0 without one */
 };
 
 /* A zeroed profile is empty. The numbers in one array are indices into the others. */
@@ -201,6 +219,7 @@ struct pdx_profile {
 	PDX_VEC(struct pdx_stack) stacks;
 	PDX_VEC(struct pdx_entry) entries;
 	PDX_VEC(struct pdx_profile_edge) edges;
+	struct pdx_durations durations; /* of the query's timed function; they are not saved */
 	uint32_t loop_count;
 	const struct pdx_guest_code *guest; /* under PDX_DETAIL_GUEST; it is not saved */
 	struct pdx_strings strings;

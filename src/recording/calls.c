@@ -10,7 +10,7 @@ struct entry {
 
 /* One event at work on one stack. */
 struct step {
-	struct pdx_address_cache *addresses;
+	const struct pdx_calls *calls;
 	struct pdx_call_stack *stack;
 	const struct pdx_pt_event *event;
 	bool out_of_memory;
@@ -19,11 +19,27 @@ struct step {
 static const struct pdx_resolved_address *resolve(struct step *step, uint64_t ip)
 {
 	static const struct pdx_resolved_address nowhere;
+	const struct pdx_calls *calls = step->calls;
 	const struct pdx_resolved_address *resolved =
-		pdx_resolve_address(step->addresses, step->event->task, ip, step->event->time);
+		calls->addresses ? pdx_resolve_address(calls->addresses, step->event->task, ip,
+						       step->event->time)
+				 : calls->name(calls->context, ip);
 
 	step->out_of_memory |= !resolved;
 	return resolved ? resolved : &nowhere;
+}
+
+/* Code that was patched or compiled anew is another binary, and so its addresses other numbers. */
+static bool is_target(struct step *step, uint64_t ip)
+{
+	if (ip == step->event->to || step->calls->addresses)
+		return ip == step->event->to;
+
+	const struct pdx_resolved_address *a = resolve(step, ip),
+					  *b = resolve(step, step->event->to);
+
+	return a->address == b->address && a->binary && b->binary &&
+	       a->binary->path == b->binary->path;
 }
 
 static struct pdx_call *top_of(const struct pdx_call_stack *stack)
@@ -37,7 +53,7 @@ static void cut_to(struct pdx_call_stack *stack, size_t depth)
 		return;
 	stack->ended += stack->frames.count - depth;
 	stack->frames.count = depth;
-	stack->outside = false;
+	stack->outside = stack->astray = false;
 }
 
 static void lose_frames(struct pdx_call_stack *stack)
@@ -54,6 +70,7 @@ static void begin_frame(struct step *step, bool system)
 
 	if (stack->frames.count == PDX_MOST_CALL_DEPTH)
 		cut_to(stack, 0);
+	stack->astray = false;
 	stack->begun = pdx_vec_push(&stack->frames, call);
 	stack->outside = stack->begun && event->flags & PDX_PT_TRACE_END;
 	step->out_of_memory |= !stack->begun;
@@ -104,16 +121,17 @@ static bool can_resume(struct step *step, const struct pdx_call *call)
 static bool return_to_target(struct step *step)
 {
 	struct pdx_call_stack *stack = step->stack;
-	uint64_t to = step->event->to;
 
 	for (size_t depth = stack->frames.count; depth-- > lowest_searched(stack);) {
 		const struct pdx_call *call = &stack->frames.items[depth];
 
-		if ((call->return_ip == to || (call->system && call->site == to)) &&
+		if ((is_target(step, call->return_ip) ||
+		     (call->system && is_target(step, call->site))) &&
 		    can_resume(step, call)) {
 			cut_to(stack, depth);
 			return true;
 		}
+		stack->searched = true;
 	}
 	return false;
 }
@@ -133,6 +151,7 @@ static bool unwind_to_target(struct step *step)
 			cut_to(stack, depth);
 			return true;
 		}
+		stack->searched = true;
 	}
 	return false;
 }
@@ -250,8 +269,7 @@ static void take_error(struct pdx_calls *calls, struct pdx_call_stack *stack,
 {
 	if (event->flags & PDX_PT_GUEST && event->detail == PDX_PT_TROUBLE_NO_CODE)
 		return;
-	stack->astray =
-		event->detail == PDX_PT_TROUBLE_NO_CODE || event->detail == PDX_PT_TROUBLE_NO_CALL;
+	stack->astray = pdx_error_leads_astray(event->detail, event->flags);
 	if (!stack->astray)
 		lose_frames(stack);
 	/* Any thread may have run in a gap. */
@@ -281,12 +299,12 @@ struct pdx_call_stack *pdx_calls_take(struct pdx_calls *calls, const struct pdx_
 				      size_t stream)
 {
 	struct pdx_call_stack *stack = stack_of(calls, event->task, stream);
-	struct step step = { calls->addresses, stack, event, false };
+	struct step step = { calls, stack, event, false };
 
 	if (!stack)
 		return NULL;
 	stack->ended = 0;
-	stack->begun = false;
+	stack->begun = stack->searched = false;
 	if (stack->space != event->task->space || stack->gaps != calls->gaps.items[stack->stream])
 		lose_frames(stack);
 	stack->space = event->task->space;

@@ -36,6 +36,7 @@ struct pdx_call_stack {
 	 */
 	size_t ended;
 	bool begun;
+	bool searched; /* the top frame was not enough to tell what to do */
 
 	uint64_t breaks; /* changes when the frames are lost: to an error, a gap or an exec */
 
@@ -44,17 +45,29 @@ struct pdx_call_stack {
 	bool outside; /* the top frame runs code that is not traced */
 	bool astray;  /* the thread went into code that cannot be followed */
 	size_t stream;
-	uint64_t gaps; /* in that stream, when the thread was last seen there */
+	uint64_t gaps;	 /* in that stream, when the thread was last seen there */
+	uint32_t cookie; /* for the user: 0 at first */
 };
 
-/* Zeroed but for its addresses, it is empty. */
+/* Zeroed but for its addresses, or else its `name`, it is empty. */
 struct pdx_calls {
 	struct pdx_address_cache *addresses;
+	/* For events that have, in place of each address, a number that stands for it. */
+	const struct pdx_resolved_address *(*name)(const void *context, uint64_t number);
+	const void *context;
+
 	struct pdx_map stacks;
 	PDX_VEC(uint64_t) gaps; /* so far in each stream */
 	const struct pdx_task *latest_task;
 	struct pdx_call_stack *latest;
 };
+
+/* Whether an error says only that the thread is in code that cannot be followed. */
+static inline bool pdx_error_leads_astray(enum pdx_pt_trouble trouble, unsigned flags)
+{
+	return trouble == PDX_PT_TROUBLE_NO_CALL ||
+	       (trouble == PDX_PT_TROUBLE_NO_CODE && !(flags & PDX_PT_GUEST));
+}
 
 /* The kinds of event that change a stack. */
 #define PDX_CALLS_WANTED \

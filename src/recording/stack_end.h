@@ -15,6 +15,8 @@ enum pdx_stack_end {
 	PDX_STACK_BINARY_MISSING,
 	PDX_STACK_NO_UNWIND_RULE, /* neither a table nor a frame pointer leads on */
 	PDX_STACK_DAMAGED,
+
+	PDX_STACK_TOO_MANY, /* a trace has more stacks than a profile keeps */
 	PDX_STACK_ENDS,
 };
 
@@ -40,6 +42,7 @@ static inline const char *pdx_stack_end_name(enum pdx_stack_end end)
 		[PDX_STACK_BINARY_MISSING] = "binary_missing",
 		[PDX_STACK_NO_UNWIND_RULE] = "no_unwind_rule",
 		[PDX_STACK_DAMAGED] = "damaged",
+		[PDX_STACK_TOO_MANY] = "too_many",
 	};
 
 	return names[end];

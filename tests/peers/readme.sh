@@ -7,6 +7,7 @@ sed -n '/^```sh$/,/^```$/{/^p/p}' README.md >"$SCRATCH/commands"
 test "$(wc -l <"$SCRATCH/commands")" -ge 15
 cp test-data/pt/ripple.data "$SCRATCH"
 symfs=$PWD/test-data/pt/symfs
+synth=$(realpath "$PDX_BUILD/ptsynth")
 cd "$SCRATCH"
 cc -O1 -g -fno-omit-frame-pointer -x c -o prog - <<<'
 int main(void)
@@ -19,11 +20,15 @@ if ! perf record -q -o /dev/null true; then
 	exit 77
 fi
 
-# Few machines have Intel PT or memory counters, so what they would write is supplied.
+# Few machines have Intel PT, branch records or memory counters, so what they would write is supplied.
 search=()
 perf() {
 	case "$*" in
 	*intel_pt*) cp ripple.data perf.data && search=(--symfs "$symfs") ;;
+	*" -b "*)
+		"$synth" --branch-period 101 -o branches >/dev/null && cp branches/*.data perf.data
+		search=(--symfs branches/symfs)
+		;;
 	*uncore_imc*)
 		printf '1.0,100,MiB,uncore_imc/cas_count_%s/,1000000000,100.00,,\n' read write >stat.csv
 		search=()

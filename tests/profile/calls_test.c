@@ -27,7 +27,8 @@ Test(calls, every_walker_and_input_counts_calls_and_tail_calls)
 		{ RIPPLE, ".", 1 },
 		{ RIPPLE " -j1", ".", 1 },
 		{ RIPPLE " --time 0%-100%", ".", 1 },
-		{ RIPPLE " --children", ".", 1 },
+		{ RIPPLE " --through start", ".", 1 },
+		{ RIPPLE " --through median", "median|quicksort", 1 },
 		{ SAVED, ".", 1 },
 		{ "$SCRATCH/twice.pdx", ".", 2 },
 		{ RIPPLE " --symbols print_number,quicksort", "print_number|quicksort", 1 },
@@ -46,6 +47,19 @@ Test(calls, every_walker_and_input_counts_calls_and_tail_calls)
 					cases[i].arguments),
 				 true_calls(cases[i].symbols, cases[i].times), "%s",
 				 cases[i].arguments);
+}
+
+/* median calls nothing but quicksort, and nothing else calls that. */
+Test(calls, children_add_the_calls_of_callees_once)
+{
+	const char *own = true_calls("median|quicksort", 1);
+	long median = atol(strchr(own, ',') + 1), quicksort = atol(strrchr(own, ',') + 1);
+
+	cr_expect_str_eq(
+		run_ok("pdx mix " RIPPLE
+		       " --children --symbols median,quicksort --by symbol --metrics calls --format csv"),
+		formatted("symbol,calls,self_calls\nmedian,%ld,%ld\nquicksort,%ld,%ld\n",
+			  median + quicksort, median, quicksort, quicksort));
 }
 
 Test(calls, executed_is_the_true_count_beside_calls)

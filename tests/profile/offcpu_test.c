@@ -260,7 +260,6 @@ Test(offcpu, says_what_to_record)
 	sample_at(w, T(1, 100), NAP, 1);
 	perf_writer_close(w);
 	expect_refusal(CAPTURE, "both halves");
-	expect_refusal("test-data/pt/ripple.data", "Intel PT");
 	expect_refusal("test-data/profile/version-1.pdx", "needs");
 }
 
@@ -281,7 +280,7 @@ Test(offcpu, times_without_returns_are_unknown)
 	expect_contains(json, "\"tid\": 2, \"on_cpu\": null, \"off_cpu\": null, \"waiting\": null, "
 			      "\"switches\": 2, \"preemptions\": 1, \"unknown\": 800");
 	expect_lacks(json, "offcpu");
-	run_ok("pdx analyze " CAPTURE " | grep -E ' 2 +unknown +unknown +[0-9.]+ us '");
+	run_ok("pdx analyze " CAPTURE " | grep -E ' 2 +unknown +unknown +[0-9.]+ ns '");
 }
 
 Test(offcpu, the_overview_points_to_it)

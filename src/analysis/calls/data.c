@@ -1,4 +1,5 @@
 /* A view of calls for programs. */
+#include "analysis/calls/durations.h"
 #include "analysis/calls/write.h"
 #include "output/diagnostics.h"
 
@@ -175,8 +176,6 @@ static void write_function(struct pdx_json *json, const struct pdx_calls_view *v
 	write_amount(json, "outermost", view, outermost);
 	write_neighbours(json, "callers", view, PDX_ROLE_CALLER);
 	write_neighbours(json, "callees", view, PDX_ROLE_CALLEE);
-	pdx_json_array(json, "slowest");
-	pdx_json_end_array(json);
 }
 
 enum pdx_status pdx_calls_write_json(const struct pdx_calls_view *view,
@@ -197,7 +196,7 @@ enum pdx_status pdx_calls_write_json(const struct pdx_calls_view *view,
 	write_amount(&json, "cut", view, view->cut);
 	if (request->symbol) {
 		write_function(&json, view);
-		pdx_diagnose(diags, PDX_SEVERITY_INFO, CALLS_NOT_TIMED);
+		PDX_TRY(pdx_durations_write_json(view, &json, err));
 	} else {
 		pdx_json_bool(&json, "bottom_up", request->bottom_up);
 		pdx_json_bool(&json, "pruned", view->pruned);

@@ -2,7 +2,6 @@
 
 #include "analysis/calls/neighbours.h"
 #include "analysis/calls/tree.h"
-#include "profile/query/where.h"
 
 enum { MOST_SUGGESTIONS = 5 };
 
@@ -69,6 +68,10 @@ static enum pdx_status find_neighbours(struct pdx_calls_view *view, struct pdx_i
 	if (!view->neighbours.count)
 		return pdx_error_in_file(fail_unknown(view->profile, view->request->symbol, err),
 					 input->path, err);
+	if (!view->profile->durations.timed)
+		pdx_diagnose(input->diags,
+			     view->cost.event->traced ? PDX_SEVERITY_INFO : PDX_SEVERITY_DETAIL,
+			     CALLS_NOT_TIMED);
 	pdx_vec_each (row, &view->neighbours)
 		if (view->cost.event->traced && !view->cost.nanoseconds && !row->has_calls &&
 		    (row->role == PDX_ROLE_FUNCTION || row->role == PDX_ROLE_CALLEE))
@@ -81,9 +84,12 @@ enum pdx_status pdx_calls_query(struct pdx_calls_view *view, struct pdx_input *i
 				struct pdx_error *err)
 {
 	query->details |= PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
-	/* An edge has no stack to select it by. */
-	if (request->symbol && !pdx_where_sees_callers(query->filter.where))
+	if (request->symbol)
 		query->details |= PDX_DETAIL_EDGES;
+	/* These act on the finished profile, which has no single calls. */
+	if (!query->filter.where.count && !pdx_filter_has_code(&query->filter) &&
+	    !(query->details & PDX_DETAIL_GUEST_FRAMES))
+		query->timed_function = request->symbol;
 	PDX_TRY(pdx_input_query(input, query, err));
 	view->request = request;
 	view->profile = &query->profile;

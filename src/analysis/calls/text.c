@@ -1,4 +1,5 @@
 /* A view of calls for people. */
+#include "analysis/calls/durations.h"
 #include "analysis/calls/write.h"
 #include "output/colour.h"
 #include "output/escape.h"
@@ -230,5 +231,5 @@ enum pdx_status pdx_calls_write_text(const struct pdx_calls_view *view, bool col
 		write_footnote(
 			"A tail call takes its caller's place, so its cost lies with the caller's caller.",
 			colour, out);
-	return PDX_OK;
+	return pdx_durations_write_text(view, colour, out, err);
 }

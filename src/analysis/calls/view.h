@@ -6,9 +6,10 @@
 
 struct pdx_calls_request {
 	const char *symbol; /* a value of the key `symbol` or `function`; NULL for the tree */
-	bool bottom_up;
-	double least_share; /* of a frame in the tree */
-	size_t top;	    /* frames under each frame, or callers and callees; 0 for all */
+	bool bottom_up, top_given;
+	double least_share;	     /* of a frame in the tree */
+	const char *input_arguments; /* what another command needs to read the same input */
+	size_t top; /* frames under each frame, or callers and callees; 0 for all */
 };
 
 /* A frame of the tree. A function that calls itself directly is one frame. */

@@ -2,9 +2,6 @@
 #include "export/html/parts.h"
 #include "recording/stacks/reader.h"
 
-/* The ordered walker is many times slower than the counting one. */
-enum { LONGEST_TRACE_BYTES = 128 << 20, LONGEST_TRACE_INSTRUCTIONS = 2000 * 1000 * 1000 };
-
 static enum pdx_status count_samples(struct pdx_html_data *data, struct pdx_error *err)
 {
 	struct pdx_consumer activity = pdx_activity_of_records(&data->activity);
@@ -21,18 +18,11 @@ static enum pdx_status count_samples(struct pdx_html_data *data, struct pdx_erro
 	return status;
 }
 
-/* Only the counts tell whether a trace is short enough to walk again, in time order. */
+/* Stacks by function are far fewer than by instruction, so they are a query of their own. */
 static enum pdx_status walk_trace(struct pdx_html_data *data, struct pdx_error *err)
 {
 	struct pdx_consumer activity = pdx_activity_of_trace(&data->activity);
 
-	if (data->recording->trace.bytes > LONGEST_TRACE_BYTES ||
-	    data->total.count > LONGEST_TRACE_INSTRUCTIONS) {
-		data->why_no_stacks =
-			"Call stacks: this trace is too long to rebuild them quickly; "
-			"pdx export --format svg does it.";
-		return PDX_OK;
-	}
 	pdx_query_fini(&data->overview.stacks);
 	data->overview.stacks.without_trace = false;
 	data->overview.stacks.consumers = data->recording->trace.config.timed ? &activity : NULL;

@@ -5,8 +5,9 @@
 #include "profile/build/counter.h"
 #include "profile/build/estimate.h"
 #include "profile/build/offcpu.h"
+#include "profile/journal/journal.h"
 #include "profile/query/events.h"
-#include "profile/query/waits.h"
+#include "profile/query/quantities.h"
 
 struct name_use {
 	const char *key;
@@ -39,14 +40,14 @@ static enum pdx_status add_capture(struct pdx_profile *profile,
 /* Makes an event a candidate, under a name that no other has. recorded is NULL for the trace. */
 static enum pdx_status offer_event(struct pdx_profile *profile, struct pdx_map *names,
 				   const char *name, const struct pdx_event *recorded,
-				   const struct pdx_event *wait_source, struct pdx_error *err)
+				   unsigned offers, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	struct pdx_profile_event event = {
 		.capture = profile->captures.items[0].name,
 		.traced = !recorded,
 		.has_edges = !recorded && profile->details & PDX_DETAIL_EDGES,
-		.has_waits = recorded && recorded == wait_source,
+		.offers = (uint8_t)offers,
 		.recorded = recorded,
 	};
 
@@ -63,29 +64,43 @@ static enum pdx_status offer_event(struct pdx_profile *profile, struct pdx_map *
 	return PDX_OK;
 }
 
+static unsigned offers_of_trace(const struct pdx_pt_config *config)
+{
+	return (config->cyc ? PDX_OFFER(PDX_QUANTITY_CYCLES) : 0) |
+	       (config->timed ? PDX_OFFER(PDX_QUANTITY_TIME) : 0) |
+	       (config->timed && config->switch_records ? PDX_OFFER(PDX_QUANTITY_WAITS) : 0);
+}
+
 static enum pdx_status choose_events(struct pdx_query *query, struct pdx_recording *recording,
 				     const struct pdx_estimator *estimator, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map names = PDX_MAP(struct name_use);
 	const struct pdx_capture_info *info = pdx_capture_info(recording->capture);
 	const struct pdx_pt_config *config = &recording->trace.config;
-	const struct pdx_event *wait_source =
-		query->details & PDX_DETAIL_WAITS ? pdx_wait_source(recording->capture) : NULL;
 	struct pdx_profile *profile = &query->profile;
 	bool has_trace = recording->trace.bytes && config->branches;
+	unsigned traced =
+		has_trace && query->engine != PDX_PT_ENGINE_LIBIPT ? offers_of_trace(config) : 0;
+	/* A trace knows better than samples where a thread left the CPU. */
+	const struct pdx_event *wait_source =
+		query->details & PDX_DETAIL_WAITS && !(traced & PDX_OFFER(PDX_QUANTITY_WAITS))
+			? pdx_wait_source(recording->capture)
+			: NULL;
 
 	profile->details = query->details;
 	PDX_TRY(add_capture(profile, recording, err));
 	if (has_trace && !query->only_estimate)
 		PDX_TRY(offer_event(profile, &names,
-				    config->event ? config->event->name : "intel_pt", NULL, NULL,
+				    config->event ? config->event->name : "intel_pt", NULL, traced,
 				    err));
 	else if (!has_trace && estimator && pdx_estimator_source(estimator))
-		PDX_TRY(offer_event(profile, &names, PDX_ESTIMATE_EVENT, NULL, NULL, err));
+		PDX_TRY(offer_event(profile, &names, PDX_ESTIMATE_EVENT, NULL, 0, err));
 	for (size_t i = 0; i < info->event_count && !query->only_estimate; i++)
 		if (info->events[i]->yielded)
-			PDX_TRY(offer_event(profile, &names, info->events[i]->name, info->events[i],
-					    wait_source, err));
+			PDX_TRY(offer_event(
+				profile, &names, info->events[i]->name, info->events[i],
+				info->events[i] == wait_source ? PDX_OFFER(PDX_QUANTITY_WAITS) : 0,
+				err));
 	return pdx_query_choose_events(query, recording->diags, err);
 }
 
@@ -100,6 +115,8 @@ static uint64_t edge_key(const void *item, unsigned level)
 {
 	const struct pdx_profile_edge *edge = item;
 
+	if (level == 2)
+		return edge->callers;
 	return level ? (uint64_t)edge->to << 32 | edge->kind
 		     : (uint64_t)edge->context << 32 | edge->from;
 }
@@ -111,23 +128,29 @@ static enum pdx_status finish(struct pdx_counter *counter, struct pdx_offcpu *of
 	const struct pdx_profile_event *first =
 		profile->events.count ? profile->events.items : NULL;
 	bool estimated = estimator && first && pdx_is_estimate(first->name, first->traced);
-	bool traced = first && first->traced && !estimated && !counter->query->without_trace;
+	bool traced = false, sampled_waits = false;
 
+	pdx_vec_each (event, &profile->events) {
+		traced |= !event->recorded && !estimated && !counter->query->without_trace;
+		sampled_waits |= event->recorded && (event->offers || event->quantity);
+	}
 	PDX_TRY(pdx_counter_flush_samples(counter, err));
 	if (traced)
-		PDX_TRY(pdx_count_trace(counter, &profile->captures.items[0].trace, err));
+		PDX_TRY((pdx_query_needs_journal(counter->query) ? pdx_count_journal
+								 : pdx_count_trace)(
+			counter, &profile->captures.items[0].trace, err));
 	if (estimated)
 		PDX_TRY(pdx_estimator_finish(estimator, err));
-	if (offcpu)
+	if (offcpu && sampled_waits)
 		PDX_TRY(pdx_offcpu_finish(offcpu, err));
 	PDX_TRY(pdx_name_counts(counter, err));
-	if (offcpu && !counter->query->to_be_saved)
-		PDX_TRY(pdx_profile_separate_waits(profile, err));
+	if (!counter->query->to_be_saved)
+		PDX_TRY(pdx_profile_separate_quantities(profile, err));
 	/* Samples come in the order of the file, and a trace's counts in that of the threads. */
 	if (traced && !(pdx_sort(profile->entries.items, profile->entries.count,
 				 sizeof(struct pdx_entry), 2, entry_key) &&
 			pdx_sort(profile->edges.items, profile->edges.count,
-				 sizeof(struct pdx_profile_edge), 2, edge_key)))
+				 sizeof(struct pdx_profile_edge), 3, edge_key)))
 		return pdx_fail_memory(err);
 	return pdx_resolver_status(counter->recording->resolver, err);
 }
@@ -160,7 +183,7 @@ static bool needs_records(const struct pdx_query *queries)
 		needed |= each->take_samples || each->take_switch || each->schedule;
 	for (const struct pdx_query *query = queries; query; query = query->next)
 		pdx_vec_each (event, &query->profile.events)
-			needed |= !event->traced || pdx_is_estimate(event->name, event->traced);
+			needed |= event->recorded || pdx_is_estimate(event->name, event->traced);
 	return needed;
 }
 

@@ -77,6 +77,15 @@ enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t
 	return move_context(counter, context, &key, err);
 }
 
+enum pdx_status pdx_counter_refine_quantity(struct pdx_counter *counter, uint32_t *context,
+					    enum pdx_quantity quantity, struct pdx_error *err)
+{
+	struct pdx_context key = *(struct pdx_context *)pdx_map_at(&counter->contexts, *context);
+
+	key.quantity = quantity;
+	return move_context(counter, context, &key, err);
+}
+
 enum pdx_status pdx_counter_refine_access(struct pdx_counter *counter, uint32_t *context,
 					  const struct pdx_record *sample, struct pdx_error *err)
 {

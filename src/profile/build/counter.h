@@ -1,4 +1,4 @@
-/* Counts by (context, address, stack), taken before anything has a name. Private to this folder. */
+/* Counts by (context, address, stack), taken before anything has a name. */
 #ifndef PDX_PROFILE_BUILD_COUNTER_H
 #define PDX_PROFILE_BUILD_COUNTER_H
 
@@ -29,6 +29,7 @@ struct pdx_counted_edge {
 	struct pdx_edge_key {
 		struct pdx_image_address from, to;
 		uint32_t context, kind;
+		uint64_t callers; /* as in struct pdx_profile_edge */
 	} key;
 	uint64_t count;
 	struct pdx_branch_outcomes outcomes;
@@ -80,6 +81,9 @@ enum pdx_status pdx_counter_refine_context(struct pdx_counter *counter, uint32_t
 					   enum pdx_stack_end stack_end, enum pdx_wait wait,
 					   struct pdx_error *err);
 
+enum pdx_status pdx_counter_refine_quantity(struct pdx_counter *counter, uint32_t *context,
+					    enum pdx_quantity quantity, struct pdx_error *err);
+
 /* The same for where a sample's memory access was served, and how fast. */
 enum pdx_status pdx_counter_refine_access(struct pdx_counter *counter, uint32_t *context,
 					  const struct pdx_record *sample, struct pdx_error *err);
@@ -121,10 +125,6 @@ enum pdx_status pdx_counter_flush_samples(struct pdx_counter *counter, struct pd
 /* Counts the instructions of the trace, once the recording has been read. */
 enum pdx_status pdx_count_trace(struct pdx_counter *counter, struct pdx_pt_error_counts *damage,
 				struct pdx_error *err);
-
-/* The same in time order, which selecting times and keeping stacks need. */
-enum pdx_status pdx_count_trace_in_order(struct pdx_counter *counter,
-					 struct pdx_pt_error_counts *damage, struct pdx_error *err);
 
 /* Fills the query's profile with the counts of its events. Applies --dsos and --symbols. */
 enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_error *err);

@@ -295,7 +295,10 @@ static enum pdx_status count_instructions(struct pdx_estimator *estimator,
 static enum pdx_status count_run(struct pdx_estimator *estimator, struct pdx_recorded_run *run,
 				 uint32_t context, uint64_t times, struct pdx_error *err)
 {
-	struct pdx_edge_key edge = { run->key.end, run->key.target, context, run->code.kind };
+	struct pdx_edge_key edge = { .from = run->key.end,
+				     .to = run->key.target,
+				     .context = context,
+				     .kind = run->code.kind };
 
 	if (!times)
 		return PDX_OK;

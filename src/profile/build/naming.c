@@ -119,8 +119,13 @@ static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
 		if (!know(namer, key->from, &from) || !know(namer, key->to, &to))
 			return pdx_fail_memory(err);
 
-		struct pdx_profile_edge edge = { key->context, from.place,     to.place,
-						 key->kind,    counted->count, counted->outcomes };
+		struct pdx_profile_edge edge = { key->context,
+						 from.place,
+						 to.place,
+						 key->kind,
+						 counted->count,
+						 counted->outcomes,
+						 (uint32_t)key->callers };
 
 		if (!from.selected && !to.selected)
 			continue;
@@ -128,6 +133,8 @@ static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
 			return pdx_fail_memory(err);
 		pdx_address_set_add(&namer->addresses, from.place);
 		pdx_address_set_add(&namer->addresses, to.place);
+		if (key->callers)
+			namer->stack_numbers[key->callers - 1] = 0;
 		namer->context_numbers[key->context] = 0;
 	}
 	return PDX_OK;
@@ -175,6 +182,7 @@ static int compare_contexts(const void *left, const void *right)
 	order = order ? order : PDX_COMPARE(a->cpu, b->cpu);
 	order = order ? order : PDX_COMPARE(a->stack_end, b->stack_end);
 	order = order ? order : PDX_COMPARE(a->wait, b->wait);
+	order = order ? order : PDX_COMPARE(a->quantity, b->quantity);
 	order = order ? order : PDX_COMPARE(a->memory, b->memory);
 	order = order ? order : PDX_COMPARE(a->latency, b->latency);
 	return order ? order : compare_names(a->comm, b->comm);
@@ -311,6 +319,8 @@ static void renumber(struct namer *namer)
 		edge->context = namer->context_numbers[edge->context];
 		edge->from = pdx_address_set_number(&namer->addresses, edge->from);
 		edge->to = pdx_address_set_number(&namer->addresses, edge->to);
+		if (edge->callers)
+			edge->callers = namer->stack_numbers[edge->callers - 1] + 1;
 	}
 	pdx_vec_each (entry, &namer->profile->entries) {
 		entry->context = namer->context_numbers[entry->context];

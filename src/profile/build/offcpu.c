@@ -113,36 +113,18 @@ static enum pdx_status take_wait(void *context, const struct pdx_wait_interval *
 {
 	struct pdx_offcpu *offcpu = context;
 	struct pdx_wait_gaps *gaps = &offcpu->gaps;
-	const struct pdx_ranges *times = &offcpu->selector.times;
 	const struct departure *from = pdx_map_find(&offcpu->departures, &wait->tid);
-	struct pdx_amount amount = { 1, pdx_selected_time(times, wait->start, wait->end) };
+	struct pdx_amount amount;
 	struct departure unseen;
 
-	if (wait->bounds == PDX_WAIT_NO_START ? !pdx_selected_time(times, 0, wait->end)
-					      : !amount.weight)
-		return PDX_OK;
 	if (!from || from->time < wait->earliest_sample || from->time > wait->start) {
 		PDX_TRY(depart_unseen(offcpu, wait, &unseen, err));
 		if (unseen.place.context == PDX_FILTERED_OUT)
 			return PDX_OK;
 		from = &unseen;
 	}
-	switch (wait->bounds) {
-	case PDX_WAIT_NO_START:
-		gaps->no_start++;
+	if (!pdx_wait_is_counted(gaps, wait, &offcpu->selector.times, &amount))
 		return PDX_OK;
-	case PDX_WAIT_NO_RETURN:
-		pdx_amount_add(&gaps->no_return, amount);
-		return PDX_OK;
-	case PDX_WAIT_OVER_LOSS:
-		pdx_amount_add(&gaps->over_loss, amount);
-		return PDX_OK;
-	case PDX_WAIT_OUTLASTS:
-		pdx_amount_add(&gaps->outlasting, amount);
-		break;
-	case PDX_WAIT_WHOLE:
-		break;
-	}
 	if (from == &unseen)
 		pdx_amount_add(&gaps->no_stack, amount);
 	return count_wait(offcpu, from, wait->wait, amount.weight, err);
@@ -225,6 +207,6 @@ enum pdx_status pdx_offcpu_finish(struct pdx_offcpu *offcpu, struct pdx_error *e
 
 	/* No sample of sched_switch showed a thread come back. */
 	pdx_vec_each (event, &query->profile.events)
-		event->has_waits = false;
+		event->offers = event->recorded ? 0 : event->offers;
 	return query->to_be_saved ? PDX_OK : pdx_fail_without_waits(&query->profile, err);
 }

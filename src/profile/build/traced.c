@@ -85,9 +85,6 @@ enum pdx_status pdx_count_trace(struct pdx_counter *counter, struct pdx_pt_error
 		.context = &queue,
 	};
 
-	if (pdx_filter_has_time(&counter->query->filter) ||
-	    counter->query->details & PDX_DETAIL_STACKS)
-		return pdx_count_trace_in_order(counter, damage, err);
 	PDX_TRY(pdx_pt_count(&request, damage, recording->diags, err));
 	for (size_t i = 0; i < QUEUED_COUNTS; i++)
 		PDX_TRY(dequeue(counter, &queue.counts[i], err));

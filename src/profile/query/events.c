@@ -202,16 +202,20 @@ static bool is_chosen(const struct pdx_query *query, const struct pdx_profile_ev
 	return query->all_events && is_wanted(event, &query->filter);
 }
 
-/* Only an estimate's edges can stand in a view of stacks. */
+/* Only an estimate's edges can stand in a view of stacks, and they know only their own caller. */
 static enum pdx_status check_estimate(const struct pdx_query *query, struct pdx_error *err)
 {
 	const struct pdx_metrics *metrics = &query->grouping.metrics;
+	bool through = false;
 
+	for (size_t i = 0; i < query->filter.where.count; i++)
+		through |= query->filter.where.items[i].through;
 	for (size_t i = 0; query->details & PDX_DETAIL_STACKS && i < metrics->count; i++) {
 		const struct pdx_measure *measure =
 			&metrics->measures[metrics->items[i].value.measure];
 
-		if (pdx_is_estimate(measure->event, measure->traced) && !measure->of_edge)
+		if (pdx_is_estimate(measure->event, measure->traced) &&
+		    (through || !measure->of_edge))
 			return pdx_fail(
 				err, PDX_UNSUPPORTED,
 				"executions that are estimated from branch records have no call stacks");

@@ -280,7 +280,25 @@ static bool add_entries(struct grouper *g)
 	return true;
 }
 
-/* An edge has no stack, so children add nothing to it. Its caller is the site that it leaves. */
+/* Adds an edge to the rows of its callers, but for the one that has it already. */
+static bool charge_edge_callers(struct grouper *g, const struct pdx_profile_edge *edge,
+				struct row_key own, size_t index, struct pdx_amount amount)
+{
+	for (uint32_t at = g->list_of_stack.items[edge->callers - 1]; at != END;
+	     at = g->links.items[at].next) {
+		const struct link *link = &g->links.items[at];
+		struct row *row = find_row(
+			g, (struct row_key){ own.context_class, link->site_class }, link->site);
+
+		if (!row)
+			return false;
+		if (link->site_class != own.site_class)
+			pdx_amount_add(&row->sums[index], amount);
+	}
+	return true;
+}
+
+/* An edge's caller is the site that it leaves. */
 static bool add_edges(struct grouper *g, size_t index)
 {
 	const struct pdx_measure *measure = &g->groups->metrics.measures[index];
@@ -299,13 +317,17 @@ static bool add_edges(struct grouper *g, size_t index)
 
 		if (key.site_class == END) {
 			pdx_amount_add(&totals_of(g, key.context_class)[index], amount);
-			continue;
-		}
-		if ((g->by_caller && !add_caller(g, edge->from, &key.site_class)) ||
-		    !(row = find_row(g, key, edge->to)))
+		} else if ((g->by_caller && !add_caller(g, edge->from, &key.site_class)) ||
+			   !(row = find_row(g, key, edge->to))) {
 			return false;
-		pdx_amount_add(&row->sums[index], amount);
-		row->sums[g->first_self + index] = row->sums[index];
+		} else {
+			pdx_amount_add(&row->sums[index], amount);
+			if (g->first_self)
+				pdx_amount_add(&row->sums[g->first_self + index], amount);
+		}
+		if (g->groups->children && edge->callers &&
+		    !charge_edge_callers(g, edge, key, index, amount))
+			return false;
 	}
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "profile/query/quantities.h"
 #include "profile/query/waits.h"
 
 /* Where a metric comes from: the main event, unless it is traced, sampled or a quotient. */
@@ -10,8 +11,9 @@ struct definition {
 	enum pdx_metric_form form;
 	bool count, nanoseconds;
 	bool traced, flops, latency;
-	const char *sampled[2]; /* the events that give it */
-	const char *quotient;
+	const char *sampled[2];	    /* the events that give it */
+	enum pdx_quantity quantity; /* gives it before them */
+	const char *quotient, *traced_quotient;
 	uint64_t (*of_edge)(const struct pdx_profile *profile, const struct pdx_profile_edge *edge);
 	unsigned details;
 	const char *needs; /* what to record for it, and how */
@@ -50,16 +52,23 @@ static uint64_t calls_of(const struct pdx_profile *profile, const struct pdx_pro
 	       .details = PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL, .needs = A_TRACE) \
 	METRIC(flops, .traced = true, .flops = true, .details = PDX_DETAIL_INSN | PDX_DETAIL_SIMD, \
 	       .needs = A_TRACE) \
-	METRIC(cycles, .sampled = { "cycles", "cpu-cycles" }, \
-	       .needs = "samples of cycles; record with perf record -e cycles") \
-	METRIC(ipc, .quotient = "instructions/cycles", \
-	       .needs = "samples of cycles and of instructions; record with " \
-			"perf record -e '{cycles,instructions}:S'") \
-	METRIC(time, .sampled = { "task-clock", "cpu-clock" }, .nanoseconds = true, \
-	       .needs = "samples of a clock; record with perf record -e task-clock") \
+	METRIC(cycles, .quantity = PDX_QUANTITY_CYCLES, .sampled = { "cycles", "cpu-cycles" }, \
+	       .needs = \
+		       "samples of cycles, or a trace with them; record with perf record -e cycles, " \
+		       "or with -e intel_pt/cyc/u") \
+	METRIC(ipc, .quantity = PDX_QUANTITY_CYCLES, .quotient = "instructions/cycles", \
+	       .traced_quotient = "executed/cycles", \
+	       .needs = \
+		       "samples of cycles and of instructions, or a trace with cycles; record with " \
+		       "perf record -e '{cycles,instructions}:S', or with -e intel_pt/cyc/u") \
+	METRIC(time, .quantity = PDX_QUANTITY_TIME, .sampled = { "task-clock", "cpu-clock" }, \
+	       .nanoseconds = true, \
+	       .needs = \
+		       "samples of a clock, or a trace with times; record with perf record -e task-clock, " \
+		       "or with -T -e intel_pt//u") \
 	METRIC(latency, .latency = true, .form = PDX_METRIC_RATIO, .details = PDX_DETAIL_MEMORY, \
 	       .needs = "samples with a weight; record with perf mem record") \
-	METRIC(offcpu, .sampled = { PDX_WAITS_EVENT }, .nanoseconds = true, \
+	METRIC(offcpu, .quantity = PDX_QUANTITY_WAITS, .nanoseconds = true, \
 	       .details = PDX_DETAIL_WAITS)
 
 #define DEFINITION(metric, ...) { .name = #metric, __VA_ARGS__ },
@@ -90,40 +99,45 @@ static const struct definition *definition_of(const char *name, size_t length)
 
 static bool is_of_main_event(const struct definition *definition)
 {
-	return !definition->traced && !definition->sampled[0] && !definition->quotient &&
+	return !definition->traced && !definition->quantity && !definition->quotient &&
 	       !definition->latency;
 }
 
-/* The details of every metric that is a word in the lists. */
-static unsigned survey(struct pdx_names lists, bool *use_main_event)
+/* What all the metrics need that are words in some lists. */
+struct needs {
+	unsigned details, offers;
+	bool main_event;
+};
+
+static struct needs survey(struct pdx_names lists)
 {
-	unsigned details = 0;
+	struct needs needs = { .main_event = !lists.count };
 
 	for (size_t i = 0; i < lists.count; i++) {
 		for (const char *word = lists.items[i]; *(word += strspn(word, ",/ "));) {
 			size_t length = strcspn(word, ",/ ");
 			const struct definition *definition = definition_of(word, length);
 
-			details |= definition ? definition->details : 0;
-			details |= definition && definition->traced ? PDX_DETAIL_ESTIMATE : 0;
-			*use_main_event |= definition && is_of_main_event(definition);
 			word += length;
+			if (!definition)
+				continue;
+			needs.details |= definition->details |
+					 (definition->traced ? PDX_DETAIL_ESTIMATE : 0);
+			needs.offers |= PDX_OFFER(definition->quantity);
+			needs.main_event |= is_of_main_event(definition);
 		}
 	}
-	return details;
+	return needs;
 }
 
 unsigned pdx_metrics_details(struct pdx_names lists)
 {
-	return survey(lists, &(bool){ false });
+	return survey(lists).details;
 }
 
 bool pdx_metrics_use_main_event(struct pdx_names lists)
 {
-	bool used = !lists.count;
-
-	survey(lists, &used);
-	return used;
+	return survey(lists).main_event;
 }
 
 struct binder {
@@ -145,7 +159,7 @@ static bool is_known(const struct binder *binder, const char *name)
 static int fit_of(const struct binder *binder, const struct pdx_profile_event *event,
 		  const char *name, bool traced)
 {
-	if (traced ? !event->traced : !pdx_names_event(name, event->name))
+	if (event->quantity || (traced ? !event->traced : !pdx_names_event(name, event->name)))
 		return 0;
 	return pdx_equal(name, event->name) ? 3 : 1 + pdx_filter_event(binder->filter, event->name);
 }
@@ -187,10 +201,30 @@ static const struct pdx_profile_event *find_weighted_event(const struct binder *
 	return NULL;
 }
 
+/* NULL if the profile has no event of its quantity, or if --event asks for samples that give it. */
+static const struct pdx_profile_event *find_quantity(const struct binder *binder,
+						     const struct definition *definition)
+{
+	const struct pdx_profile_event *found = NULL;
+
+	pdx_vec_each (event, &binder->profile->events) {
+		if (definition->quantity && event->quantity == definition->quantity)
+			found = event;
+		for (size_t i = 0; i < PDX_COUNT(definition->sampled) && definition->sampled[i];
+		     i++)
+			if (binder->filter->events.count &&
+			    pdx_names_event(definition->sampled[i], event->name) &&
+			    pdx_filter_event(binder->filter, event->name))
+				return NULL;
+	}
+	return found;
+}
+
 static enum pdx_status find_source(const struct binder *binder, const struct definition *definition,
 				   const struct pdx_profile_event **found, struct pdx_error *err)
 {
-	*found = definition->latency ? find_weighted_event(binder) : NULL;
+	*found = definition->latency ? find_weighted_event(binder)
+				     : find_quantity(binder, definition);
 	if (definition->traced)
 		PDX_TRY(find_event(binder, definition->name, true, found, err));
 	for (size_t i = 0; i < PDX_COUNT(definition->sampled) && definition->sampled[i] && !*found;
@@ -231,10 +265,13 @@ static enum pdx_status bind_operand(struct binder *binder, const char *name,
 		return definition ? fail_lacking(definition, err)
 				  : pdx_fail(err, PDX_NOT_FOUND, "has no samples of %s", name);
 	operand->measure = (uint8_t)metrics->measure_count++;
-	metrics->measures[operand->measure] = (struct pdx_measure){
-		event->name, event->traced, definition ? definition->of_edge : NULL,
-		definition && definition->flops, definition && definition->latency
-	};
+	metrics->measures[operand->measure] =
+		(struct pdx_measure){ event->name,
+				      event->traced,
+				      definition ? definition->of_edge : NULL,
+				      definition && definition->flops,
+				      definition && definition->latency,
+				      event->quantity };
 	return PDX_OK;
 }
 
@@ -260,6 +297,13 @@ static const char *split_quotient(const struct binder *binder, char *text)
 	return NULL;
 }
 
+static const char *quotient_of(const struct binder *binder, const struct definition *definition)
+{
+	return find_quantity(binder, definition_of("cycles", strlen("cycles")))
+		       ? definition->traced_quotient
+		       : definition->quotient;
+}
+
 /* *bound stays false if the text is no metric. */
 static enum pdx_status bind_metric(struct binder *binder, struct pdx_span text, bool *bound,
 				   struct pdx_error *err)
@@ -276,10 +320,11 @@ static enum pdx_status bind_metric(struct binder *binder, struct pdx_span text, 
 		.form = definition ? definition->form : PDX_METRIC_SUM,
 		.nanoseconds = definition && definition->nanoseconds,
 	};
-	char *value = metric.name && metric.self_name
-			      ? pdx_arena_string(&binder->arena,
-						 quotient ? definition->quotient : metric.name)
-			      : NULL;
+	char *value =
+		metric.name && metric.self_name
+			? pdx_arena_string(&binder->arena,
+					   quotient ? quotient_of(binder, definition) : metric.name)
+			: NULL;
 
 	if (!value)
 		return pdx_fail_memory(err);
@@ -340,8 +385,7 @@ enum pdx_status pdx_metrics_bind(struct pdx_metrics *metrics, struct pdx_names l
 				 struct pdx_error *err)
 {
 	struct binder binder = { .metrics = metrics, .profile = profile, .filter = filter };
-	enum pdx_status status = pdx_profile_offer_waits(
-		profile, pdx_metrics_details(lists) & PDX_DETAIL_WAITS, err);
+	enum pdx_status status = pdx_profile_offer_quantities(profile, survey(lists).offers, err);
 
 	pdx_metrics_default(metrics);
 	if (lists.count)
@@ -375,6 +419,8 @@ const char *pdx_metric_unit(const struct pdx_metrics *metrics, bool traced)
 		return "operation";
 	if (metric->nanoseconds)
 		return "nanosecond";
+	if (metrics->measures[metric->value.measure].quantity == PDX_QUANTITY_CYCLES)
+		return "cycle";
 	return traced || metric->value.count ? pdx_count_unit(traced) : "event";
 }
 

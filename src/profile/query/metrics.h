@@ -21,6 +21,7 @@ struct pdx_measure {
 	uint64_t (*of_edge)(const struct pdx_profile *profile, const struct pdx_profile_edge *edge);
 	bool flops;   /* an entry's amount counts once for each operation of its instruction */
 	bool latency; /* it weighs the latencies of its samples, and counts those that have one */
+	enum pdx_quantity quantity; /* of those events */
 };
 
 enum pdx_metric_form { PDX_METRIC_SUM, PDX_METRIC_SHARE, PDX_METRIC_RATIO };
@@ -61,7 +62,7 @@ bool pdx_metrics_use_main_event(struct pdx_names lists);
  * Reads lists such as "cycles,ipc,misses/loads" against the profile's events. Where a name fits
  * several, the filter's events decide. It leaves measure 0 to the caller. PDX_USAGE for a name that
  * is unclear, PDX_NOT_FOUND for an unknown one, PDX_UNSUPPORTED if the profile cannot give one.
- * The profile's waits become an event if the lists ask for them, and are dropped if not.
+ * The profile's other quantities become events if the lists ask for them, and are dropped if not.
  */
 enum pdx_status pdx_metrics_bind(struct pdx_metrics *metrics, struct pdx_names lists,
 				 struct pdx_profile *profile, const struct pdx_filter *filter,

@@ -29,6 +29,9 @@ struct pdx_query {
 	struct pdx_diagnostics *guest_diags;
 	bool beside;
 
+	/* A name as for --through. From a trace with times and stacks, its calls are timed. */
+	const char *timed_function;
+
 	enum pdx_pt_engine engine;
 	unsigned threads;
 	struct pdx_progress progress;

@@ -63,7 +63,7 @@ static void keep_callers(struct pdx_profile *profile, struct pdx_conditions cond
 static void keep_through(struct pdx_profile *profile, const char *function, bool *site_passes,
 			 bool *stack_passes)
 {
-	size_t entries = 0;
+	size_t entries = 0, edges = 0;
 
 	for (size_t i = 0; i < profile->sites.count; i++)
 		site_passes[i] = pdx_site_is_called(&profile->sites.items[i], function);
@@ -77,7 +77,12 @@ static void keep_through(struct pdx_profile *profile, const char *function, bool
 		if (site_passes[entry->site] ||
 		    (entry->stack != PDX_NO_STACK && stack_passes[entry->stack]))
 			profile->entries.items[entries++] = *entry;
+	pdx_vec_each (edge, &profile->edges)
+		if (site_passes[edge->from] || site_passes[edge->to] ||
+		    (edge->callers && stack_passes[edge->callers - 1]))
+			profile->edges.items[edges++] = *edge;
 	profile->entries.count = entries;
+	profile->edges.count = edges;
 }
 
 static enum pdx_status select_by_callers(struct pdx_profile *profile,

@@ -58,6 +58,8 @@ static struct stack_cut_key cause_of(const struct pdx_profile *profile,
 	case PDX_STACK_DUMP_TOO_SHORT:
 		return (struct stack_cut_key){ NULL, PDX_DIAG_STACKS_DUMP_TOO_SHORT,
 					       event ? event->attr.sample_stack_user : 0 };
+	case PDX_STACK_TOO_MANY:
+		return (struct stack_cut_key){ .code = PDX_DIAG_STACKS_TOO_MANY };
 	case PDX_STACK_BINARY_MISSING:
 		return (struct stack_cut_key){ outermost_dso(profile, entry),
 					       PDX_DIAG_STACKS_BINARY_MISSING, 0 };
@@ -100,7 +102,7 @@ static void diagnose(const struct pdx_profile *profile, const struct stack_cut *
 	diagnostic.code = cut->key.code;
 	diagnostic.amount = cut->amount;
 	diagnostic.subject = cut->key.dso;
-	if (cut->end > PDX_STACK_DUMP_TOO_SHORT && !cut->key.dso)
+	if (cut->end > PDX_STACK_DUMP_TOO_SHORT && cut->end != PDX_STACK_TOO_MANY && !cut->key.dso)
 		diagnostic.code = PDX_DIAG_STACKS_UNMAPPED;
 	else if (cut->end == PDX_STACK_BINARY_MISSING)
 		explain_binary(profile, &diagnostic);

@@ -1,61 +1,20 @@
 #include "profile/query/waits.h"
 
-#include "profile/query/select.h"
-
-/* The two events of a capture. Each is a number from 1, or 0 if the profile lacks it. */
-struct twins {
-	const char *key;
-	uint32_t of_samples, of_waits;
-};
-
-enum pdx_status pdx_profile_offer_waits(struct pdx_profile *profile, bool wanted,
-					struct pdx_error *err)
+bool pdx_wait_is_counted(struct pdx_wait_gaps *gaps, const struct pdx_wait_interval *wait,
+			 const struct pdx_ranges *times, struct pdx_amount *amount)
 {
-	for (size_t i = 0, count = profile->events.count; wanted && i < count; i++) {
-		const struct pdx_profile_event *source = &profile->events.items[i];
-		struct pdx_profile_event event = { .capture = source->capture,
-						   .of_waits = true,
-						   .recorded = source->recorded };
-
-		if (!source->has_waits)
-			continue;
-		event.name = pdx_intern(&profile->strings, PDX_WAITS_EVENT);
-		if (!event.name || !pdx_vec_push(&profile->events, event))
-			return pdx_fail_memory(err);
-	}
-	return pdx_profile_separate_waits(profile, err);
-}
-
-enum pdx_status pdx_profile_separate_waits(struct pdx_profile *profile, struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_map_fini) struct pdx_map captures = PDX_MAP(struct twins);
-	bool dropped = false;
-
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		const struct pdx_profile_event *event = &profile->events.items[i];
-
-		if (!event->has_waits && !event->of_waits)
-			continue;
-
-		struct twins *twins = pdx_map_insert(&captures, &event->capture, NULL);
-
-		if (!twins)
-			return pdx_fail_memory(err);
-		*(event->of_waits ? &twins->of_waits : &twins->of_samples) = i + 1;
-	}
-	pdx_vec_each (context, &profile->contexts) {
-		const struct pdx_profile_event *event = &profile->events.items[context->event];
-
-		if (event->of_waits == (context->wait != PDX_WAIT_UNTOLD))
-			continue;
-
-		const struct twins *twins = pdx_map_find(&captures, &event->capture);
-		uint32_t twin = !twins ? 0 : event->of_waits ? twins->of_samples : twins->of_waits;
-
-		context->event = twin ? twin - 1 : PDX_DROPPED;
-		dropped |= !twin;
-	}
-	return dropped ? pdx_profile_drop(profile, err) : PDX_OK;
+	*amount = (struct pdx_amount){ 1, pdx_selected_time(times, wait->start, wait->end) };
+	if (wait->bounds == PDX_WAIT_NO_START)
+		gaps->no_start += pdx_selected_time(times, 0, wait->end) != 0;
+	if (!amount->weight)
+		return false;
+	if (wait->bounds == PDX_WAIT_NO_RETURN)
+		pdx_amount_add(&gaps->no_return, *amount);
+	else if (wait->bounds == PDX_WAIT_OVER_LOSS)
+		pdx_amount_add(&gaps->over_loss, *amount);
+	else if (wait->bounds == PDX_WAIT_OUTLASTS)
+		pdx_amount_add(&gaps->outlasting, *amount);
+	return wait->bounds == PDX_WAIT_WHOLE || wait->bounds == PDX_WAIT_OUTLASTS;
 }
 
 static void diagnose_gap(struct pdx_diagnostics *diags, enum pdx_severity severity,
@@ -74,7 +33,7 @@ void pdx_profile_diagnose_waits(const struct pdx_profile *profile, struct pdx_di
 	bool shown = false;
 
 	pdx_vec_each (event, &profile->events)
-		shown |= event->of_waits;
+		shown |= event->quantity == PDX_QUANTITY_WAITS;
 	if (!shown)
 		return;
 	pdx_vec_each (capture, &profile->captures) {
@@ -100,7 +59,7 @@ enum pdx_status pdx_fail_without_waits(const struct pdx_profile *profile, struct
 
 	pdx_vec_each (event, &profile->events) {
 		if (event->traced)
-			remark = ", and does not come from Intel PT yet";
+			remark = ", or those switches and an Intel PT trace with times";
 		else if (!event->recorded && !*remark)
 			remark = " (a profile that an older pdx saved has none)";
 	}

@@ -25,10 +25,6 @@ enum pdx_status pdx_where_check(struct pdx_conditions conditions, unsigned *deta
 		if (!conditions.items[i].through) {
 			PDX_TRY(parse(conditions.items[i].text, &key, &glob, err));
 			*details |= key->details;
-		} else if (*details & PDX_DETAIL_EDGES) {
-			return pdx_fail(
-				err, PDX_USAGE,
-				"--through selects stacks, and the metric calls comes from edges, which have none; select with --where caller=NAME");
 		} else {
 			*details |= PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
 		}

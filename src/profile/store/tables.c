@@ -98,7 +98,7 @@ static const struct pdx_saved_column event_columns[] = {
 	{ NAME(name) },
 	{ NUMBER(traced, 1) },
 	{ NUMBER(has_edges, 1), .since = 2 },
-	{ NUMBER(has_waits, 1), .since = 2 },
+	{ NUMBER(offers, PDX_OFFER(PDX_QUANTITIES) - 1), .since = 2 },
 };
 #undef OWNER
 
@@ -110,6 +110,7 @@ static const struct pdx_saved_column context_columns[] = {
 	{ TEXT(comm), .detail = PDX_DETAIL_COMM },
 	{ NUMBER(cpu, UINT32_MAX), .detail = PDX_DETAIL_CPU },
 	{ NUMBER(wait, PDX_WAIT_ANY), .since = 2 },
+	{ NUMBER(quantity, PDX_QUANTITIES - 1), .since = 2 },
 };
 #undef OWNER
 

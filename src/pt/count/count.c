@@ -4,6 +4,8 @@
 
 /* A worker's tables cost milliseconds and megabytes, which this much trace repays. */
 enum { BYTES_PER_WORKER = 1 << 20 };
+/* Small enough to share out evenly, and large enough that starting one costs nothing. */
+enum { SEGMENT_BYTES = 256 << 10 };
 
 struct worker {
 	void *engine; /* started by its first segment */
@@ -47,7 +49,7 @@ static enum pdx_status run_workers(struct counting *counting, unsigned threads,
 {
 	const struct pdx_pt_count_request *request = counting->sink.request;
 
-	if (!pdx_pt_cut_segments(request->trace, &counting->segments))
+	if (!pdx_pt_cut_segments(request->trace, SEGMENT_BYTES, &counting->segments))
 		return pdx_fail_memory(err);
 	PDX_TRY(pdx_pool_run(threads, counting->segments.list.count, count_segment, counting, err));
 	pdx_progress(&request->progress, "decoding the trace", 1, 1);

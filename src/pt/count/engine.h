@@ -2,9 +2,9 @@
 #ifndef PDX_PT_COUNT_ENGINE_H
 #define PDX_PT_COUNT_ENGINE_H
 
-#include "pt/count/segment.h"
 #include "pt/count/sums.h"
 #include "pt/damage.h"
+#include "pt/segment.h"
 
 struct pdx_pt_engine_ops {
 	/* NULL if memory ran out. */

@@ -1,7 +1,5 @@
 #include "pt/count/fast_path.h"
 
-enum { OPCODE_MASK = 0x1f, OPCODE_TIP = 0x0d, OPCODE_MTC = 0x59, OPCODE_EXTENDED = 0x02 };
-
 /* What the loop keeps in registers. */
 struct registers {
 	struct pdx_pt_transitions *transitions;
@@ -80,22 +78,11 @@ SPECIALISED unsigned take_outcomes(struct registers *regs, unsigned token)
 SPECIALISED size_t take_tip(struct registers *regs, struct pdx_pt_targets *targets,
 			    const uint8_t *bytes, uint64_t *last_ip, unsigned *token)
 {
-	unsigned form = bytes[0] >> 5;
-	uint64_t payload = pdx_load64(bytes + 1), ip;
-	size_t size = 1 + 2 * form;
+	uint64_t ip;
+	size_t size = pdx_pt_read_tip(bytes, *last_ip, &ip);
 
-	if (PDX_LIKELY(form - 1 < 2)) {
-		static const uint64_t masks[] = { 0, UINT16_MAX, UINT32_MAX };
-
-		ip = *last_ip ^ ((*last_ip ^ payload) & masks[form]);
-	} else if (form == 3 || form == 4 || form == 6) {
-		size = form == 6 ? 9 : 7;
-		ip = pdx_pt_expand_ip(form, form == 6 ? payload : payload << 16 >> 16, *last_ip);
-		if (pdx_pt_in_kernel(ip) != pdx_pt_in_kernel(*last_ip))
-			return 0;
-	} else {
+	if (PDX_UNLIKELY(!size))
 		return 0;
-	}
 
 	const struct pdx_pt_target *target = pdx_pt_target_slot(targets, ip);
 
@@ -120,15 +107,14 @@ static inline size_t take_timing(const uint8_t *bytes, struct pdx_pt_passed_time
 {
 	unsigned first = bytes[0];
 
-	if ((first & 3) == 3) {
-		unsigned longer = first >> 2 & 1, second = bytes[1] & -longer;
+	if (pdx_pt_is_cyc(first)) {
+		unsigned cycles;
+		size_t size = pdx_pt_read_cyc(bytes, &cycles);
 
-		if (PDX_UNLIKELY(second & 1))
-			return 0;
-		time->cycles += first >> 3 | second << 4;
-		return 1 + longer;
+		time->cycles += size ? cycles : 0;
+		return size;
 	}
-	if (first == OPCODE_MTC) {
+	if (pdx_pt_is_mtc(first)) {
 		time->periods_left -= (uint8_t)(bytes[1] - time->mtc - 1) + 1;
 		if (time->periods_left < 0)
 			return 0;
@@ -137,8 +123,7 @@ static inline size_t take_timing(const uint8_t *bytes, struct pdx_pt_passed_time
 		time->cycles = 0;
 		return 2;
 	}
-	/* PAD packets come several at a time. */
-	return first ? 0 : (size_t)__builtin_ctzll(pdx_load64(bytes) | UINT64_C(1) << 56) / 8;
+	return first ? 0 : pdx_pt_read_padding(bytes);
 }
 
 /*
@@ -162,13 +147,13 @@ SPECIALISED unsigned follow_known_transitions(struct pdx_pt_flow_state *state, u
 	while (!token && PDX_LIKELY(next < limit)) {
 		unsigned first = *next;
 
-		if (PDX_LIKELY(!(first & 1) && first > OPCODE_EXTENDED)) {
+		if (PDX_LIKELY(pdx_pt_is_short_tnt(first))) {
 			token = take_outcomes(&regs, first);
 			next++;
 			continue;
 		}
 
-		size_t size = (first & OPCODE_MASK) == OPCODE_TIP
+		size_t size = pdx_pt_is_tip(first)
 				      ? take_tip(&regs, targets, next, &last_ip, &token)
 				      : take_timing(next, time);
 

@@ -45,7 +45,7 @@ struct pdx_pt_targets {
 /* The address's slot, or the free one where it would go. */
 static inline struct pdx_pt_target *pdx_pt_target_slot(struct pdx_pt_targets *targets, uint64_t ip)
 {
-	for (size_t at = (uint32_t)ip * PDX_PT_HASH >> (32 - PDX_PT_TARGET_BITS);; at++) {
+	for (size_t at = (uint32_t)ip * PDX_HASH_FACTOR >> (32 - PDX_PT_TARGET_BITS);; at++) {
 		struct pdx_pt_target *target = &targets->slots[at % PDX_PT_TARGET_SLOTS];
 
 		if (PDX_LIKELY(target->ip == ip) || target->epoch != targets->epoch)
@@ -62,8 +62,5 @@ unsigned pdx_pt_count_fast_path(struct pdx_pt_flow_state *state, unsigned token,
 				struct pdx_pt_transitions *transitions,
 				struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
 				const uint8_t *limit, struct pdx_pt_passed_time *time);
-
-/* A packet is read whole without a test, so limit must be this far from the chunk's end. */
-enum { PDX_PT_FAST_PATH_SLACK = 16 };
 
 #endif

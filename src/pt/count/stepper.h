@@ -8,9 +8,9 @@
 #define PDX_PT_COUNT_STEPPER_H
 
 #include "pt/count/fast_path.h"
-#include "pt/count/regions.h"
-#include "pt/count/segment.h"
 #include "pt/damage.h"
+#include "pt/regions.h"
+#include "pt/segment.h"
 
 struct pdx_pt_stepper {
 	struct pdx_graph graph;

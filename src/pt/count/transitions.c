@@ -2,7 +2,6 @@
 
 #include "pt/packet/rules.h"
 
-_Static_assert((uint32_t)(PDX_PT_HASH *PDX_PT_UNHASH) == 1, "the constants are inverses");
 _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within one cache line");
 
 /* A sparse table keeps probing, and so mispredicted branches, rare. */
@@ -50,7 +49,7 @@ static struct path path_of(const struct pdx_pt_transitions *transitions, uint32_
 {
 	return (struct path){ .transitions = transitions,
 			      .block = pdx_graph_at(transitions->graph, pdx_pt_block_index(key)),
-			      .outcomes = outcomes_of(key * PDX_PT_UNHASH & 0xff) };
+			      .outcomes = outcomes_of(key * PDX_HASH_INVERSE & 0xff) };
 }
 
 static struct pdx_block *successor(const struct path *path, bool taken)

@@ -9,7 +9,9 @@
 #ifndef PDX_PT_COUNT_TRANSITIONS_H
 #define PDX_PT_COUNT_TRANSITIONS_H
 
+#include "base/slots.h"
 #include "pt/count/sums.h"
+#include "pt/packet/token.h"
 
 /*
  * A block id is a number below 2^24: a block's index plus PDX_PT_FIRST_BLOCK. The numbers below
@@ -17,9 +19,6 @@
  * constant, so that a transition's key takes one addition, and its slot one mask.
  */
 typedef uint32_t pdx_pt_block_id;
-
-#define PDX_PT_HASH UINT32_C(0x9e3779b1)
-#define PDX_PT_UNHASH UINT32_C(0x0e8b2f51) /* its inverse modulo 2^32 */
 
 enum {
 	PDX_PT_NOWHERE = 0,
@@ -29,12 +28,12 @@ enum {
 
 static inline pdx_pt_block_id pdx_pt_id_numbered(uint32_t number)
 {
-	return (number << 8) * PDX_PT_HASH;
+	return (number << 8) * PDX_HASH_FACTOR;
 }
 
 static inline uint32_t pdx_pt_id_number(pdx_pt_block_id id)
 {
-	return id * PDX_PT_UNHASH >> 8;
+	return id * PDX_HASH_INVERSE >> 8;
 }
 
 static inline pdx_pt_block_id pdx_pt_id_of(const struct pdx_block *block)
@@ -51,9 +50,6 @@ static inline uint32_t pdx_pt_block_index(pdx_pt_block_id id)
 {
 	return pdx_pt_id_number(id) - PDX_PT_FIRST_BLOCK;
 }
-
-/* A token names the packet of a transition: it is a short TNT packet's byte, or one of these. */
-enum { PDX_PT_NO_TOKEN = 0, PDX_PT_TIP_TOKEN = 1 };
 
 enum { PDX_PT_TRANSITION_PUSHES = 4 };
 
@@ -84,7 +80,7 @@ struct pdx_pt_transitions {
 
 static inline uint32_t pdx_pt_transition_key(pdx_pt_block_id id, unsigned token)
 {
-	return id + token * PDX_PT_HASH;
+	return id + token * PDX_HASH_FACTOR;
 }
 
 static inline struct pdx_pt_transition *pdx_pt_first_slot(struct pdx_pt_transition *slots,

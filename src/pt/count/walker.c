@@ -36,7 +36,9 @@ static unsigned enter_fast_path(struct walker *walker, unsigned token, const uin
 	struct pdx_pt_stepper *stepper = &walker->stepper;
 	struct pdx_pt_scanner *scanner = &walker->reader.scanner;
 	const uint8_t *start = scanner->next;
-	struct pdx_pt_passed_time time = pdx_pt_attribution_allowance(&stepper->attribution);
+	struct pdx_pt_passed_time time = pdx_pt_allowance(
+		&stepper->attribution.clock, pdx_pt_attribution_time(&stepper->attribution),
+		stepper->attribution.deadline);
 
 	pdx_pt_stepper_restore_margin(stepper);
 	token = pdx_pt_count_fast_path(&stepper->state, token, &stepper->transitions,
@@ -57,11 +59,6 @@ static unsigned enter_fast_path(struct walker *walker, unsigned token, const uin
 	return token;
 }
 
-static unsigned outcomes_in(unsigned token)
-{
-	return token ? 30 - (unsigned)__builtin_clz(token) : 0;
-}
-
 /* Follows the pending outcomes until they are used up, or one has to wait for a deferred TIP. */
 static void follow_outcomes(struct walker *walker)
 {
@@ -69,10 +66,10 @@ static void follow_outcomes(struct walker *walker)
 
 	while (walker->outcome_count && stepper->has_ip) {
 		unsigned count = PDX_MIN(walker->outcome_count, TOKEN_OUTCOMES);
-		unsigned bits = (unsigned)(walker->outcomes >> (walker->outcome_count - count));
-		unsigned token = (1U << count | (bits & ((1U << count) - 1))) << 1;
-		unsigned left =
-			outcomes_in(enter_fast_path(walker, token, walker->reader.scanner.next));
+		unsigned token =
+			pdx_pt_token(walker->outcomes >> (walker->outcome_count - count), count);
+		unsigned left = pdx_pt_outcome_count(
+			enter_fast_path(walker, token, walker->reader.scanner.next));
 
 		walker->outcome_count -= count - left;
 		if (!left)
@@ -106,7 +103,7 @@ static void take_fast_path(struct walker *walker)
 					 scanner->next + PDX_MIN(size, LONGEST_FAST_PATH));
 
 	walker->outcomes = token >> 1;
-	walker->outcome_count = outcomes_in(token);
+	walker->outcome_count = pdx_pt_outcome_count(token);
 	follow_outcomes(walker);
 }
 

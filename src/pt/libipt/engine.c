@@ -4,8 +4,8 @@
  */
 #include <intel-pt.h>
 
-#include "pt/count/regions.h"
 #include "pt/libipt/plain_trace.h"
+#include "pt/regions.h"
 
 enum { MOST_SUMS = 1 << 19 };
 /* libipt would follow a loop of direct jumps for ever. No real code runs this long without a

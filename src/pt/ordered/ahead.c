@@ -23,28 +23,6 @@ bool pdx_pt_flow_next_outcomes(const struct pdx_pt_flow *flow, uint64_t *outcome
 	return true;
 }
 
-/* Reads the PSB+ at the scanner as far as its time. 0 if it has none. */
-static uint64_t psb_tsc(const struct pdx_pt_config *config, struct pdx_pt_scanner *ahead)
-{
-	struct pdx_pt_clock clock = pdx_pt_clock(config);
-	struct pdx_pt_packet packet;
-
-	for (;;) {
-		struct pdx_pt_scanner before = *ahead;
-
-		pdx_pt_scan(ahead, &packet);
-		if (packet.kind == PDX_PT_TSC) {
-			pdx_pt_clock_take(&clock, &packet, ahead);
-			return clock.tsc;
-		}
-		if (packet.kind == PDX_PT_PSBEND ||
-		    (pdx_pt_moves_flow(packet.kind) && packet.kind != PDX_PT_FUP)) {
-			*ahead = before;
-			return 0;
-		}
-	}
-}
-
 /*
  * The last PSB but one before a time. Decoding from there restores the clock's finer state, so
  * that the events of interest come out as they do without skipping.
@@ -65,7 +43,7 @@ static bool find_start(const struct pdx_pt_flow *flow, uint64_t time, struct pdx
 		if (packet.kind == PDX_PT_END)
 			break;
 
-		uint64_t tsc = packet.kind == PDX_PT_PSB ? psb_tsc(config, &ahead) : 0;
+		uint64_t tsc = packet.kind == PDX_PT_PSB ? pdx_pt_psb_tsc(config, &ahead) : 0;
 
 		if (!tsc)
 			continue;

@@ -28,22 +28,6 @@ struct step {
 	struct pdx_block *next;
 };
 
-static bool time_stands_still(const struct pdx_pt_flow *flow)
-{
-	return !flow->cycles.fresh && flow->clock.tsc <= flow->now.tsc &&
-	       flow->yielded_tsc == flow->now.tsc;
-}
-
-/*
- * Whether a TIP would only give a target, and bring no event or change of mode or thread with it.
- */
-static bool tips_are_plain(const struct pdx_pt_flow *flow)
-{
-	return !flow->waiting.kinds && !flow->task_overdue && !flow->rules.mode.guest &&
-	       flow->rules.mode.bits == flow->now.bits && flow->shown_ratio == flow->clock.ratio &&
-	       !flow_interrupts_toggle(flow);
-}
-
 static inline void read_tip(struct pdx_pt_scanner *scanner, struct registers *regs)
 {
 	static const uint8_t sizes[8] = { [1] = 2, [2] = 4, [3] = 6, [4] = 6, [6] = 8 };
@@ -188,12 +172,12 @@ static inline void show_branch(struct registers *regs, const struct pdx_block *b
 bool pdx_pt_flow_fast_path(struct pdx_pt_flow *flow)
 {
 	struct flow_period *period = &flow->period;
-	const bool by_outcomes = flow->goal == GOAL_TNT, takes_tips = tips_are_plain(flow);
+	const bool by_outcomes = flow->goal == GOAL_TNT, takes_tips = flow_tips_are_plain(flow);
 
 	if (!by_outcomes && (flow->goal != GOAL_TIP || !flow->goal_ip || !takes_tips))
 		return false;
 	if (flow->scanner.item_size || period->timed || flow_wants(flow, PDX_PT_EVENT_BLOCK) ||
-	    !time_stands_still(flow))
+	    !flow_time_stands_still(flow))
 		return false;
 
 	const bool branches = flow_wants(flow, PDX_PT_EVENT_BRANCH);

@@ -48,6 +48,7 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 	new->clock = pdx_pt_clock(config);
 	new->cycles.threshold =
 		config->cyc && config->event && config->event->attr.config &CONFIG_CYC_THRESHOLD;
+	new->cycles.from_cyc = request->every_cycle;
 	new->rules = pdx_pt_rules(config);
 	new->code_until = UINT64_MAX;
 	new->now = (struct pdx_pt_event){ .bits = 64,
@@ -58,7 +59,8 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 		new->state = FLOW_ENDED;
 		return PDX_OK;
 	}
-	new->scanner = pdx_pt_scanner(stream, 0, 0);
+	new->scanner = request->segment ? request->segment->start : pdx_pt_scanner(stream, 0, 0);
+	new->end = request->segment ? request->segment->end : UINT64_MAX;
 	pdx_pt_flow_find_task(new, 0);
 	return PDX_OK;
 }

@@ -10,6 +10,7 @@
 #include "base/ranges.h"
 #include "code/graph.h"
 #include "pt/damage.h"
+#include "pt/segment.h"
 
 /* Beside each kind: what `value` holds, then `detail`. */
 enum pdx_pt_event_kind {
@@ -114,6 +115,10 @@ struct pdx_pt_flow_request {
 	 */
 	const struct pdx_ranges *times;
 	bool from_start; /* do not skip */
+
+	const struct pdx_pt_segment *segment; /* the part of the stream to walk; NULL for all */
+	bool every_cycle; /* events have all the cycles so far, and not only those that perf shows
+			   */
 };
 
 struct pdx_pt_flow;

@@ -12,7 +12,8 @@ static inline void show_run(struct pdx_pt_flow *flow, const struct pdx_block *bl
 	if (first && flow->next_event != flow->events) {
 		struct pdx_pt_event *run = flow->next_event - 1;
 
-		if (run->kind == PDX_PT_EVENT_BLOCK && run->tsc == flow->now.tsc) {
+		if (run->kind == PDX_PT_EVENT_BLOCK && run->tsc == flow->now.tsc &&
+		    run->cycles == flow->now.cycles) {
 			run->count++;
 			return;
 		}

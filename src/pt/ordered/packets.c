@@ -390,6 +390,13 @@ void pdx_pt_flow_read(struct pdx_pt_flow *flow)
 	if (PDX_UNLIKELY(flow->state == FLOW_UNSYNCED) && !flow->rules.in_psb)
 		flow->request.damage->tally.skipped_bytes += pdx_pt_skip_to_psb(&flow->scanner);
 	scan(flow, &packet, &meaning);
+	if (PDX_UNLIKELY(packet.position > flow->end) &&
+	    (meaning.ends_psb || !flow->rules.in_psb)) {
+		if (meaning.ends_psb && meaning.action != PDX_PT_DO_RESYNC)
+			end_psb(flow, meaning.psb_ip);
+		flow->state = FLOW_ENDED;
+		return;
+	}
 	if (PDX_UNLIKELY(flow->rules.in_psb) && meaning.action != PDX_PT_DO_PSB) {
 		take_in_psb(flow, &packet);
 		return;

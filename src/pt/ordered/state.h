@@ -83,6 +83,7 @@ struct pdx_pt_flow {
 	uint64_t loop_mark, blind_steps;
 
 	struct pdx_pt_scanner scanner;
+	uint64_t end; /* as in struct pdx_pt_segment */
 	struct pdx_pt_rules rules;
 	struct pdx_pt_meaning meaning; /* of GOAL_FUP and GOAL_TRACE_END */
 	struct pdx_pt_clock clock;
@@ -156,6 +157,22 @@ static inline bool flow_interrupts_toggle(const struct pdx_pt_flow *flow)
 {
 	return flow->clock.config->event_trace &&
 	       flow->rules.mode.interrupts == !!(flow->now.flags & PDX_PT_INTERRUPTS_OFF);
+}
+
+static inline bool flow_time_stands_still(const struct pdx_pt_flow *flow)
+{
+	return !flow->cycles.fresh && flow->clock.tsc <= flow->now.tsc &&
+	       flow->yielded_tsc == flow->now.tsc;
+}
+
+/*
+ * Whether a TIP would only give a target, and bring no event or change of mode or thread with it.
+ */
+static inline bool flow_tips_are_plain(const struct pdx_pt_flow *flow)
+{
+	return !flow->waiting.kinds && !flow->task_overdue && !flow->rules.mode.guest &&
+	       flow->rules.mode.bits == flow->now.bits && flow->shown_ratio == flow->clock.ratio &&
+	       !flow_interrupts_toggle(flow);
 }
 
 static inline void flow_push_return(struct pdx_pt_flow *flow, uint64_t ip)
@@ -237,6 +254,8 @@ static inline unsigned flow_catch_up_to(struct pdx_pt_flow *flow, uint64_t tsc)
 {
 	if (tsc > flow->now.tsc)
 		pdx_pt_flow_set_time(flow, tsc);
+	if (flow->request.every_cycle)
+		flow->now.cycles = flow->cycles.total;
 	if (!flow->cycles.fresh)
 		return 0;
 	flow->cycles.fresh = false;

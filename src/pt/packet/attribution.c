@@ -163,27 +163,20 @@ void pdx_pt_attribution_find_task(struct pdx_pt_attribution *attribution,
 	attribution->overdue = false;
 }
 
-static int periods_to_deadline(const struct pdx_pt_attribution *attribution, uint64_t time)
+struct pdx_pt_passed_time pdx_pt_allowance(const struct pdx_pt_clock *clock, uint64_t time,
+					   uint64_t deadline)
 {
-	const struct pdx_pt_config *config = attribution->clock.config;
-	double period = (double)(1U << config->mtc_period) * config->tsc_ctc_numerator /
-			config->tsc_ctc_denominator * (double)config->time_mult /
-			(double)(UINT64_C(1) << config->time_shift);
-	double periods = (double)(attribution->deadline - time) / period - 1;
+	struct pdx_pt_passed_time passed = { .mtc = (uint8_t)clock->crystal.mtc };
 
-	return periods < MOST_PASSED_PERIODS ? (int)periods : MOST_PASSED_PERIODS;
-}
-
-struct pdx_pt_passed_time pdx_pt_attribution_allowance(const struct pdx_pt_attribution *attribution)
-{
-	const struct pdx_pt_crystal *crystal = &attribution->clock.crystal;
-	struct pdx_pt_passed_time passed = { .mtc = (uint8_t)crystal->mtc };
-	uint64_t time = pdx_pt_attribution_time(attribution);
-
-	if (time == PDX_NO_TIME || !crystal->tied)
+	if (time == PDX_NO_TIME || !clock->crystal.tied) {
 		passed.periods_left = INT32_MAX;
-	else if (!crystal->guess_mtc && time < attribution->deadline)
-		passed.periods_left = periods_to_deadline(attribution, time);
+	} else if (!clock->crystal.guess_mtc && time < deadline) {
+		double periods =
+			(double)(deadline - time) / pdx_pt_period_length(clock->config) - 1;
+
+		passed.periods_left =
+			periods < MOST_PASSED_PERIODS ? (int)periods : MOST_PASSED_PERIODS;
+	}
 	return passed;
 }
 

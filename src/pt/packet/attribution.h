@@ -89,8 +89,8 @@ struct pdx_pt_passed_time {
 };
 
 /* Call the first before a fast path, and give its sums to the second afterwards. */
-struct pdx_pt_passed_time
-pdx_pt_attribution_allowance(const struct pdx_pt_attribution *attribution);
+struct pdx_pt_passed_time pdx_pt_allowance(const struct pdx_pt_clock *clock, uint64_t time,
+					   uint64_t deadline);
 void pdx_pt_attribution_catch_up(struct pdx_pt_attribution *attribution,
 				 const struct pdx_pt_passed_time *passed,
 				 const struct pdx_pt_scanner *scanner);

@@ -1,4 +1,5 @@
 #include "pt/packet/clock.h"
+#include "pt/packet/rules.h"
 
 /* A TSC packet holds the time modulo this. */
 #define TSC_SPAN (UINT64_C(1) << 56)
@@ -232,6 +233,50 @@ bool pdx_pt_clock_take(struct pdx_pt_clock *clock, const struct pdx_pt_packet *p
 	}
 	clock->after_cyc = packet->kind == PDX_PT_CYC;
 	return told;
+}
+
+uint64_t pdx_pt_psb_tsc(const struct pdx_pt_config *config, struct pdx_pt_scanner *ahead)
+{
+	struct pdx_pt_clock clock = pdx_pt_clock(config);
+	struct pdx_pt_packet packet;
+
+	for (;;) {
+		struct pdx_pt_scanner before = *ahead;
+
+		pdx_pt_scan(ahead, &packet);
+		if (packet.kind == PDX_PT_TSC) {
+			pdx_pt_clock_take(&clock, &packet, ahead);
+			return clock.tsc;
+		}
+		if (packet.kind == PDX_PT_PSBEND ||
+		    (pdx_pt_moves_flow(packet.kind) && packet.kind != PDX_PT_FUP)) {
+			*ahead = before;
+			return 0;
+		}
+	}
+}
+
+uint64_t pdx_pt_clock_at_mtc(const struct pdx_pt_clock *clock)
+{
+	return clock->crystal.origin + crystal_to_tsc(clock->config, clock->crystal.ticks);
+}
+
+static double tick_length(const struct pdx_pt_config *config)
+{
+	return (double)config->time_mult / (double)(UINT64_C(1) << config->time_shift);
+}
+
+double pdx_pt_period_length(const struct pdx_pt_config *config)
+{
+	if (!config->tsc_ctc_denominator)
+		return 0;
+	return (double)(1U << config->mtc_period) * config->tsc_ctc_numerator /
+	       config->tsc_ctc_denominator * tick_length(config);
+}
+
+double pdx_pt_cycle_length(const struct pdx_pt_clock *clock)
+{
+	return clock->ratio ? nominal_rate(clock, clock->ratio) * tick_length(clock->config) : 0;
 }
 
 uint64_t pdx_pt_clock_estimate(const struct pdx_pt_clock *clock, uint64_t tsc,

@@ -43,6 +43,16 @@ static inline struct pdx_pt_clock pdx_pt_clock(const struct pdx_pt_config *confi
 bool pdx_pt_clock_take(struct pdx_pt_clock *clock, const struct pdx_pt_packet *packet,
 		       const struct pdx_pt_scanner *scanner);
 
+/* Reads on from a PSB packet as far as its time. 0 if the PSB+ has none. */
+uint64_t pdx_pt_psb_tsc(const struct pdx_pt_config *config, struct pdx_pt_scanner *ahead);
+
+/* The TSC at the latest MTC packet. The crystal must be tied. */
+uint64_t pdx_pt_clock_at_mtc(const struct pdx_pt_clock *clock);
+
+/* The nanoseconds in an MTC period, and in a cycle at the nominal speed. 0 if unknown. */
+double pdx_pt_period_length(const struct pdx_pt_config *config);
+double pdx_pt_cycle_length(const struct pdx_pt_clock *clock);
+
 /* A guess at the TSC some instructions after tsc: two cycles for each. */
 uint64_t pdx_pt_clock_estimate(const struct pdx_pt_clock *clock, uint64_t tsc,
 			       uint64_t instructions);

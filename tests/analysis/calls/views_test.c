@@ -111,7 +111,7 @@ Test(call_views, calls_are_those_of_the_source_or_unknown)
 		{ "median --symbols quicksort " RIPPLE,
 		  "function,median,,\ncaller,draw_frame,,\ncallee,quicksort,24,0\n" },
 		{ "median --through start " RIPPLE,
-		  "function,median,,\ncaller,draw_frame,,\ncallee,quicksort,,\n" },
+		  "function,median,24,0\ncaller,draw_frame,24,0\ncallee,quicksort,24,0\n" },
 		{ "summarise " FRACTAL,
 		  "function,summarise,,\ncaller,main,,\ncallee,hash_tree,,\n" },
 	};
@@ -121,7 +121,8 @@ Test(call_views, calls_are_those_of_the_source_or_unknown)
 			run_ok("pdx calls %s --format csv | grep '^[cf]' | cut -d, -f1,2,6,7",
 			       cases[i][0]),
 			cases[i][1], cases[i][0]);
-	expect_contains(run("pdx calls median --through start " RIPPLE).err, "calls are left out");
+	expect_contains(run("pdx calls median --symbols quicksort " RIPPLE).err,
+			"calls are left out");
 	expect_contains(run_ok("pdx mix --by symbol,caller --metrics calls --format csv " RIPPLE),
 			"\nmedian,draw_frame,24\n");
 	cr_expect_str_eq(run_ok("pdx mix --by symbol --where caller=median --metrics calls "
@@ -286,7 +287,6 @@ Test(call_views, what_cannot_be_done_is_refused_with_the_reason)
 		{ "export --metrics calls " RIPPLE, 2, "not kept by stack" },
 		{ "export --metrics share --format pprof " RIPPLE, 2, "must add up" },
 		{ "export --through median --format perfetto " RIPPLE, 2, "--through does not go" },
-		{ "mix --through median --metrics calls " RIPPLE, 2, "edges, which have none" },
 		{ "calls " SAVED, 1, "pdx calls needs call stacks" },
 		{ "lines --children --through median " SAVED, 1, "--through needs call stacks" },
 		{ "mix --by caller " SAVED, 1, "needs call stacks" },

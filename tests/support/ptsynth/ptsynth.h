@@ -37,6 +37,7 @@ struct synth_options {
 	unsigned hot_loop;	    /* turns of a tight loop in main */
 	bool exec;		    /* the children run another program */
 	bool signals, vdso, code32, transactions, ptwrite;
+	bool orderly;	     /* no longjmp */
 	bool far_calls;	     /* between 64-bit and 32-bit code in one process */
 	bool remap;	     /* new files keep replacing code at one address; needs times */
 	bool jitdump;	     /* the same in anonymous memory, with a jitdump file; needs times */

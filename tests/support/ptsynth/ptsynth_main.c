@@ -20,7 +20,7 @@ struct flag {
 static const struct flag flags[] = {
 	NUMBER(instructions), NUMBER(functions), NUMBER(processes), NUMBER(libraries),
 	NUMBER(threads), NUMBER(forks), NUMBER(hot_loop), SWITCH(exec), SWITCH(signals),
-	SWITCH(vdso), SWITCH(code32), SWITCH(transactions), SWITCH(ptwrite), SWITCH(far_calls),
+	SWITCH(vdso), SWITCH(code32), SWITCH(transactions), SWITCH(ptwrite), SWITCH(orderly), SWITCH(far_calls),
 	SWITCH(remap), SWITCH(jitdump), SWITCH(kernel), SWITCH(guest), NUMBER(cpus),
 	NUMBER(irq_us), NUMBER(slice_us), NUMBER(overflow_every), NUMBER(psb_bytes), SWITCH(cyc),
 	SWITCH(noretcomp), SWITCH(long_tnt), SWITCH(deferred_tip), SWITCH(any_ip_form),

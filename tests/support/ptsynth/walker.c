@@ -55,7 +55,8 @@ static struct place follow_return(struct walker *walker, struct place here)
 
 	if (here.insn->role == ROLE_RETPOLINE)
 		return pick_function(walker, here.mapping);
-	if (!walker->space || (walker->patience && !one_in(walker->dice, LONGJMP_RARITY)))
+	if (!walker->space || walker->options->orderly ||
+	    (walker->patience && !one_in(walker->dice, LONGJMP_RARITY)))
 		return caller;
 	struct mapping *program = walker->space->mappings[0];
 

@@ -1,6 +1,6 @@
 /* The regions that a walker has met in one address space, and the time for which all hold. */
-#ifndef PDX_PT_COUNT_REGIONS_H
-#define PDX_PT_COUNT_REGIONS_H
+#ifndef PDX_PT_REGIONS_H
+#define PDX_PT_REGIONS_H
 
 #include "locate/resolver.h"
 
@@ -22,5 +22,10 @@ bool pdx_pt_regions_enter(struct pdx_pt_regions *regions, const struct pdx_task 
 /* *region lasts until the next call. Fails only with PDX_NO_MEMORY. */
 enum pdx_status pdx_pt_regions_find(struct pdx_pt_regions *regions, uint64_t ip, uint64_t time,
 				    const struct pdx_region **region, struct pdx_error *err);
+
+/* The same, but that an unmapped address, which is so only for an instant, limits no time. */
+enum pdx_status pdx_pt_regions_find_mapped(struct pdx_pt_regions *regions, uint64_t ip,
+					   uint64_t time, const struct pdx_region **region,
+					   struct pdx_error *err);
 
 #endif

@@ -1,4 +1,4 @@
-#include "pt/count/regions.h"
+#include "pt/regions.h"
 
 bool pdx_pt_regions_enter(struct pdx_pt_regions *regions, const struct pdx_task *task,
 			  uint64_t time)
@@ -32,5 +32,19 @@ enum pdx_status pdx_pt_regions_find(struct pdx_pt_regions *regions, uint64_t ip,
 	regions->since = PDX_MAX(regions->since, slot->since);
 	regions->until = PDX_MIN(regions->until, slot->until);
 	*region = slot;
+	return PDX_OK;
+}
+
+enum pdx_status pdx_pt_regions_find_mapped(struct pdx_pt_regions *regions, uint64_t ip,
+					   uint64_t time, const struct pdx_region **region,
+					   struct pdx_error *err)
+{
+	uint64_t since = regions->since, until = regions->until;
+
+	PDX_TRY(pdx_pt_regions_find(regions, ip, time, region, err));
+	if (!(*region)->binary) {
+		regions->since = since;
+		regions->until = until;
+	}
 	return PDX_OK;
 }

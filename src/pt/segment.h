@@ -5,8 +5,8 @@
  * to the end of the next segment's PSB+, whose FUP says where its last instructions stop.
  * The cuts do not depend on the number of threads, so neither does the result.
  */
-#ifndef PDX_PT_COUNT_SEGMENT_H
-#define PDX_PT_COUNT_SEGMENT_H
+#ifndef PDX_PT_SEGMENT_H
+#define PDX_PT_SEGMENT_H
 
 #include "pt/packet/rules.h"
 
@@ -20,8 +20,9 @@ struct pdx_pt_segments {
 	PDX_VEC(struct pdx_pt_segment) list;
 };
 
-/* False if memory ran out. */
-bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, struct pdx_pt_segments *segments);
+/* Each but a stream's last has at least `size` bytes. False if memory ran out. */
+bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, size_t size,
+			 struct pdx_pt_segments *segments);
 
 /* Reads a segment's packets for either engine, and deals with what is no part of the flow. */
 struct pdx_pt_segment_reader {

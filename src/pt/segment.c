@@ -1,7 +1,4 @@
-#include "pt/count/segment.h"
-
-/* Small enough to share out evenly, and large enough that starting one costs nothing. */
-enum { SEGMENT_BYTES = 256 << 10 };
+#include "pt/segment.h"
 
 /* Moves to the first PSB at or after a position. False if there is none. */
 static bool seek_psb(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream *stream,
@@ -22,9 +19,10 @@ static bool seek_psb(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream 
 	return false;
 }
 
-static bool seek_cut(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream *stream)
+static bool seek_cut(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream *stream,
+		     size_t size)
 {
-	for (uint64_t distance = SEGMENT_BYTES;
+	for (uint64_t distance = size;
 	     seek_psb(scanner, stream, pdx_pt_scanner_position(scanner) + distance);
 	     distance = PDX_PT_PSB_SIZE)
 		if (pdx_pt_psb_tells_mode(*scanner))
@@ -32,14 +30,15 @@ static bool seek_cut(struct pdx_pt_scanner *scanner, const struct pdx_pt_stream 
 	return false;
 }
 
-static bool cut_stream(const struct pdx_pt_stream *stream, struct pdx_pt_segments *segments)
+static bool cut_stream(const struct pdx_pt_stream *stream, size_t size,
+		       struct pdx_pt_segments *segments)
 {
 	struct pdx_pt_scanner scanner = pdx_pt_scanner(stream, 0, 0);
 
 	for (bool more = true; more;) {
 		struct pdx_pt_segment segment = { stream, scanner, UINT64_MAX };
 
-		more = seek_cut(&scanner, stream);
+		more = seek_cut(&scanner, stream, size);
 		if (more)
 			segment.end = pdx_pt_scanner_position(&scanner);
 		if (!pdx_vec_push(&segments->list, segment))
@@ -48,10 +47,11 @@ static bool cut_stream(const struct pdx_pt_stream *stream, struct pdx_pt_segment
 	return true;
 }
 
-bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, struct pdx_pt_segments *segments)
+bool pdx_pt_cut_segments(const struct pdx_pt_trace *trace, size_t size,
+			 struct pdx_pt_segments *segments)
 {
 	pdx_vec_each (stream, &trace->streams)
-		if (!cut_stream(stream, segments))
+		if (!cut_stream(stream, size, segments))
 			return false;
 	return true;
 }

@@ -1,0 +1,370 @@
+#include "pt/journal/fast_path.h"
+
+#include "pt/journal/views.h"
+#include "pt/ordered/state.h"
+
+/* The loop is compiled with and without paces, so that neither copy tests for them. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+/* These keep the sums of times in range, whatever the capture says of its clocks. */
+enum { LONGEST_RUN = 1 << 18, LONGEST_CYCLE = 1 << 10, LONGEST_PERIOD = 1 << 24 };
+enum { SPARE_WORDS = 1 + PDX_PT_PACE_WORDS, WORDS_TO_RESERVE = 1 << 14 };
+enum { TIME_FRACTION = 16 };
+
+/* What the timing packets have said since the fast path began. */
+struct timing {
+	struct pdx_pt_passed_time passed; /* its cycles are those since the anchor */
+	uint64_t cycles;		  /* all of the stream's */
+	const uint8_t *anchor;		  /* the latest MTC that followed a CYC, or NULL */
+	const uint8_t *after_cyc;	  /* the end of the latest CYC, and of padding after it */
+	uint64_t instructions;		  /* before the latest packet */
+
+	/* Since the start, in fractions of a nanosecond. Cycles pass at their nominal rate. */
+	int64_t now, at_mtc;
+};
+
+/* All that is not worth a register. */
+struct run {
+	struct pdx_pt_scribe *scribe;
+	struct pdx_pt_view *view;
+	const uint8_t *limit;
+	int64_t period_length, cycle_length;
+
+	struct timing timing;
+	/* Timing packets belong to the next branch, so they are given back if that is not taken. */
+	struct timing before;
+	const uint8_t *timing_start, *timing_end;
+};
+
+struct registers {
+	struct pdx_pt_stride *slots;
+	uint32_t mask, tag;
+	uint64_t ip, instructions;
+	uint32_t hash; /* of ip */
+	uint32_t *word, *last_word;
+	struct pdx_pt_flow *flow;
+};
+
+/* Learns the stride or makes room for its words, whichever is lacking. False if it cannot. */
+static __attribute__((noinline)) bool prepare(struct run *run, uint64_t ip, unsigned token,
+					      const uint32_t *word, bool known)
+{
+	struct pdx_pt_scribe *scribe = run->scribe;
+	struct pdx_pt_page *page = scribe->page;
+
+	page->words.count = (size_t)(word - page->words.items);
+	if (!known)
+		return pdx_pt_view_learn(scribe, run->view, &scribe->flow->now, ip, token);
+	scribe->out_of_memory |=
+		!pdx_vec_reserve(&page->words, page->words.count + WORDS_TO_RESERVE);
+	return !scribe->out_of_memory;
+}
+
+SPECIALISED void load_tables(struct registers *regs, const struct pdx_pt_scribe *scribe)
+{
+	regs->slots = scribe->strides.slots;
+	regs->mask = scribe->strides.mask;
+	regs->word = scribe->page->words.items + scribe->page->words.count;
+	regs->last_word = scribe->page->words.items + scribe->page->words.capacity - SPARE_WORDS;
+}
+
+SPECIALISED void push_returns(struct registers *regs, const struct pdx_pt_stride *stride)
+{
+	struct pdx_pt_flow *flow = regs->flow;
+	unsigned top = flow->return_top,
+		 count = flow->return_count + (unsigned)stride->stack_change;
+
+	for (unsigned i = 0; i < PDX_PT_STRIDE_PUSHES; i++)
+		flow->returns[(top + 1 + i) % FLOW_RETURNS] =
+			regs->ip >> 32 << 32 | stride->pushes[i];
+	flow->return_top = top + (unsigned)stride->stack_change;
+	flow->return_count = PDX_MIN(count, FLOW_RETURNS - PDX_PT_STRIDE_PUSHES);
+}
+
+SPECIALISED void go_to(struct registers *regs, uint64_t ip)
+{
+	regs->ip = ip;
+	regs->hash = pdx_pt_hash_ip(ip);
+}
+
+/* Returns what is left of the token. After a TIP, the caller sets the address. */
+SPECIALISED unsigned follow(struct run *run, struct registers *regs, unsigned token, bool tip)
+{
+	do {
+		const struct pdx_pt_stride *stride = pdx_pt_stride_slot(
+			regs->slots, regs->mask, regs->hash, regs->ip, regs->tag | token);
+
+		if (PDX_UNLIKELY(!stride->tag || regs->word >= regs->last_word)) {
+			bool ready = prepare(run, regs->ip, token, regs->word, stride->tag);
+
+			load_tables(regs, run->scribe);
+			if (!ready)
+				break;
+			continue;
+		}
+
+		if (stride->stack_change >= 0) {
+			if (stride->stack_change)
+				push_returns(regs, stride);
+			if (!tip || PDX_UNLIKELY(stride->rest)) {
+				regs->hash = stride->end;
+				regs->ip = regs->ip >> 32 << 32 |
+					   (uint32_t)(stride->end * PDX_HASH_INVERSE);
+			}
+		} else if (tip || PDX_LIKELY(regs->flow->return_count)) {
+			go_to(regs, flow_pop_return(regs->flow));
+		} else {
+			break;
+		}
+		*regs->word++ = stride->word;
+		regs->instructions += stride->insn_count;
+		token = stride->rest;
+	} while (PDX_UNLIKELY(token));
+	return token;
+}
+
+/* Returns the size of a CYC or an MTC packet; or 0 if it is left to the walker. */
+SPECIALISED size_t read_timing(struct run *run, const uint8_t *bytes, bool paced)
+{
+	struct timing *timing = &run->timing;
+	struct pdx_pt_passed_time *passed = &timing->passed;
+	unsigned cycles;
+
+	if (pdx_pt_is_cyc(*bytes)) {
+		size_t size = pdx_pt_read_cyc(bytes, &cycles);
+
+		if (PDX_UNLIKELY(!size))
+			return 0;
+		passed->cycles += cycles;
+		timing->cycles += cycles;
+		timing->now += paced ? cycles * run->cycle_length : 0;
+		timing->after_cyc = bytes + size;
+		return size;
+	}
+
+	int periods = (uint8_t)(bytes[1] - passed->mtc - 1) + 1;
+
+	if (periods > passed->periods_left)
+		return 0;
+	passed->periods_left -= periods;
+	passed->mtc = bytes[1];
+	passed->mtc_passed = true;
+	if (paced && run->period_length)
+		timing->now = timing->at_mtc += periods * run->period_length;
+	if (timing->after_cyc == bytes) {
+		timing->anchor = bytes;
+		passed->cycles = 0;
+	}
+	return 2;
+}
+
+SPECIALISED size_t pass_time(struct run *run, const struct registers *regs, const uint8_t *bytes,
+			     bool paced)
+{
+	if (!*bytes) {
+		size_t size = pdx_pt_read_padding(bytes);
+
+		run->timing_end += run->timing_end == bytes ? size : 0;
+		run->timing.after_cyc += run->timing.after_cyc == bytes ? size : 0;
+		return size;
+	}
+	if (!pdx_pt_is_cyc(*bytes) && !pdx_pt_is_mtc(*bytes))
+		return 0;
+	if (run->timing_end != bytes) {
+		run->before = run->timing;
+		run->timing_start = bytes;
+		run->timing.instructions = regs->instructions;
+	}
+
+	size_t size = read_timing(run, bytes, paced);
+
+	run->timing_end = bytes + size;
+	return size;
+}
+
+/* The branch that has just been taken is the one that the timing packets before it dated. */
+SPECIALISED void change_pace(struct run *run, struct registers *regs, uint64_t *paced_instructions)
+{
+	struct pdx_pt_scribe *scribe = run->scribe;
+	uint32_t *words = scribe->page->words.items;
+	uint64_t start = regs->flow->now.time;
+
+	scribe->pace.instructions += regs->instructions - *paced_instructions;
+	*paced_instructions = regs->instructions;
+	pdx_pt_close_pace(&scribe->pace, words, run->timing.cycles,
+			  start + (uint64_t)(PDX_MAX(run->timing.now, 0) >> TIME_FRACTION));
+	regs->word = pdx_pt_open_pace(&scribe->pace, words, regs->word);
+}
+
+/* Returns the outcomes that are left of a packet that it has begun. */
+SPECIALISED unsigned take_packets(struct run *run, bool paced)
+{
+	struct pdx_pt_flow *flow = run->scribe->flow;
+	struct registers regs = { .flow = flow,
+				  .tag = run->view->tag,
+				  .instructions = flow->now.instructions };
+	const uint8_t *next = flow->scanner.next, *limit = run->limit;
+	uint64_t last_ip = flow->scanner.last_ip, paced_instructions = regs.instructions;
+	unsigned left = PDX_PT_NO_TOKEN;
+
+	load_tables(&regs, run->scribe);
+	go_to(&regs, flow->now.ip);
+	while (PDX_LIKELY(next < limit)) {
+		unsigned first = *next;
+		bool dated = paced && next == run->timing_end;
+		size_t size = 1;
+
+		if (pdx_pt_is_short_tnt(first)) {
+			unsigned token =
+				dated ? pdx_pt_token(pdx_pt_first_outcome(first), 1) : first;
+
+			left = follow(run, &regs, token, false);
+			if (PDX_UNLIKELY(left == token)) {
+				left = PDX_PT_NO_TOKEN;
+				break;
+			}
+			if (dated) {
+				change_pace(run, &regs, &paced_instructions);
+				left = pdx_pt_later_outcomes(first);
+				left = left ? follow(run, &regs, left, false) : left;
+			}
+		} else if (pdx_pt_is_tip(first)) {
+			uint64_t ip;
+
+			size = pdx_pt_read_tip(next, last_ip, &ip);
+			if (PDX_UNLIKELY(!size || !ip ||
+					 pdx_pt_in_kernel(ip) != pdx_pt_in_kernel(regs.ip) ||
+					 follow(run, &regs, PDX_PT_TIP_TOKEN, true)))
+				break;
+			go_to(&regs, last_ip = ip);
+			if (dated)
+				change_pace(run, &regs, &paced_instructions);
+		} else if (PDX_UNLIKELY(!(size = pass_time(run, &regs, next, paced)))) {
+			break;
+		}
+		next += size;
+		if (PDX_UNLIKELY(left))
+			break;
+	}
+	if (next == run->timing_end) {
+		run->timing = run->before;
+		next = run->timing_start;
+	}
+	flow->scanner.next = next;
+	flow->scanner.last_ip = last_ip;
+	flow->now.ip = regs.ip;
+	flow->now.instructions = regs.instructions;
+	run->scribe->pace.instructions += regs.instructions - paced_instructions;
+	run->scribe->page->words.count = (size_t)(regs.word - run->scribe->page->words.items);
+	return left;
+}
+
+static __attribute__((noinline)) unsigned take_with_paces(struct run *run)
+{
+	return take_packets(run, true);
+}
+
+static __attribute__((noinline)) unsigned take_without_paces(struct run *run)
+{
+	return take_packets(run, false);
+}
+
+static int64_t fraction(double nanoseconds, double most)
+{
+	return (int64_t)(PDX_MIN(nanoseconds, most) * (1 << TIME_FRACTION));
+}
+
+static int64_t since_start(const struct pdx_pt_flow *flow, uint64_t tsc)
+{
+	uint64_t time = pdx_pt_nanoseconds(flow->clock.config, tsc);
+
+	return -(int64_t)(PDX_MIN(flow->now.time - PDX_MIN(time, flow->now.time), UINT32_MAX)
+			  << TIME_FRACTION);
+}
+
+static void start_timing(struct run *run, const struct pdx_pt_flow *flow, bool paced)
+{
+	const struct pdx_pt_clock *clock = &flow->clock;
+	uint64_t time = clock->tsc ? flow->now.time : PDX_NO_TIME;
+	uint64_t deadline = PDX_MIN(flow->task_until, pdx_pt_view_deadline(run->scribe, run->view));
+
+	run->timing = (struct timing){ .passed = pdx_pt_allowance(clock, time, deadline),
+				       .cycles = flow->cycles.total };
+	if (!paced || time == PDX_NO_TIME)
+		return;
+	run->cycle_length = fraction(pdx_pt_cycle_length(clock), LONGEST_CYCLE);
+	run->timing.now = since_start(flow, clock->tsc);
+	if (clock->crystal.tied) {
+		run->period_length = fraction(pdx_pt_period_length(clock->config), LONGEST_PERIOD);
+		run->timing.at_mtc = since_start(flow, pdx_pt_clock_at_mtc(clock));
+	}
+}
+
+static void tell(struct pdx_pt_flow *flow, enum pdx_pt_packet_kind kind, uint64_t payload)
+{
+	pdx_pt_flow_time_packet(flow, &(struct pdx_pt_packet){ .kind = kind, .payload = payload });
+}
+
+/* The last MTC packets and the sum of the cycles bring the clock to where all the packets would. */
+static void catch_up(struct pdx_pt_flow *flow, const struct timing *timing)
+{
+	const uint8_t *next = flow->scanner.next;
+	uint64_t instructions = flow->now.instructions;
+
+	flow->now.instructions = timing->instructions;
+	if (timing->anchor) {
+		flow->scanner.next = timing->anchor + 2;
+		flow->clock.after_cyc = true;
+		tell(flow, PDX_PT_MTC, timing->anchor[1]);
+		flow->scanner.next = next;
+	}
+	if (timing->passed.cycles)
+		tell(flow, PDX_PT_CYC, timing->passed.cycles);
+	flow->clock.after_cyc = false;
+	if (timing->passed.mtc_passed &&
+	    (!timing->anchor || timing->anchor[1] != timing->passed.mtc))
+		tell(flow, PDX_PT_MTC, timing->passed.mtc);
+	flow->cycles.total = timing->cycles;
+	flow->now.instructions = instructions;
+	flow_catch_up(flow);
+	flow->yielded_tsc = flow->now.tsc;
+}
+
+bool pdx_pt_journal_can_hurry(const struct pdx_pt_flow *flow)
+{
+	const struct pdx_pt_scanner *scanner = &flow->scanner;
+
+	return flow->state == FLOW_KNOWN && flow->goal == GOAL_NONE &&
+	       pdx_pt_rules_are_idle(&flow->rules) && !flow->cycles.fresh &&
+	       flow->clock.tsc <= flow->now.tsc && flow_tips_are_plain(flow) &&
+	       !(flow->now.flags & PDX_PT_GUEST) && flow->now.bits != 16 && !scanner->item_size &&
+	       scanner->end - scanner->next > PDX_PT_FAST_PATH_SLACK &&
+	       pdx_pt_scanner_position(scanner) < flow->end;
+}
+
+void pdx_pt_journal_hurry(struct pdx_pt_scribe *scribe)
+{
+	struct pdx_pt_flow *flow = scribe->flow;
+	const struct pdx_pt_scanner *scanner = &flow->scanner;
+	size_t size = (size_t)(scanner->end - scanner->next) - PDX_PT_FAST_PATH_SLACK;
+	bool paced = scribe->request->paced;
+	struct run run = {
+		.scribe = scribe,
+		.view = pdx_pt_view_for(scribe, &flow->now),
+		.limit = scanner->next + PDX_MIN(PDX_MIN(size, LONGEST_RUN),
+						 flow->end - pdx_pt_scanner_position(scanner)),
+	};
+
+	if (scribe->out_of_memory)
+		return;
+	start_timing(&run, flow, paced);
+
+	unsigned left = (paced ? take_with_paces : take_without_paces)(&run);
+
+	catch_up(flow, &run.timing);
+	flow->block = NULL;
+	flow->blind_steps = 0;
+	flow->outcomes = left >> 1;
+	flow->outcome_count = pdx_pt_outcome_count(left);
+	flow->goal = left ? GOAL_TNT : GOAL_NONE;
+}
