@@ -183,6 +183,7 @@ struct pdx_lookup *pdx_lookup_new(struct pdx_resolver *resolver, const struct pd
 	if (!name)
 		return NULL;
 	model.binary.path = dso->path;
+	model.binary.version[0] = (uint64_t)dso->index << 1 | identity.overwritten;
 	model.binary.state = PDX_BINARY_MISSING;
 	model.binary.kernel = dso->kind == PDX_DSO_KERNEL || dso->kind == PDX_DSO_MODULE ||
 			      dso->kind == PDX_DSO_KERNEL_SYMBOL;
@@ -211,8 +212,13 @@ struct pdx_lookup *pdx_lookup_variant(struct pdx_lookup *parent, uint64_t first,
 	struct variant *variant = pdx_map_insert(&resolver->variants, &key, NULL);
 
 	*added = variant && !variant->lookup;
-	if (*added)
-		variant->lookup = add_lookup(resolver, parent);
+	if (*added && (variant->lookup = add_lookup(resolver, parent))) {
+		uint64_t *version = variant->lookup->binary.version;
+
+		version[1]++;
+		version[2] = first;
+		version[3] = second;
+	}
 	resolver->out_of_memory |= !variant;
 	return variant ? variant->lookup : NULL;
 }

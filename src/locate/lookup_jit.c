@@ -369,8 +369,8 @@ static bool is_listed(const struct pdx_jit_files *files, uint64_t address,
 }
 
 /* Returns whether one of the files names the address. */
-static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, uint64_t address,
-		       uint64_t time, struct pdx_region *region)
+static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, int32_t pid,
+		       uint64_t address, uint64_t time, struct pdx_region *region)
 {
 	const struct pdx_overlay_range *range = find_dumped(files, address, time, region);
 	const struct jit_file *file = range ? &files->dump : &files->map;
@@ -380,7 +380,8 @@ static bool resolve_in(struct pdx_lookup *lookup, struct pdx_jit_files *files, u
 	if (!range && !is_listed(files, address, region))
 		return false;
 
-	struct pdx_lookup *generation = pdx_lookup_variant(lookup, (uintptr_t)file, layer, &added);
+	struct pdx_lookup *generation =
+		pdx_lookup_variant(lookup, (uint64_t)pid << 1 | !range, layer, &added);
 
 	if (generation && added)
 		describe(generation, files, file, layer);
@@ -404,11 +405,12 @@ void pdx_jit_region(struct pdx_lookup *lookup, int32_t pid, uint64_t address, ui
 {
 	struct pdx_jit_files *files = files_of(lookup->resolver, pid);
 
-	if (!files || resolve_in(lookup, files, address, time, region) || pid == lookup->dso->pid)
+	if (!files || resolve_in(lookup, files, pid, address, time, region) ||
+	    pid == lookup->dso->pid)
 		return;
 	files = files_of(lookup->resolver, lookup->dso->pid);
 	if (files)
-		resolve_in(lookup, files, address, time, region);
+		resolve_in(lookup, files, lookup->dso->pid, address, time, region);
 }
 
 static enum pdx_status file_evidence(const struct jit_file *file,

@@ -142,6 +142,7 @@ static const struct pdx_binary *missing_vdso(struct pdx_lookup *wide)
 		narrow->binary = (struct pdx_binary){
 			.index = narrow->binary.index,
 			.path = wide->binary.path,
+			.version = { wide->binary.version[0], 1 },
 			.state = PDX_BINARY_MISSING,
 			.problem = "the capture does not identify the vdso of 32-bit processes",
 			.remedy = "record with a perf that has its helper perf-read-vdso32",

@@ -24,6 +24,7 @@ enum pdx_binary_state {
 struct pdx_binary {
 	uint32_t index;	      /* binaries are numbered from 0, in the order they are hit */
 	const char *path;     /* as recorded */
+	uint64_t version[4];  /* orders binaries of one path, whichever was hit first */
 	const char *build_id; /* in hex: the recorded one, else the image's; NULL if neither */
 	bool kernel;
 	enum pdx_binary_state state;

@@ -9,9 +9,6 @@ struct pdx_background {
 	bool under_way;
 	enum pdx_status status;
 	struct pdx_error err;
-
-	size_t dsos_seen;
-	bool has_jit_code;
 };
 
 static void finish(void *context)
@@ -47,25 +44,9 @@ void pdx_background_free(struct pdx_background *background)
 	free(background);
 }
 
-static bool has_jit_code(struct pdx_background *background)
-{
-	const struct pdx_machine *machine = background->machine;
-
-	while (background->dsos_seen < pdx_machine_dso_count(machine))
-		background->has_jit_code |=
-			pdx_machine_dso_at(machine, background->dsos_seen++)->kind ==
-			PDX_DSO_ANONYMOUS;
-	return background->has_jit_code;
-}
-
 void pdx_background_start(struct pdx_background *background, size_t job_count, pdx_job_fn *run,
 			  void *context)
 {
-	/* Versions of JIT code share a name, so results order them as they were hit. */
-	if (has_jit_code(background)) {
-		background->status = pdx_pool_run(1, job_count, run, context, &background->err);
-		return;
-	}
 	pdx_pool_start(background->pool, job_count, run, context);
 	background->under_way = true;
 }

@@ -37,9 +37,13 @@ done
 
 # Branch records are weighed some thousands of samples at a time.
 "$PDX_BUILD/ptsynth" --instructions 500000 --processes 2 --cpus 2 --remap --branch-period 11 \
-	-o "$SCRATCH/records" >/dev/null
-same_for_any_j mix --by tid,dso,insn --metrics executed,calls,count --format csv \
-	--symfs "$SCRATCH/records/symfs" "$SCRATCH/records/perf.data"
+	-o "$SCRATCH/files" >/dev/null
+"$PDX_BUILD/ptsynth" --instructions 500000 --cpus 1 --jitdump --branch-period 11 \
+	-o "$SCRATCH/generated" >/dev/null
+for name in files generated; do
+	records=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name/perf.data")
+	same_for_any_j mix --by tid,dso,insn --metrics executed,calls,count --format csv "${records[@]}"
+done
 
 # Stack dumps are unwound some hundreds at a time.
 if (cd "$SCRATCH" && perf record -q -N -e cpu-clock:u -c 100000 --call-graph dwarf,4096 -o dumps.data \

@@ -226,6 +226,8 @@ static int compare_binaries(const void *left, const void *right)
 	int order = compare_names(a->path, b->path);
 
 	order = order ? order : compare_names(a->build_id, b->build_id);
+	for (size_t i = 0; !order && i < PDX_COUNT(a->version); i++)
+		order = PDX_COMPARE(a->version[i], b->version[i]);
 	return order ? order : PDX_COMPARE(a->index, b->index);
 }
 
