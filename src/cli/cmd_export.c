@@ -14,7 +14,7 @@ static unsigned details_of(const struct cli *cli)
 	if (cli_format_is(cli, "pprof"))
 		return PDX_PPROF_DETAILS;
 	if (cli_format_is(cli, "callgrind"))
-		return pdx_callgrind_details(&cli->filter);
+		return PDX_CALLGRIND_DETAILS;
 	return PDX_DETAIL_STACKS | PDX_DETAIL_COMM | PDX_DETAIL_SYMBOL |
 	       (cli_given(cli, "inline") ? PDX_DETAIL_FRAMES : 0);
 }

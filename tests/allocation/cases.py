@@ -63,6 +63,7 @@ CASES = {
     "guest-calls": Case(f"calls -j1 --by guest_function sub_00401061 {TRACE}"),
     "lifted-html": Case(f"analyze -j1 --format html {TRACE}"),
     "analyze-text": Case(f"analyze -j1 {TRACE}"),
+    "analyze-timed": Case(f"analyze -j1 {stored('pt', 'ripple')}"),
     "analyze-json": Case(f"analyze -j1 --format json {SAMPLES}"),
     "analyze-estimate": Case(f"analyze -j1 {BRANCHES}"),
     "analyze-memory": Case(f"analyze -j1 {MADE}/memory.data"),

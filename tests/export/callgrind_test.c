@@ -118,3 +118,21 @@ Test(callgrind, addresses_have_their_true_counts_and_their_lines)
 				 "addr2line -e test-data/pt/symfs/opt/demo/ripple | sed 's/ .*//'"),
 			  "lines");
 }
+
+/* No loop of ripple starts at a function's first instruction, which so runs once in each call. */
+Test(callgrind, calls_and_tail_calls_are_the_true_ones_under_any_metric)
+{
+	static const char *const options[] = { "", "--metrics time", "--metrics offcpu" };
+	const char *truth = run_ok(
+		"nm test-data/pt/symfs/opt/demo/ripple | awk 'NR == FNR { runs[$1] = $2; next } "
+		"{ sub(/^0*/, \"0x\") } $2 == \"t\" { print $3, runs[$1] }' "
+		"test-data/profile/version-1.tsv -" SORTED);
+
+	for (size_t i = 0; i < PDX_COUNT(options); i++) {
+		expect_lacks(export(RIPPLE, options[i]), "is written as 1");
+		expect_same_lines(sums("{ sum[$6] += $7 }", "calls"), truth, options[i]);
+	}
+	/* In each of 24 frames, draw_frame calls print_number, and then jumps to it. */
+	cr_expect_str_eq(sums("$6 == \"print_number\" { sum[$1] += $7 }", "calls"),
+			 "draw_frame 24\nstart 24\n");
+}

@@ -93,7 +93,9 @@ def valgrind_agrees(*compiler: str) -> bool:
     return all([
         agrees(f"{what}: calls", own(theirs.calls), own(mix(source, "calls"))),
         agrees(f"{what}: instructions", own(theirs.own), own(mix(source, "executed"))),
-        export_agrees(what, source, "executed")])
+        export_agrees(what, source, "executed"),
+        agrees(f"{what}: exported calls", own(theirs.calls),
+               own(annotate(SCRATCH / "callgrind.out.pdx").calls))])
 
 
 need("valgrind", "callgrind_annotate", "qemu-x86_64", "clang")

@@ -96,6 +96,17 @@ def check_pprof_weights_and_code() -> None:
     expect_equal("instructions", counts, ours)
 
 
+def check_pprof_of_time() -> None:
+    source = generate("timed", "--scenario", "cyc")
+    for metric, unit in ("cycles", "count"), ("time", "nanoseconds"):
+        profile = export("pprof", [*source, "--metrics", metric])
+        assert f"instructions/count {metric}/{unit}[dflt]" in pprof(profile, "-raw")
+        theirs = pprof_top(profile, "-noinlines", *["-unit=ns"] * (metric == "time"))
+        ours = mix(source, "symbol", "--metrics", metric, column=metric)
+        assert ours and all(abs(theirs[name] - value) <= max(value / 100, 10)
+                            for name, value in ours.items()), (metric, theirs, ours)
+
+
 def check_svg(source: Input) -> None:
     """One row of frames is the threads, and no row holds more than they do."""
     rows: dict[str, Counter[str]] = {}
@@ -214,6 +225,7 @@ def main() -> int:
         check_pprof(source, lines=True)
         check_svg(source)
     check_pprof_weights_and_code()
+    check_pprof_of_time()
     if not trace_processor.engine():
         print("pprof and SVG agree; Perfetto is unchecked, since it takes micromamba to install")
         return SKIP

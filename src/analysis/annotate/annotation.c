@@ -1,6 +1,7 @@
 #include "analysis/annotate/annotation.h"
 
 #include "analysis/annotate/branches.h"
+#include "analysis/annotate/cycles.h"
 #include "analysis/annotate/flow.h"
 #include "analysis/annotate/targets.h"
 #include "code/function_graph.h"
@@ -149,27 +150,28 @@ static int compare_lines(const void *a, const void *b)
 	return order ? order : PDX_COMPARE(left->line, right->line);
 }
 
-static bool add_line(struct annotator *annotator, struct pdx_annotated_line line)
+static bool add_line(struct pdx_annotation *annotation, struct pdx_annotated_function *function,
+		     struct pdx_annotated_line line)
 {
-	struct pdx_annotated_function *function = annotator->function;
-
 	if (function->lines.count && pdx_equal(pdx_vec_last(&function->lines)->file, line.file)) {
 		uint32_t last = pdx_vec_last(&function->lines)->line;
 
-		if (last == line.line)
-			return add_sums(annotator->annotation,
-					&pdx_vec_last(&function->lines)->sums, line.sums);
+		if (last == line.line) {
+			pdx_vec_last(&function->lines)->cycles += line.cycles;
+			return add_sums(annotation, &pdx_vec_last(&function->lines)->sums,
+					line.sums);
+		}
 		while (line.line - last <= MOST_FILLED_LINES + 1 && ++last < line.line)
-			if (!pdx_vec_push(&function->lines, (struct pdx_annotated_line){
-								    line.file, last, pdx_no_sums }))
+			if (!pdx_vec_push(
+				    &function->lines,
+				    (struct pdx_annotated_line){ line.file, last, pdx_no_sums, 0 }))
 				return false;
 	}
 	return pdx_vec_push(&function->lines, line);
 }
 
-static bool add_lines(struct annotator *annotator)
+static bool add_lines(struct pdx_annotation *annotation, struct pdx_annotated_function *function)
 {
-	const struct pdx_annotated_function *function = annotator->function;
 	struct pdx_annotated_line *lines = calloc(function->insns.count + 1, sizeof(*lines));
 	size_t count = 0;
 	bool added = true;
@@ -181,12 +183,12 @@ static bool add_lines(struct annotator *annotator)
 			insn->frame_count ? &insn->frames[insn->frame_count - 1] : NULL;
 
 		if (own && own->file && (own->line || insn->sums != pdx_no_sums))
-			lines[count++] =
-				(struct pdx_annotated_line){ own->file, own->line, insn->sums };
+			lines[count++] = (struct pdx_annotated_line){ own->file, own->line,
+								      insn->sums, insn->cycles };
 	}
 	qsort(lines, count, sizeof(*lines), compare_lines);
 	for (size_t i = 0; i < count && added; i++)
-		added = add_line(annotator, lines[i]);
+		added = add_line(annotation, function, lines[i]);
 	free(lines);
 	return added;
 }
@@ -208,7 +210,7 @@ static bool add_function(struct annotator *annotator, const struct hit *first,
 	if (!pdx_vec_push(&annotation->functions, function))
 		return false;
 	annotator->function = pdx_vec_last(&annotation->functions);
-	if (!add_insns(annotator, first, end) || !add_lines(annotator) ||
+	if (!add_insns(annotator, first, end) ||
 	    !pdx_annotate_flow(annotator->function, annotator->image))
 		return false;
 
@@ -292,7 +294,7 @@ static enum pdx_status add_unreached(struct pdx_annotation *annotation, struct p
 	pdx_vec_each (start, &annotation->unreached.starts)
 		if (!pdx_vec_push(hits, (struct hit){ start, zeros }))
 			return pdx_fail_memory(err);
-	if (hits->count)
+	if (hits->count && !event->quantity)
 		pdx_diagnose(input->diags, PDX_SEVERITY_INFO, ANNOTATED_UNREACHED, .subject = name,
 			     .detail = pdx_filter_is_partial(&query->filter)
 					       ? "what the filters select"
@@ -349,13 +351,14 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 		if (annotator.image && !add_function(&annotator, first, end, input->diags))
 			return pdx_fail_memory(err);
 	}
+	PDX_TRY(pdx_annotate_cycles(annotation, input, query, err));
 
 	const struct pdx_profile *flow =
 		estimate->profile.events.count ? &estimate->profile : profile;
 
 	pdx_vec_each (function, &annotation->functions) {
 		pdx_annotate_branches(function, flow);
-		if (!pdx_annotate_targets(function, flow))
+		if (!pdx_annotate_targets(function, flow) || !add_lines(annotation, function))
 			return pdx_fail_memory(err);
 	}
 	pdx_vec_sort(&annotation->functions, compare_functions);

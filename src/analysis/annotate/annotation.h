@@ -41,6 +41,7 @@ struct pdx_annotated_insn {
 	uint64_t callee_offset;
 	const char *text; /* NULL if it cannot be decoded */
 	const struct pdx_amount *sums;
+	uint64_t cycles;
 	const struct pdx_frame *frames; /* innermost first */
 	size_t frame_count;
 };
@@ -50,6 +51,7 @@ struct pdx_annotated_line {
 	const char *file;
 	uint32_t line;
 	const struct pdx_amount *sums;
+	uint64_t cycles;
 };
 
 struct pdx_annotated_function {
@@ -58,6 +60,7 @@ struct pdx_annotated_function {
 	uint64_t start, size;
 	unsigned lanes; /* of arrows */
 	const struct pdx_amount *sums;
+	uint64_t cycles;
 	PDX_VEC(struct pdx_annotated_insn) insns; /* by address */
 	PDX_VEC(struct pdx_annotated_line) lines; /* by file and line */
 	PDX_VEC(struct pdx_branch_target) targets;
@@ -81,6 +84,7 @@ pdx_annotated_insn_at(const struct pdx_annotated_function *function, const struc
 struct pdx_annotation {
 	struct pdx_groups by_site;
 	const struct pdx_group_event *event;
+	bool has_cycles;				  /* see cycles.h */
 	PDX_VEC(struct pdx_annotated_function) functions; /* the hottest first */
 	struct pdx_query estimate;			  /* from branch records */
 	struct pdx_unreached unreached;

@@ -23,6 +23,7 @@ struct writer {
 	bool colour;
 	const struct pdx_metrics *metrics;
 	int widths[PDX_MOST_METRICS]; /* of the metrics if they were chosen, else of the count */
+	int cycles_width;	      /* 0 without that column */
 	int indent;		      /* of what follows the numbers */
 };
 
@@ -72,14 +73,20 @@ static const char *metric_text(const struct writer *writer, size_t index,
 	return pdx_cell_text(&cell, pdx_metric_column(metric, false).decimals, text);
 }
 
-static void measure_columns(struct writer *writer)
+static void measure_columns(struct writer *writer, bool has_cycles)
 {
 	const struct pdx_amount *sums = writer->function->sums;
 	char text[PDX_CELL_TEXT_SIZE];
 
 	if (!writer->metrics->chosen) {
 		writer->widths[0] = (int)strlen(PDX_GROUPED(sums->count));
-		writer->indent = SHARE_WIDTH + writer->widths[0] + 4;
+		if (has_cycles) {
+			writer->widths[0] = PDX_MAX(writer->widths[0], (int)strlen("count"));
+			writer->cycles_width = (int)PDX_MAX(
+				strlen(PDX_GROUPED(writer->function->cycles)), strlen("cycles"));
+		}
+		writer->indent = SHARE_WIDTH + writer->widths[0] + 4 +
+				 (has_cycles ? writer->cycles_width + 2 : 0);
 		return;
 	}
 	for (size_t i = 0; i < writer->metrics->count; i++) {
@@ -91,7 +98,8 @@ static void measure_columns(struct writer *writer)
 	}
 }
 
-static void write_amount(const struct writer *writer, const struct pdx_amount *sums)
+static void write_amount(const struct writer *writer, const struct pdx_amount *sums,
+			 uint64_t cycles)
 {
 	size_t first = writer->metrics->items[0].value.measure;
 	double share = pdx_amount_share(sums[first], writer->function->sums[first]);
@@ -109,6 +117,8 @@ static void write_amount(const struct writer *writer, const struct pdx_amount *s
 	if (!writer->metrics->chosen)
 		pdx_out_printf(writer->out, "%*.2f%%  %*s  ", SHARE_WIDTH - 1, 100 * share,
 			       writer->widths[0], PDX_GROUPED(sums->count));
+	if (writer->cycles_width)
+		pdx_out_printf(writer->out, "%*s  ", writer->cycles_width, PDX_GROUPED(cycles));
 	pdx_paint(writer->out, colour, PDX_PLAIN);
 }
 
@@ -119,6 +129,9 @@ static void write_title(const struct writer *writer, const char *title)
 	pdx_write_plain(writer->out, title);
 	pdx_paint(writer->out, writer->colour, PDX_PLAIN);
 	pdx_out_char(writer->out, '\n');
+	if (writer->cycles_width)
+		pdx_out_printf(writer->out, "%*s  %*s  %*s\n", SHARE_WIDTH, "share",
+			       writer->widths[0], "count", writer->cycles_width, "cycles");
 	for (size_t i = 0; writer->metrics->chosen && i < writer->metrics->count; i++) {
 		pdx_write_padded(writer->out, writer->metrics->items[i].name, writer->widths[i]);
 		pdx_out_string(writer->out, i + 1 < writer->metrics->count ? "  " : "\n");
@@ -146,7 +159,7 @@ static void write_lines(const struct writer *writer)
 		}
 		if ((!text && lines[i].sums == pdx_no_sums) || !shows(writer, &window, i))
 			continue;
-		write_amount(writer, lines[i].sums);
+		write_amount(writer, lines[i].sums, lines[i].cycles);
 		pdx_out_printf(writer->out, "%6u%s", lines[i].line, text && *text ? "  " : "");
 		pdx_write_plain(writer->out, text ? text : "");
 		pdx_out_char(writer->out, '\n');
@@ -177,7 +190,7 @@ static void write_place(const struct writer *writer, const struct pdx_annotated_
 	const char *text = source_text(writer, innermost->file, innermost->line);
 	struct pdx_out *out = writer->out;
 
-	write_amount(writer, pdx_no_sums);
+	write_amount(writer, pdx_no_sums, 0);
 	pdx_write_arrows(out, writer->function->lanes, &insn->flow, true);
 	pdx_paint(out, writer->colour, PDX_CYAN);
 	for (size_t i = insn->frame_count; i--;) {
@@ -213,7 +226,7 @@ static void write_insns(const struct writer *writer)
 		if (insns[i].frame_count && (!last || !same_place(last, &insns[i])))
 			write_place(writer, &insns[i]);
 		last = &insns[i];
-		write_amount(writer, last->sums);
+		write_amount(writer, last->sums, last->cycles);
 		pdx_write_arrows(writer->out, writer->function->lanes, &last->flow, false);
 		pdx_out_printf(writer->out, "%s0x%" PRIx64 "  %s",
 			       writer->function->lanes ? "" : "    ", last->address,
@@ -247,7 +260,7 @@ void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 					 .colour = colour,
 					 .metrics = &annotation->by_site.metrics };
 
-		measure_columns(&writer);
+		measure_columns(&writer, annotation->has_cycles);
 		if (function != annotation->functions.items)
 			pdx_out_char(out, '\n');
 		pdx_paint(out, colour, PDX_BOLD);
@@ -260,6 +273,9 @@ void pdx_annotation_write_text(const struct pdx_annotation *annotation,
 			       pdx_plural(function->sums->count),
 			       100 * pdx_amount_share(*function->sums, *annotation->event->totals));
 		pdx_write_plain(out, annotation->event->name);
+		if (annotation->has_cycles)
+			pdx_out_printf(out, ", in %s cycle%s", PDX_GROUPED(function->cycles),
+				       pdx_plural(function->cycles));
 		if (shows_shares(writer.metrics))
 			pdx_out_string(out, "; shares below are of this function");
 		pdx_out_char(out, '\n');
@@ -311,9 +327,12 @@ enum pdx_status pdx_annotation_write_csv(const struct pdx_annotation *annotation
 	return PDX_OK;
 }
 
-static void write_json_metrics(struct pdx_json *json, const struct pdx_metrics *metrics,
-			       const struct pdx_amount *sums, const struct pdx_amount *whole)
+static void write_json_metrics(struct pdx_json *json, const struct pdx_annotation *annotation,
+			       const struct pdx_amount *sums, const struct pdx_amount *whole,
+			       uint64_t cycles)
 {
+	const struct pdx_metrics *metrics = &annotation->by_site.metrics;
+
 	for (size_t i = 0; i < metrics->count; i++) {
 		struct pdx_cell cell = pdx_metric_cell(&metrics->items[i], sums, whole);
 
@@ -321,9 +340,11 @@ static void write_json_metrics(struct pdx_json *json, const struct pdx_metrics *
 		cell.type = cell.type == PDX_CELL_SHARE ? PDX_CELL_REAL : cell.type;
 		pdx_json_cell(json, metrics->items[i].name, &cell);
 	}
+	if (annotation->has_cycles)
+		pdx_json_count(json, "cycles", cycles);
 }
 
-static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *metrics,
+static void write_json_insn(struct pdx_json *json, const struct pdx_annotation *annotation,
 			    const struct pdx_annotated_insn *insn, const struct pdx_amount *whole)
 {
 	pdx_json_row(json, NULL);
@@ -333,7 +354,7 @@ static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *met
 		pdx_json_address(json, "loop", insn->flow.loop);
 	pdx_branch_use_write_json(&insn->branch, json);
 	pdx_targets_write_json(insn, json);
-	write_json_metrics(json, metrics, insn->sums, whole);
+	write_json_metrics(json, annotation, insn->sums, whole, insn->cycles);
 	pdx_json_array(json, "frames");
 	for (size_t i = 0; i < insn->frame_count; i++) {
 		pdx_json_object(json, NULL);
@@ -349,9 +370,7 @@ static void write_json_insn(struct pdx_json *json, const struct pdx_metrics *met
 void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 			       struct pdx_line_reader *reader, struct pdx_json *json)
 {
-	const struct pdx_metrics *metrics = &annotation->by_site.metrics;
-
-	pdx_json_metrics(json, metrics);
+	pdx_json_metrics(json, &annotation->by_site.metrics);
 	pdx_json_string(json, "event", annotation->event->name);
 	pdx_json_string(json, "unit", pdx_count_unit(annotation->event->traced));
 	pdx_json_count(json, "total", annotation->event->totals->count);
@@ -365,13 +384,15 @@ void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 		pdx_json_string(json, "dso", site->dso);
 		pdx_json_address(json, "address", function->start);
 		pdx_json_count(json, "size", function->size);
-		write_json_metrics(json, metrics, function->sums, annotation->event->totals);
+		write_json_metrics(json, annotation, function->sums, annotation->event->totals,
+				   function->cycles);
 		pdx_json_array(json, "lines");
 		pdx_vec_each (line, &function->lines) {
 			pdx_json_row(json, NULL);
 			pdx_json_string(json, "file", line->file);
 			pdx_json_count(json, "line", line->line);
-			write_json_metrics(json, metrics, line->sums, function->sums);
+			write_json_metrics(json, annotation, line->sums, function->sums,
+					   line->cycles);
 			pdx_json_string(json, "source",
 					pdx_line_reader_text(reader, line->file, line->line,
 							     function->site->binary));
@@ -380,7 +401,7 @@ void pdx_annotation_write_json(const struct pdx_annotation *annotation,
 		pdx_json_end_array(json);
 		pdx_json_array(json, "instructions");
 		pdx_vec_each (insn, &function->insns)
-			write_json_insn(json, metrics, insn, function->sums);
+			write_json_insn(json, annotation, insn, function->sums);
 		pdx_json_end_array(json);
 		pdx_json_end_object(json);
 	}

@@ -4,7 +4,6 @@
 #include "capture/branch_records.h"
 #include "profile/build/site_nameless.h"
 #include "profile/query/gaps.h"
-#include "profile/query/where.h"
 #include "recording/stacks/reader.h"
 
 static bool is_dummy(const struct pdx_event *event)
@@ -66,7 +65,7 @@ enum pdx_status pdx_overview_count(struct pdx_overview *overview,
 
 	query->details |= PDX_DETAIL_SYMBOL | PDX_DETAIL_INSN | PDX_DETAIL_FRAMES | PDX_DETAIL_DSO |
 			  PDX_DETAIL_COMM | PDX_DETAIL_PID | PDX_DETAIL_TID;
-	if (query->engine != PDX_PT_ENGINE_LIBIPT && !pdx_where_sees_callers(query->filter.where))
+	if (query->engine != PDX_PT_ENGINE_LIBIPT)
 		query->details |= PDX_DETAIL_EDGES;
 	query->without_gaps = true;
 	query->consumers = &switches;
@@ -105,6 +104,7 @@ static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_erro
 		PDX_TRY(pdx_sites_name_nameless(&b->request->query->profile, b->recording->resolver,
 						err));
 	pdx_overview_add_facts(b);
+	PDX_TRY(pdx_overview_count_time(b, err));
 	PDX_TRY(pdx_overview_add_vectors(b, err));
 	PDX_TRY(pdx_overview_add_rankings(b, err));
 	PDX_TRY(pdx_overview_add_calls(b, err));
@@ -157,6 +157,7 @@ void pdx_overview_fini(struct pdx_overview *overview)
 	pdx_query_fini(&overview->every_event);
 	pdx_lifted_fini(&overview->lifted);
 	pdx_query_fini(&overview->guest);
+	pdx_query_fini(&overview->timing);
 	pdx_vec_fini(&overview->facts);
 	pdx_vec_fini(&overview->headlines);
 	pdx_vec_fini(&overview->trust);

@@ -52,6 +52,7 @@ struct pdx_overview {
 	PDX_VEC(struct pdx_section) sections;
 	struct pdx_lifted lifted; /* the whole report; zeroed without lifted code */
 	struct pdx_query guest;	  /* run only if that needs more than the request's query holds */
+	struct pdx_query timing;  /* run only for a trace with times or cycles */
 	struct pdx_schedule schedule;
 
 	/* These share the pass of the request's query. Each is run only if the capture can give it.

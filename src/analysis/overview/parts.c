@@ -2,6 +2,17 @@
 
 #include "output/real.h"
 
+static struct pdx_cell short_function_of(const struct pdx_key_subject *of)
+{
+	const char *name = of->site->symbol ? of->site->symbol : of->site->function;
+
+	return name ? PDX_TEXT_CELL(name) : PDX_EMPTY_CELL;
+}
+
+const struct pdx_key pdx_short_function_key = { .name = "function",
+						.of_site = true,
+						.value = short_function_of };
+
 const char *pdx_overview_text(struct pdx_overview_builder *b, const char *format, ...)
 {
 	va_list args;

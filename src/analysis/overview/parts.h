@@ -16,7 +16,8 @@ struct pdx_overview_builder {
 	const struct pdx_profile_event *event; /* NULL if there is nothing to count */
 	struct pdx_amount total;
 	struct pdx_basis basis;
-	const char *unit; /* "sample" or "instruction" */
+	uint64_t cpu_time; /* of a trace, in nanoseconds; 0 if it is not known */
+	const char *unit;  /* "sample" or "instruction" */
 	struct pdx_line_reader lines;
 	struct pdx_diagnostics doubts; /* about the sources that sections read */
 	bool out_of_memory;
@@ -63,6 +64,10 @@ void pdx_overview_add_facts(struct pdx_overview_builder *b);
 /* of_counting is the number of the input's diagnostics that came before the gaps. */
 void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting);
 
+/* Runs the overview's `timing` query, for the parts below. */
+enum pdx_status pdx_overview_count_time(struct pdx_overview_builder *b, struct pdx_error *err);
+
+enum pdx_status pdx_overview_add_timed(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_vectors(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err);
 enum pdx_status pdx_overview_add_calls(struct pdx_overview_builder *b, struct pdx_error *err);

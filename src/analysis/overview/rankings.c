@@ -2,6 +2,8 @@
 #include "analysis/overview/parts.h"
 
 struct ranking {
+	/* If set, it adds a section in place of all the rest. */
+	enum pdx_status (*add)(struct pdx_overview_builder *b, struct pdx_error *err);
 	const char *keys;
 	struct pdx_section section;
 	/* May add a summary, or leave the section to programs. */
@@ -93,6 +95,7 @@ static const struct ranking rankings[] = {
 		       .brief_rows = 8 },
 	  .conclude = replace_symbols,
 	  .splits_unknown = true },
+	{ .add = pdx_overview_add_timed },
 	{ .keys = "file,line",
 	  .section = { .name = "lines",
 		       .title = "Hot lines",
@@ -141,17 +144,6 @@ static bool has_nameless_functions(const struct pdx_profile *profile)
 	return false;
 }
 
-static struct pdx_cell short_function_of(const struct pdx_key_subject *of)
-{
-	const char *name = of->site->symbol ? of->site->symbol : of->site->function;
-
-	return name ? PDX_TEXT_CELL(name) : PDX_EMPTY_CELL;
-}
-
-const struct pdx_key pdx_short_function_key = { .name = "function",
-						.of_site = true,
-						.value = short_function_of };
-
 static enum pdx_status group(const struct pdx_profile *profile, const struct ranking *ranking,
 			     struct pdx_groups *groups, struct pdx_error *err)
 {
@@ -192,6 +184,7 @@ static enum pdx_status add_ranking(struct pdx_overview_builder *b, const struct 
 enum pdx_status pdx_overview_add_rankings(struct pdx_overview_builder *b, struct pdx_error *err)
 {
 	for (size_t i = 0; i < PDX_COUNT(rankings); i++)
-		PDX_TRY(add_ranking(b, &rankings[i], err));
+		PDX_TRY(rankings[i].add ? rankings[i].add(b, err)
+					: add_ranking(b, &rankings[i], err));
 	return PDX_OK;
 }

@@ -78,21 +78,35 @@ static enum pdx_status fill_kinds(const struct arithmetic *sums, struct pdx_amou
 	return PDX_OK;
 }
 
+/* NULL without a time. An operation in a nanosecond is a GFLOP/s. */
+static const char *rate(struct pdx_overview_builder *b, uint64_t flops, uint64_t nanoseconds,
+			const char *of_what)
+{
+	char text[PDX_NUMBER_SIZE];
+
+	*pdx_put_fixed(text, pdx_share(flops, nanoseconds), 3) = '\0';
+	return nanoseconds ? pdx_overview_text(b, "%s GFLOP/s %s", text, of_what) : NULL;
+}
+
 /* Counts of a whole trace are executions, and its span is the time that they took. */
 static const char *describe_rate(struct pdx_overview_builder *b, const struct arithmetic *sums)
 {
 	uint64_t flops = sums->flops;
-	uint64_t duration = b->filtered ? 0 : pdx_overview_duration(b);
-	double rate = duration ? (double)flops / (double)duration : 0;
-	char text[PDX_NUMBER_SIZE];
 
 	if (!b->event->traced)
 		return "";
+
+	const char *overall =
+		rate(b, flops, b->filtered ? 0 : pdx_overview_duration(b), "over the recording");
+	const char *running = rate(b, flops, b->cpu_time, "while on a CPU");
+
 	pdx_overview_fact(b, "flops", PDX_COUNT_CELL(flops));
-	*pdx_put_fixed(text, rate, 3) = '\0';
+	if (running)
+		pdx_overview_fact(b, "gflops", PDX_REAL_CELL(pdx_share(flops, b->cpu_time)));
 	return pdx_overview_text(
-		b, " That is %s%s%s.", pdx_overview_counted(b, flops, "operation"),
-		duration ? pdx_overview_text(b, ", or %s GFLOP/s over the recording", text) : "",
+		b, " That is %s%s%s%s%s%s.", pdx_overview_counted(b, flops, "operation"),
+		overall || running ? ", or " : "", overall ? overall : "",
+		overall && running ? " and " : "", running ? running : "",
 		sums->scalable ? ", if scalable vectors had 128 bits, and more if they were wider"
 			       : "");
 }

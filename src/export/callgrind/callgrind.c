@@ -5,7 +5,6 @@
 
 #include "export/callgrind/graph.h"
 #include "output/escape.h"
-#include "profile/query/where.h"
 
 /* What the readers take for a file or a binary that is not known. */
 #define NO_PATH "???"
@@ -28,14 +27,6 @@ struct writer {
 	const struct pdx_graph_function *function; /* the one that the lines are of */
 	const char *file;			   /* likewise */
 };
-
-unsigned pdx_callgrind_details(const struct pdx_filter *filter)
-{
-	/* An edge has no stack to select it by. */
-	return PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION | PDX_DETAIL_FRAMES | PDX_DETAIL_ADDRESS |
-	       PDX_DETAIL_DSO | PDX_DETAIL_STACKS |
-	       (pdx_where_sees_callers(filter->where) ? 0 : PDX_DETAIL_EDGES);
-}
 
 static void choose_columns(struct writer *writer, const struct pdx_cost *cost)
 {
@@ -169,7 +160,7 @@ static void write_arc(struct writer *writer, const struct pdx_site *site, const 
 	write_name(writer, "cfn", FUNCTION, callee->key.name);
 	/* After calls=0, callgrind_annotate would take the cost for the caller's own. */
 	pdx_out_string(writer->out, "calls=");
-	pdx_out_decimal(writer->out, PDX_MAX(arc->calls, 1));
+	pdx_out_decimal(writer->out, PDX_MAX(pdx_arc_times(arc), 1));
 	pdx_out_char(writer->out, ' ');
 	write_position(writer, &writer->profile->sites.items[callee->first_site]);
 	pdx_out_char(writer->out, '\n');
@@ -229,7 +220,7 @@ static void diagnose_uncounted(const struct pdx_call_graph *graph, struct pdx_di
 	uint64_t uncounted = 0;
 
 	pdx_vec_each (arc, &graph->arcs)
-		uncounted += !arc->calls;
+		uncounted += !pdx_arc_times(arc);
 	if (uncounted)
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, CALLS_UNCOUNTED, .amount = uncounted,
 			     .total = graph->arcs.count);
@@ -253,10 +244,8 @@ enum pdx_status pdx_write_callgrind(struct pdx_out *out, struct pdx_query *query
 	PDX_TRY(pdx_call_graph_build(&writer.graph, writer.profile, cost,
 				     calls.of_edge ? &calls : NULL, err));
 	choose_columns(&writer, cost);
-	write_header(&writer, !calls.of_edge ? "not counted; each calling instruction shows 1"
-			      : pdx_is_estimate(calls.event, calls.traced)
-				      ? "estimated from branch records"
-				      : "counted in the trace");
+	write_header(&writer, calls.of_edge ? "counted in the trace"
+					    : "not counted; each calling instruction shows 1");
 	write_body(&writer);
 	diagnose_uncounted(&writer.graph, diags);
 	return PDX_OK;

@@ -6,8 +6,9 @@
 #include "profile/query/cost.h"
 #include "profile/query/query.h"
 
-/* What a query with this filter must count. */
-unsigned pdx_callgrind_details(const struct pdx_filter *filter);
+#define PDX_CALLGRIND_DETAILS \
+	(PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION | PDX_DETAIL_FRAMES | PDX_DETAIL_ADDRESS | \
+	 PDX_DETAIL_DSO | PDX_DETAIL_STACKS | PDX_DETAIL_EDGES)
 
 /* The query has run, with those details. */
 enum pdx_status pdx_write_callgrind(struct pdx_out *out, struct pdx_query *query,

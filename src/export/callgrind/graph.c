@@ -72,38 +72,33 @@ static void link_tree(struct builder *b)
 	}
 }
 
-/* NULL if memory ran out. */
-static struct pdx_arc *arc_to(struct builder *b, uint32_t site, uint32_t callee)
+/* A tail call takes over a frame, and so has the arc of the call that made that frame. */
+static struct pdx_arc_key arc_key(const struct builder *b, uint32_t stack, uint32_t site)
 {
-	struct pdx_graph_function *function = pdx_map_at(&b->graph->functions, callee);
 	const struct pdx_site *sites = b->profile->sites.items;
+	struct pdx_arc_key key = { PDX_NO_CALLER, b->graph->function_of_site[site] };
 
-	/* A stack and an edge may each have a site of their own for one instruction. */
-	while (site && sites[site - 1].address == sites[site].address &&
-	       sites[site - 1].binary == sites[site].binary)
-		site--;
-	function->called = true;
-	return pdx_map_insert(&b->arcs, &(struct pdx_arc_key){ site, callee }, NULL);
+	if (stack == PDX_NO_STACK)
+		return key;
+	/* A stack and an entry may each have a site of their own for one instruction. */
+	key.site = b->profile->stacks.items[stack].site;
+	while (key.site && sites[key.site - 1].address == sites[key.site].address &&
+	       sites[key.site - 1].binary == sites[key.site].binary)
+		key.site--;
+	return key;
 }
 
 /* Adds the cost of a site, or of the call that it makes, to the stack that is being visited. */
 static bool charge(struct builder *b, uint32_t stack, uint32_t site, struct pdx_amount cost)
 {
-	uint32_t callee = b->graph->function_of_site[site];
-
 	if (!cost.count && !cost.weight)
 		return true;
 	pdx_amount_add(&node_of(b, stack)->cost, cost);
-	if (stack == PDX_NO_STACK) {
-		struct pdx_graph_function *function = pdx_map_at(&b->graph->functions, callee);
 
-		pdx_amount_add(&function->outermost, cost);
-		return true;
-	}
+	struct pdx_arc_key key = arc_key(b, stack, site);
+	struct pdx_arc *arc = pdx_map_insert(&b->arcs, &key, NULL);
 
-	struct pdx_arc *arc = arc_to(b, b->profile->stacks.items[stack].site, callee);
-
-	if (arc && !b->frames_of_function[callee])
+	if (arc && !b->frames_of_function[key.callee])
 		pdx_amount_add(&arc->cost, cost);
 	return arc;
 }
@@ -149,6 +144,13 @@ static bool charge_stacks(struct builder *b)
 	}
 }
 
+static bool arrives(const struct builder *b, const struct pdx_profile_edge *edge)
+{
+	return edge->kind != PDX_INSN_RETURN && edge->kind != PDX_INSN_FAR_RETURN &&
+	       edge->kind != PDX_INSN_IRET && edge->kind != PDX_INSN_SYSRET &&
+	       b->graph->function_of_site[edge->from] != b->graph->function_of_site[edge->to];
+}
+
 static bool count_calls(struct builder *b, const struct pdx_measure *measure)
 {
 	const struct pdx_profile *profile = b->profile;
@@ -156,14 +158,19 @@ static bool count_calls(struct builder *b, const struct pdx_measure *measure)
 	pdx_vec_each (edge, &profile->edges) {
 		uint64_t calls = measure->of_edge(profile, edge);
 
-		if (!calls || profile->sites.items[edge->to].unselected)
+		if (profile->sites.items[edge->to].unselected || (!calls && !arrives(b, edge)))
 			continue;
 
-		struct pdx_arc *arc = arc_to(b, edge->from, b->graph->function_of_site[edge->to]);
+		struct pdx_arc_key key = arc_key(b, edge->callers - 1, edge->to);
+		struct pdx_arc *arc =
+			calls ? pdx_map_insert(&b->arcs, &key, NULL) : pdx_map_find(&b->arcs, &key);
 
-		if (!arc)
+		if (calls && !arc)
 			return false;
-		arc->calls = pdx_saturating_add(arc->calls, calls);
+		if (calls)
+			arc->calls += calls;
+		else if (arc)
+			arc->arrivals += edge->count;
 	}
 	return true;
 }
@@ -176,21 +183,21 @@ static int compare_arcs(const void *left, const void *right)
 				  : PDX_COMPARE(a->callee, b->callee);
 }
 
+/* A function that nothing calls needs no arc: its own cost and its calls' add up to its whole. */
 static bool publish_arcs(struct builder *b)
 {
 	struct pdx_call_graph *graph = b->graph;
 
-	pdx_map_each (struct pdx_arc, arc, &b->arcs)
-		if (!pdx_vec_push(&graph->arcs, *arc))
-			return false;
-	pdx_map_each (struct pdx_graph_function, function, &graph->functions) {
-		struct pdx_arc arc = {
-			.key = { PDX_NO_CALLER, pdx_map_index(&graph->functions, function) },
-			.cost = function->outermost,
-		};
+	pdx_map_each (struct pdx_arc, arc, &b->arcs) {
+		struct pdx_graph_function *callee = pdx_map_at(&graph->functions, arc->key.callee);
 
-		if (function->called && (arc.cost.count || arc.cost.weight) &&
-		    !pdx_vec_push(&graph->arcs, arc))
+		callee->called |= arc->key.site != PDX_NO_CALLER || arc->calls;
+	}
+	pdx_map_each (struct pdx_arc, arc, &b->arcs) {
+		const struct pdx_graph_function *callee =
+			pdx_map_at(&graph->functions, arc->key.callee);
+
+		if (callee->called && !pdx_vec_push(&graph->arcs, *arc))
 			return false;
 	}
 	pdx_vec_sort(&graph->arcs, compare_arcs);

@@ -7,7 +7,7 @@
 
 #include "profile/query/cost.h"
 
-/* The site of the arcs into a function that has callers, but not on every stack. */
+/* The site of the arc into a function that is called, and is also the outermost on some stacks. */
 #define PDX_NO_CALLER UINT32_MAX
 
 struct pdx_graph_function {
@@ -17,16 +17,22 @@ struct pdx_graph_function {
 	uint32_t first_site;
 	const char *file; /* or NULL */
 	bool called;
-	struct pdx_amount outermost; /* its cost with children on the stacks that start with it */
 };
 
 struct pdx_arc {
 	struct pdx_arc_key {
 		uint32_t site, callee;
 	} key;
-	uint64_t calls;		/* 0 if no edge counts them */
+	uint64_t calls;		/* as the metric counts them */
+	uint64_t arrivals;	/* by other branches, as in a system call or a .cold part */
 	struct pdx_amount cost; /* without what an outer call of the same function has */
 };
+
+/* 0 if no edge tells. */
+static inline uint64_t pdx_arc_times(const struct pdx_arc *arc)
+{
+	return arc->calls ? arc->calls : arc->arrivals;
+}
 
 struct pdx_call_graph {
 	const struct pdx_profile *profile;

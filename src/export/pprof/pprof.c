@@ -82,10 +82,10 @@ static void write_types(struct writer *writer)
 {
 	const struct pdx_cost *cost = writer->cost;
 	const struct pdx_profile_event *event = cost->event;
-	bool instructions = event && event->traced && !cost->nanoseconds;
+	bool instructions = event && event->traced;
 	const char *counted = instructions ? "instructions" : "samples";
 
-	writer->weights = event && (!instructions || cost->measure.flops);
+	writer->weights = event && (!instructions || event->quantity || cost->measure.flops);
 
 	const char *weighed = !writer->weights			      ? counted
 			      : cost->metric && cost->operand.measure ? cost->metric

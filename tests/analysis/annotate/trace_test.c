@@ -91,14 +91,14 @@ Test(annotate, text_names_the_commonest_targets, .init = trace_calls)
 Test(annotate, a_function_that_never_ran_has_zeros, .init = trace_calls)
 {
 	static const char *const cases[][2] = {
-		{ "idle", "\n 0.00% 0 0x401040 xor eax, eax\n 0.00% 0 0x401042 ret\n" },
-		{ "idle --context 0", "\n 0.00% 0 0x401042 ret\n" },
+		{ "idle", "\n 0.00% 0 0 0x401040 xor eax, eax\n 0.00% 0 0 0x401042 ret\n" },
+		{ "idle --context 0", "\n 0.00% 0 0 0x401042 ret\n" },
 		{ "idle --format csv",
 		  "\n/opt/program,idle,0x401042,ret,[unknown],[unknown],[unknown],0,0,0\n" },
 		{ "idle --metrics executed,calls", "\n 0 0 0x401042 ret\n" },
 		{ "'seldom(char)'", "seldom(char) at 0x401030 in /opt/program\n0 instructions" },
 		{ "program+0x401040", "idle at 0x401040 in " },
-		{ "often --symbols start", "\n 0.00% 0 0x401010 ret\n" },
+		{ "often --symbols start", "\n 0.00% 0 0 0x401010 ret\n" },
 	};
 
 	for (size_t i = 0; i < PDX_COUNT(cases); i++) {

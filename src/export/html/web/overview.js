@@ -74,6 +74,9 @@ function profileCards(profile) {
 		card("Hot functions", mnemonics ? "third" : "half", functions),
 		chartCard(mnemonics, "third", 8),
 		mnemonics ? chartCard(sectionNamed("isas"), "third", 8) : chartCard(sectionNamed("dsos"), "half", 8),
+		// Their names lack the parameters by which the code of a function is found.
+		...["timed_functions", "called_functions"].flatMap((name) => sectionNamed(name) ?? [])
+			.map((section) => tableCard(section, "", { page: 8, target: () => null })),
 		lifted && card(lifted.title, "", element("a", { href: addressOf("lifted") }, lifted.summary)),
 		flames && flameCard(flames[0], "short"),
 		timeline && timeline.lanes.length <= OVERVIEW_LANES && timelineCard(timeline),
