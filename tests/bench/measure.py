@@ -59,6 +59,18 @@ def race(*commands: Command, stdin: Path = Path(os.devnull)) -> list[float]:
     return [median(own) for own in times]
 
 
+def report(work: str, peer: str, times: Sequence[float], goal: float | None = None) -> float:
+    ours, theirs = times
+    ratio = theirs / ours
+    print(f"{work:<46} {1000 * ours:8.1f} ms   {peer:<27} {1000 * theirs:8.0f} ms "
+          f"{ratio:6.1f}x{verdict(ratio, goal)}", flush=True)
+    return ratio
+
+
+def verdict(ratio: float, goal: float | None) -> str:
+    return "" if goal is None else f"   goal {goal:g}x{'' if ratio >= goal else ': MISSED'}"
+
+
 def peak_heap_mib(command: Command) -> float:
     """The most anonymous memory seen in the process, which leaves out the files that it maps."""
     return peak_mib(command, "RssAnon")
