@@ -17,48 +17,51 @@ struct reading {
 	uint32_t last_tally; /* UINT32_MAX unless a word has come since the latest drain */
 };
 
-SPECIALISED void take_pace(struct pdx_journal_reader *reader, const uint32_t *words,
-			   uint64_t instructions)
-{
-	struct pdx_read_pace *pace = &reader->pace;
-	struct pdx_pt_pace next;
-
-	memcpy(&next, words, sizeof(next));
-	pace->first_insn = instructions;
-	pace->insn_count = next.instructions & ~PDX_PT_PACE;
-	pace->start = pace->end;
-	pace->end += next.nanoseconds;
-	pace->count += next.nanoseconds != 0;
-	pace->nanoseconds += next.nanoseconds;
-	reader->undrained_time += (uint64_t)next.cycles + next.nanoseconds;
-	if (reader->drain.wanted[PDX_QUANTITY_CYCLES]) {
-		uint64_t cycles = ((uint64_t)next.cycles << PDX_PACE_FRACTION) + pace->cycles_over;
-
-		pace->cycle_rate = cycles / pace->insn_count;
-		pace->cycles_over = cycles % pace->insn_count;
-	}
-	if (reader->drain.wanted[PDX_QUANTITY_TIME]) {
-		uint64_t time = ((uint64_t)next.nanoseconds << PDX_PACE_FRACTION) + pace->time_over;
-
-		pace->time_rate = time / pace->insn_count;
-		pace->time_over = time % pace->insn_count;
-	}
-}
-
 /* What the loop keeps in registers. */
 struct registers {
 	pdx_state_id state, *saved;
 	uint64_t instructions;
 	struct pdx_tally *tallies;
+	uint64_t cycle_rate, time_rate;
 };
+
+/* An amount's fractions for each instruction. What the division leaves goes to the next pace. */
+SPECIALISED uint64_t share_out(uint64_t amount, uint64_t instructions, uint64_t *left_over)
+{
+	uint64_t fractions = (amount << PDX_PACE_FRACTION) + *left_over;
+
+	*left_over = fractions % instructions;
+	return fractions / instructions;
+}
+
+SPECIALISED void take_pace(struct pdx_journal_reader *reader, struct registers *regs,
+			   const uint32_t *words)
+{
+	struct pdx_read_pace *pace = &reader->pace;
+	uint64_t instructions = words[PDX_PT_PACE_INSTRUCTIONS] & ~PDX_PT_PACE;
+	uint64_t cycles = words[PDX_PT_PACE_CYCLES], nanoseconds = words[PDX_PT_PACE_NANOSECONDS];
+
+	pace->words = words;
+	pace->first_insn = regs->instructions;
+	pace->end += nanoseconds;
+	pace->count += nanoseconds != 0;
+	reader->undrained_time += cycles + nanoseconds;
+	if (reader->drain.wanted[PDX_QUANTITY_CYCLES])
+		regs->cycle_rate = share_out(cycles, instructions, &pace->cycles_over);
+	if (reader->drain.wanted[PDX_QUANTITY_TIME])
+		regs->time_rate = share_out(nanoseconds, instructions, &pace->time_over);
+}
 
 SPECIALISED struct registers load(const struct reading *reading)
 {
 	const struct pdx_standing *standing = &reading->thread->standing;
 
-	return (struct registers){ standing->state, standing->saved.items + standing->saved.count,
+	return (struct registers){ standing->state,
+				   standing->saved.items + standing->saved.count,
 				   reading->reader->instructions,
-				   reading->reader->tallies.list.items };
+				   reading->reader->tallies.list.items,
+				   reading->reader->pace.cycle_rate,
+				   reading->reader->pace.time_rate };
 }
 
 SPECIALISED void store(const struct reading *reading, const struct registers *regs)
@@ -68,18 +71,19 @@ SPECIALISED void store(const struct reading *reading, const struct registers *re
 	standing->state = regs->state;
 	standing->saved.count = (size_t)(regs->saved - standing->saved.items);
 	reading->reader->instructions = regs->instructions;
+	reading->reader->pace.cycle_rate = regs->cycle_rate;
+	reading->reader->pace.time_rate = regs->time_rate;
 }
 
-SPECIALISED void count_slot(struct registers *regs, struct pdx_tally_slot *slot,
-			    const struct pdx_read_pace *pace, bool paced)
+SPECIALISED void count_slot(struct registers *regs, struct pdx_tally_slot *slot, bool paced)
 {
 	struct pdx_tally *tally = &regs->tallies[slot->tally];
 
 	slot->count++;
 	if (!paced)
 		return;
-	tally->cycles += pace->cycle_rate;
-	tally->nanoseconds += pace->time_rate;
+	tally->cycles += regs->cycle_rate;
+	tally->nanoseconds += regs->time_rate;
 	regs->instructions += tally->insn_count;
 }
 
@@ -135,7 +139,7 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 			if (PDX_UNLIKELY(reader->pace.end > alarm ||
 					 reader->undrained_time > PDX_MOST_UNDRAINED_TIME))
 				break;
-			take_pace(reader, word, regs.instructions);
+			take_pace(reader, &regs, word);
 			word += PDX_PT_PACE_WORDS;
 			continue;
 		}
@@ -159,7 +163,7 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 		if (PDX_UNLIKELY(!slot->key.state || regs.saved > deepest ||
 				 (paced && regs.tallies[slot->tally].sides & other_side)))
 			break;
-		count_slot(&regs, slot, &reader->pace, paced);
+		count_slot(&regs, slot, paced);
 		follow_slot(&regs, slot, *word & PDX_PT_CALLS, false);
 		last_tally = paced ? slot->tally : last_tally;
 		from = *word & open ? *word : 0;
@@ -248,15 +252,16 @@ static enum pdx_status show_activity(const struct reading *reading, struct pdx_e
 static struct pdx_moment moment_of(const struct reading *reading, uint64_t instruction)
 {
 	const struct pdx_read_pace *pace = &reading->reader->pace;
-	uint64_t leeway = reading->reader->leeway;
+	uint64_t length = pace->words[PDX_PT_PACE_NANOSECONDS], start = pace->end - length;
+	uint64_t count = pace->words[PDX_PT_PACE_INSTRUCTIONS] & ~PDX_PT_PACE,
+		 leeway = reading->reader->leeway;
 
 	return (struct pdx_moment){
-		reading->stretch->task,
-		pace->start + (pace->end - pace->start) * (instruction - pace->first_insn) /
-				      pace->insn_count,
-		reading->thread->absence.off_cpu,
-		{ pace->start - PDX_MIN(pace->start, leeway), pace->end + leeway },
-		reading->context != PDX_FILTERED_OUT
+		.task = reading->stretch->task,
+		.time = start + length * (instruction - pace->first_insn) / count,
+		.off_cpu = reading->thread->absence.off_cpu,
+		.between = { start - PDX_MIN(start, leeway), pace->end + leeway },
+		.selected = reading->context != PDX_FILTERED_OUT
 	};
 }
 
@@ -319,7 +324,7 @@ static enum pdx_status take_word(struct reading *reading, struct pdx_error *err)
 
 	struct registers regs = load(reading);
 
-	count_slot(&regs, slot, &reader->pace, reader->paced);
+	count_slot(&regs, slot, reader->paced);
 	follow_slot(&regs, slot, false, false);
 	store(reading, &regs);
 	reading->word += !lesson.key.from;
@@ -412,6 +417,7 @@ enum pdx_status pdx_journal_take(void *context, const struct pdx_pt_stretch *str
 		return PDX_OK;
 	note_position(&reading);
 	reading.thread->absence.time = reader->pace.end;
+	reader->pace.nanoseconds += reader->pace.end - stretch->time;
 	return show_activity(&reading, err);
 }
 

@@ -14,8 +14,9 @@ struct pdx_read_thread {
 
 /* The present pace. Instructions are those of the whole journal so far. */
 struct pdx_read_pace {
-	uint64_t start, end; /* times */
-	uint64_t first_insn, insn_count;
+	const uint32_t *words;
+	uint64_t first_insn;
+	uint64_t end;			 /* its time */
 	uint64_t cycle_rate, time_rate;	 /* fractions for each instruction */
 	uint64_t cycles_over, time_over; /* what the divisions have left */
 	uint64_t count;			 /* of paces that have taken time so far */

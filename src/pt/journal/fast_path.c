@@ -11,16 +11,15 @@ enum { LONGEST_RUN = 1 << 18, LONGEST_CYCLE = 1 << 10, LONGEST_PERIOD = 1 << 24 
 enum { SPARE_WORDS = 1 + PDX_PT_PACE_WORDS, WORDS_TO_RESERVE = 1 << 14 };
 enum { TIME_FRACTION = 16 };
 
-/* What the timing packets have said since the fast path began. */
-struct timing {
-	struct pdx_pt_passed_time passed; /* its cycles are those since the anchor */
-	uint64_t cycles;		  /* all of the stream's */
-	const uint8_t *anchor;		  /* the latest MTC that followed a CYC, or NULL */
-	const uint8_t *after_cyc;	  /* the end of the latest CYC, and of padding after it */
-	uint64_t instructions;		  /* before the latest packet */
+/* What the MTC packets have said since the fast path began. */
+struct periods {
+	struct pdx_pt_passed_time passed;
+	const uint8_t *anchor; /* the latest that followed a CYC, or NULL */
+	uint64_t anchor_cycles;
 
-	/* Since the start, in fractions of a nanosecond. Cycles pass at their nominal rate. */
-	int64_t now, at_mtc;
+	/* Fractions of a nanosecond since the start. Cycles pass at their nominal rate. */
+	int64_t at_mtc;
+	int64_t at_no_cycles; /* what the time would be, without all the cycles so far */
 };
 
 /* All that is not worth a register. */
@@ -29,11 +28,14 @@ struct run {
 	struct pdx_pt_view *view;
 	const uint8_t *limit;
 	int64_t period_length, cycle_length;
+	const uint8_t *after_cyc; /* the end of the latest CYC, and of padding after it */
+	struct periods periods;
 
-	struct timing timing;
 	/* Timing packets belong to the next branch, so they are given back if that is not taken. */
-	struct timing before;
-	const uint8_t *timing_start, *timing_end;
+	const uint8_t *after_branch; /* the end of its packet, when `before` was saved */
+	struct periods before;
+	uint64_t cycles,
+		told_at; /* since the start; the instructions before the last timing packet */
 };
 
 struct registers {
@@ -123,77 +125,113 @@ SPECIALISED unsigned follow(struct run *run, struct registers *regs, unsigned to
 	return token;
 }
 
-/* Returns the size of a CYC or an MTC packet; or 0 if it is left to the walker. */
-SPECIALISED size_t read_timing(struct run *run, const uint8_t *bytes, bool paced)
+/* False if it is left to the walker. */
+static bool pass_mtc(struct run *run, const uint8_t *bytes, const uint8_t *after_branch,
+		     uint64_t cycles)
 {
-	struct timing *timing = &run->timing;
-	struct pdx_pt_passed_time *passed = &timing->passed;
-	unsigned cycles;
+	struct periods *periods = &run->periods;
+	int count = (uint8_t)(bytes[1] - periods->passed.mtc - 1) + 1;
 
-	if (pdx_pt_is_cyc(*bytes)) {
-		size_t size = pdx_pt_read_cyc(bytes, &cycles);
-
-		if (PDX_UNLIKELY(!size))
-			return 0;
-		passed->cycles += cycles;
-		timing->cycles += cycles;
-		timing->now += paced ? cycles * run->cycle_length : 0;
-		timing->after_cyc = bytes + size;
-		return size;
+	if (count > periods->passed.periods_left)
+		return false;
+	if (run->after_branch != after_branch)
+		run->before = *periods;
+	run->after_branch = after_branch;
+	periods->passed.periods_left -= count;
+	periods->passed.mtc = bytes[1];
+	periods->passed.mtc_passed = true;
+	if (run->period_length) {
+		periods->at_mtc += count * run->period_length;
+		periods->at_no_cycles = periods->at_mtc - (int64_t)cycles * run->cycle_length;
 	}
-
-	int periods = (uint8_t)(bytes[1] - passed->mtc - 1) + 1;
-
-	if (periods > passed->periods_left)
-		return 0;
-	passed->periods_left -= periods;
-	passed->mtc = bytes[1];
-	passed->mtc_passed = true;
-	if (paced && run->period_length)
-		timing->now = timing->at_mtc += periods * run->period_length;
-	if (timing->after_cyc == bytes) {
-		timing->anchor = bytes;
-		passed->cycles = 0;
+	if (run->after_cyc == bytes) {
+		periods->anchor = bytes;
+		periods->anchor_cycles = cycles;
 	}
-	return 2;
+	return true;
 }
 
-SPECIALISED size_t pass_time(struct run *run, const struct registers *regs, const uint8_t *bytes,
-			     bool paced)
+/* What the loop knows of the timing packets since the last branch. */
+struct dating {
+	bool pending;
+	uint64_t cycles; /* since the start */
+	uint64_t paced_instructions;
+};
+
+/* Returns the size of some PAD packets, a CYC or an MTC; or 0 if it is left to the walker. */
+SPECIALISED size_t pass_time(struct run *run, struct dating *dating, const uint8_t *bytes,
+			     const uint8_t *after_branch)
 {
-	if (!*bytes) {
-		size_t size = pdx_pt_read_padding(bytes);
+	unsigned cycles;
+	size_t size;
 
-		run->timing_end += run->timing_end == bytes ? size : 0;
-		run->timing.after_cyc += run->timing.after_cyc == bytes ? size : 0;
+	if (PDX_LIKELY(pdx_pt_is_cyc(*bytes))) {
+		size = pdx_pt_read_cyc(bytes, &cycles);
+		dating->cycles += cycles;
+		run->after_cyc = bytes + size;
+	} else if (!*bytes) {
+		size = pdx_pt_read_padding(bytes);
+		if (run->after_cyc == bytes)
+			run->after_cyc += size;
 		return size;
+	} else {
+		size = pdx_pt_is_mtc(*bytes) && pass_mtc(run, bytes, after_branch, dating->cycles)
+			       ? 2
+			       : 0;
 	}
-	if (!pdx_pt_is_cyc(*bytes) && !pdx_pt_is_mtc(*bytes))
-		return 0;
-	if (run->timing_end != bytes) {
-		run->before = run->timing;
-		run->timing_start = bytes;
-		run->timing.instructions = regs->instructions;
-	}
-
-	size_t size = read_timing(run, bytes, paced);
-
-	run->timing_end = bytes + size;
+	dating->pending = true;
 	return size;
 }
 
 /* The branch that has just been taken is the one that the timing packets before it dated. */
-SPECIALISED void change_pace(struct run *run, struct registers *regs, uint64_t *paced_instructions)
+SPECIALISED void change_pace(struct run *run, struct registers *regs, struct dating *dating)
 {
 	struct pdx_pt_scribe *scribe = run->scribe;
 	uint32_t *words = scribe->page->words.items;
-	uint64_t start = regs->flow->now.time;
+	int64_t time = run->periods.at_no_cycles + (int64_t)dating->cycles * run->cycle_length;
 
-	scribe->pace.instructions += regs->instructions - *paced_instructions;
-	*paced_instructions = regs->instructions;
-	pdx_pt_close_pace(&scribe->pace, words, run->timing.cycles,
-			  start + (uint64_t)(PDX_MAX(run->timing.now, 0) >> TIME_FRACTION));
+	scribe->pace.instructions += regs->instructions - dating->paced_instructions;
+	dating->paced_instructions = regs->instructions;
+	pdx_pt_close_pace(&scribe->pace, words, regs->flow->cycles.total + dating->cycles,
+			  regs->flow->now.time + (uint64_t)(PDX_MAX(time, 0) >> TIME_FRACTION));
 	regs->word = pdx_pt_open_pace(&scribe->pace, words, regs->word);
+}
+
+/* False, with nothing used up, if not even the first outcome can be taken. */
+SPECIALISED bool take_tnt(struct run *run, struct registers *regs, struct dating *dating,
+			  unsigned *left, bool paced)
+{
+	unsigned all = *left, token = paced && dating->pending
+					      ? pdx_pt_token(pdx_pt_first_outcome(all), 1)
+					      : all;
+
+	*left = follow(run, regs, token, false);
+	if (PDX_UNLIKELY(*left == token)) {
+		*left = PDX_PT_NO_TOKEN;
+		return false;
+	}
+	if (paced && dating->pending) {
+		change_pace(run, regs, dating);
+		*left = token == all ? PDX_PT_NO_TOKEN
+				     : follow(run, regs, pdx_pt_later_outcomes(all), false);
+	}
+	return true;
+}
+
+/* Returns the packet's size, or 0 if it cannot be taken. */
+SPECIALISED size_t take_tip(struct run *run, struct registers *regs, struct dating *dating,
+			    const uint8_t *bytes, bool paced)
+{
+	uint64_t ip, *last_ip = &regs->flow->scanner.last_ip;
+	size_t size = pdx_pt_read_tip(bytes, *last_ip, &ip);
+
+	if (PDX_UNLIKELY(!size || !ip || pdx_pt_in_kernel(ip ^ regs->ip) ||
+			 follow(run, regs, PDX_PT_TIP_TOKEN, true)))
+		return 0;
+	go_to(regs, *last_ip = ip);
+	if (paced && dating->pending)
+		change_pace(run, regs, dating);
+	return size;
 }
 
 /* Returns the outcomes that are left of a packet that it has begun. */
@@ -203,58 +241,39 @@ SPECIALISED unsigned take_packets(struct run *run, bool paced)
 	struct registers regs = { .flow = flow,
 				  .tag = run->view->tag,
 				  .instructions = flow->now.instructions };
-	const uint8_t *next = flow->scanner.next, *limit = run->limit;
-	uint64_t last_ip = flow->scanner.last_ip, paced_instructions = regs.instructions;
+	struct dating dating = { .paced_instructions = regs.instructions };
+	const uint8_t *next = flow->scanner.next, *after_branch = next;
 	unsigned left = PDX_PT_NO_TOKEN;
 
 	load_tables(&regs, run->scribe);
 	go_to(&regs, flow->now.ip);
-	while (PDX_LIKELY(next < limit)) {
-		unsigned first = *next;
-		bool dated = paced && next == run->timing_end;
-		size_t size = 1;
+	for (size_t size = 1; PDX_LIKELY(size && !left && next < run->limit); next += size) {
+		uint64_t instructions = regs.instructions;
 
-		if (pdx_pt_is_short_tnt(first)) {
-			unsigned token =
-				dated ? pdx_pt_token(pdx_pt_first_outcome(first), 1) : first;
-
-			left = follow(run, &regs, token, false);
-			if (PDX_UNLIKELY(left == token)) {
-				left = PDX_PT_NO_TOKEN;
-				break;
-			}
-			if (dated) {
-				change_pace(run, &regs, &paced_instructions);
-				left = pdx_pt_later_outcomes(first);
-				left = left ? follow(run, &regs, left, false) : left;
-			}
-		} else if (pdx_pt_is_tip(first)) {
-			uint64_t ip;
-
-			size = pdx_pt_read_tip(next, last_ip, &ip);
-			if (PDX_UNLIKELY(!size || !ip ||
-					 pdx_pt_in_kernel(ip) != pdx_pt_in_kernel(regs.ip) ||
-					 follow(run, &regs, PDX_PT_TIP_TOKEN, true)))
-				break;
-			go_to(&regs, last_ip = ip);
-			if (dated)
-				change_pace(run, &regs, &paced_instructions);
-		} else if (PDX_UNLIKELY(!(size = pass_time(run, &regs, next, paced)))) {
-			break;
+		if (pdx_pt_is_short_tnt(*next)) {
+			left = *next;
+			size = take_tnt(run, &regs, &dating, &left, paced);
+		} else if (pdx_pt_is_tip(*next)) {
+			size = take_tip(run, &regs, &dating, next, paced);
+		} else {
+			size = pass_time(run, &dating, next, after_branch);
+			continue;
 		}
-		next += size;
-		if (PDX_UNLIKELY(left))
+		if (PDX_UNLIKELY(!size))
 			break;
+		after_branch = next + size;
+		if (dating.pending) {
+			run->cycles = dating.cycles;
+			run->told_at = instructions;
+			dating.pending = false;
+		}
 	}
-	if (next == run->timing_end) {
-		run->timing = run->before;
-		next = run->timing_start;
-	}
-	flow->scanner.next = next;
-	flow->scanner.last_ip = last_ip;
+	if (run->after_branch == after_branch)
+		run->periods = run->before;
+	flow->scanner.next = after_branch;
 	flow->now.ip = regs.ip;
 	flow->now.instructions = regs.instructions;
-	run->scribe->pace.instructions += regs.instructions - paced_instructions;
+	run->scribe->pace.instructions += regs.instructions - dating.paced_instructions;
 	run->scribe->page->words.count = (size_t)(regs.word - run->scribe->page->words.items);
 	return left;
 }
@@ -288,15 +307,14 @@ static void start_timing(struct run *run, const struct pdx_pt_flow *flow, bool p
 	uint64_t time = clock->tsc ? flow->now.time : PDX_NO_TIME;
 	uint64_t deadline = PDX_MIN(flow->task_until, pdx_pt_view_deadline(run->scribe, run->view));
 
-	run->timing = (struct timing){ .passed = pdx_pt_allowance(clock, time, deadline),
-				       .cycles = flow->cycles.total };
+	run->periods.passed = pdx_pt_allowance(clock, time, deadline);
 	if (!paced || time == PDX_NO_TIME)
 		return;
 	run->cycle_length = fraction(pdx_pt_cycle_length(clock), LONGEST_CYCLE);
-	run->timing.now = since_start(flow, clock->tsc);
+	run->periods.at_no_cycles = since_start(flow, clock->tsc);
 	if (clock->crystal.tied) {
 		run->period_length = fraction(pdx_pt_period_length(clock->config), LONGEST_PERIOD);
-		run->timing.at_mtc = since_start(flow, pdx_pt_clock_at_mtc(clock));
+		run->periods.at_mtc = since_start(flow, pdx_pt_clock_at_mtc(clock));
 	}
 }
 
@@ -306,25 +324,26 @@ static void tell(struct pdx_pt_flow *flow, enum pdx_pt_packet_kind kind, uint64_
 }
 
 /* The last MTC packets and the sum of the cycles bring the clock to where all the packets would. */
-static void catch_up(struct pdx_pt_flow *flow, const struct timing *timing)
+static void catch_up(struct pdx_pt_flow *flow, const struct run *run)
 {
+	const struct periods *periods = &run->periods;
 	const uint8_t *next = flow->scanner.next;
-	uint64_t instructions = flow->now.instructions;
+	uint64_t instructions = flow->now.instructions, total = flow->cycles.total + run->cycles;
 
-	flow->now.instructions = timing->instructions;
-	if (timing->anchor) {
-		flow->scanner.next = timing->anchor + 2;
+	flow->now.instructions = run->told_at;
+	if (periods->anchor) {
+		flow->scanner.next = periods->anchor + 2;
 		flow->clock.after_cyc = true;
-		tell(flow, PDX_PT_MTC, timing->anchor[1]);
+		tell(flow, PDX_PT_MTC, periods->anchor[1]);
 		flow->scanner.next = next;
 	}
-	if (timing->passed.cycles)
-		tell(flow, PDX_PT_CYC, timing->passed.cycles);
+	if (run->cycles > periods->anchor_cycles)
+		tell(flow, PDX_PT_CYC, run->cycles - periods->anchor_cycles);
 	flow->clock.after_cyc = false;
-	if (timing->passed.mtc_passed &&
-	    (!timing->anchor || timing->anchor[1] != timing->passed.mtc))
-		tell(flow, PDX_PT_MTC, timing->passed.mtc);
-	flow->cycles.total = timing->cycles;
+	if (periods->passed.mtc_passed &&
+	    (!periods->anchor || periods->anchor[1] != periods->passed.mtc))
+		tell(flow, PDX_PT_MTC, periods->passed.mtc);
+	flow->cycles.total = total;
 	flow->now.instructions = instructions;
 	flow_catch_up(flow);
 	flow->yielded_tsc = flow->now.tsc;
@@ -361,7 +380,7 @@ void pdx_pt_journal_hurry(struct pdx_pt_scribe *scribe)
 
 	unsigned left = (paced ? take_with_paces : take_without_paces)(&run);
 
-	catch_up(flow, &run.timing);
+	catch_up(flow, &run);
 	flow->block = NULL;
 	flow->blind_steps = 0;
 	flow->outcomes = left >> 1;

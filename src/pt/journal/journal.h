@@ -20,20 +20,20 @@
 #define PDX_PT_OPEN (UINT32_C(1) << 28)	   /* its last branch leads to the next move's start */
 #define PDX_PT_RETURNS (UINT32_C(1) << 29) /* that branch is a return */
 #define PDX_PT_CALLS (UINT32_C(1) << 30)   /* it makes a call that it does not return from */
-#define PDX_PT_PACE (UINT32_C(1) << 31)	   /* it is no move, but starts a struct pdx_pt_pace */
+#define PDX_PT_PACE (UINT32_C(1) << 31)	   /* it is no move, but starts a pace */
 
 static inline uint32_t pdx_pt_word_move(uint32_t word)
 {
 	return word % PDX_PT_MOST_MOVES;
 }
 
-/* What the moves up to the next pace took, between two timing packets. */
-struct pdx_pt_pace {
-	uint32_t instructions; /* at least 1; with PDX_PT_PACE */
-	uint32_t cycles, nanoseconds;
+/* The words of a pace: what the moves up to the next one took, between two timing packets. */
+enum {
+	PDX_PT_PACE_INSTRUCTIONS, /* at least 1; with PDX_PT_PACE */
+	PDX_PT_PACE_CYCLES,
+	PDX_PT_PACE_NANOSECONDS,
+	PDX_PT_PACE_WORDS,
 };
-
-enum { PDX_PT_PACE_WORDS = sizeof(struct pdx_pt_pace) / sizeof(uint32_t) };
 
 /* Words of one thread, for which tracing did not stop. None ends in an open move. */
 struct pdx_pt_stretch {

@@ -23,8 +23,8 @@ static inline uint32_t *pdx_pt_open_pace(struct pdx_pt_open_pace *pace, const ui
 {
 	pace->word = (size_t)(at - words);
 	pace->instructions = 0;
-	memcpy(at, &(struct pdx_pt_pace){ .instructions = PDX_PT_PACE | 1 },
-	       sizeof(struct pdx_pt_pace));
+	at[PDX_PT_PACE_INSTRUCTIONS] = PDX_PT_PACE | 1;
+	at[PDX_PT_PACE_CYCLES] = at[PDX_PT_PACE_NANOSECONDS] = 0;
 	return at + PDX_PT_PACE_WORDS;
 }
 
@@ -32,16 +32,17 @@ static inline uint32_t *pdx_pt_open_pace(struct pdx_pt_open_pace *pace, const ui
 static inline void pdx_pt_close_pace(struct pdx_pt_open_pace *pace, uint32_t *words,
 				     uint64_t cycles, uint64_t time)
 {
-	struct pdx_pt_pace closed = {
-		PDX_PT_PACE | (uint32_t)PDX_MIN(pace->instructions, PDX_PT_PACE - 1),
-		(uint32_t)PDX_MIN(cycles - pace->cycles, UINT32_MAX),
-		(uint32_t)PDX_MIN(PDX_MAX(time, pace->time) - pace->time, UINT32_MAX),
-	};
+	uint32_t *at = words + pace->word;
 
-	memcpy(words + pace->word, &closed, sizeof(closed));
-	pace->closed_cycles = pace->word + offsetof(struct pdx_pt_pace, cycles) / sizeof(*words);
-	pace->cycles += closed.cycles;
-	pace->time += closed.nanoseconds;
+	cycles = PDX_MIN(cycles - pace->cycles, UINT32_MAX);
+	time = PDX_MIN(PDX_MAX(time, pace->time) - pace->time, UINT32_MAX);
+	at[PDX_PT_PACE_INSTRUCTIONS] =
+		PDX_PT_PACE | (uint32_t)PDX_MIN(pace->instructions, PDX_PT_PACE - 1);
+	at[PDX_PT_PACE_CYCLES] = (uint32_t)cycles;
+	at[PDX_PT_PACE_NANOSECONDS] = (uint32_t)time;
+	pace->closed_cycles = pace->word + PDX_PT_PACE_CYCLES;
+	pace->cycles += cycles;
+	pace->time += time;
 }
 
 #endif
