@@ -2,7 +2,7 @@
 
 _Static_assert(sizeof(struct pdx_tally_slot) == 32, "a slot lies within one cache line");
 
-/* A sparse table keeps probing, and so mispredicted branches, rare. */
+/* A sparse table keeps probing, and so mispredicted branches, rare. The largest fills to half. */
 enum { FIRST_SLOTS = 1 << 15, MOST_SLOTS = 1 << 20, SLOTS_PER_TALLY = 3 };
 
 static size_t slot_count(const struct pdx_tallies *tallies)
@@ -28,7 +28,13 @@ void pdx_tallies_fini(struct pdx_tallies *tallies)
 
 bool pdx_tallies_are_full(const struct pdx_tallies *tallies)
 {
-	return tallies->list.count >= MOST_SLOTS / SLOTS_PER_TALLY;
+	return tallies->list.count >= MOST_SLOTS / 2;
+}
+
+static bool should_grow(const struct pdx_tallies *tallies)
+{
+	return slot_count(tallies) < MOST_SLOTS &&
+	       tallies->used_slots >= slot_count(tallies) / SLOTS_PER_TALLY;
 }
 
 static bool grow(struct pdx_tallies *tallies)
@@ -103,7 +109,7 @@ struct pdx_tally_slot *pdx_tallies_learn(struct pdx_tallies *tallies, struct pdx
 					.outline = outline,
 					.context = state->context,
 					.first_callers = (uint32_t)tallies->callers.count }) ||
-	    (tallies->used_slots >= slot_count(tallies) / SLOTS_PER_TALLY && !grow(tallies)))
+	    (should_grow(tallies) && !grow(tallies)))
 		return NULL;
 
 	pdx_callers *callers = tallies->callers.items + tallies->callers.count;

@@ -10,6 +10,8 @@
 enum { LONGEST_RUN = 1 << 18, LONGEST_CYCLE = 1 << 10, LONGEST_PERIOD = 1 << 24 };
 enum { SPARE_WORDS = 1 + PDX_PT_PACE_WORDS, WORDS_TO_RESERVE = 1 << 14 };
 enum { TIME_FRACTION = 16 };
+/* A page was last in the cache of the core that read it. */
+enum { WORDS_AHEAD = 256 };
 
 /* What the MTC packets have said since the fast path began. */
 struct periods {
@@ -48,8 +50,8 @@ struct registers {
 };
 
 /* Learns the stride or makes room for its words, whichever is lacking. False if it cannot. */
-static __attribute__((noinline)) bool prepare(struct run *run, uint64_t ip, unsigned token,
-					      const uint32_t *word, bool known)
+static __attribute__((noinline, cold)) bool prepare(struct run *run, uint64_t ip, unsigned token,
+						    const uint32_t *word, bool known)
 {
 	struct pdx_pt_scribe *scribe = run->scribe;
 	struct pdx_pt_page *page = scribe->page;
@@ -118,6 +120,7 @@ SPECIALISED unsigned follow(struct run *run, struct registers *regs, unsigned to
 		} else {
 			break;
 		}
+		__builtin_prefetch(regs->word + WORDS_AHEAD, 1);
 		*regs->word++ = stride->word;
 		regs->instructions += stride->insn_count;
 		token = stride->rest;
@@ -126,8 +129,8 @@ SPECIALISED unsigned follow(struct run *run, struct registers *regs, unsigned to
 }
 
 /* False if it is left to the walker. */
-static bool pass_mtc(struct run *run, const uint8_t *bytes, const uint8_t *after_branch,
-		     uint64_t cycles)
+static __attribute__((noinline, cold)) bool pass_mtc(struct run *run, const uint8_t *bytes,
+						     const uint8_t *after_branch, uint64_t cycles)
 {
 	struct periods *periods = &run->periods;
 	int count = (uint8_t)(bytes[1] - periods->passed.mtc - 1) + 1;

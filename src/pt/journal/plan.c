@@ -1,7 +1,22 @@
 #include "pt/journal/plan.h"
 
-/* The reader holds a page of every stream, so more streams get smaller segments. */
-enum { SMALLEST_SEGMENT = 16 << 10, LARGEST_SEGMENT = 128 << 10, BYTES_OF_ALL_STREAMS = 4 << 20 };
+/*
+ * Large segments spare a thread's cache the changes between writing and reading. But the reader
+ * holds a page of every stream, and a segment in which a selection ends is walked slowly.
+ */
+enum { SMALLEST_SEGMENT = 32 << 10, LARGEST_SEGMENT = 512 << 10, BYTES_OF_ALL_STREAMS = 2 << 20 };
+enum { LEAST_SEGMENTS = 32 };
+
+static size_t segment_size(const struct pdx_pt_journal_request *request)
+{
+	const struct pdx_pt_trace *trace = request->trace;
+	size_t share = PDX_MIN(BYTES_OF_ALL_STREAMS / PDX_MAX(trace->streams.count, 1),
+			       trace->bytes / LEAST_SEGMENTS);
+
+	return request->times->list.count
+		       ? SMALLEST_SEGMENT
+		       : PDX_MAX(PDX_MIN(share, LARGEST_SEGMENT), SMALLEST_SEGMENT);
+}
 
 /* 0 if it is not known. */
 static uint64_t time_of(const struct pdx_pt_config *config, struct pdx_pt_scanner ahead)
@@ -87,11 +102,8 @@ static bool assign(struct pdx_pt_plan *plan, const struct pdx_pt_journal_request
 
 bool pdx_pt_make_plan(struct pdx_pt_plan *plan, const struct pdx_pt_journal_request *request)
 {
-	size_t share = BYTES_OF_ALL_STREAMS / PDX_MAX(request->trace->streams.count, 1);
 	struct pdx_pt_segments segments = { 0 };
-	bool made = pdx_pt_cut_segments(request->trace,
-					PDX_MAX(PDX_MIN(share, LARGEST_SEGMENT), SMALLEST_SEGMENT),
-					&segments) &&
+	bool made = pdx_pt_cut_segments(request->trace, segment_size(request), &segments) &&
 		    assign(plan, request, &segments);
 
 	pdx_vec_fini(&segments.list);
