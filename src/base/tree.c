@@ -5,14 +5,28 @@ struct fork {
 	uint32_t node;
 };
 
+static bool follows_parent(const struct pdx_tree *tree, struct pdx_tree_node child)
+{
+	uint32_t next = child.parent + 1;
+
+	return next < tree->nodes.count && tree->nodes.items[next].label == child.label &&
+	       tree->nodes.items[next].parent == child.parent;
+}
+
+bool pdx_tree_has_child(const struct pdx_tree *tree, uint32_t node, uint32_t label)
+{
+	struct pdx_tree_node child = { label, node };
+
+	return follows_parent(tree, child) || pdx_map_find(&tree->forks, &child);
+}
+
 bool pdx_tree_enter(struct pdx_tree *tree, uint32_t *node, uint32_t label)
 {
 	struct pdx_tree_node child = { label, *node };
 	uint32_t next = *node + 1, count = (uint32_t)tree->nodes.count;
 	bool added = next == count;
 
-	if (!added && tree->nodes.items[next].label == label &&
-	    tree->nodes.items[next].parent == *node) {
+	if (follows_parent(tree, child)) {
 		*node = next;
 		return true;
 	}

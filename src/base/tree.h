@@ -25,6 +25,7 @@ struct pdx_tree {
 
 /* Moves *node to its child with this label, which is added if it is new. False without memory. */
 bool pdx_tree_enter(struct pdx_tree *tree, uint32_t *node, uint32_t label);
+bool pdx_tree_has_child(const struct pdx_tree *tree, uint32_t node, uint32_t label);
 void pdx_tree_fini(struct pdx_tree *tree);
 
 #endif

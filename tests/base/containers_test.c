@@ -142,8 +142,10 @@ Test(tree, numbers_its_nodes_as_a_map_of_them_does)
 
 	for (uint64_t i = 0; i < 20000; i++) {
 		struct pdx_tree_node child = { (uint32_t)(pdx_hash_add(1, i) % 3), node };
-		uint32_t expected = pdx_map_index(&nodes, pdx_map_insert(&nodes, &child, NULL));
+		bool added;
+		uint32_t expected = pdx_map_index(&nodes, pdx_map_insert(&nodes, &child, &added));
 
+		wrong += pdx_tree_has_child(&tree, node, child.label) == added;
 		wrong += !pdx_tree_enter(&tree, &node, child.label) || node != expected;
 		node = pdx_hash_add(2, i) % 8 ? node : PDX_TREE_ROOT;
 	}

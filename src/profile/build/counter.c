@@ -9,7 +9,7 @@ struct pdx_counter *pdx_counter_new(struct pdx_recording *recording, struct pdx_
 	counter->recording = recording;
 	counter->query = query;
 	counter->contexts.key_size = counter->contexts.entry_size = sizeof(struct pdx_context);
-	counter->stacks = PDX_MAP(struct pdx_counted_stack);
+	counter->calls.key_size = counter->calls.entry_size = sizeof(struct pdx_image_address);
 	counter->entries = PDX_MAP(struct pdx_counted_entry);
 	counter->edges = PDX_MAP(struct pdx_counted_edge);
 	return counter;
@@ -18,7 +18,8 @@ struct pdx_counter *pdx_counter_new(struct pdx_recording *recording, struct pdx_
 void pdx_counter_free(struct pdx_counter *counter)
 {
 	pdx_map_fini(&counter->contexts);
-	pdx_map_fini(&counter->stacks);
+	pdx_map_fini(&counter->calls);
+	pdx_tree_fini(&counter->stacks);
 	pdx_map_fini(&counter->entries);
 	pdx_map_fini(&counter->edges);
 	pdx_strings_fini(&counter->comms);
@@ -111,13 +112,20 @@ enum pdx_status pdx_counter_refine_replicate(struct pdx_counter *counter, uint32
 enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,
 				 struct pdx_image_address at, struct pdx_error *err)
 {
-	struct pdx_call_key call = { at, *stack };
-	const struct pdx_counted_stack *callee = pdx_map_insert(&counter->stacks, &call, NULL);
+	const void *call = pdx_map_insert(&counter->calls, &at, NULL);
 
-	if (!callee)
+	if (!call || !pdx_tree_enter(&counter->stacks, stack, pdx_map_index(&counter->calls, call)))
 		return pdx_fail_memory(err);
-	*stack = pdx_map_index(&counter->stacks, callee);
 	return PDX_OK;
+}
+
+bool pdx_counter_has_call(const struct pdx_counter *counter, uint32_t stack,
+			  struct pdx_image_address at)
+{
+	const void *call = pdx_map_find(&counter->calls, &at);
+
+	return call &&
+	       pdx_tree_has_child(&counter->stacks, stack, pdx_map_index(&counter->calls, call));
 }
 
 enum pdx_status pdx_counter_add_edge(struct pdx_counter *counter, const struct pdx_edge_key *key,

@@ -2,6 +2,7 @@
 #ifndef PDX_PROFILE_BUILD_COUNTER_H
 #define PDX_PROFILE_BUILD_COUNTER_H
 
+#include "base/tree.h"
 #include "profile/query/query.h"
 
 /* The context of what the filter leaves out. */
@@ -16,13 +17,6 @@ struct pdx_counted_entry {
 		uint32_t context, stack;
 	} key;
 	uint64_t count, weight;
-};
-
-struct pdx_counted_stack {
-	struct pdx_call_key {
-		struct pdx_image_address at;
-		uint64_t caller; /* an earlier stack, or PDX_NO_STACK */
-	} key;
 };
 
 struct pdx_counted_edge {
@@ -46,7 +40,9 @@ enum { PDX_RECENT_CONTEXTS = 1024 };
 struct pdx_counter {
 	struct pdx_recording *recording;
 	struct pdx_query *query;
-	struct pdx_map contexts, stacks, entries, edges;
+	struct pdx_map contexts, entries, edges;
+	struct pdx_map calls;	/* of struct pdx_image_address */
+	struct pdx_tree stacks; /* labelled by those */
 	struct pdx_strings comms;
 	struct pdx_recent_context recent[PDX_RECENT_CONTEXTS];
 	struct pdx_sample_cache *sample_cache; /* NULL until it is needed */
@@ -100,6 +96,10 @@ enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 /* Moves *stack to the stack that a call at this address makes of it. */
 enum pdx_status pdx_counter_call(struct pdx_counter *counter, uint32_t *stack,
 				 struct pdx_image_address at, struct pdx_error *err);
+
+/* Whether that would make no new stack. */
+bool pdx_counter_has_call(const struct pdx_counter *counter, uint32_t stack,
+			  struct pdx_image_address at);
 
 static inline enum pdx_status pdx_counter_add(struct pdx_counter *counter,
 					      const struct pdx_entry_key *key, uint64_t count,

@@ -143,28 +143,27 @@ static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
 /* Callers come before their callees, so one pass backwards finds all that are used. */
 static enum pdx_status collect_stacks(struct namer *namer, struct pdx_error *err)
 {
-	const struct pdx_map *stacks = &namer->counter->stacks;
+	const struct pdx_tree_node *stacks = namer->counter->stacks.nodes.items;
+	size_t count = namer->counter->stacks.nodes.count;
 
-	for (size_t i = stacks->count; i--;) {
-		const struct pdx_call_key *call = pdx_map_at(stacks, i);
-
-		if (namer->stack_numbers[i] != UNUSED && call->caller != PDX_NO_STACK)
-			namer->stack_numbers[call->caller] = 0;
-	}
-	for (size_t i = 0; i < stacks->count; i++) {
+	for (size_t i = count; i--;)
+		if (namer->stack_numbers[i] != UNUSED && stacks[i].parent != PDX_NO_STACK)
+			namer->stack_numbers[stacks[i].parent] = 0;
+	for (size_t i = 0; i < count; i++) {
 		if (namer->stack_numbers[i] == UNUSED)
 			continue;
 
-		const struct pdx_call_key *call = pdx_map_at(stacks, i);
+		const struct pdx_image_address *call =
+			pdx_map_at(&namer->counter->calls, stacks[i].label);
 		struct known_address known;
 		struct pdx_stack stack = { .caller = PDX_NO_STACK };
 
-		if (!know(namer, call->at, &known))
+		if (!know(namer, *call, &known))
 			return pdx_fail_memory(err);
 		pdx_address_set_add(&namer->addresses, known.place);
 		stack.site = known.place;
-		if (call->caller != PDX_NO_STACK)
-			stack.caller = namer->stack_numbers[call->caller];
+		if (stacks[i].parent != PDX_NO_STACK)
+			stack.caller = namer->stack_numbers[stacks[i].parent];
 		namer->stack_numbers[i] = (uint32_t)namer->profile->stacks.count;
 		if (!pdx_vec_push(&namer->profile->stacks, stack))
 			return pdx_fail_memory(err);
@@ -364,7 +363,7 @@ enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_er
 			new_numbers(pdx_capture_info(counter->recording->capture)->event_count + 1),
 		.selects_code = pdx_filter_has_code(&counter->query->filter),
 		.context_numbers = new_numbers(counter->contexts.count),
-		.stack_numbers = new_numbers(counter->stacks.count),
+		.stack_numbers = new_numbers(counter->stacks.nodes.count),
 	};
 	enum pdx_status status = name_all(&namer, err);
 

@@ -57,25 +57,26 @@ static pdx_callers add_caller(struct pdx_states *states, uint32_t context, pdx_c
 			      uint32_t site)
 {
 	const struct pdx_place *place = pdx_place_at(states->outlines, site);
-	struct pdx_map *stacks = &states->counter->stacks;
-	struct pdx_call_key call = { pdx_place_address(place, 0),
-				     (uint32_t)((below & PDX_CALLERS_STACK) - 1) };
+	struct pdx_counter *counter = states->counter;
+	struct pdx_image_address at = pdx_place_address(place, 0);
+	uint32_t stack = (below & PDX_CALLERS_STACK) - 1;
+	struct pdx_error unused;
 	pdx_callers flags = (below & ~PDX_CALLERS_STACK) | (place->timed ? PDX_CALLERS_TIMED : 0);
 
 	if (context == PDX_FILTERED_OUT)
 		return flags;
 	if (states->by_function)
-		call.at.address -= place->resolved.offset;
-	if (stacks->count >= (states->by_function ? MOST_STACKS_BY_FUNCTION : MOST_STACKS) &&
-	    call.caller != PDX_NO_STACK && !pdx_map_find(stacks, &call)) {
-		call.caller = PDX_NO_STACK;
+		at.address -= place->resolved.offset;
+	if (counter->stacks.nodes.count >=
+		    (states->by_function ? MOST_STACKS_BY_FUNCTION : MOST_STACKS) &&
+	    stack != PDX_NO_STACK && !pdx_counter_has_call(counter, stack, at)) {
+		stack = PDX_NO_STACK;
 		flags |= PDX_CALLERS_CUT;
 	}
-
-	const struct pdx_counted_stack *stack = pdx_map_insert(stacks, &call, NULL);
-
-	states->out_of_memory |= !stack;
-	return flags | (stack ? pdx_map_index(stacks, stack) + 1 : 0);
+	if (pdx_counter_call(counter, &stack, at, &unused) == PDX_OK)
+		return flags | (stack + 1);
+	states->out_of_memory = true;
+	return flags;
 }
 
 struct pdx_call_stack *pdx_states_find_thread(struct pdx_states *states,
