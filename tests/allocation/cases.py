@@ -56,6 +56,8 @@ CASES = {
     "annotate": Case(f"annotate -j1 checksum {stored('pt', 'ripple')}"),
     "calls": Case(f"calls -j1 --bottom-up {CHAINS}"),
     "calls-function": Case(f"calls -j1 draw_row {CHAINS}"),
+    "calls-durations": Case(f"calls -j1 function_0 --metrics time --format json {SYSTEM}"),
+    "mix-times": Case(f"mix -j1 --by symbol --metrics time,offcpu,calls --time 10%-60% {SYSTEM}"),
     "loops": Case(f"loops -j1 {stored('pt', 'ripple')}"),
     "lifted": Case(f"lifted -j1 {TRACE}"),
     "lifted-wait": Case(f"lifted -j1 --wait ^(nanosleep|poll)$ {TRACE}"),

@@ -1,5 +1,6 @@
 /*
- * PT packets and the code that they run through, given to both walkers and to the listings.
+ * PT packets and the code that they run through, given to both walkers, the journal and the
+ * listings.
  * An input is a struct choices, then that much code, then the trace.
  */
 #include <fcntl.h>
@@ -8,7 +9,9 @@
 
 #include "fuzz/input.h"
 #include "listing/pt/listing.h"
+#include "profile/journal/journal.h"
 #include "pt/count/count.h"
+#include "pt/ordered/flow.h"
 #include "recording/bare.h"
 #include "support/elf_writer.h"
 
@@ -87,6 +90,56 @@ static void count(struct pdx_recording *recording)
 		abort();
 }
 
+static uint64_t count_in_order(const struct pdx_recording *recording)
+{
+	struct pdx_graph *graph = calloc(1, sizeof(*graph));
+	struct pdx_pt_damage damage = { 0 };
+	struct pdx_pt_flow_request request = { .trace = &recording->trace,
+					       .machine = recording->machine,
+					       .resolver = recording->resolver,
+					       .graph = graph,
+					       .damage = &damage,
+					       .wanted = PDX_PT_WANT(PDX_PT_EVENT_BLOCK) };
+	struct pdx_pt_flow *flow;
+	struct pdx_pt_batch batch;
+	struct pdx_error err;
+	uint64_t count = 0;
+
+	if (!graph ||
+	    pdx_pt_flow_new(&flow, &request, recording->trace.streams.items, &err) != PDX_OK)
+		abort();
+	while (pdx_pt_flow_next(flow, &batch, &err) == PDX_OK && batch.next < batch.end)
+		for (; batch.next < batch.end; batch.next++)
+			count += batch.next->count;
+	pdx_pt_flow_free(flow);
+	pdx_pt_damage_fini(&damage);
+	pdx_graph_fini(graph);
+	free(graph);
+	return count;
+}
+
+/* Whatever the bytes, the journal has the ordered walker's instructions. */
+static void read_journal(struct pdx_recording *recording)
+{
+	struct pdx_profile_event events[] = { { .traced = true },
+					      { .quantity = PDX_QUANTITY_CYCLES } };
+	struct pdx_query query = { .details = PDX_DETAIL_STACKS | PDX_DETAIL_EDGES,
+				   .threads = 1,
+				   .profile.events = { events, PDX_COUNT(events), 0 } };
+	struct pdx_counter *counter = pdx_counter_new(recording, &query);
+	struct pdx_pt_error_counts tally;
+	struct pdx_error err;
+	uint64_t count = 0;
+
+	if (!counter || pdx_count_journal(counter, &tally, &err) != PDX_OK)
+		abort();
+	pdx_map_each (struct pdx_counted_entry, entry, &counter->entries)
+		count += entry->count;
+	if (count != PDX_COUNT(events) * count_in_order(recording))
+		abort();
+	pdx_counter_free(counter);
+}
+
 static void list(struct pdx_recording *recording, uint8_t choice)
 {
 	static const char *const letters[] = { "bxwpeI", "i1ibxwpeIg", "i9tcres3", "i3ie" };
@@ -137,6 +190,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				    images, &diags, &err) == PDX_OK) {
 		configure(&recording->trace, choices);
 		count(recording);
+		if (recording->trace.config.branches)
+			read_journal(recording);
 		list(recording, choices.listing);
 	}
 	pdx_recording_close(recording);

@@ -27,6 +27,8 @@ same_for_any_j analyze "${trace[@]}"
 same_for_any_j lines --symfs test-data/pt/symfs test-data/pt/ripple.data
 same_for_any_j pt --time 40%-50% "${trace[@]}"
 same_for_any_j export --format folded "${trace[@]}"
+same_for_any_j mix --by tid,address --metrics time,cycles,offcpu --format csv "${trace[@]}"
+same_for_any_j calls function_3 --time 10%-80% --format json "${trace[@]}"
 for name in $("$PDX_BUILD/ptsynth" --list | cut -f1); do
 	"$PDX_BUILD/ptsynth" --scenario "$name" -o "$SCRATCH/$name" >/dev/null
 	scenario=(--symfs "$SCRATCH/$name/symfs" "$SCRATCH/$name"/*.data)

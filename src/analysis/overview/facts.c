@@ -1,6 +1,7 @@
 /* What was recorded, and where. */
 #include "analysis/overview/parts.h"
 #include "output/real.h"
+#include "profile/store/saved.h"
 
 struct seen_id {
 	struct id_key {
@@ -58,7 +59,7 @@ static void describe_machine(struct pdx_overview_builder *b, const struct pdx_ca
 static void describe_saved(struct pdx_overview_builder *b)
 {
 	static const struct pdx_capture_info nothing;
-	size_t count = b->profile->captures.count;
+	uint64_t count = pdx_profile_runs(b->profile);
 	const char *source = count == 1 ? b->profile->captures.items[0].name
 					: pdx_overview_counted(b, count, "capture");
 
@@ -158,7 +159,7 @@ void pdx_overview_add_facts(struct pdx_overview_builder *b)
 {
 	const struct pdx_recording *recording = b->recording;
 
-	pdx_overview_fact(b, "captures", PDX_COUNT_CELL(b->profile->captures.count));
+	pdx_overview_fact(b, "captures", PDX_COUNT_CELL(pdx_profile_runs(b->profile)));
 	if (recording)
 		describe_machine(b, pdx_capture_info(recording->capture));
 	else
