@@ -86,6 +86,15 @@ def trace(*command: str | Path) -> tuple[Path, Input]:
     return program, ["--symfs", "symfs", "run.data"]
 
 
+def rounding_is_fair(what: str, source: Input) -> bool:
+    """The export has a row for each instruction and stack, and each is rounded."""
+    run(PDX, "export", "--metrics", "cycles", "-o", "cycles.callgrind", *source)
+    theirs, ours = annotate(SCRATCH / "cycles.callgrind").own, mix(source, "cycles")
+    worst = max(abs(theirs[name] - ours[name]) for name in ours)
+    print(f"{what}: a function's cycles differ by at most {worst}")
+    return worst <= 3
+
+
 def valgrind_agrees(*compiler: str) -> bool:
     program, source = trace(*compiler, TOP / "tests/peers/programs/calls.c")
     run("valgrind", "--tool=callgrind", "--separate-recs=1", "--callgrind-out-file=theirs", program)
@@ -93,6 +102,7 @@ def valgrind_agrees(*compiler: str) -> bool:
     return all([
         agrees(f"{what}: calls", own(theirs.calls), own(mix(source, "calls"))),
         agrees(f"{what}: instructions", own(theirs.own), own(mix(source, "executed"))),
+        rounding_is_fair(what, source),
         export_agrees(what, source, "executed"),
         agrees(f"{what}: exported calls", own(theirs.calls),
                own(annotate(SCRATCH / "callgrind.out.pdx").calls))])

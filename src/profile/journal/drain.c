@@ -1,4 +1,5 @@
 #include "profile/journal/drain.h"
+#include "base/sort.h"
 
 #define FRACTION_MASK ((UINT64_C(1) << PDX_PACE_FRACTION) - 1)
 
@@ -65,27 +66,68 @@ enum pdx_status pdx_drain_charge(const struct pdx_drain *drain, struct pdx_posit
 	return pdx_counter_add(drain->states->counter, &key, amount.count, amount.weight, err);
 }
 
-static enum pdx_status spread(struct pdx_drain *drain, const struct span *span,
-			      enum pdx_quantity quantity, uint64_t each, struct pdx_error *err)
+static enum pdx_status add_instruction(struct pdx_drain *drain, const struct span *span,
+				       uint64_t address, enum pdx_quantity quantity,
+				       struct pdx_error *err)
 {
-	struct pdx_entry_key key = { { span->key.address, span->key.binary->index,
-				       (uint16_t)span->key.bits, false },
+	struct pdx_entry_key key = { { address, span->key.binary->index, (uint16_t)span->key.bits,
+				       false },
 				     span->key.context,
 				     stack_of(span->key.callers) };
-	uint64_t *left_over = &drain->left_over[quantity];
+	uint64_t fractions = drain->left_over[quantity] +
+			     (quantity == PDX_QUANTITY_CYCLES ? span->cycles : span->nanoseconds);
 
 	if (!drain->wanted[quantity])
 		return PDX_OK;
+	drain->left_over[quantity] = fractions & FRACTION_MASK;
 	PDX_TRY(refine(drain, &key.context, span->key.callers, quantity, PDX_WAIT_UNTOLD, err));
-	for (unsigned i = 0; i < span->key.insn_count; key.at.address += span->lengths[i++]) {
-		uint64_t weight = each;
+	return pdx_counter_add(drain->states->counter, &key, span->count,
+			       quantity ? fractions >> PDX_PACE_FRACTION : span->count, err);
+}
 
-		if (quantity) {
-			weight = (*left_over + each) >> PDX_PACE_FRACTION;
-			*left_over = (*left_over + each) & FRACTION_MASK;
+static uint64_t span_order(const void *item, unsigned level)
+{
+	const struct span *span = item;
+
+	return level ? span->key.insn_count : span->key.address;
+}
+
+static bool are_alike(const struct span *a, const struct span *b)
+{
+	return a->key.address == b->key.address && a->key.insn_count == b->key.insn_count &&
+	       a->key.binary == b->key.binary && a->key.bits == b->key.bits;
+}
+
+/*
+ * What rounding leaves goes to the next entry. So that it does not leave the instruction or the
+ * function, entries are made by address.
+ */
+static enum pdx_status spread_spans(struct pdx_drain *drain, struct pdx_error *err)
+{
+	struct span *spans = (void *)drain->spans.entries;
+	size_t count = drain->spans.count;
+	bool rounds = drain->wanted[PDX_QUANTITY_CYCLES] || drain->wanted[PDX_QUANTITY_TIME];
+
+	if (rounds && !pdx_sort(spans, count, sizeof(*spans), 2, span_order))
+		return pdx_fail_memory(err);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		uint64_t address = spans[first].key.address;
+
+		while (end < count && are_alike(&spans[first], &spans[end]))
+			end++;
+		for (unsigned i = 0; i < spans[first].key.insn_count;
+		     address += spans[first].lengths[i++]) {
+			for (const struct span *span = spans + first; span < spans + end; span++) {
+				PDX_TRY(add_instruction(drain, span, address, PDX_QUANTITY_OWN,
+							err));
+				PDX_TRY(add_instruction(drain, span, address, PDX_QUANTITY_CYCLES,
+							err));
+				PDX_TRY(add_instruction(drain, span, address, PDX_QUANTITY_TIME,
+							err));
+			}
 		}
-		PDX_TRY(pdx_counter_add(drain->states->counter, &key, span->count, weight, err));
 	}
+	pdx_map_clear(&drain->spans);
 	return PDX_OK;
 }
 
@@ -164,11 +206,5 @@ enum pdx_status pdx_drain_tallies(struct pdx_drain *drain, const struct pdx_tall
 					callers[step->branch == PDX_INSN_RETURN ? i : i + 1], err));
 		}
 	}
-	pdx_map_each (struct span, span, &drain->spans) {
-		PDX_TRY(spread(drain, span, PDX_QUANTITY_OWN, span->count, err));
-		PDX_TRY(spread(drain, span, PDX_QUANTITY_CYCLES, span->cycles, err));
-		PDX_TRY(spread(drain, span, PDX_QUANTITY_TIME, span->nanoseconds, err));
-	}
-	pdx_map_clear(&drain->spans);
-	return PDX_OK;
+	return spread_spans(drain, err);
 }
