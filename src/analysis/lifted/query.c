@@ -49,7 +49,7 @@ static bool expects_stacks(const struct pdx_recording *recording)
 	return stacks;
 }
 
-/* A trace's stacks take the ordered walker, which is slow. So they wait until they will matter. */
+/* A trace's stacks by address cost much memory, so they wait until they will matter. */
 static bool stacks_would_add(const struct pdx_lifted *lifted, const struct pdx_query *query,
 			     const struct pdx_recording *recording)
 {

@@ -164,6 +164,8 @@ static void redirect_edges(struct reframer *r)
 
 	pdx_vec_each (edge, &profile->edges) {
 		edge->to = outermost(r, edge->to);
+		if (edge->callers)
+			edge->callers = r->new_numbers.items[edge->callers - 1] + 1;
 		if (!is_no_guest_call(r, edge->from, edge->to) && !joins_cold_part(profile, edge))
 			profile->edges.items[kept++] = *edge;
 	}
