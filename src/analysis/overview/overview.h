@@ -69,7 +69,8 @@ struct pdx_overview_request {
 
 	unsigned stack_details;	  /* if not 0, the caller wants the stacks, with these */
 	bool lifted_hosts;	  /* keep the host instructions of guest addresses */
-	bool lifted_trace_stacks; /* walk a trace in order, if that finds the runtime's callers */
+	bool lifted_trace_stacks; /* count a trace again with stacks, if that finds the runtime's
+				     callers */
 
 	bool brief;	  /* each table holds its brief_rows; else `top` rows */
 	size_t top;	  /* 0 for all */
