@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 
 import inputs
+import stacks
 import traces
 from measure import PDX, Command, lines, output, race, report, require
 
@@ -131,6 +132,7 @@ def comm() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     **traces.BENCHMARKS,
+    "pt-stacks": stacks.folded, "pt-html": stacks.html, "pt-times": stacks.times,
     "samples": samples, "stacks": stack_dumps,
     "branches": branch_records, "lines": source_lines, "comm": comm,
     "analyze": analyze, "tracepoints": tracepoints,
