@@ -108,7 +108,8 @@ enum pdx_status pdx_absence_end(struct pdx_absences *absences, struct pdx_absenc
 			wait->bounds == PDX_WAIT_NO_RETURN || wait->bounds == PDX_WAIT_OVER_LOSS;
 		PDX_TRY(count_wait(absences, absence, wait, err));
 	}
-	if (!on_cpu || absence->position.context == PDX_FILTERED_OUT)
+	/* The idle task, and a thread that is not known, have no waits to take away. */
+	if (!on_cpu || absence->tid <= 0 || absence->position.context == PDX_FILTERED_OUT)
 		return PDX_OK;
 	if (absences->has_switches)
 		return pdx_drain_charge(absences->drain, absence->position, PDX_QUANTITY_TIME,

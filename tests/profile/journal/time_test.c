@@ -232,6 +232,37 @@ Test(trace_time, time_on_and_off_the_cpu_make_up_a_thread_s_life)
 	synth_free(capture);
 }
 
+/* Where tracing stays on, a CPU always runs something. Only the idle task's switches go to none. */
+Test(trace_time, the_time_of_whole_cpus_is_counted_once)
+{
+	struct synth_options options = synth_scenario_options("system-wide");
+
+	options.sequence = true;
+
+	struct synth_capture *capture = synth_generate(&options, scratch("wide"));
+	json_t *json = view(capture, "mix --by cpu --metrics time");
+	const json_t *row;
+	size_t i;
+
+	cr_expect_eq(json_array_size(json_object_get(json, "rows")), options.cpus);
+	json_array_foreach(json_object_get(json, "rows"), i, row)
+	{
+		uint64_t first = 0, last = 0;
+
+		for (const struct synth_step *step = capture->steps;
+		     step < capture->steps + capture->step_count; step++) {
+			if (step->cpu != number(row, "cpu"))
+				continue;
+			first = first ? first : step->time;
+			last = step->time;
+		}
+		cr_expect_leq(number(row, "time"), (int64_t)(last - first) * 101 / 100);
+		cr_expect_geq(number(row, "time"), (int64_t)(last - first) * 85 / 100);
+	}
+	json_decref(json);
+	synth_free(capture);
+}
+
 /* Sharing evenly is right for these, whose instructions are all alike. */
 Test(trace_time, a_function_s_time_is_that_of_its_instructions)
 {
