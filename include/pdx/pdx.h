@@ -2,6 +2,7 @@
  * libpdx: profiles and Intel PT events from Linux perf.data.
  *
  *	input --+--> profile --> rows
+ *	        +--> calls
  *	        +--> trace events
  *
  * Failure. A function that returns a status fills in *err if it fails, and sets the handle or the
@@ -168,6 +169,53 @@ size_t pdx_rows_count(const struct pdx_rows *rows);
 /* Event by event, the heaviest first, or by the first metric. NULL past the last. It lasts as long
  * as the rows. */
 const struct pdx_row *pdx_rows_at(const struct pdx_rows *rows, size_t index);
+
+/* Calls */
+
+struct pdx_calls;
+
+enum pdx_relation {
+	PDX_RELATION_SELF, /* the function itself */
+	PDX_RELATION_CALLER,
+	PDX_RELATION_OUTERMOST, /* the function, where no frame is above it */
+	PDX_RELATION_CALLEE,
+};
+
+struct pdx_relative {
+	enum pdx_relation relation;
+	const char *symbol;	/* as in the CSV of `pdx calls` */
+	uint64_t count, weight; /* of the stacks that hold this call */
+	bool has_calls;		/* it takes a trace or branch records */
+	uint64_t calls;
+};
+
+/* In nanoseconds. */
+struct pdx_slow_call {
+	int32_t pid, tid;
+	uint64_t time; /* of its entry */
+	uint64_t duration;
+};
+
+/*
+ * Finds the callers and callees of one function, which is named as for `pdx calls`. The options
+ * take no flags, and at most one metric, which must add up. The result does not need the input.
+ *
+ * PDX_NOT_FOUND: the name fits no function, or several. PDX_UNSUPPORTED: a saved profile.
+ */
+enum pdx_status pdx_calls_new(struct pdx_calls **calls, struct pdx_input *input, const char *symbol,
+			      const struct pdx_profile_options *options, struct pdx_error *err);
+
+/* Accepts NULL. */
+void pdx_calls_free(struct pdx_calls *calls);
+
+/* By relation, then the heaviest first. NULL past the last. It lasts as long as the calls. */
+const struct pdx_relative *pdx_calls_relative_at(const struct pdx_calls *calls, size_t index);
+
+/* Likewise the 100 slowest calls, the slowest first. Only a trace with times has any. */
+const struct pdx_slow_call *pdx_calls_slowest_at(const struct pdx_calls *calls, size_t index);
+
+/* The nanoseconds that this many hundredths of the timed calls do not exceed; 0 if none was. */
+uint64_t pdx_calls_percentile(const struct pdx_calls *calls, unsigned percent);
 
 /* Intel PT */
 

@@ -2,8 +2,12 @@
 
 #include <inttypes.h>
 
+#include "base/pool.h"
+
 /* A larger size is taken for garbage, and not read. */
 enum { LARGEST_OPTIONS = 4096 };
+
+enum { MOST_THREADS = 1024 };
 
 enum pdx_status pdx_options_read(void *own, size_t own_size, const void *given, const char *name,
 				 struct pdx_error *err)
@@ -86,4 +90,9 @@ enum pdx_status pdx_options_filter(struct pdx_arena *arena, const struct pdx_sel
 	PDX_TRY(pdx_options_copy_list(arena, selection.through, &through, err));
 	PDX_TRY(pdx_conditions_make(&filter->where, where, through, arena, err));
 	return pdx_options_copy_list(arena, selection.symbols, &filter->symbols, err);
+}
+
+unsigned pdx_options_threads(size_t given)
+{
+	return given ? (unsigned)PDX_MIN(given, MOST_THREADS) : pdx_cpu_count();
 }

@@ -26,4 +26,7 @@ enum pdx_status pdx_options_copy_list(struct pdx_arena *arena, const char *const
 enum pdx_status pdx_options_filter(struct pdx_arena *arena, const struct pdx_selection *given,
 				   struct pdx_filter *filter, struct pdx_error *err);
 
+/* 0 stands for all cores. */
+unsigned pdx_options_threads(size_t given);
+
 #endif

@@ -1,8 +1,6 @@
 #include "api/handles.h"
 #include "api/options.h"
 
-enum { MOST_THREADS = 1024 };
-
 static enum pdx_status list_edges(struct pdx_profile_handle *handle, struct pdx_error *err)
 {
 	const struct pdx_profile *profile = &handle->profile;
@@ -55,8 +53,7 @@ static enum pdx_status build(struct pdx_profile_handle *handle, struct pdx_input
 		.metrics = { &options.metrics, options.metrics != NULL },
 		.details = options.flags & PDX_PROFILE_EDGES ? PDX_DETAIL_EDGES | PDX_DETAIL_SYMBOL
 							     : 0U,
-		.threads = options.threads ? (unsigned)PDX_MIN(options.threads, MOST_THREADS)
-					   : pdx_cpu_count(),
+		.threads = pdx_options_threads(options.threads),
 	};
 
 	if (options.flags & PDX_PROFILE_CHILDREN)

@@ -104,6 +104,9 @@ static enum pdx_status parse_long(struct cli_arguments *arguments, const char *w
 	struct pdx_span name = { word, strchrnul(word, '=') };
 	struct cli_argument *argument = cli_arguments_named(arguments, name);
 
+	/* perf's name for it. */
+	if (!argument && is_spelt("sort", name))
+		argument = cli_arguments_named(arguments, span_of("by"));
 	if (!argument)
 		return refuse_unknown(arguments, name, err);
 	return use(argument, *name.end ? name.end + 1 : NULL, words, err);

@@ -85,7 +85,7 @@ struct cli {
 	bool colour;		      /* the output is a terminal that wants colour */
 	struct pdx_progress progress; /* draws a bar if standard error is a terminal */
 	struct pdx_diagnostics diags;
-	bool diags_shown; /* by the result itself, on the same terminal */
+	bool diags_shown; /* by the result itself, on standard output */
 	int exit_status;  /* for a run that writes its result and still must not exit with 0 */
 
 	/* What query.h has opened for the command. */

@@ -12,10 +12,36 @@ static size_t html_rows(const struct cli *cli)
 	return cli->top_given ? cli->top : PDX_HTML_USUAL_ROWS;
 }
 
+static enum pdx_status find_arguments(const struct cli *cli, struct pdx_overview_arguments *found,
+				      struct pdx_arena *arena, struct pdx_error *err)
+{
+	static const char *const of_threads[] = { "pid", "tid", "comms", "time", NULL };
+	static const char *const of_views[] = { "cpu",	   "dsos",	 "symbols",    "where",
+						"through", "source-dir", "source-map", "src",
+						"lifter",  NULL };
+	static const char *const of_event[] = { "event", NULL };
+	const char *const *lists[] = { of_threads, of_views, of_event };
+	const char **parts[] = { &found->common, &found->of_views, &found->event };
+
+	for (size_t i = 0; i < PDX_COUNT(parts); i++) {
+		PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
+
+		cli_repeat_options(cli, lists[i], &out);
+
+		const char *text = lists[i] == of_threads ? cli_input_arguments(cli, &out)
+							  : pdx_out_text(&out);
+
+		if (!text || !(*parts[i] = pdx_arena_string(arena, text)))
+			return pdx_fail_memory(err);
+	}
+	return PDX_OK;
+}
+
 static enum pdx_status analyze_profile(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	PDX_CLEANUP(pdx_overview_fini) struct pdx_overview overview = { 0 };
+	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	bool text = cli_format_is(cli, "text");
 
 	PDX_TRY(cli_query(cli, NULL, &query, err));
@@ -31,6 +57,7 @@ static enum pdx_status analyze_profile(struct cli *cli, struct pdx_error *err)
 		.most_gaps = text && !cli->verbose ? PDX_USUAL_GAPS : 0,
 	};
 
+	PDX_TRY(find_arguments(cli, &request.arguments, &arena, err));
 	if (cli_format_is(cli, "html")) {
 		request.top = html_rows(cli);
 		request.most_gaps = MOST_GAPS_IN_HTML;
@@ -38,7 +65,7 @@ static enum pdx_status analyze_profile(struct cli *cli, struct pdx_error *err)
 	}
 	PDX_TRY(pdx_overview_count(&overview, &request, err));
 	PDX_TRY(pdx_overview_build(&overview, &request, err));
-	cli->diags_shown = text && !cli->verbose && isatty(cli->out->fd);
+	cli->diags_shown = text && !cli->verbose && cli->out->fd == STDOUT_FILENO;
 	if (text)
 		return pdx_overview_write_text(&overview, cli->colour, cli->out, err);
 	pdx_overview_write_json(&overview, &cli->diags, &(struct pdx_json){ .out = cli->out });

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "analysis/annotate/annotation.h"
 #include "cli/commands.h"
 #include "cli/query.h"
@@ -27,19 +25,6 @@ static enum pdx_status write_result(const struct pdx_annotation *annotation, siz
 	return PDX_OK;
 }
 
-/* In "pdx annotate run.data", the capture would be taken for the symbol. */
-static enum pdx_status check_symbol(const struct cli *cli, struct pdx_error *err)
-{
-	const char *symbol = cli->operands.items[0];
-
-	if (!pdx_ends_with(symbol, ".data") || access(symbol, F_OK) != 0)
-		return PDX_OK;
-	return pdx_fail(
-		err, PDX_USAGE,
-		"name a function before the file: pdx annotate SYMBOL %s; pdx mix --by symbol lists them",
-		symbol);
-}
-
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
@@ -47,13 +32,13 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	uint64_t context = SIZE_MAX;
 	unsigned att = 0;
 
-	PDX_TRY(check_symbol(cli, err));
 	PDX_TRY(cli_number(cli, "context", 0, UINT32_MAX, &context, err));
 	PDX_TRY(cli_choice(cli, "syntax", "intel,att", &att, err));
 	PDX_TRY(cli_query(cli, NULL, &query, err));
 	PDX_TRY(cli_open_recording(cli, "annotate", "the code that did not run", err));
 	PDX_TRY(cli_open_sources(cli, NULL, err));
-	PDX_TRY(pdx_annotate(&annotation, &cli->opened, &query, cli->operands.items[0],
+	PDX_TRY(pdx_annotate(&annotation, &cli->opened, &query,
+			     cli->operands.count ? cli->operands.items[0] : NULL,
 			     att ? PDX_SYNTAX_ATT : PDX_SYNTAX_INTEL, err));
 	return write_result(&annotation, context, cli, err);
 }
@@ -67,19 +52,20 @@ static const struct cli_option options[] = {
 const struct cli_command cli_annotate = {
 	.name = "annotate",
 	.summary = "one function's source and instructions, with counts",
-	.operands = "SYMBOL [FILE]",
+	.operands = "[SYMBOL] [FILE]",
 	.description =
 		"Lists a function's source lines, each charged with what was inlined there, and\n"
 		"then its instructions under their inline chains. SYMBOL is spelt as pdx mix\n"
 		"--by symbol or --by function shows it, such as libz.so.1+0x3c40 for stripped code.\n"
-		"Functions that share the name are listed in turn.\n",
-	.examples = "pdx annotate quicksort\n"
+		"A glob or a part that fits one name will do, and the default is the hottest\n"
+		"function. Functions that share the name are listed in turn.\n",
+	.examples = "pdx annotate\n"
+		    "pdx annotate quicksort\n"
 		    "pdx annotate --context 3 _PyEval_EvalFrameDefault python.data\n"
 		    "pdx annotate --source-map /build=$HOME/src Parser::next\n",
 	.groups = CLI_CAPTURE | CLI_WHERE | CLI_METRICS | CLI_DECODER | CLI_SOURCES,
 	.options = options,
 	.formats = "text,csv,json",
-	.least_operands = 1,
 	.most_operands = 1,
 	.run = run,
 };

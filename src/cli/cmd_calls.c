@@ -66,8 +66,8 @@ const struct cli_command cli_calls = {
 		"Shows the call tree, from the stacks of samples or of an Intel PT trace. With\n"
 		"SYMBOL, shows that function's callers and callees, and from a trace how often\n"
 		"each call was made, how long the calls took, and the slowest ones. SYMBOL is\n"
-		"spelt as pdx mix --by symbol or --by function shows it. One operand is FILE\n"
-		"if it is a capture or a bundle.\n",
+		"spelt as pdx mix --by symbol or --by function shows it, or is a glob or a part\n"
+		"that fits one name. One operand is FILE if it is a capture or a bundle.\n",
 	.examples = "perf record -g ./prog && pdx calls\n"
 		    "pdx calls --bottom-up --min-share 5 run.data\n"
 		    "pdx calls --through parse\n"

@@ -10,6 +10,8 @@ const struct cli_command *cli_find_command(const char *name)
 {
 	const struct cli_command *const *command = cli_commands;
 
+	if (pdx_equal(name, cli_report.name))
+		return &cli_report;
 	while (*command && !pdx_equal((*command)->name, name))
 		command++;
 	return *command;

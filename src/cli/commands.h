@@ -14,4 +14,7 @@ extern const struct cli_command *const cli_commands[];
 /* NULL if there is none of that name. */
 const struct cli_command *cli_find_command(const char *name);
 
+/* pdx mix for those who are used to perf. It is found by its name, but not listed. */
+extern const struct cli_command cli_report;
+
 #endif

@@ -126,6 +126,7 @@ void cli_print_diagnostics(struct cli *cli)
 			 : cli->quiet ? PDX_SEVERITY_LOSS
 				      : PDX_SEVERITY_INFO,
 		.most_gaps = cli->verbose ? 0 : PDX_USUAL_GAPS,
+		.keep_small = cli->strict,
 	};
 
 	pdx_diagnostics_digest(&cli->diags, how, &digest);

@@ -151,19 +151,28 @@ enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
 	return pdx_flame_write_svg(flame, title, cost->unit, cli->out, err);
 }
 
-const char *cli_input_arguments(const struct cli *cli, struct pdx_out *text)
+void cli_repeat_options(const struct cli *cli, const char *const *options, struct pdx_out *text)
 {
-	static const char *const options[] = { "symfs", "buildid-dir", "kallsyms", "vmlinux" };
+	for (; *options; options++) {
+		struct pdx_names values = cli_values(cli, *options);
 
-	for (size_t i = 0; i < PDX_COUNT(options); i++) {
-		struct pdx_names values = cli_values(cli, options[i]);
-
-		for (size_t j = 0; j < values.count; j++) {
-			pdx_out_printf(text, " --%s ", options[i]);
-			pdx_write_shell_word(text, values.items[j]);
+		for (size_t i = 0; i < values.count; i++) {
+			pdx_out_printf(text, " --%s%s", *options, values.items[i] ? " " : "");
+			if (values.items[i])
+				pdx_write_shell_word(text, values.items[i]);
 		}
 	}
-	pdx_out_string(text, cli_given(cli, "debuginfod") ? " --debuginfod -i " : " -i ");
+}
+
+const char *cli_input_arguments(const struct cli *cli, struct pdx_out *text)
+{
+	static const char *const options[] = { "symfs",	  "buildid-dir", "kallsyms",
+					       "vmlinux", "debuginfod",	 NULL };
+
+	cli_repeat_options(cli, options, text);
+	if (pdx_equal(cli->input, "perf.data"))
+		return pdx_out_text(text);
+	pdx_out_string(text, " -i ");
 	pdx_write_shell_word(text, cli->input);
 	return pdx_out_text(text);
 }

@@ -10,7 +10,7 @@
 /* For a command's list of options. */
 #define CLI_BY_OPTION(default_keys) \
 	{ \
-		"by", 0, "KEY,...", \
+		"by", 's', "KEY,...", \
 			"group by these keys (default " default_keys "):", CLI_LISTS_KEYS \
 	}
 
@@ -57,7 +57,11 @@ enum pdx_status cli_write_flame(struct cli *cli, const struct pdx_query *query,
 				const struct pdx_cost *cost, const struct pdx_flame *flame,
 				const char *subject, struct pdx_error *err);
 
-/* The options that find binaries, and FILE, each after a space. NULL if memory ran out. */
+/* Writes these options as they were given, each after a space. The list ends with NULL. */
+void cli_repeat_options(const struct cli *cli, const char *const *options, struct pdx_out *text);
+
+/* Adds the options that find binaries, and FILE unless it is the default. NULL if memory ran out.
+ */
 const char *cli_input_arguments(const struct cli *cli, struct pdx_out *text);
 
 #endif

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "output/real.h"
 
-enum { MOST_OF_ONE_CODE = 10 };
+enum { MOST_OF_ONE_CODE = 10, SMALL_GAP = 1000 /* one in so many */ };
 
 static const struct {
 	char name[PDX_DIAGNOSTIC_NAME_SIZE];
@@ -49,6 +49,13 @@ static void fill_in(struct pdx_out *out, const char *wording, const struct pdx_d
 	}
 }
 
+static bool is_about_unread_kernel(const struct pdx_diagnostic *d)
+{
+	return (d->code == PDX_DIAG_UNRESOLVED_BINARY ||
+		d->code == PDX_DIAG_UNRESOLVED_INSTRUCTION) &&
+	       d->subject && pdx_starts_with(d->subject, "[kernel");
+}
+
 const char *pdx_diagnostic_words(const struct pdx_diagnostic *diagnostic, unsigned parts,
 				 struct pdx_arena *arena)
 {
@@ -69,6 +76,9 @@ const char *pdx_diagnostic_words(const struct pdx_diagnostic *diagnostic, unsign
 			pdx_out_string(&out, diagnostic->remedy);
 		else
 			fill_in(&out, usual_remedy, diagnostic);
+		if (is_about_unread_kernel(diagnostic))
+			pdx_out_string(
+				&out, "; or leave the kernel out, as with perf record -e cycles:u");
 	}
 
 	const char *text = pdx_out_text(&out);
@@ -98,14 +108,29 @@ bool pdx_diagnostic_is_gap(const struct pdx_diagnostic *diagnostic)
 	return pdx_starts_with(catalogue[diagnostic->code].name, "UNRESOLVED_");
 }
 
+/* A system library brings dozens of these. */
+static bool is_unpacked_source(const struct pdx_diagnostic *d)
+{
+	return d->code == PDX_DIAG_BUNDLE_LACKS_FILE && d->unit &&
+	       pdx_starts_with(d->unit, "source");
+}
+
+static bool is_small(const struct pdx_diagnostic *d, struct pdx_digest how)
+{
+	return how.most_gaps && !how.keep_small && pdx_diagnostic_is_gap(d) && d->total &&
+	       d->amount <= (d->total - 1) / SMALL_GAP;
+}
+
 /* Diagnostics that follow each other, and are all gaps of one input, or all have one code. */
 static size_t series_length(const struct pdx_diagnostic *first, const struct pdx_diagnostic *end)
 {
 	const struct pdx_diagnostic *next = first + 1;
 
-	while (next < end && (pdx_diagnostic_is_gap(first)
-				      ? pdx_diagnostic_is_gap(next) && next->input == first->input
-				      : next->code == first->code))
+	while (next < end &&
+	       (pdx_diagnostic_is_gap(first)
+			? pdx_diagnostic_is_gap(next) && next->input == first->input
+			: next->code == first->code &&
+				  is_unpacked_source(next) == is_unpacked_source(first)))
 		next++;
 	return (size_t)(next - first);
 }
@@ -114,31 +139,38 @@ static void digest_series(const struct pdx_diagnostic *series, size_t length, st
 			  struct pdx_diagnostics *digest)
 {
 	bool gaps = pdx_diagnostic_is_gap(series);
-	size_t most = !how.most_gaps ? SIZE_MAX
-		      : gaps	     ? how.most_gaps
-				     : MOST_OF_ONE_CODE,
+	size_t most = !how.most_gaps		   ? SIZE_MAX
+		      : gaps			   ? how.most_gaps
+		      : is_unpacked_source(series) ? 1U
+						   : (size_t)MOST_OF_ONE_CODE,
 	       count = 0;
 	struct pdx_diagnostic rest = { .code = gaps ? PDX_DIAG_UNRESOLVED_MORE
 						    : PDX_DIAG_MORE_LIKE_THIS,
 				       .input = gaps ? series->input : NULL,
 				       .unit = series->unit };
 	uint64_t largest = 0;
+	bool all_small = true;
 
 	for (size_t i = 0; i < length; i++)
 		count += series[i].severity >= how.least;
 	for (size_t i = 0, shown = 0; i < length; i++) {
 		if (series[i].severity < how.least)
 			continue;
-		if (shown++ < most || count - 1 == most) {
+		if (!is_small(&series[i], how) && (shown++ < most || count - 1 == most)) {
 			pdx_diagnostics_add(digest, &series[i]);
 			continue;
 		}
 		rest.amount++;
+		all_small &= is_small(&series[i], how);
 		rest.severity = PDX_MAX(rest.severity, series[i].severity);
 		largest = PDX_MAX(largest, series[i].amount);
 	}
 	rest.detail = PDX_PERCENT(largest, series->total);
-	if (rest.amount)
+	if (all_small) {
+		rest.code = PDX_DIAG_UNRESOLVED_SMALL;
+		rest.severity = PDX_MIN(rest.severity, PDX_SEVERITY_INFO);
+	}
+	if (rest.amount && rest.severity >= how.least)
 		pdx_diagnostics_add(digest, &rest);
 }
 

@@ -31,6 +31,7 @@ struct pdx_digest {
 	size_t first, end;	 /* the indices to take */
 	enum pdx_severity least; /* leave out what matters less */
 	size_t most_gaps; /* sum up further ones, and long series of one code; 0 to keep all */
+	bool keep_small;  /* else gaps under 0.1% are summed up with those */
 };
 
 enum { PDX_USUAL_GAPS = 4 };

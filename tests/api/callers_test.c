@@ -38,3 +38,48 @@ Test(api_callers, select_and_choose_rows)
 		       PDX_USAGE, "`through`");
 	pdx_input_close(input);
 }
+
+Test(api_callers, callers_and_callees_of_a_part_of_a_name)
+{
+	struct pdx_input *input = open_input(FRACTAL, FRACTAL_SYMFS);
+	struct pdx_calls *calls, *none;
+
+	must(pdx_calls_new(&calls, input, "summ*", NULL, &err));
+	expect_failure(pdx_calls_new(&none, input, "sum", NULL, &err), PDX_NOT_FOUND, "checksum");
+	cr_expect_null(none);
+	pdx_input_close(input);
+
+	static const char *const names[] = { "summarise", "main", "hash_tree" };
+	static const enum pdx_relation relations[] = { PDX_RELATION_SELF, PDX_RELATION_CALLER,
+						       PDX_RELATION_CALLEE };
+
+	for (size_t i = 0; i < 3; i++) {
+		const struct pdx_relative *row = pdx_calls_relative_at(calls, i);
+
+		cr_assert_not_null(row);
+		cr_expect_str_eq(row->symbol, names[i]);
+		cr_expect_eq(row->relation, relations[i]);
+		cr_expect_eq(row->count, 130);
+		cr_expect_not(row->has_calls);
+	}
+	cr_expect_null(pdx_calls_relative_at(calls, 3));
+	cr_expect_null(pdx_calls_slowest_at(calls, 0));
+	cr_expect_eq(pdx_calls_percentile(calls, 50), 0);
+	pdx_calls_free(calls);
+}
+
+/* ripple takes a checksum of each of its 24 frames. */
+Test(api_callers, a_trace_counts_and_times_calls)
+{
+	struct pdx_input *input = open_input(RIPPLE, RIPPLE_SYMFS);
+	struct pdx_calls *calls;
+
+	must(pdx_calls_new(&calls, input, "checks", NULL, &err));
+	cr_expect_eq(pdx_calls_relative_at(calls, 0)->calls, 24);
+	cr_assert_not_null(pdx_calls_slowest_at(calls, 23));
+	cr_expect_null(pdx_calls_slowest_at(calls, 24));
+	cr_expect_eq(pdx_calls_percentile(calls, 100), pdx_calls_slowest_at(calls, 0)->duration);
+	cr_expect_eq(pdx_calls_percentile(calls, 50), pdx_calls_slowest_at(calls, 12)->duration);
+	pdx_calls_free(calls);
+	pdx_input_close(input);
+}

@@ -72,7 +72,7 @@ Test(guest_keys, are_unknown_without_lifted_code_and_say_why)
 	expect_contains(got.out, "[unknown],743,");
 	expect_contains(got.err, "found no lifted code");
 	expect_contains(
-		run("pdx analyze --where guest_kind=call --symfs " FRACTAL_SYMFS " " FRACTAL).err,
+		run("pdx analyze --where guest_kind=call --symfs " FRACTAL_SYMFS " " FRACTAL).out,
 		"found no lifted code");
 	run_ok("pdx loops --strict --where guest_kind=branch " TRACE);
 	build("shard_0000.c", GAME("inc eax"), "inner");

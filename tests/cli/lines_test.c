@@ -61,22 +61,6 @@ Test(annotate, source_and_instructions, .init = build)
 			formatted("/a,start,%#llx,nop,/src/a.c,3,leaf,3,3,0.75\n", own + 1));
 }
 
-Test(annotate, an_unknown_symbol_names_similar_ones, .init = build)
-{
-	struct run result = pdx("annotate Star");
-
-	cr_expect_eq(result.status, 1);
-	expect_contains(result.err, "similar ones: start");
-}
-
-Test(annotate, a_file_is_no_symbol, .init = build)
-{
-	struct run result = pdx("annotate perf.data");
-
-	cr_expect_eq(result.status, 2);
-	expect_contains(result.err, "pdx annotate SYMBOL perf.data");
-}
-
 Test(annotate, a_trace_gives_exact_counts)
 {
 	const char *got =

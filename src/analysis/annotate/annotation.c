@@ -4,11 +4,11 @@
 #include "analysis/annotate/cycles.h"
 #include "analysis/annotate/flow.h"
 #include "analysis/annotate/targets.h"
+#include "analysis/choice/function.h"
 #include "code/function_graph.h"
 #include "profile/query/functions.h"
 
 enum {
-	MOST_SUGGESTIONS = 5,
 	MOST_FILLED_LINES = 8, /* without code, between two lines that have some */
 };
 
@@ -240,31 +240,12 @@ static int compare_functions(const void *a, const void *b)
 	return PDX_COMPARE(left->site, right->site);
 }
 
-static enum pdx_status fail_unknown(const struct pdx_profile *profile, const char *symbol,
-				    struct pdx_error *err)
+static enum pdx_status fail_unknown(const char *symbol, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out similar = pdx_out_to_memory();
-	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
-	size_t count = 0;
-
-	PDX_TRY(pdx_profile_group_by(profile, strpbrk(symbol, "(+") ? "function" : "symbol",
-				     &groups, err));
-	pdx_vec_each (row, &groups.rows) {
-		const char *name = row->values[0].text;
-
-		if (count < MOST_SUGGESTIONS && !pdx_cell_is_unknown(&row->values[0]) &&
-		    strcasestr(name, symbol))
-			pdx_out_printf(&similar, "%s%.120s", count++ ? ", " : "", name);
-	}
-
-	const char *names = pdx_out_text(&similar);
-
-	if (!names)
-		return pdx_fail_memory(err);
-	if (count)
-		return pdx_fail(err, PDX_NOT_FOUND,
-				"nothing was counted in a symbol called %.200s; similar ones: %s",
-				symbol, names);
+	if (!symbol)
+		return pdx_fail(
+			err, PDX_NOT_FOUND,
+			"nothing was counted in a function that can be named; pdx info says what is missing");
 	return pdx_fail(
 		err, PDX_NOT_FOUND,
 		"nothing was counted in a symbol called %.200s; pdx lines --by symbol,inline "
@@ -302,6 +283,71 @@ static enum pdx_status add_unreached(struct pdx_annotation *annotation, struct p
 	return pdx_input_status(input, err);
 }
 
+static enum pdx_status add_counted(const struct pdx_annotation *annotation,
+				   const struct pdx_input *input, const struct pdx_profile *profile,
+				   const char *name, hit_list *hits, struct pdx_error *err)
+{
+	pdx_vec_each (row, &annotation->by_site.rows) {
+		struct hit hit = { &profile->sites.items[row->site], row->sums };
+
+		if (hit.site->binary == PDX_NO_BINARY || !pdx_site_is_called(hit.site, name))
+			continue;
+		if (!hit.site->has_address)
+			return fail_missing(pdx_resolver_binary_at(input->recording->resolver,
+								   hit.site->binary),
+					    err);
+		if (!pdx_vec_push(hits, hit))
+			return pdx_fail_memory(err);
+	}
+	return PDX_OK;
+}
+
+/* By the first metric, unless that is a quotient. Leaves *name alone if no function has one. */
+static enum pdx_status choose_hottest(const struct pdx_query *query, const char **name,
+				      struct pdx_diagnostics *diags, struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
+	struct pdx_grouping grouping = { 0 };
+
+	if (query->grouping.metrics.items->form != PDX_METRIC_RATIO)
+		grouping.metrics = query->grouping.metrics;
+	PDX_TRY(pdx_keys_parse(&grouping.keys, "function", err));
+	PDX_TRY(pdx_profile_group(&query->profile, &grouping, &groups, err));
+	pdx_vec_each (row, &groups.rows) {
+		const struct pdx_site *site = &query->profile.sites.items[row->site];
+
+		if (!site->has_address || site->binary == PDX_NO_BINARY ||
+		    !pdx_group_is_known(&groups, row))
+			continue;
+		*name = site->function ? site->function : site->symbol;
+		pdx_diagnose(diags, PDX_SEVERITY_INFO, HOTTEST_CHOSEN, .subject = *name);
+		break;
+	}
+	return PDX_OK;
+}
+
+/* Replaces *name by a whole one, if it is less. */
+static enum pdx_status find_hits(struct pdx_annotation *annotation, struct pdx_input *input,
+				 const struct pdx_query *query, const char **name, hit_list *hits,
+				 struct pdx_error *err)
+{
+	const char *chosen = NULL;
+
+	if (*name) {
+		PDX_TRY(add_counted(annotation, input, &query->profile, *name, hits, err));
+		if (!hits->count)
+			PDX_TRY(add_unreached(annotation, input, query, *name, hits, err));
+		if (hits->count)
+			return PDX_OK;
+	}
+	PDX_TRY(*name ? pdx_choose_function(&query->profile, *name, false, &chosen, input->diags,
+					    err)
+		      : choose_hottest(query, &chosen, input->diags, err));
+	if (chosen)
+		PDX_TRY(add_counted(annotation, input, &query->profile, *name = chosen, hits, err));
+	return hits->count ? PDX_OK : pdx_error_in_file(fail_unknown(*name, err), input->path, err);
+}
+
 enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
 			     struct pdx_query *query, const char *name, enum pdx_syntax syntax,
 			     struct pdx_error *err)
@@ -321,22 +367,7 @@ enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input
 	PDX_TRY(pdx_input_query_beside(input, query,
 				       query->details & PDX_DETAIL_EDGES ? estimate : NULL, err));
 	PDX_TRY(pdx_profile_group(profile, &query->grouping, &annotation->by_site, err));
-	pdx_vec_each (row, &annotation->by_site.rows) {
-		struct hit hit = { &profile->sites.items[row->site], row->sums };
-
-		if (hit.site->binary == PDX_NO_BINARY || !pdx_site_is_called(hit.site, name))
-			continue;
-		if (!hit.site->has_address)
-			return fail_missing(pdx_resolver_binary_at(input->recording->resolver,
-								   hit.site->binary),
-					    err);
-		if (!pdx_vec_push(&hits, hit))
-			return pdx_fail_memory(err);
-	}
-	if (!hits.count)
-		PDX_TRY(add_unreached(annotation, input, query, name, &hits, err));
-	if (!hits.count)
-		return pdx_error_in_file(fail_unknown(profile, name, err), input->path, err);
+	PDX_TRY(find_hits(annotation, input, query, &annotator.name, &hits, err));
 	annotator.disassembler = pdx_resolver_disassembler(input->recording->resolver);
 	annotation->event = annotation->by_site.events.items;
 	pdx_vec_sort(&hits, compare_hits);

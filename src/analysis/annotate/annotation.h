@@ -92,9 +92,9 @@ struct pdx_annotation {
 };
 
 /*
- * The input is a recording, and the name as for pdx_site_is_called(). PDX_NOT_FOUND, naming similar
- * functions, if there is no such function, or if it has no samples. Finish the annotation whether
- * or not this works.
+ * The input is a recording. The name is as for pdx_site_is_called() or pdx_choose_function(), or
+ * NULL for the hottest function. PDX_NOT_FOUND if there is no such function, or if it has no
+ * samples. Finish the annotation whether or not this works.
  */
 enum pdx_status pdx_annotate(struct pdx_annotation *annotation, struct pdx_input *input,
 			     struct pdx_query *query, const char *name, enum pdx_syntax syntax,

@@ -2,8 +2,7 @@
 
 #include "analysis/calls/neighbours.h"
 #include "analysis/calls/tree.h"
-
-enum { MOST_SUGGESTIONS = 5 };
+#include "analysis/choice/function.h"
 
 static void add_totals(struct pdx_calls_view *view)
 {
@@ -16,31 +15,6 @@ static void add_totals(struct pdx_calls_view *view)
 		if (pdx_stack_is_cut(profile->contexts.items[entry->context].stack_end))
 			pdx_amount_add(&view->cut, pdx_cost_of_entry(&view->cost, profile, entry));
 	}
-}
-
-static enum pdx_status fail_unknown(const struct pdx_profile *profile, const char *symbol,
-				    struct pdx_error *err)
-{
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
-	const char *similar[MOST_SUGGESTIONS];
-	size_t count = 0;
-
-	pdx_vec_each (site, &profile->sites) {
-		const char *name = pdx_frame_name(site);
-
-		if (count == MOST_SUGGESTIONS || !strcasestr(name, symbol) ||
-		    pdx_equal(name, symbol) ||
-		    pdx_names_contain((struct pdx_names){ similar, count }, name))
-			continue;
-		pdx_out_printf(&text, "%s%.120s", count ? ", " : "similar names: ", name);
-		similar[count++] = name;
-	}
-	if (!count)
-		pdx_out_string(&text, "pdx mix --children lists those that they hold");
-	if (!pdx_out_text(&text))
-		return pdx_fail_memory(err);
-	return pdx_fail(err, PDX_NOT_FOUND, "the stacks hold no function called %.200s; %s", symbol,
-			text.bytes);
 }
 
 /* Gives the measure of the metric `calls`, or a zeroed one if the cost's event has no edges. */
@@ -58,16 +32,25 @@ static enum pdx_status find_calls(const struct pdx_calls_view *view, const struc
 	return PDX_OK;
 }
 
-static enum pdx_status find_neighbours(struct pdx_calls_view *view, struct pdx_input *input,
-				       const struct pdx_query *query, struct pdx_error *err)
+static enum pdx_status find_neighbours(struct pdx_calls_view *view, const struct pdx_query *query,
+				       struct pdx_error *err)
 {
 	struct pdx_measure calls;
 
 	PDX_TRY(find_calls(view, query, &calls, err));
-	PDX_TRY(pdx_calls_find_neighbours(view, calls.of_edge ? &calls : NULL, err));
-	if (!view->neighbours.count)
-		return pdx_error_in_file(fail_unknown(view->profile, view->request->symbol, err),
-					 input->path, err);
+	return pdx_calls_find_neighbours(view, calls.of_edge ? &calls : NULL, err);
+}
+
+static enum pdx_status conclude(const struct pdx_calls_view *view, struct pdx_input *input,
+				struct pdx_error *err)
+{
+	if (!view->neighbours.count) {
+		pdx_error_set(
+			err, PDX_NOT_FOUND, PDX_NO_OFFSET,
+			"the stacks hold no function called %.200s; pdx mix --children lists those that they hold",
+			view->request->symbol);
+		return pdx_error_in_file(PDX_NOT_FOUND, input->path, err);
+	}
 	if (!view->profile->durations.timed)
 		pdx_diagnose(input->diags,
 			     view->cost.event->traced ? PDX_SEVERITY_INFO : PDX_SEVERITY_DETAIL,
@@ -79,10 +62,11 @@ static enum pdx_status find_neighbours(struct pdx_calls_view *view, struct pdx_i
 	return PDX_OK;
 }
 
-enum pdx_status pdx_calls_query(struct pdx_calls_view *view, struct pdx_input *input,
-				struct pdx_query *query, const struct pdx_calls_request *request,
-				struct pdx_error *err)
+static enum pdx_status count(struct pdx_calls_view *view, struct pdx_input *input,
+			     struct pdx_query *query, struct pdx_error *err)
 {
+	const struct pdx_calls_request *request = view->request;
+
 	query->details |= PDX_DETAIL_STACKS | PDX_DETAIL_SYMBOL | PDX_DETAIL_FUNCTION;
 	if (request->symbol)
 		query->details |= PDX_DETAIL_EDGES;
@@ -91,12 +75,40 @@ enum pdx_status pdx_calls_query(struct pdx_calls_view *view, struct pdx_input *i
 	    !(query->details & PDX_DETAIL_GUEST_FRAMES))
 		query->timed_function = request->symbol;
 	PDX_TRY(pdx_input_query(input, query, err));
-	view->request = request;
 	view->profile = &query->profile;
 	view->cost = pdx_cost_of_shares(view->profile);
 	PDX_TRY(pdx_cost_choose(&view->cost, view->profile, &query->grouping.metrics, err));
 	PDX_TRY(pdx_cost_need_stacks(&view->cost, err));
+	view->total = view->cut = (struct pdx_amount){ 0 };
 	add_totals(view);
-	return request->symbol ? find_neighbours(view, input, query, err)
-			       : pdx_calls_grow_tree(view, err);
+	return request->symbol ? find_neighbours(view, query, err) : pdx_calls_grow_tree(view, err);
+}
+
+enum pdx_status pdx_calls_query(struct pdx_calls_view *view, struct pdx_input *input,
+				struct pdx_query *query, struct pdx_calls_request *request,
+				struct pdx_error *err)
+{
+	const struct pdx_query unrun = *query;
+	const char *chosen = NULL;
+
+	view->request = request;
+	PDX_TRY(count(view, input, query, err));
+	if (!request->symbol)
+		return PDX_OK;
+	if (!view->neighbours.count)
+		PDX_TRY(pdx_choose_function(view->profile, request->symbol, true, &chosen,
+					    input->diags, err));
+	if (!chosen)
+		return conclude(view, input, err);
+	if (!(request->symbol = view->whole_name = strdup(chosen)))
+		return pdx_fail_memory(err);
+	if (view->profile->durations.timed) {
+		/* Calls are timed while they are counted, and that was under the wrong name. */
+		pdx_query_fini(query);
+		*query = unrun;
+		PDX_TRY(count(view, input, query, err));
+	} else {
+		PDX_TRY(find_neighbours(view, query, err));
+	}
+	return conclude(view, input, err);
 }

@@ -10,7 +10,7 @@
  * PDX_NOT_FOUND if the request's function is in no selected stack, and was never called.
  */
 enum pdx_status pdx_calls_query(struct pdx_calls_view *view, struct pdx_input *input,
-				struct pdx_query *query, const struct pdx_calls_request *request,
+				struct pdx_query *query, struct pdx_calls_request *request,
 				struct pdx_error *err);
 
 #endif

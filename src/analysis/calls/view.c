@@ -11,6 +11,7 @@ const char *pdx_frame_name(const struct pdx_site *site)
 
 void pdx_calls_view_fini(struct pdx_calls_view *view)
 {
+	free(view->whole_name);
 	pdx_vec_fini(&view->tree);
 	pdx_vec_fini(&view->neighbours);
 }

@@ -48,7 +48,8 @@ struct pdx_calls_view {
 	bool pruned;
 
 	PDX_VEC(struct pdx_neighbour) neighbours; /* by role, then the largest first */
-	struct pdx_amount self;			  /* of the function */
+	char *whole_name;	/* it replaces the request's symbol, if that was a glob or a part */
+	struct pdx_amount self; /* of the function */
 };
 
 static inline double pdx_calls_share(const struct pdx_calls_view *view, struct pdx_amount amount)

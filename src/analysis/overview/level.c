@@ -137,6 +137,10 @@ enum pdx_status pdx_overview_conclude_levels(struct pdx_overview_builder *b,
 		text = pdx_overview_text(b, "%s Outside any level, it uses %s.", text, beyond);
 	pdx_overview_fact(b, family->fact, PDX_TEXT_CELL(name));
 	pdx_overview_fact(b, "undecoded", PDX_COUNT_CELL(undecoded.count));
+	/* The evidence may be too rare for the first rows. */
+	if (all.level > family->baseline)
+		section->command = pdx_overview_text(b, "pdx mix --by isa,symbol --where level=%s",
+						     pdx_level_name(all.level));
 	section->title = family->title;
 	section->summary = text;
 	return PDX_OK;

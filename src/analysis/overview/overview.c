@@ -111,6 +111,9 @@ static enum pdx_status add_parts(struct pdx_overview_builder *b, struct pdx_erro
 	PDX_TRY(pdx_overview_add_measures(b, err));
 	PDX_TRY(pdx_overview_add_lifted(b, err));
 	PDX_TRY(pdx_overview_add_switches(b, err));
+	pdx_vec_each (section, &b->overview->sections)
+		if (section->command)
+			section->command = pdx_overview_command(b, section->command);
 
 	size_t of_counting = b->request->input->diags->set.count;
 

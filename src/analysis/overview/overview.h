@@ -62,10 +62,19 @@ struct pdx_overview {
 	struct pdx_arena arena;
 };
 
+/* What a suggested command needs to see the same counts. Each word follows a space. */
+struct pdx_overview_arguments {
+	const char
+		*common; /* the input, and the filters of threads; NULL if there are none at all */
+	const char *of_views; /* those that only a view of the profile takes */
+	const char *event;
+};
+
 struct pdx_overview_request {
 	struct pdx_input *input; /* its diagnostics become statements */
 	struct pdx_query *query; /* which has not been run */
 	struct pdx_sources *sources;
+	struct pdx_overview_arguments arguments;
 
 	unsigned stack_details;	  /* if not 0, the caller wants the stacks, with these */
 	bool lifted_hosts;	  /* keep the host instructions of guest addresses */

@@ -47,6 +47,18 @@ const char *pdx_overview_join(struct pdx_overview_builder *b, const char *list, 
 	return item && *item ? pdx_overview_text(b, "%s, %s", list, item) : list;
 }
 
+const char *pdx_overview_command(struct pdx_overview_builder *b, const char *command)
+{
+	const struct pdx_overview_arguments *given = &b->request->arguments;
+	bool lists = pdx_starts_with(command, "pdx events");
+	bool has_event = strstr(command, " --event ") || strstr(command, " --metrics offcpu");
+
+	if (!given->common)
+		return command;
+	return pdx_overview_text(b, "%s%s%s%s", command, has_event ? "" : given->event,
+				 lists ? "" : given->of_views, given->common);
+}
+
 void pdx_overview_fact(struct pdx_overview_builder *b, const char *name, struct pdx_cell value)
 {
 	b->out_of_memory |= !pdx_vec_push(&b->overview->facts, (struct pdx_fact){ name, value });

@@ -39,6 +39,9 @@ const char *pdx_overview_share(struct pdx_overview_builder *b, struct pdx_amount
 /* "a, b". Either may be NULL or empty. */
 const char *pdx_overview_join(struct pdx_overview_builder *b, const char *list, const char *item);
 
+/* With the arguments that make it read what the overview did. */
+const char *pdx_overview_command(struct pdx_overview_builder *b, const char *command);
+
 void pdx_overview_fact(struct pdx_overview_builder *b, const char *name, struct pdx_cell value);
 
 /* Ignored if there is no text. */

@@ -5,7 +5,7 @@
 static const struct pdx_section switches = {
 	.name = "threads",
 	.title = "Context switches",
-	.command = "pdx events",
+	.command = "pdx events --event switch",
 	.brief_columns = "comm,tid,on_cpu,off_cpu,waiting,switches,preemptions",
 	.brief_rows = 4,
 	.brief_header = true,
@@ -51,12 +51,14 @@ static bool gives_offcpu(const struct pdx_overview_builder *b, const struct pdx_
 	       (source->off_cpu || b->overview->schedule.by_records || sum->off_cpu > sum->unknown);
 }
 
-static const char *offcpu_command(const struct pdx_overview_builder *b)
+static const char *offcpu_command(struct pdx_overview_builder *b)
 {
-	return pdx_wait_source(b->recording->capture)->attr.sample_type &
-			       (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)
-		       ? "pdx mix --metrics offcpu --children --by wait,symbol"
-		       : "pdx mix --metrics offcpu --by comm,wait";
+	bool has_stacks = pdx_wait_source(b->recording->capture)->attr.sample_type &
+			  (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+
+	return pdx_overview_command(
+		b, has_stacks ? "pdx mix --metrics offcpu --children --by wait,symbol"
+			      : "pdx mix --metrics offcpu --by comm,wait");
 }
 
 static enum pdx_status add_thread(struct pdx_overview_builder *b, struct pdx_table *table,
@@ -127,6 +129,8 @@ enum pdx_status pdx_overview_add_switches(struct pdx_overview_builder *b, struct
 
 	if (!section)
 		return pdx_fail_memory(err);
+	if (!schedule->by_records)
+		section->command = "pdx events --event sched:sched_switch";
 	PDX_TRY(pdx_table_add_columns(&section->table, columns, PDX_COUNT(columns), err));
 	pdx_vec_each (thread, &schedule->threads) {
 		char text[PDX_NUMBER_SIZE];

@@ -171,8 +171,10 @@ static void write_title(const struct pdx_section *section, struct page page)
 	pdx_paint(page.out, page.colour, PDX_DIM);
 	if (section->brief_columns && shown < section->row_count)
 		pdx_out_printf(page.out, " (%zu of %s)", shown, PDX_GROUPED(section->row_count));
-	if (section->command && !section->narrow)
-		pdx_out_printf(page.out, " · %s", section->command);
+	if (section->command && !section->narrow) {
+		pdx_out_string(page.out, " · ");
+		pdx_write_plain(page.out, section->command);
+	}
 	pdx_paint(page.out, page.colour, PDX_PLAIN);
 	pdx_out_char(page.out, '\n');
 }

@@ -70,7 +70,7 @@ static const struct timing {
 #define TIMING(first, others) \
 	{ \
 		first ",share,executed" others, "Hot functions by " first, \
-			"pdx mix --by function --metrics " first ",executed" \
+			"pdx mix --by function --metrics " first ",executed" others \
 	}
 	[TIME] = TIMING("time", ""),
 	[CYCLES] = TIMING("cycles", ",ipc"),

@@ -112,7 +112,10 @@ static void state_diagnostic(struct pdx_overview_builder *b,
 static void state_diagnostics(struct pdx_overview_builder *b, size_t first, size_t end)
 {
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics digest = { 0 };
-	struct pdx_digest how = { first, end, PDX_SEVERITY_INFO, b->request->most_gaps };
+	struct pdx_digest how = { .first = first,
+				  .end = end,
+				  .least = PDX_SEVERITY_INFO,
+				  .most_gaps = b->request->most_gaps };
 
 	pdx_diagnostics_digest(b->request->input->diags, how, &digest);
 	pdx_diagnostics_each (diagnostic, &digest)

@@ -142,6 +142,12 @@ struct pdx_cell pdx_key_value(const struct pdx_key *key, const struct pdx_key_su
 enum pdx_status pdx_key_named(struct pdx_span name, const struct pdx_key **key,
 			      struct pdx_error *err)
 {
+	static const char symbol[] = "symbol";
+
+	/* perf's name for it. */
+	if (pdx_spans_equal(name, (struct pdx_span){ symbol, symbol + strlen("sym") }))
+		name = (struct pdx_span){ symbol, symbol + strlen(symbol) };
+
 	size_t length = pdx_span_length(name);
 
 	for (*key = all_keys; *key < all_keys + PDX_COUNT(all_keys); ++*key)

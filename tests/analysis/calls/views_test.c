@@ -279,7 +279,7 @@ Test(call_views, what_cannot_be_done_is_refused_with_the_reason)
 		int status;
 		const char *message;
 	} cases[] = {
-		{ "calls sort " RIPPLE, 1, "no function called sort; similar names: quicksort" },
+		{ "calls nowhere " RIPPLE, 1, "no function called nowhere" },
 		{ "calls main --comms nobody " FRACTAL, 1, "no function called main" },
 		{ "calls median --bottom-up " RIPPLE, 2, "--bottom-up is for the tree" },
 		{ "calls --metrics count,weight " RIPPLE, 2, "one metric" },

@@ -16,8 +16,14 @@ static void expect_two_screens(const char *text)
 {
 	size_t lines = 0;
 
-	for (const char *end; (end = strchr(text, '\n')); text = end + 1, lines++)
-		cr_expect_leq(pdx_plain_width(formatted("%.*s", (int)(end - text), text)), 100);
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1, lines++) {
+		const char *line = formatted("%.*s", (int)(end - text), text);
+		/* A suggested command repeats the user's paths, and stays on one line to be pasted.
+		 */
+		const char *paths = strstr(line, " · pdx ") ? strstr(line, " --symfs ") : NULL;
+
+		cr_expect_leq(pdx_plain_width(line) - (paths ? strlen(paths) : 0), 100);
+	}
 	cr_expect_leq(lines, 72);
 }
 
@@ -115,7 +121,7 @@ Test(overview, a_missing_binary_has_a_remedy)
 			"100% of the samples are [unknown], in /opt/demo/fractal: not found");
 	expect_contains(got.out, "→ run pdx pack");
 	expect_lacks(got.out, "x86-64-v");
-	expect_contains(got.err, "/opt/demo/fractal");
+	cr_expect_str_empty(got.err);
 	cr_expect_eq(
 		run("pdx analyze --strict --symfs $SCRATCH test-data/samples/fractal.data").status,
 		1);
