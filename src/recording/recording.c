@@ -107,14 +107,25 @@ static bool matters_to_layers(const struct pdx_record *record)
 	       record->event->tracepoint;
 }
 
+enum pdx_status pdx_recording_apply(struct pdx_recording *recording,
+				    const struct pdx_record *record, uint64_t number,
+				    struct pdx_error *err)
+{
+	if (number <= recording->applied || !matters_to_layers(record))
+		return PDX_OK;
+	recording->applied = number;
+	return pdx_machine_apply(recording->machine, record, err);
+}
+
 /* Gives a record to the machine and the trace, unless a pass that stopped early already has. */
 static enum pdx_status apply(struct pdx_recording *rec, const struct pdx_record *record,
 			     uint64_t number, struct pdx_error *err)
 {
-	if (number <= rec->applied)
+	if (!rec->applies_late)
+		PDX_TRY(pdx_recording_apply(rec, record, number, err));
+	if (number <= rec->traced)
 		return PDX_OK;
-	rec->applied = number;
-	PDX_TRY(pdx_machine_apply(rec->machine, record, err));
+	rec->traced = number;
 	return pdx_pt_trace_add(&rec->trace, rec->capture, record, rec->diags, err);
 }
 

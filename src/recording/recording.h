@@ -23,10 +23,11 @@ struct pdx_recording {
 	bool read_ahead;	      /* likewise: a timeline may use a second thread */
 	bool selects_times;	      /* some query has */
 	bool read;		      /* the machine and the trace have had every record */
-	uint64_t applied;	      /* the number of the last record that they had */
-	struct pdx_reader *reader;    /* during a pass */
-	uint64_t taken;		      /* the records of that pass so far */
-	struct pdx_range times;	      /* once read: of the samples, else of all records */
+	uint64_t applied, traced;     /* the number of the last record that each of them had */
+	bool applies_late;	   /* the visitor of this pass calls pdx_recording_apply() itself */
+	struct pdx_reader *reader; /* during a pass */
+	uint64_t taken;		   /* the records of that pass so far */
+	struct pdx_range times;	   /* once read: of the samples, else of all records */
 };
 
 /* path is a capture, a bundle or a perf archive. images and diags must outlive the recording. */
@@ -44,6 +45,11 @@ typedef enum pdx_status pdx_record_fn(void *context, const struct pdx_record *re
  */
 enum pdx_status pdx_recording_read(struct pdx_recording *recording, pdx_record_fn *visit,
 				   void *context, struct pdx_error *err);
+
+/* Gives the machine a record, unless it has had it. `number` is what `taken` was at its visit. */
+enum pdx_status pdx_recording_apply(struct pdx_recording *recording,
+				    const struct pdx_record *record, uint64_t number,
+				    struct pdx_error *err);
 
 /* For a visitor that is shown a sample: as pdx_reader_take_alike(). It is not shown those. */
 size_t pdx_recording_take_alike(struct pdx_recording *recording, struct pdx_brief_sample *samples,

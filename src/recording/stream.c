@@ -213,22 +213,32 @@ static enum pdx_status take_held_record(void *context, const struct pdx_held_rec
 	return deliver(stream, &held->record, held->task, err);
 }
 
+static enum pdx_status admit_record(void *context, struct pdx_held_record *held,
+				    struct pdx_error *err)
+{
+	struct pdx_stream *stream = context;
+
+	PDX_TRY(pdx_recording_apply(stream->recording, &held->record, held->number, err));
+	held->task = NULL;
+	return !pdx_selects_time(&stream->selector, held->record.time) ||
+			       find_task(stream, &held->record, &held->task)
+		       ? PDX_OK
+		       : pdx_fail_memory(err);
+}
+
 static enum pdx_status hold_record(void *context, const struct pdx_record *record,
 				   struct pdx_error *err)
 {
 	struct pdx_stream *stream = context;
-	const struct pdx_task *task = NULL;
 
-	if (pdx_selects_time(&stream->selector, record->time) && !find_task(stream, record, &task))
-		return pdx_fail_memory(err);
-	return pdx_backlog_add(stream->backlog, record, task, err);
+	return pdx_backlog_add(stream->backlog, record, stream->recording->taken, err);
 }
 
 /* False if memory ran out. */
 static bool prepare_for_stacks(struct pdx_stream *stream, unsigned threads)
 {
 	const struct pdx_capture_info *info = pdx_capture_info(stream->recording->capture);
-	struct pdx_backlog_taker taker = { take_held_record, stream, false };
+	struct pdx_backlog_taker taker = { admit_record, take_held_record, stream, false };
 
 	for (const struct pdx_consumer *each = stream->consumers; each; each = each->next)
 		taker.alone |= each->forks;
@@ -248,8 +258,14 @@ static enum pdx_status read_records(struct pdx_stream *stream, struct pdx_error 
 {
 	if (!stream->backlog)
 		return pdx_recording_read(stream->recording, take_record, stream, err);
-	PDX_TRY(pdx_recording_read(stream->recording, hold_record, stream, err));
-	return pdx_backlog_drain(stream->backlog, err);
+
+	/* Stack dumps come with the mappings of data, each of which would halt the unwinding. */
+	stream->recording->applies_late = true;
+
+	enum pdx_status status = pdx_recording_read(stream->recording, hold_record, stream, err);
+
+	stream->recording->applies_late = false;
+	return status == PDX_OK ? pdx_backlog_drain(stream->backlog, err) : status;
 }
 
 static enum pdx_status take_interval(void *context, const struct pdx_run_interval *interval,

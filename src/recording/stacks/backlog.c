@@ -71,7 +71,7 @@ static void keep(struct batch *batch, struct pdx_cursor *bytes, bool lasting)
 }
 
 /* False if memory ran out. */
-static bool hold(struct batch *batch, const struct pdx_record *record, const struct pdx_task *task)
+static bool hold(struct batch *batch, const struct pdx_record *record, uint64_t number)
 {
 	struct pdx_held_record *held = &batch->held[batch->count];
 
@@ -79,7 +79,7 @@ static bool hold(struct batch *batch, const struct pdx_record *record, const str
 	    !(batch->copies = malloc(MOST_HELD_BYTES + LARGEST_COPY)))
 		return false;
 	batch->count++;
-	held->task = task;
+	held->number = number;
 	held->record = *record;
 	held->record.payload = (struct pdx_cursor){ 0 };
 	keep(batch, &held->record.body, record->lasting);
@@ -142,6 +142,8 @@ static enum pdx_status advance(struct pdx_backlog *backlog, struct pdx_error *er
 	size_t jobs = (full->count + RECORDS_PER_JOB - 1) / RECORDS_PER_JOB;
 
 	PDX_TRY(pdx_background_finish(backlog->background, err));
+	for (size_t i = 0; i < full->count; i++)
+		PDX_TRY(backlog->taker.admit(backlog->taker.context, &full->held[i], err));
 	backlog->filling = backlog->unwinding;
 	backlog->unwinding = full;
 	if (backlog->taker.alone)
@@ -151,11 +153,11 @@ static enum pdx_status advance(struct pdx_backlog *backlog, struct pdx_error *er
 }
 
 enum pdx_status pdx_backlog_add(struct pdx_backlog *backlog, const struct pdx_record *record,
-				const struct pdx_task *task, struct pdx_error *err)
+				uint64_t number, struct pdx_error *err)
 {
 	struct batch *batch = backlog->filling;
 
-	if (!hold(batch, record, task))
+	if (!hold(batch, record, number))
 		return pdx_fail_memory(err);
 	return batch->count == MOST_HELD_RECORDS || batch->size >= MOST_HELD_BYTES
 		       ? advance(backlog, err)
