@@ -23,7 +23,8 @@ LEAST_SHARE, TOLERANCE = 0.01, 0.05
 def cycles_by_perf(source: list[str | Path]) -> dict[str, float]:
     cycles: dict[str, float] = defaultdict(float)
     waiting: dict[str, list[str]] = defaultdict(list)
-    listing = run("timeout", "300", "perf", "script", "--itrace=i1i", "-F", "cpu,ip,sym,ipc", *source)
+    listing = run("timeout", "300", "perf", "script", "--itrace=i1i", "-F", "cpu,ip,sym,ipc",
+                  *source)
     for line in filter(None, map(LINE.fullmatch, listing.splitlines())):
         waiting[line[1]].append(line[2])
         if line[3]:
@@ -40,7 +41,7 @@ def agrees(name: str, *options: str) -> bool:
     theirs = cycles_by_perf(source)
     rows = json.loads(run(PDX, "mix", "--by", "symbol", "--metrics", "cycles", "--format", "json",
                           *source))["rows"]
-    ours = {row["symbol"]: row["cycles"] for row in rows}
+    ours: dict[str, int] = {row["symbol"]: row["cycles"] for row in rows}
     total = round(sum(theirs.values()))
     worst = max(abs(ours.get(symbol, 0) / cycles - 1) for symbol, cycles in theirs.items()
                 if cycles >= LEAST_SHARE * total)

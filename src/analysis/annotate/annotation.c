@@ -260,14 +260,14 @@ static enum pdx_status fail_missing(const struct pdx_binary *binary, struct pdx_
 			binary->remedy ? "; " : "", binary->remedy ? binary->remedy : "");
 }
 
-/* Only a trace can tell that a function did not run. */
+/* Only a trace can tell that a function did not run, and only if something else did. */
 static enum pdx_status add_unreached(struct pdx_annotation *annotation, struct pdx_input *input,
 				     const struct pdx_query *query, const char *name,
 				     hit_list *hits, struct pdx_error *err)
 {
 	const struct pdx_profile_event *event = query->profile.events.items;
 
-	if (!query->profile.events.count || event->recorded ||
+	if (!query->profile.entries.count || event->recorded ||
 	    pdx_is_estimate(event->name, event->traced))
 		return PDX_OK;
 	PDX_TRY(pdx_unreached_find(&annotation->unreached, input->recording, query->filter.dsos,

@@ -36,7 +36,7 @@ static struct histogram histogram_of(const struct pdx_durations *durations)
 
 static uint64_t bucket_start(unsigned bucket)
 {
-	return bucket == BUCKETS ? UINT64_MAX : bucket ? UINT64_C(1) << (bucket - 1) : 0;
+	return bucket >= BUCKETS ? UINT64_MAX : bucket ? UINT64_C(1) << (bucket - 1) : 0;
 }
 
 static size_t slowest_shown(const struct pdx_calls_view *view)

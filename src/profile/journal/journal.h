@@ -7,7 +7,7 @@
 bool pdx_query_needs_journal(const struct pdx_query *query);
 
 /* As pdx_count_trace(). The query's events have been chosen. */
-enum pdx_status pdx_count_journal(struct pdx_counter *counter, struct pdx_pt_error_counts *damage,
+enum pdx_status pdx_count_journal(struct pdx_counter *counter, struct pdx_pt_error_counts *tally,
 				  struct pdx_error *err);
 
 #endif

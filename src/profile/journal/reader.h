@@ -44,9 +44,9 @@ struct pdx_journal_reader {
 	uint64_t shown_instructions, shown_time;  /* to those consumers */
 };
 
-/* These two are the functions of a struct pdx_pt_journal_request. */
-enum pdx_status pdx_journal_take(void *reader, const struct pdx_pt_stretch *stretch, size_t stream,
+/* These two are the functions of a struct pdx_pt_journal_request, with a reader for context. */
+enum pdx_status pdx_journal_take(void *context, const struct pdx_pt_stretch *stretch, size_t stream,
 				 const uint32_t *words, struct pdx_error *err);
-enum pdx_status pdx_journal_finish(void *reader, struct pdx_error *err);
+enum pdx_status pdx_journal_finish(void *context, struct pdx_error *err);
 
 #endif
