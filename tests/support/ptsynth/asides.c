@@ -119,6 +119,7 @@ static void send_trig(struct world *world, struct task *task, uint64_t ip)
 	bool with_ip = ip && one_in(&world->dice, 2), with_count = ip && one_in(&world->dice, 2);
 
 	tracer_begin(tracer);
+	tracer_fit(tracer, with_count ? 5 : 3);
 	tracer_bytes(tracer, TRIG, 1);
 	tracer_bytes(tracer, (with_ip ? IP_BIT : 0) | (with_count ? TRIG_HAS_COUNT : 0), 1);
 	tracer_bytes(tracer, roll(&world->dice, 1, 15), 1);
@@ -136,12 +137,15 @@ static void send_pebs(struct world *world, struct task *task, uint64_t ip)
 
 	tracer_begin(tracer);
 	tracer_extended(tracer, BBP, BASIC, 1);
+	tracer_fit(tracer, 9);
 	tracer_bytes(tracer, 0 << 3 | BIP, 1);
 	tracer_bytes(tracer, ip, 8);
+	tracer_fit(tracer, 9);
 	tracer_bytes(tracer, 2 << 3 | BIP, 1);
 	tracer_bytes(tracer, tsc_at(task->now), 8);
 	tracer_extended(tracer, BBP, GENERAL_REGISTERS | (narrow ? BBP_4_BYTES : 0), 1);
 	for (uint64_t item = roll(&world->dice, 0, 15); item < 18; item++) {
+		tracer_fit(tracer, narrow ? 5 : 9);
 		tracer_bytes(tracer, item << 3 | BIP, 1);
 		tracer_bytes(tracer, roll_word(&world->dice), narrow ? 4 : 8);
 	}
@@ -179,6 +183,7 @@ void asides_of_interrupt(struct world *world, struct task *task, uint64_t ip)
 	if (vector == PAGE_FAULT) {
 		uint64_t address = roll_word(&world->dice) >> 17;
 
+		tracer_fit(tracer, 11);
 		tracer_extended(tracer, EVD, EVD_PAGE_FAULT_ADDRESS, 1);
 		tracer_bytes(tracer, address, 8);
 		truth_event(world, task, SYNTH_EVENT_EVD, ip, address, EVD_PAGE_FAULT_ADDRESS);

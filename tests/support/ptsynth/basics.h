@@ -16,9 +16,8 @@ enum {
 	TSC_RATIO = 30,
 	CORE_RATIO = 36,
 	TSC_PER_CTC = 125,
-	MTC_SHIFT = 3,
 	TICKS_PER_US = TICKS_PER_CYCLE * CORE_RATIO * 100,
-	TICKS_PER_MTC = (TSC_PER_CTC << MTC_SHIFT) * TICKS_PER_CYCLE * CORE_RATIO / TSC_RATIO,
+	TICKS_PER_CTC = TSC_PER_CTC * TICKS_PER_CYCLE * CORE_RATIO / TSC_RATIO,
 	TIME_SHIFT = 31,
 	TIME_MULT = 715827883,
 };
@@ -33,6 +32,12 @@ static inline uint64_t tsc_at(uint64_t now)
 static inline uint64_t perf_time_at(uint64_t now)
 {
 	return TIME_ZERO + (uint64_t)((__uint128_t)tsc_at(now) * TIME_MULT >> TIME_SHIFT);
+}
+
+/* An MTC packet comes after two to the power of this many ticks of the crystal. */
+static inline unsigned mtc_shift(const struct synth_options *options)
+{
+	return options->frequent_mtc ? 0 : 3;
 }
 
 static inline bool has_times(const struct synth_options *options)

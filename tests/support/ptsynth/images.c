@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -137,6 +138,35 @@ static void create_kernels(struct world *world)
 		   pool_format(world->pool, "guestmount/%d/proc", SYNTH_FIRST_PID));
 }
 
+static struct replayed open_replay(struct world *world, const char *input)
+{
+	const char *log = strchr(input, '=');
+	struct image *image = pool_new(world->pool, 1, struct image);
+
+	if (*input != '/' || !log)
+		errx(2, "'%s' is not /RECORDED/PATH=LOG", input);
+	image->path = pool_format(world->pool, "%.*s", (int)(log - input), input);
+	struct replay *replay = replay_open(
+		image, pool_format(world->pool, "%s%s", world->capture->symfs, image->path),
+		log + 1, world->pool);
+
+	if (!replay_next(replay, NULL))
+		errx(1, "%s: the log is empty", log + 1);
+	return (struct replayed){ image, replay };
+}
+
+static void open_replays(struct world *world)
+{
+	const struct synth_options *options = world->options;
+
+	world->replays = pool_new(world->pool, options->processes, struct replayed);
+	for (unsigned i = 0; i < options->processes; i++)
+		world->replays[i] = open_replay(world, options->replays[i]);
+	world->programs[0] = world->replays[0].image;
+	world->filter_start = options->filter_start;
+	world->filter_end = options->filter_end;
+}
+
 void images_create(struct world *world)
 {
 	static const char *const names[PROGRAM_VARIANTS] = { "alpha", "beta", "gamma" };
@@ -144,8 +174,10 @@ void images_create(struct world *world)
 
 	if (options->kernel)
 		create_kernels(world);
-	if (options->replays)
+	if (options->replays) {
+		open_replays(world);
 		return;
+	}
 	for (unsigned i = 0; i < PROGRAM_VARIANTS && i < options->processes; i++)
 		world->programs[i] = new_program(world, names[i], i == 2);
 	if (options->exec)

@@ -23,6 +23,7 @@ static void fill_defaults(struct synth_options *options)
 	default_to(&options->psb_bytes, 4096);
 	default_to(&options->chunk_bytes, 2 << 20);
 	default_to(&options->libraries, options->far_calls);
+	options->filter |= options->filter_end != 0;
 	options->guest |= options->guest_sideband;
 	options->truncated |= options->abrupt;
 	options->kernel |= options->guest;
@@ -53,8 +54,10 @@ static void check(const struct synth_options *options)
 	       "only a capture without times can lack timing packets, or be repeated");
 	forbid(options->repeat && (options->sequence || saves_windows(options)),
 	       "a repeated trace has neither a sequence nor windows");
-	forbid(options->filter && (options->kernel || options->replays || options->exec),
-	       "a filter needs one random program, and no kernel");
+	forbid(options->filter && (options->kernel || options->exec),
+	       "a filter needs one program, and no kernel");
+	forbid(options->replays && options->filter && options->filter_start >= options->filter_end,
+	       "a replay's filter needs its start and end");
 	forbid(options->guest && options->processes > 1, "a guest needs a single process");
 	forbid(traces_switches(options) &&
 		       (saves_windows(options) || options->truncated || options->overflow_every),

@@ -48,17 +48,21 @@ struct synth_options {
 	/* The simulated machine. */
 	unsigned cpus;		 /* 0: a buffer for each thread */
 	unsigned irq_us;	 /* mean time between interrupts (1000) */
+	unsigned irq_ns;	 /* in its place, for tracing that stops all the time */
 	unsigned slice_us;	 /* mean time slice (4000) */
 	unsigned overflow_every; /* mean instructions between overflows */
 
 	/* Packets. */
 	unsigned psb_bytes; /* (4096) */
 	bool cyc, noretcomp, long_tnt, deferred_tip;
-	bool any_ip_form;    /* not only the shortest */
+	bool aligned;	   /* pad, so that no packet crosses an 8-byte word that it could fit in */
+	bool frequent_mtc; /* at every tick of the crystal, and not every eighth */
+	bool any_ip_form;  /* not only the shortest */
 	bool no_mtc, no_tsc; /* need a capture without times */
 	bool no_branch;	     /* branch=0 */
 	bool exact_returns;  /* a mismatched return pops one entry, as in the SDM, and not all */
 	bool filter;	     /* trace only part of the program: TIP.PGD with an IP */
+	unsigned filter_start, filter_end; /* that part of the first replay, as ELF addresses */
 	bool fup_on_ptw, power_events, cbr_changes, event_trace, trig, pebs;
 
 	/* The file. */

@@ -30,7 +30,8 @@ static const struct flag flags[] = {
 	SWITCH(system_wide), SWITCH(sample_time), SWITCH(split_packets), SWITCH(samples),
 	SWITCH(snapshots), SWITCH(aux_samples), SWITCH(overlap), SWITCH(truncated), SWITCH(pipe),
 	SWITCH(compress), SWITCH(guest_sideband), SWITCH(abrupt), SWITCH(raw), SWITCH(sequence),
-	NUMBER(branch_period), SWITCH(by_cycles),
+	NUMBER(branch_period), SWITCH(by_cycles), NUMBER(irq_ns), SWITCH(aligned),
+	SWITCH(frequent_mtc), NUMBER(filter_start), NUMBER(filter_end),
 };
 /* clang-format on */
 

@@ -36,7 +36,7 @@ static void add_pt_event(struct world *world, struct perf_event_attr attr)
 	unsigned psb_period =
 		options->psb_bytes > 2048 ? __builtin_ctz(options->psb_bytes) - 11 : 0;
 	uint64_t config = CONFIG_PT | CONFIG_TSC | CONFIG_MTC | CONFIG_BRANCH |
-			  MTC_SHIFT << MTC_PERIOD_SHIFT | psb_period << PSB_PERIOD_SHIFT;
+			  mtc_shift(options) << MTC_PERIOD_SHIFT | psb_period << PSB_PERIOD_SHIFT;
 	struct blob name = { 0 };
 
 	blob_printf(&name, "intel_pt/");

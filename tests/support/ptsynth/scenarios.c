@@ -6,6 +6,8 @@
 /* Short periods, so that a small capture has many interrupts, switches, PSBs and records. */
 #define BUSY .irq_us = 3, .slice_us = 20, .psb_bytes = 512, .chunk_bytes = 1500
 #define PER_CPU BUSY, .cpus = 2
+/* The shape of hardware's traces: padded, and stopped about 25 times a KiB. */
+#define ROUGH .aligned = true, .irq_ns = 80, .slice_us = 20, .chunk_bytes = 1500
 
 /* clang-format off */
 const struct synth_scenario synth_scenarios[] = {
@@ -33,6 +35,16 @@ const struct synth_scenario synth_scenarios[] = {
 	  .options = { PER_CPU, .cyc = true, .overflow_every = 1500 } },
 	{ "split-packets", "packets cut across AUXTRACE records",
 	  .options = { BUSY, .split_packets = true }, .beyond_perf = true },
+	{ "rough", "padding to words, and tracing that stops all the time",
+	  .options = { ROUGH, .psb_bytes = 2048 } },
+	{ "rough-cyc", "the same with cycle packets, in processes that migrate",
+	  .options = { ROUGH, .psb_bytes = 2048, .cpus = 2, .processes = 3, .cyc = true } },
+	{ "rough-filter", "the same under an address filter",
+	  .options = { ROUGH, .psb_bytes = 2048, .cpus = 2, .filter = true, .libraries = 1 } },
+	{ "tiny-psb", "a PSB every 80 bytes",
+	  .options = { ROUGH, .psb_bytes = 80, .cpus = 2, .processes = 2 } },
+	{ "frequent-mtc", "an MTC packet at every tick of the crystal",
+	  .options = { PER_CPU, .processes = 2, .aligned = true, .frequent_mtc = true } },
 
 	{ "libraries", "shared libraries, at other addresses in each process",
 	  .options = { PER_CPU, .processes = 3, .libraries = 3 } },
@@ -162,6 +174,16 @@ static void pick_packets(struct synth_options *options, struct dice *dice)
 	options->overflow_every = one_in(dice, 4) ? roll(dice, 300, 5000) : 0;
 }
 
+static void pick_shape(struct synth_options *options, struct dice *dice)
+{
+	options->aligned = one_in(dice, 2);
+	options->frequent_mtc = one_in(dice, 4);
+	if (one_in(dice, 3))
+		options->irq_ns = roll(dice, 40, 400);
+	if (one_in(dice, 6))
+		options->psb_bytes = roll(dice, 80, 230);
+}
+
 struct synth_options synth_random_options(uint64_t seed)
 {
 	struct dice dice = { ~seed };
@@ -176,5 +198,6 @@ struct synth_options synth_random_options(uint64_t seed)
 	options.chunk_bytes = roll(&dice, 200, 8000);
 	pick_programs(&options, &dice);
 	pick_packets(&options, &dice);
+	pick_shape(&options, &dice);
 	return options;
 }

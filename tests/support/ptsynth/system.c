@@ -50,22 +50,6 @@ static void load_program(struct world *world, struct task *task, struct image *p
 	task->is_new_program = true;
 }
 
-static void load_replay(struct world *world, struct task *task, const char *input)
-{
-	const char *log = strchr(input, '=');
-	struct image *image = pool_new(world->pool, 1, struct image);
-
-	if (*input != '/' || !log)
-		errx(2, "'%s' is not /RECORDED/PATH=LOG", input);
-	image->path = pool_format(world->pool, "%.*s", (int)(log - input), input);
-	task->replay = replay_open(
-		image, pool_format(world->pool, "%s%s", world->capture->symfs, image->path),
-		log + 1, world->pool);
-	if (!replay_next(task->replay, NULL))
-		errx(1, "%s: the log is empty", log + 1);
-	load_program(world, task, image);
-}
-
 static uint64_t start_time(unsigned process)
 {
 	return (10 + 7 * (uint64_t)process) * TICKS_PER_US;
@@ -77,7 +61,8 @@ static void start_process(struct world *world, unsigned number)
 	struct task *task = new_task(world, SYNTH_FIRST_PID + (int)number, start_time(number));
 
 	if (options->replays) {
-		load_replay(world, task, options->replays[number]);
+		task->replay = world->replays[number].replay;
+		load_program(world, task, world->replays[number].image);
 		return;
 	}
 	load_program(world, task, world->programs[options->filter ? 0 : number % PROGRAM_VARIANTS]);
@@ -169,6 +154,14 @@ static uint64_t after_about(struct world *world, const struct task *task, unsign
 	return task->now + roll_around(&world->dice, (uint64_t)us * TICKS_PER_US);
 }
 
+static void plan_interrupt(struct world *world, struct task *task)
+{
+	const struct synth_options *options = world->options;
+	uint64_t ns = options->irq_ns ? options->irq_ns : UINT64_C(1000) * options->irq_us;
+
+	task->next_irq = task->now + roll_around(&world->dice, ns * TICKS_PER_US / 1000);
+}
+
 static void enter_idle(struct world *world, struct unit *unit, uint64_t now)
 {
 	if (!unit->idle) {
@@ -229,7 +222,7 @@ static void switch_in(struct world *world, struct task *task, struct unit *unit)
 	cpu_resume_trace(world, task);
 	return_to_user(world, task);
 	task->slice_end = after_about(world, task, world->options->slice_us);
-	task->next_irq = after_about(world, task, world->options->irq_us);
+	plan_interrupt(world, task);
 }
 
 static void switch_out(struct world *world, struct task *task)
@@ -294,7 +287,7 @@ static void take_interrupt(struct world *world, struct task *task)
 	}
 	if (options->truncated && one_in(&world->dice, task->unit->stopped ? 2 : WINDOW_RARITY))
 		toggle_truncation(world, task);
-	task->next_irq = after_about(world, task, options->irq_us);
+	plan_interrupt(world, task);
 }
 
 /* Returns whether the task goes on in user mode. */

@@ -1,6 +1,6 @@
 #include "support/ptsynth/tracer.h"
 
-enum { SHORT_TNT_BITS = 6, LONG_TNT_BITS = 47 };
+enum { SHORT_TNT_BITS = 6, LONG_TNT_BITS = 47, WORD_BYTES = 8 };
 enum { EXTENDED = 0x02, TSC = 0x19, MTC = 0x59, MODE = 0x99 };
 enum {
 	CBR = 0x03,
@@ -19,8 +19,25 @@ void tracer_bytes(struct tracer *tracer, uint64_t value, size_t size)
 		blob_int(&tracer->out, value, size);
 }
 
+void tracer_fit(struct tracer *tracer, size_t size)
+{
+	if (!tracer->options->aligned)
+		return;
+	size_t used = tracer_offset(tracer) % WORD_BYTES;
+
+	if (used && used + size > WORD_BYTES)
+		tracer_bytes(tracer, 0, WORD_BYTES - used);
+}
+
+static void send_packet(struct tracer *tracer, uint64_t value, size_t size)
+{
+	tracer_fit(tracer, size);
+	tracer_bytes(tracer, value, size);
+}
+
 void tracer_extended(struct tracer *tracer, unsigned opcode, uint64_t payload, size_t size)
 {
+	tracer_fit(tracer, 2 + size);
 	tracer_bytes(tracer, opcode << 8 | EXTENDED, 2);
 	tracer_bytes(tracer, payload, size);
 }
@@ -40,6 +57,7 @@ static void send_cyc(struct tracer *tracer, uint64_t time)
 	if (!cycles)
 		return;
 	tracer->cycles_sent += cycles;
+	tracer_fit(tracer, 1 + (65 - (size_t)__builtin_clzll(cycles)) / 7);
 	tracer_bytes(tracer, (cycles & 31) << 3 | (cycles > 31) << 2 | 3, 1);
 	for (cycles >>= 5; cycles; cycles >>= 7)
 		tracer_bytes(tracer, (cycles & 127) << 1 | (cycles > 127), 1);
@@ -67,6 +85,7 @@ void tracer_ip(struct tracer *tracer, enum ip_packet packet, uint64_t ip)
 	static const uint8_t sizes[] = { 0, 2, 4, 6, 6, 0, 8 };
 	enum ip_form form = ip ? pick_ip_form(tracer, ip) : IP_NONE;
 
+	tracer_fit(tracer, 1 + sizes[form]);
 	tracer_bytes(tracer, form << 5 | packet, 1);
 	tracer_bytes(tracer, ip, sizes[form]);
 	if (ip && !tracer->silent) {
@@ -95,7 +114,7 @@ void tracer_flush(struct tracer *tracer)
 static void begin_at(struct tracer *tracer, uint64_t time)
 {
 	tracer_flush(tracer);
-	if (one_in(tracer->dice, 32))
+	if (!tracer->options->aligned && one_in(tracer->dice, 32))
 		tracer_bytes(tracer, 0, roll(tracer->dice, 1, 7)); /* PAD */
 	send_cyc(tracer, time);
 }
@@ -107,25 +126,26 @@ void tracer_begin(struct tracer *tracer)
 
 void tracer_send_mtcs(struct tracer *tracer)
 {
-	for (; tracer->next_mtc <= tracer->now; tracer->next_mtc += TICKS_PER_MTC) {
+	unsigned shift = mtc_shift(tracer->options);
+
+	for (; tracer->next_mtc <= tracer->now; tracer->next_mtc += TICKS_PER_CTC << shift) {
 		if (tracer->options->no_mtc)
 			continue;
 		begin_at(tracer, tracer->next_mtc);
-		tracer_bytes(tracer, MTC, 1);
-		tracer_bytes(tracer, tsc_at(tracer->next_mtc) / TSC_PER_CTC >> MTC_SHIFT, 1);
+		send_packet(tracer, tsc_at(tracer->next_mtc) / TSC_PER_CTC >> shift << 8 | MTC, 2);
 	}
 }
 
 void tracer_exec_mode(struct tracer *tracer, unsigned mode)
 {
 	tracer->exec_mode = mode;
-	tracer_bytes(tracer, mode << 8 | MODE, 2);
+	send_packet(tracer, mode << 8 | MODE, 2);
 }
 
 void tracer_tsx_mode(struct tracer *tracer, enum tsx_mode mode)
 {
 	tracer->in_transaction = mode == TSX_INSIDE;
-	tracer_bytes(tracer, (0x20 | mode) << 8 | MODE, 2);
+	send_packet(tracer, (0x20 | mode) << 8 | MODE, 2);
 }
 
 void tracer_pip(struct tracer *tracer)
@@ -143,11 +163,10 @@ void tracer_time(struct tracer *tracer)
 	uint64_t tsc = tsc_at(tracer->now);
 
 	if (!tracer->options->no_tsc)
-		tracer_bytes(tracer, tsc << 8 | TSC, 8);
-	if (!tracer->options->no_mtc) {
-		tracer_extended(tracer, TMA, tsc / TSC_PER_CTC & 0xffff, 3);
-		tracer_bytes(tracer, tsc % TSC_PER_CTC, 2);
-	}
+		send_packet(tracer, tsc << 8 | TSC, 8);
+	if (!tracer->options->no_mtc)
+		tracer_extended(tracer, TMA, tsc % TSC_PER_CTC << 24 | (tsc / TSC_PER_CTC & 0xffff),
+				5);
 	tracer_extended(tracer, CBR, tracer->ratio, 2);
 }
 
@@ -163,6 +182,7 @@ void tracer_set_ratio(struct tracer *tracer, unsigned ratio)
 void tracer_psb(struct tracer *tracer, uint64_t ip)
 {
 	tracer_flush(tracer);
+	tracer_fit(tracer, WORD_BYTES);
 	tracer->psb_offset = tracer_offset(tracer);
 	/* perf 6.1 expands the FUP of a PSB+ with the last IP from before it. */
 	tracer->needs_whole_ip = ip && tracer->last_ip >> 32;
@@ -189,10 +209,12 @@ void tracer_psb(struct tracer *tracer, uint64_t ip)
 
 void tracer_start(struct tracer *tracer, uint64_t now)
 {
+	uint64_t period = TICKS_PER_CTC << mtc_shift(tracer->options);
+
 	tracer->now = now;
 	tracer->silent = false;
 	tracer->cycles_sent = cycles_at(tracer, now);
-	tracer->next_mtc = (now / TICKS_PER_MTC + 1) * TICKS_PER_MTC;
+	tracer->next_mtc = (now / period + 1) * period;
 	tracer->return_count = 0;
 	tracer->exec_mode = 0;
 }

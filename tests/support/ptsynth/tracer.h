@@ -80,6 +80,8 @@ void tracer_overflow(struct tracer *tracer, uint64_t ip);
 
 /* Starts a group of packets: sends what is held back, perhaps padding, and the cycle count. */
 void tracer_begin(struct tracer *tracer);
+/* Pads, if the trace is aligned, before a packet of this size that tracer_bytes() will send. */
+void tracer_fit(struct tracer *tracer, size_t size);
 /* These continue a group. An `ip` of 0 is suppressed. */
 void tracer_bytes(struct tracer *tracer, uint64_t value, size_t size);
 void tracer_ip(struct tracer *tracer, enum ip_packet packet, uint64_t ip);

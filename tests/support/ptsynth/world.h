@@ -99,6 +99,10 @@ struct world {
 	int next_pid;
 
 	struct image *programs[PROGRAM_VARIANTS], *exec_program, *libraries[MAX_MAPPINGS], *vdso;
+	struct replayed {
+		struct image *image;
+		struct replay *replay;
+	} * replays; /* by process */
 	struct mapping kernel, guest;
 	uint64_t filter_start, filter_end; /* addresses in the first program */
 	unsigned generations;		   /* of replaced code */
