@@ -10,6 +10,7 @@ from measure import BUILD, PDX, Command, lines, output, race, report, require, v
 
 ONE_STREAM = ["sqlite-large", "lua-large", "zstd-large", "nbody-large"]
 LIBIPT = "libipt, blocks"
+PERF = "perf script --itrace=e"
 
 
 def checked_mix(trace: inputs.Trace, jobs: int) -> Command:
@@ -25,10 +26,16 @@ def checked_libipt(trace: inputs.Trace) -> Command:
     return command
 
 
+def checked_perf(trace: inputs.Trace) -> Command:
+    command: Command = ["perf", "script", "--itrace=e", *trace.arguments()]
+    require(not output(command), "perf decodes it without an error")
+    return command
+
+
 def pt_mix() -> None:
     times = {trace.name: race(checked_libipt(trace), checked_mix(trace, 1), checked_mix(trace, 2))
              for trace in map(inputs.trace, ONE_STREAM)}
-    for jobs, goal in ((1, 25), (2, 40)):
+    for jobs, goal in ((1, 40), (2, 65)):
         mean = geometric_mean(report(f"mix -j{jobs} {name}", LIBIPT, (each[jobs], each[0]))
                               for name, each in times.items())
         print(f"{f'mix -j{jobs}, geometric mean':<100} {mean:6.1f}x{verdict(mean, goal)}")
@@ -41,13 +48,20 @@ def start_up() -> None:
 
 def pt_irregular() -> None:
     trace = inputs.trace("cxx-large")
-    report("mix -j2 cxx-large", LIBIPT, race(checked_mix(trace, 2), checked_libipt(trace)), 20)
+    report("mix -j2 cxx-large", LIBIPT, race(checked_mix(trace, 2), checked_libipt(trace)), 35)
 
 
 def pt_multi() -> None:
     trace = inputs.trace("multi-large")
-    report("mix -j2 multi-large", "perf script --itrace=e",
-           race(checked_mix(trace, 2), ["perf", "script", "--itrace=e", *trace.arguments()]), 25)
+    report("mix -j2 multi-large", PERF, race(checked_mix(trace, 2), checked_perf(trace)), 25)
+
+
+def pt_rough() -> None:
+    for name, peer, command, goal in (("sqlite-rough", LIBIPT, checked_libipt, 16),
+                                      ("lua-rough", PERF, checked_perf, 12),
+                                      ("sqlite-filtered", LIBIPT, checked_libipt, 12)):
+        trace = inputs.trace(name)
+        report(f"mix -j1 {name}", peer, race(checked_mix(trace, 1), command(trace)), goal)
 
 
 def pt_listing() -> None:
@@ -70,5 +84,5 @@ def pt_listing() -> None:
 
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "pt-mix": pt_mix, "pt-irregular": pt_irregular, "pt-multi": pt_multi,
-    "pt-listing": pt_listing, "start-up": start_up,
+    "pt-rough": pt_rough, "pt-listing": pt_listing, "start-up": start_up,
 }

@@ -53,14 +53,22 @@ static inline struct pdx_pt_target *pdx_pt_target_slot(struct pdx_pt_targets *ta
 	}
 }
 
+/* All that the fast path touches, which it can thus reach from one register. */
+struct pdx_pt_fast_path {
+	struct pdx_pt_flow_state state;
+	struct pdx_pt_transitions transitions;
+	struct pdx_pt_passed_time time;
+	const uint8_t *limit;
+	uint64_t last_ip; /* the scanner's, meanwhile */
+	struct pdx_pt_targets targets;
+};
+
 /*
  * Takes packets from the scanner's chunk, starting with `token`, which may be PDX_PT_NO_TOKEN.
- * Stops before a packet that it cannot take, or at `limit`. Returns the token of any outcomes
+ * Stops before a packet that it cannot take, or at the limit. Returns the token of any outcomes
  * that it could not follow. The stack must have its margin.
  */
-unsigned pdx_pt_count_fast_path(struct pdx_pt_flow_state *state, unsigned token,
-				struct pdx_pt_transitions *transitions,
-				struct pdx_pt_targets *targets, struct pdx_pt_scanner *scanner,
-				const uint8_t *limit, struct pdx_pt_passed_time *time);
+unsigned pdx_pt_count_fast_path(struct pdx_pt_fast_path *fast, unsigned token,
+				struct pdx_pt_scanner *scanner);
 
 #endif

@@ -1,30 +1,26 @@
 #include "pt/count/stepper.h"
 
 enum { STACK_BASE = PDX_PT_STACK_SIZE / 2 };
-
-struct bias {
-	const struct pdx_code_range *key;
-	uint64_t bias;
-};
+enum { MOST_PLAIN_BLOCKS = 32 };
 
 bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sink,
 			 struct pdx_pt_damage *damage)
 {
 	stepper->damage = damage;
 	stepper->regions.resolver = sink->request->resolver;
-	stepper->biases = PDX_MAP(struct bias);
+	stepper->biases = PDX_MAP(struct pdx_pt_bias);
 	/* Touch the pages now: a read would map the zero page, whose replacement stalls all
 	 * threads. */
-	explicit_bzero(&stepper->targets, sizeof(stepper->targets));
-	stepper->targets.epoch = 1;
-	stepper->state.top = STACK_BASE;
+	explicit_bzero(&stepper->fast.targets, sizeof(stepper->fast.targets));
+	stepper->fast.targets.epoch = 1;
+	stepper->fast.state.top = STACK_BASE;
 	return pdx_pt_sums_init(&stepper->sums, sink, &stepper->graph) &&
-	       pdx_pt_transitions_init(&stepper->transitions, &stepper->graph, &stepper->sums);
+	       pdx_pt_transitions_init(&stepper->fast.transitions, &stepper->graph, &stepper->sums);
 }
 
 void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper)
 {
-	pdx_pt_transitions_fini(&stepper->transitions);
+	pdx_pt_transitions_fini(&stepper->fast.transitions);
 	pdx_pt_sums_fini(&stepper->sums);
 	pdx_graph_fini(&stepper->graph);
 	pdx_map_fini(&stepper->biases);
@@ -32,8 +28,8 @@ void pdx_pt_stepper_fini(struct pdx_pt_stepper *stepper)
 
 void pdx_pt_stepper_clear_stack(struct pdx_pt_stepper *stepper)
 {
-	stepper->state.top = STACK_BASE;
-	memset(stepper->state.stack, 0, STACK_BASE * sizeof(pdx_pt_block_id));
+	stepper->fast.state.top = STACK_BASE;
+	memset(stepper->fast.state.stack, 0, STACK_BASE * sizeof(pdx_pt_block_id));
 }
 
 /* Moves the calls that the processor can remember back to the middle of the array. */
@@ -49,8 +45,8 @@ static void centre_stack(struct pdx_pt_flow_state *state)
 
 void pdx_pt_stepper_restore_margin(struct pdx_pt_stepper *stepper)
 {
-	if (!pdx_pt_stack_has_margin(stepper->state.top))
-		centre_stack(&stepper->state);
+	if (!pdx_pt_stack_has_margin(stepper->fast.state.top))
+		centre_stack(&stepper->fast.state);
 }
 
 static void lose_ip(struct pdx_pt_stepper *stepper)
@@ -85,18 +81,22 @@ static struct pdx_block *block_at(const struct pdx_pt_stepper *stepper, pdx_pt_b
 
 void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause)
 {
-	bool in_code = stepper->has_ip && pdx_pt_is_block(stepper->state.block);
+	bool in_code = stepper->has_ip && pdx_pt_is_block(stepper->fast.state.block);
 
 	pdx_pt_damage_error(stepper->damage, cause, pdx_pt_segment_offset(stepper->reader),
-			    in_code ? block_at(stepper, stepper->state.block)->code->binary : NULL);
+			    in_code ? block_at(stepper, stepper->fast.state.block)->code->binary
+				    : NULL);
 	lose_ip(stepper);
 }
 
-static uint64_t bias_of(const struct pdx_pt_stepper *stepper, const struct pdx_block *block)
+static uint64_t bias_of(struct pdx_pt_stepper *stepper, const struct pdx_block *block)
 {
-	const struct bias *entry = pdx_map_find(&stepper->biases, &block->code);
+	if (stepper->last_bias.key != block->code) {
+		const struct pdx_pt_bias *entry = pdx_map_find(&stepper->biases, &block->code);
 
-	return entry ? entry->bias : 0;
+		stepper->last_bias = (struct pdx_pt_bias){ block->code, entry ? entry->bias : 0 };
+	}
+	return stepper->last_bias.bias;
 }
 
 static void forget_targets(struct pdx_pt_targets *targets)
@@ -125,27 +125,36 @@ static pdx_pt_block_id look_up(struct pdx_pt_stepper *stepper, uint64_t ip)
 	}
 
 	struct pdx_block *block = pdx_graph_block(&stepper->graph, region, ip, stepper->bits);
-	struct bias *entry = block ? pdx_map_insert(&stepper->biases, &block->code, NULL) : NULL;
+	struct pdx_pt_bias *entry =
+		block ? pdx_map_insert(&stepper->biases, &block->code, NULL) : NULL;
 
-	if (entry)
+	if (entry) {
 		entry->bias = region->bias;
+		stepper->last_bias = *entry;
+	}
 	return id_of(stepper, entry ? block : NULL);
 }
 
 static pdx_pt_block_id locate(struct pdx_pt_stepper *stepper, uint64_t ip)
 {
-	struct pdx_pt_targets *targets = &stepper->targets;
+	struct pdx_pt_targets *targets = &stepper->fast.targets;
 
 	if (targets->count >= PDX_PT_TARGET_SLOTS / 2)
 		forget_targets(targets);
 
 	struct pdx_pt_target *target = pdx_pt_target_slot(targets, ip);
 
-	if (target->epoch != targets->epoch) {
-		*target = (struct pdx_pt_target){ ip, targets->epoch, look_up(stepper, ip) };
+	if (target->epoch == targets->epoch)
+		return target->block;
+
+	pdx_pt_block_id id = look_up(stepper, ip);
+
+	/* Unmapped code may belong to another task, which a fast path would not look for. */
+	if (id && block_at(stepper, id)->code->binary) {
+		*target = (struct pdx_pt_target){ ip, targets->epoch, id };
 		targets->count++;
 	}
-	return target->block;
+	return id;
 }
 
 /*
@@ -154,10 +163,10 @@ static pdx_pt_block_id locate(struct pdx_pt_stepper *stepper, uint64_t ip)
  */
 static void forget_blocks(struct pdx_pt_stepper *stepper)
 {
-	pdx_pt_block_id *calls = &stepper->state.stack[STACK_BASE - PDX_PT_RETURN_DEPTH];
+	pdx_pt_block_id *calls = &stepper->fast.state.stack[STACK_BASE - PDX_PT_RETURN_DEPTH];
 	uint64_t returns[PDX_PT_RETURN_DEPTH] = { 0 };
 
-	centre_stack(&stepper->state);
+	centre_stack(&stepper->fast.state);
 	for (uint32_t i = 0; i < PDX_PT_RETURN_DEPTH; i++) {
 		uint32_t number = pdx_pt_id_number(calls[i]);
 
@@ -172,13 +181,13 @@ static void forget_blocks(struct pdx_pt_stepper *stepper)
 			calls[i] = pdx_pt_id_numbered(i + 1);
 	}
 	memcpy(stepper->old_returns, returns, sizeof(returns));
-	forget_targets(&stepper->targets);
+	forget_targets(&stepper->fast.targets);
 }
 
 void pdx_pt_stepper_set_mode(struct pdx_pt_stepper *stepper, unsigned bits, bool guest)
 {
 	if (bits != stepper->bits || guest != stepper->guest)
-		forget_targets(&stepper->targets);
+		forget_targets(&stepper->fast.targets);
 	stepper->bits = bits;
 	stepper->guest = guest;
 }
@@ -192,7 +201,7 @@ static enum pdx_status change_thread(struct pdx_pt_stepper *stepper)
 				     &owner, stepper->err));
 	if (owner == stepper->sums.owner)
 		return PDX_OK;
-	pdx_pt_transitions_drain(&stepper->transitions);
+	pdx_pt_transitions_drain(&stepper->fast.transitions);
 	return pdx_pt_sums_switch(&stepper->sums, owner, stepper->err);
 }
 
@@ -214,7 +223,7 @@ void pdx_pt_stepper_go_to(struct pdx_pt_stepper *stepper, uint64_t ip, bool new_
 {
 	if (stepper->status == PDX_OK && (new_thread || !stepper->attribution.task))
 		pdx_pt_stepper_find_thread(stepper, ip);
-	stepper->state.block = locate(stepper, ip);
+	stepper->fast.state.block = locate(stepper, ip);
 	stepper->has_ip = stepper->status == PDX_OK;
 }
 
@@ -230,24 +239,24 @@ static struct pdx_block *await_mapping(struct pdx_pt_stepper *stepper, struct pd
 		return block;
 	attribution->earliest = time;
 	pdx_pt_stepper_go_to(stepper, block->address, true);
-	return stepper->has_ip ? block_at(stepper, stepper->state.block) : NULL;
+	return stepper->has_ip ? block_at(stepper, stepper->fast.state.block) : NULL;
 }
 
 /* The block that runs next, which may be faulty. NULL if the stepper is lost. */
 static struct pdx_block *current_block(struct pdx_pt_stepper *stepper)
 {
-	uint32_t number = pdx_pt_id_number(stepper->state.block);
+	uint32_t number = pdx_pt_id_number(stepper->fast.state.block);
 
 	if (stepper->has_ip && !number && stepper->returns_forgotten)
 		lose_ip(stepper);
 	else if (stepper->has_ip && !number)
 		pdx_pt_stepper_fail(stepper, "a compressed return has no call");
 	else if (stepper->has_ip && number < PDX_PT_FIRST_BLOCK)
-		stepper->state.block = locate(stepper, stepper->old_returns[number - 1]);
+		stepper->fast.state.block = locate(stepper, stepper->old_returns[number - 1]);
 	if (!stepper->has_ip)
 		return NULL;
 
-	struct pdx_block *block = block_at(stepper, stepper->state.block);
+	struct pdx_block *block = block_at(stepper, stepper->fast.state.block);
 
 	return block->fault && !block->code->binary ? await_mapping(stepper, block) : block;
 }
@@ -256,7 +265,8 @@ void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_
 			       uint32_t owner)
 {
 	/* A return without a call is an error, which the next step reports. */
-	if (!stepper->sums.edges || (stepper->has_ip && stepper->state.block == PDX_PT_NOWHERE))
+	if (!stepper->sums.edges ||
+	    (stepper->has_ip && stepper->fast.state.block == PDX_PT_NOWHERE))
 		return;
 
 	const struct pdx_block *to = current_block(stepper);
@@ -278,7 +288,7 @@ static pdx_pt_block_id successor(struct pdx_pt_stepper *stepper, struct pdx_bloc
 /* Counts a block, and does to the stack what its branch does. A return moves to its call. */
 static void run_block(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 {
-	struct pdx_pt_flow_state *state = &stepper->state;
+	struct pdx_pt_flow_state *state = &stepper->fast.state;
 
 	pdx_pt_sums_add(&stepper->sums, block, 1);
 	pdx_pt_stepper_restore_margin(stepper);
@@ -322,7 +332,7 @@ static bool needs_packet(const struct pdx_block *block)
 static void pass_direct(struct pdx_pt_stepper *stepper, struct pdx_block *block)
 {
 	run_block(stepper, block);
-	stepper->state.block = successor(stepper, block, block->branch != PDX_INSN_NO_BRANCH);
+	stepper->fast.state.block = successor(stepper, block, block->branch != PDX_INSN_NO_BRANCH);
 	if (block->branch != PDX_INSN_NO_BRANCH)
 		pdx_pt_stepper_count_edge(stepper, block, stepper->sums.owner);
 }
@@ -341,6 +351,32 @@ static struct pdx_block *reach_branch(struct pdx_pt_stepper *stepper)
 	return NULL;
 }
 
+bool pdx_pt_way_is_plain(struct pdx_pt_stepper *stepper, uint64_t ip)
+{
+	if (!pdx_pt_is_block(stepper->fast.state.block))
+		return false;
+
+	struct pdx_block *block = block_at(stepper, stepper->fast.state.block);
+	uint64_t address = ip - bias_of(stepper, block);
+	bool passes = !ip;
+
+	for (unsigned count = 0; block && !block->fault && count < MOST_PLAIN_BLOCKS; count++) {
+		bool taken = block->branch != PDX_INSN_NO_BRANCH;
+
+		if (pdx_block_pushes(block) && !pdx_block_stays(block, false))
+			break;
+		passes = passes || pdx_block_insns_before(block, address) >= 0;
+		/* An interrupt before a VM entry may be none: see pdx_pt_fup_is_false(). */
+		if (needs_packet(block))
+			return passes && block->branch != PDX_INSN_VMENTRY;
+		if (!pdx_block_stays(block, taken))
+			break;
+		block = pdx_graph_follow(&stepper->graph, block, taken);
+		stepper->sums.out_of_memory |= !block;
+	}
+	return false;
+}
+
 bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 {
 	struct pdx_block *block = reach_branch(stepper);
@@ -351,7 +387,7 @@ bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken)
 		return false;
 	run_block(stepper, block);
 	if (block->branch == PDX_INSN_CONDITIONAL)
-		stepper->state.block = successor(stepper, block, taken);
+		stepper->fast.state.block = successor(stepper, block, taken);
 	else if (!taken)
 		pdx_pt_stepper_fail(stepper, "a return meets the outcome 'not taken'");
 	if (taken)

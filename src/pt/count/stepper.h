@@ -12,10 +12,14 @@
 #include "pt/regions.h"
 #include "pt/segment.h"
 
+struct pdx_pt_bias {
+	const struct pdx_code_range *key;
+	uint64_t bias;
+};
+
 struct pdx_pt_stepper {
 	struct pdx_graph graph;
 	struct pdx_pt_sums sums;
-	struct pdx_pt_transitions transitions;
 	struct pdx_pt_damage *damage;
 	const struct pdx_pt_segment_reader *reader;
 	struct pdx_pt_attribution attribution;
@@ -28,13 +32,13 @@ struct pdx_pt_stepper {
 	bool guest;
 	bool has_ip;		/* false while it is lost, or tracing is off */
 	bool returns_forgotten; /* since the latest PSB, for want of code */
-	struct pdx_pt_flow_state state;
 	/* Return addresses from before the mappings changed; the low block ids stand for them. */
 	uint64_t old_returns[PDX_PT_RETURN_DEPTH];
 
 	struct pdx_pt_regions regions;
 	struct pdx_map biases; /* where each piece of code is mapped now */
-	struct pdx_pt_targets targets;
+	struct pdx_pt_bias last_bias;
+	struct pdx_pt_fast_path fast;
 };
 
 /* The stepper starts zeroed. False if memory ran out; it must still be finished. */
@@ -63,6 +67,12 @@ void pdx_pt_stepper_count_edge(struct pdx_pt_stepper *stepper, const struct pdx_
 			       uint32_t owner);
 
 /* Each of these needs a stepper that has an address. */
+
+/*
+ * Whether the way to the next branch that needs a packet is sound, and stays in the same code, so
+ * that no step on it asks for the time. It must pass ip, unless that is 0. Nothing is counted.
+ */
+bool pdx_pt_way_is_plain(struct pdx_pt_stepper *stepper, uint64_t ip);
 
 /* Passes the next branch that takes an outcome. False if one that needs a TIP comes first. */
 bool pdx_pt_step_outcome(struct pdx_pt_stepper *stepper, bool taken);

@@ -6,7 +6,7 @@ _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within
 
 /* A sparse table keeps probing, and so mispredicted branches, rare. */
 enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
-enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = 64 };
+enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = PDX_PT_TOKEN_SLOTS + 64 };
 enum { CACHE_LINE = 64, MOST_TRANSITION_BLOCKS = 255 };
 
 /* The outcomes in a TNT token, which are taken from the highest down. */
@@ -45,11 +45,16 @@ struct path {
 	bool taken; /* the block just passed ended in a taken branch */
 };
 
+static unsigned token_in(uint32_t key)
+{
+	return key * PDX_HASH_INVERSE & 0xff;
+}
+
 static struct path path_of(const struct pdx_pt_transitions *transitions, uint32_t key)
 {
 	return (struct path){ .transitions = transitions,
 			      .block = pdx_graph_at(transitions->graph, pdx_pt_block_index(key)),
-			      .outcomes = outcomes_of(key * PDX_HASH_INVERSE & 0xff) };
+			      .outcomes = outcomes_of(token_in(key)) };
 }
 
 static struct pdx_block *successor(const struct path *path, bool taken)
@@ -187,14 +192,17 @@ static bool allocate(struct pdx_pt_transitions *transitions, size_t count)
 static bool insert(struct pdx_pt_transitions *transitions,
 		   const struct pdx_pt_transition *transition)
 {
-	struct pdx_pt_transition *slot =
-		pdx_pt_first_slot(transitions->slots, transitions->slot_mask, transition->key);
+	unsigned token = token_in(transition->key);
+	pdx_pt_block_id id = pdx_pt_id_numbered(pdx_pt_id_number(transition->key));
+	size_t offset = pdx_pt_block_offset(transitions, id) + pdx_pt_token_offset(token);
+	struct pdx_pt_transition *slot = &transitions->slots[offset / sizeof(*slot)];
 
 	while (slot->key)
 		slot++;
 	if (slot + 1 == transitions->slots + slot_count(transitions) + SPARE_SLOTS)
 		return false;
 	*slot = *transition;
+	slot->end_offset = pdx_pt_block_offset(transitions, slot->end);
 	transitions->count++;
 	if (transition->count)
 		transitions->touched[transitions->touched_count++] = slot;

@@ -16,7 +16,7 @@
 /*
  * A block id is a number below 2^24: a block's index plus PDX_PT_FIRST_BLOCK. The numbers below
  * that stand for addresses whose block has yet to be found. An id is stored multiplied by a hashing
- * constant, so that a transition's key takes one addition, and its slot one mask.
+ * constant, so that a transition's key takes one addition, and its offset one mask.
  */
 typedef uint32_t pdx_pt_block_id;
 
@@ -51,7 +51,7 @@ static inline uint32_t pdx_pt_block_index(pdx_pt_block_id id)
 	return pdx_pt_id_number(id) - PDX_PT_FIRST_BLOCK;
 }
 
-enum { PDX_PT_TRANSITION_PUSHES = 4 };
+enum { PDX_PT_TRANSITION_PUSHES = 3 };
 
 struct pdx_pt_transition {
 	uint32_t key; /* 0 in a free slot */
@@ -65,6 +65,7 @@ struct pdx_pt_transition {
 	uint8_t rest;	     /* the token of the outcomes that it leaves over */
 	uint8_t block_count;
 	pdx_pt_block_id pushes[PDX_PT_TRANSITION_PUSHES];
+	uint32_t end_offset; /* pdx_pt_block_offset() of `end` */
 };
 
 struct pdx_pt_transitions {
@@ -72,7 +73,7 @@ struct pdx_pt_transitions {
 	struct pdx_pt_sums *sums;
 	const struct pdx_pt_config *config;
 	struct pdx_pt_transition *slots; /* linear probing, with spare slots instead of a wrap */
-	uint32_t slot_mask;		 /* from a key to the offset of its first slot, in bytes */
+	uint32_t slot_mask;
 	size_t count;
 	struct pdx_pt_transition **touched; /* the transitions whose count is not 0 */
 	size_t touched_count;
@@ -83,10 +84,22 @@ static inline uint32_t pdx_pt_transition_key(pdx_pt_block_id id, unsigned token)
 	return id + token * PDX_HASH_FACTOR;
 }
 
-static inline struct pdx_pt_transition *pdx_pt_first_slot(struct pdx_pt_transition *slots,
-							  uint32_t slot_mask, uint32_t key)
+/*
+ * A transition's first slot lies at the sum of these two offsets, in bytes. A look-up waits for the
+ * block from the one before, and in this way for nothing else.
+ */
+static inline uint32_t pdx_pt_block_offset(const struct pdx_pt_transitions *transitions,
+					   pdx_pt_block_id id)
 {
-	return (void *)((char *)slots + (key & slot_mask));
+	return id & transitions->slot_mask;
+}
+
+enum { PDX_PT_TOKEN_SLOTS = 1 << 12 };
+
+static inline uint32_t pdx_pt_token_offset(unsigned token)
+{
+	return token * PDX_HASH_FACTOR &
+	       (PDX_PT_TOKEN_SLOTS - 1) * sizeof(struct pdx_pt_transition);
 }
 
 /* False if memory ran out. */

@@ -1,6 +1,7 @@
 /* The counting walker: it acts on the meaning of each packet, between fast paths. */
 #include "pt/count/engine.h"
 #include "pt/count/stepper.h"
+#include "pt/packet/pause.h"
 
 enum { TOKEN_OUTCOMES = 6 };
 /* A byte counts a transition at most six times, so no transition's count can wrap within these. */
@@ -34,29 +35,28 @@ static void go_to(struct walker *walker, uint64_t ip, bool new_thread)
 static unsigned enter_fast_path(struct walker *walker, unsigned token, const uint8_t *limit)
 {
 	struct pdx_pt_stepper *stepper = &walker->stepper;
-	struct pdx_pt_scanner *scanner = &walker->reader.scanner;
-	const uint8_t *start = scanner->next;
-	struct pdx_pt_passed_time time = pdx_pt_allowance(
-		&stepper->attribution.clock, pdx_pt_attribution_time(&stepper->attribution),
-		stepper->attribution.deadline);
 
 	pdx_pt_stepper_restore_margin(stepper);
-	token = pdx_pt_count_fast_path(&stepper->state, token, &stepper->transitions,
-				       &stepper->targets, scanner, limit, &time);
-	pdx_pt_attribution_catch_up(&stepper->attribution, &time, scanner);
-	if (stepper->state.open_return) {
-		uint32_t from = pdx_pt_block_index(stepper->state.open_return);
+	stepper->fast.limit = limit;
+	return pdx_pt_count_fast_path(&stepper->fast, token, &walker->reader.scanner);
+}
+
+static void leave_fast_path(struct walker *walker, size_t bytes)
+{
+	struct pdx_pt_stepper *stepper = &walker->stepper;
+
+	if (stepper->fast.state.open_return) {
+		uint32_t from = pdx_pt_block_index(stepper->fast.state.open_return);
 
 		pdx_pt_stepper_count_edge(stepper, pdx_graph_at(&stepper->graph, from),
 					  stepper->sums.owner);
-		stepper->state.open_return = PDX_PT_NOWHERE;
+		stepper->fast.state.open_return = PDX_PT_NOWHERE;
 	}
-	walker->undrained_bytes += 1 + (uint64_t)(scanner->next - start);
+	walker->undrained_bytes += 1 + bytes;
 	if (walker->undrained_bytes > BYTES_BETWEEN_DRAINS) {
-		pdx_pt_transitions_drain(&stepper->transitions);
+		pdx_pt_transitions_drain(&stepper->fast.transitions);
 		walker->undrained_bytes = 0;
 	}
-	return token;
 }
 
 /* Follows the pending outcomes until they are used up, or one has to wait for a deferred TIP. */
@@ -71,6 +71,7 @@ static void follow_outcomes(struct walker *walker)
 		unsigned left = pdx_pt_outcome_count(
 			enter_fast_path(walker, token, walker->reader.scanner.next));
 
+		leave_fast_path(walker, 0);
 		walker->outcome_count -= count - left;
 		if (!left)
 			continue;
@@ -95,13 +96,61 @@ static bool can_take_fast_path(const struct walker *walker)
 	       pdx_pt_scanner_position(scanner) < walker->reader.end;
 }
 
+/*
+ * Takes a pause after which the same thread goes on in known code. False, with nothing done, for
+ * any other. `most_cycles` is from pdx_pt_cycles_of_task().
+ */
+static bool take_pause(struct walker *walker, uint64_t most_cycles)
+{
+	struct pdx_pt_stepper *stepper = &walker->stepper;
+	struct pdx_pt_scanner *scanner = &walker->reader.scanner;
+	struct pdx_pt_pause pause;
+
+	if (!pdx_pt_read_pause(&walker->reader.rules, scanner, stepper->fast.limit,
+			       &stepper->fast.time, &pause) ||
+	    pause.cycles >= most_cycles || !pdx_pt_way_is_plain(stepper, pause.interrupt_ip))
+		return false;
+	if (pause.interrupt_ip) {
+		/* The next packet counts all of the way, as if it had not been interrupted. */
+		if (pause.enable_ip != pause.interrupt_ip || !pause.branches_next)
+			return false;
+	} else {
+		const struct pdx_pt_target *target =
+			pdx_pt_target_slot(&stepper->fast.targets, pause.enable_ip);
+
+		if (target->epoch != stepper->fast.targets.epoch)
+			return false;
+		scanner->next = pause.disabled;
+		pdx_pt_step_out(stepper, (struct pdx_pt_meaning){ .action = PDX_PT_DO_DISABLE,
+								  .ip = pause.disable_ip });
+		stepper->fast.state.block = target->block;
+		stepper->has_ip = stepper->status == PDX_OK;
+	}
+	scanner->next = pause.end;
+	scanner->last_ip = pause.enable_ip;
+	stepper->fast.time = pause.time;
+	return stepper->has_ip;
+}
+
 static void take_fast_path(struct walker *walker)
 {
+	struct pdx_pt_attribution *attribution = &walker->stepper.attribution;
 	const struct pdx_pt_scanner *scanner = &walker->reader.scanner;
 	size_t size = (size_t)(scanner->end - scanner->next) - PDX_PT_FAST_PATH_SLACK;
-	unsigned token = enter_fast_path(walker, PDX_PT_NO_TOKEN,
-					 scanner->next + PDX_MIN(size, LONGEST_FAST_PATH));
+	const uint8_t *start = scanner->next, *limit = start + PDX_MIN(size, LONGEST_FAST_PATH);
+	struct pdx_pt_passed_time *time = &walker->stepper.fast.time;
+	unsigned token;
 
+	*time = pdx_pt_allowance(&attribution->clock, pdx_pt_attribution_time(attribution),
+				 attribution->deadline);
+
+	uint64_t most_cycles = pdx_pt_cycles_of_task(attribution, time);
+
+	do
+		token = enter_fast_path(walker, PDX_PT_NO_TOKEN, limit);
+	while (!token && take_pause(walker, most_cycles));
+	pdx_pt_attribution_catch_up(attribution, time, scanner);
+	leave_fast_path(walker, (size_t)(scanner->next - start));
 	walker->outcomes = token >> 1;
 	walker->outcome_count = pdx_pt_outcome_count(token);
 	follow_outcomes(walker);
@@ -256,7 +305,7 @@ static enum pdx_status deliver(void *worker, struct pdx_error *err)
 {
 	struct walker *walker = worker;
 
-	pdx_pt_transitions_drain(&walker->stepper.transitions);
+	pdx_pt_transitions_drain(&walker->stepper.fast.transitions);
 	return pdx_pt_sums_deliver(&walker->stepper.sums, err);
 }
 

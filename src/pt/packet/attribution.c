@@ -4,6 +4,7 @@
 enum { MOST_PASSED_PERIODS = 255 };
 /* Switch records come in pairs, and in a CPU-wide recording the idle task has its own. */
 enum { MOST_SKIPPED_SWITCHES = 4 };
+enum { ROUNDING_NANOSECONDS = 4 };
 enum { MOST_TRIED_TASKS = 64 };
 
 /* Something traced is running, so a time between two tasks belongs to the later one. */
@@ -138,7 +139,7 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 	struct pdx_pt_clock *clock = &attribution->clock;
 
 	/* Branches, modes and padding tell no time. */
-	if (packet->kind < PDX_PT_TSC)
+	if (packet->kind < PDX_PT_TSC || !clock->config->timed)
 		return;
 
 	struct pdx_pt_scanner blind = *scanner;
@@ -157,9 +158,15 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 void pdx_pt_attribution_find_task(struct pdx_pt_attribution *attribution,
 				  const struct pdx_pt_chunk *chunk, uint64_t ip)
 {
-	attribution->task = pdx_pt_task_at(
-		attribution->machine, attribution->clock.config, attribution->stream, chunk, ip,
-		pdx_pt_attribution_time(attribution), &attribution->deadline);
+	const struct pdx_machine *machine = attribution->machine;
+	const struct pdx_pt_stream *stream = attribution->stream;
+	uint64_t time = pdx_pt_attribution_time(attribution), until;
+
+	attribution->task = pdx_pt_task_at(machine, attribution->clock.config, stream, chunk, ip,
+					   time, &attribution->deadline);
+	attribution->by_address =
+		time == PDX_NO_TIME && stream->tid != PDX_NO_ID &&
+		attribution->task != pdx_machine_task(machine, stream->tid, PDX_NO_TIME, &until);
 	attribution->overdue = false;
 }
 
@@ -191,4 +198,25 @@ void pdx_pt_attribution_catch_up(struct pdx_pt_attribution *attribution,
 		pdx_pt_attribution_take(attribution, &mtc, scanner);
 	if (passed->cycles)
 		pdx_pt_attribution_take(attribution, &cyc, scanner);
+}
+
+uint64_t pdx_pt_cycles_of_task(const struct pdx_pt_attribution *attribution,
+			       const struct pdx_pt_passed_time *allowance)
+{
+	const struct pdx_pt_clock *clock = &attribution->clock;
+	uint64_t time = pdx_pt_attribution_time(attribution);
+
+	if (time == PDX_NO_TIME)
+		return attribution->by_address ? 0 : UINT64_MAX;
+	if (time >= attribution->deadline)
+		return 0;
+
+	double spare = (double)(attribution->deadline - time) - ROUNDING_NANOSECONDS;
+	double cycle = pdx_pt_cycle_length(clock);
+
+	if (clock->crystal.tied)
+		spare -= allowance->periods_left * pdx_pt_period_length(clock->config);
+	if (spare <= 0)
+		return 0;
+	return spare < cycle * 0x1p63 ? (uint64_t)(spare / cycle) : UINT64_MAX;
 }

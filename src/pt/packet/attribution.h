@@ -61,7 +61,8 @@ struct pdx_pt_attribution {
 	const struct pdx_task *task; /* NULL until it is first looked up */
 	uint64_t earliest;	     /* the time is no less, as pdx_pt_await_mapping() has shown */
 	uint64_t deadline;	     /* a walker lowers it when its mappings expire sooner */
-	bool overdue;		     /* an MTC or TSC packet has passed the deadline */
+	bool by_address; /* the task is not the last of its thread, and only addresses say so */
+	bool overdue;	 /* an MTC or TSC packet has passed the deadline */
 };
 
 struct pdx_pt_attribution pdx_pt_attribution(const struct pdx_machine *machine,
@@ -94,5 +95,12 @@ struct pdx_pt_passed_time pdx_pt_allowance(const struct pdx_pt_clock *clock, uin
 void pdx_pt_attribution_catch_up(struct pdx_pt_attribution *attribution,
 				 const struct pdx_pt_passed_time *passed,
 				 const struct pdx_pt_scanner *scanner);
+
+/*
+ * While a fast path with this fresh allowance has summed up fewer cycles than these, a look-up at
+ * mapped code on the same side of the kernel's edge would find the same task again.
+ */
+uint64_t pdx_pt_cycles_of_task(const struct pdx_pt_attribution *attribution,
+			       const struct pdx_pt_passed_time *allowance);
 
 #endif

@@ -2,8 +2,6 @@
 
 /* How far after a PSB+ a TIP.PGE can show that its FUP was false. */
 enum { MOST_PACKETS_BEFORE_PGE = 6 };
-/* How far an overflow's packet can lie before the one that says where tracing resumes. */
-enum { MOST_BYTES_AFTER_OVF = 96 };
 enum { MOST_BLOCKS_BEFORE_ABORT = 256 };
 
 static uint64_t ip_of(const struct pdx_pt_packet *packet)
@@ -231,8 +229,10 @@ static bool follows_hidden_overflow(const struct pdx_pt_rules *rules,
 
 	size_t before = (size_t)(packet->position - chunk->position);
 	const uint8_t *end = chunk->bytes + before, *last = end;
-	const uint8_t *first = end - PDX_MIN(before - 2, MOST_BYTES_AFTER_OVF);
+	const uint8_t *first = end - PDX_MIN(before - 2, PDX_PT_MOST_BYTES_AFTER_OVF);
 
+	if (!pdx_pt_may_follow_hidden_overflow(rules->config, chunk, end))
+		return false;
 	while ((last = memrchr(first, 0xf3, (size_t)(last - first))))
 		if (splits_cyc(last - 2))
 			return is_last_before(*scanner, last - 2, end);

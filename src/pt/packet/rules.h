@@ -94,6 +94,28 @@ static inline bool pdx_pt_rules_are_idle(const struct pdx_pt_rules *rules)
 	       !rules->claims;
 }
 
+/* How far an overflow's packet can lie before the one that says where tracing resumes. */
+enum { PDX_PT_MOST_BYTES_AFTER_OVF = 96 };
+
+/* A quick test for erratum SKD007: false if the packet here cannot be the first after an OVF. */
+static inline bool pdx_pt_may_follow_hidden_overflow(const struct pdx_pt_config *config,
+						     const struct pdx_pt_chunk *chunk,
+						     const uint8_t *packet)
+{
+	if (!(config->errata & PDX_PT_SKD007))
+		return false;
+	if (packet - chunk->bytes <= PDX_PT_MOST_BYTES_AFTER_OVF)
+		return true;
+
+	const uint8_t *bytes = packet - PDX_PT_MOST_BYTES_AFTER_OVF - 1;
+	uint8_t found = 0;
+
+	/* Without an early exit, the compiler compares many bytes at once. */
+	for (size_t i = 0; i < PDX_PT_MOST_BYTES_AFTER_OVF; i++)
+		found |= (uint8_t)((bytes[i] == 0x02) & (bytes[i + 1] == 0xf3));
+	return found;
+}
+
 /* The psb_ip with which the open PSB+ will end. */
 uint64_t pdx_pt_peek_psb_ip(struct pdx_pt_rules rules, struct pdx_pt_scanner ahead);
 

@@ -20,6 +20,11 @@ static inline bool pdx_pt_is_tip(unsigned byte)
 	return (byte & 0x1f) == 0x0d;
 }
 
+static inline bool pdx_pt_is_token(unsigned byte)
+{
+	return (unsigned)pdx_pt_is_short_tnt(byte) | pdx_pt_is_tip(byte);
+}
+
 static inline bool pdx_pt_is_cyc(unsigned byte)
 {
 	return (byte & 3) == 3;
@@ -87,6 +92,32 @@ static inline size_t pdx_pt_read_cyc(const uint8_t *bytes, unsigned *cycles)
 static inline size_t pdx_pt_read_padding(const uint8_t *bytes)
 {
 	return (size_t)__builtin_ctzll(pdx_load64(bytes) | UINT64_C(1) << 56) / 8;
+}
+
+/* Returns the size of a CYC, MTC or PAD packet; 0 for any other, or one that `time` forbids. */
+static inline size_t pdx_pt_pass_timing(const uint8_t *bytes, struct pdx_pt_passed_time *time)
+{
+	unsigned first = bytes[0];
+
+	if (pdx_pt_is_cyc(first)) {
+		unsigned cycles;
+		size_t size = pdx_pt_read_cyc(bytes, &cycles);
+
+		time->cycles += size ? cycles : 0;
+		return size;
+	}
+	if (pdx_pt_is_mtc(first)) {
+		int left = time->periods_left - (uint8_t)(bytes[1] - time->mtc - 1) - 1;
+
+		if (left < 0)
+			return 0;
+		time->periods_left = left;
+		time->mtc = bytes[1];
+		time->mtc_passed = true;
+		time->cycles = 0;
+		return 2;
+	}
+	return first ? 0 : pdx_pt_read_padding(bytes);
 }
 
 #endif

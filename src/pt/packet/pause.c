@@ -1,0 +1,105 @@
+#include "pt/packet/pause.h"
+
+enum { OPCODE_MASK = 0x1f, TIP_PGD = 0x01, TIP_PGE = 0x11, FUP = 0x1d, MODE = 0x99 };
+
+struct reader {
+	const uint8_t *next, *limit;
+	uint64_t last_ip;
+	struct pdx_pt_passed_time time;
+};
+
+#define INLINED static inline __attribute__((always_inline))
+
+/* False at the limit. */
+INLINED bool pass_timing(struct reader *reader)
+{
+	while (reader->next < reader->limit) {
+		reader->next += pdx_pt_read_padding(reader->next);
+
+		size_t size = pdx_pt_pass_timing(reader->next, &reader->time);
+
+		if (!size)
+			return reader->next < reader->limit;
+		reader->next += size;
+	}
+	return false;
+}
+
+static bool comes(const struct reader *reader, unsigned opcode)
+{
+	return (*reader->next & OPCODE_MASK) == opcode;
+}
+
+/* Returns 0 if the packet has no address, or one across the kernel's edge. */
+INLINED uint64_t take_ip(struct reader *reader)
+{
+	size_t size = pdx_pt_read_tip(reader->next, reader->last_ip, &reader->last_ip);
+
+	reader->next += size;
+	return size ? reader->last_ip : 0;
+}
+
+static bool restates_mode(const uint8_t *bytes, const struct pdx_pt_mode *mode)
+{
+	struct pdx_pt_packet packet;
+
+	pdx_pt_packet_decode(bytes, PDX_PT_LONGEST_PACKET, 0, &packet);
+	return packet.kind == PDX_PT_MODE_EXEC && packet.detail == mode->bits &&
+	       packet.flag == mode->interrupts;
+}
+
+INLINED bool read_stop(struct reader *reader, const struct pdx_pt_rules *rules,
+		       const struct pdx_pt_chunk *chunk, struct pdx_pt_pause *pause)
+{
+	pause->interrupt_ip = pause->disable_ip = 0;
+	if (comes(reader, FUP)) {
+		if (pdx_pt_may_follow_hidden_overflow(rules->config, chunk, reader->next))
+			return false;
+		pause->interrupt_ip = take_ip(reader);
+		if (!pause->interrupt_ip || !pass_timing(reader))
+			return false;
+	}
+	if (*reader->next == TIP_PGD) {
+		reader->next++;
+		return true;
+	}
+	if (comes(reader, TIP_PGD))
+		pause->disable_ip = take_ip(reader);
+	return pause->disable_ip;
+}
+
+INLINED bool read_start(struct reader *reader, const struct pdx_pt_rules *rules,
+			const struct pdx_pt_chunk *chunk, struct pdx_pt_pause *pause)
+{
+	if (!pass_timing(reader))
+		return false;
+	if (*reader->next == MODE && restates_mode(reader->next, &rules->mode)) {
+		reader->next += 2;
+		if (!pass_timing(reader))
+			return false;
+	}
+	if (!comes(reader, TIP_PGE) ||
+	    pdx_pt_may_follow_hidden_overflow(rules->config, chunk, reader->next))
+		return false;
+	pause->enable_ip = take_ip(reader);
+	return pause->enable_ip;
+}
+
+bool pdx_pt_read_pause(const struct pdx_pt_rules *rules, const struct pdx_pt_scanner *scanner,
+		       const uint8_t *limit, const struct pdx_pt_passed_time *time,
+		       struct pdx_pt_pause *pause)
+{
+	struct reader reader = { scanner->next, limit, scanner->last_ip, *time };
+
+	if (reader.next >= limit || rules->aborting ||
+	    !read_stop(&reader, rules, scanner->chunk, pause))
+		return false;
+	pause->disabled = reader.next;
+	if (!read_start(&reader, rules, scanner->chunk, pause))
+		return false;
+	pause->cycles = reader.time.cycles;
+	pause->branches_next = pass_timing(&reader) && pdx_pt_is_token(*reader.next);
+	pause->end = reader.next;
+	pause->time = reader.time;
+	return true;
+}
