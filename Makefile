@@ -33,7 +33,7 @@ CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o)
 
 # A source file embeds FILE by including "FILE.inc", a list of its bytes.
-EMBEDDED := $(wildcard formats/lifters/* src/export/html/web/*)
+EMBEDDED := $(wildcard formats/lifters/* src/export/html/web/* src/output/web/*)
 EMBEDDED_LISTS := $(EMBEDDED:%=$(BUILD)/embed/%.inc)
 
 # For a target that installs packages and then builds: on all cores, unless -j was given.

@@ -77,7 +77,7 @@ void pdx_flame_layout_fini(struct pdx_flame_layout *layout);
 enum pdx_status pdx_flame_write_folded(const struct pdx_flame *flame, size_t top,
 				       struct pdx_out *out, struct pdx_error *err);
 
-/* An SVG document without scripts. unit is in the singular: "sample". */
+/* An SVG document, whose script only adds zoom and search. unit is in the singular: "sample". */
 enum pdx_status pdx_flame_write_svg(const struct pdx_flame *flame, const char *title,
 				    const char *unit, struct pdx_out *out, struct pdx_error *err);
 

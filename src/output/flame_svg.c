@@ -1,7 +1,17 @@
-/* A flame graph as plain SVG. Each frame's title gives its whole name and its count. */
+/* A flame graph as SVG, from the top down. Each frame's title gives its whole name and its count.
+ */
+#include <inttypes.h>
+
 #include "output/escape.h"
 #include "output/flame.h"
+#include "output/name.h"
 #include "output/real.h"
+#include "output/script.h"
+
+static const unsigned char svg_js[] = {
+#include "src/output/web/svg.js.inc"
+	0
+};
 
 enum {
 	WIDTH = 1200,
@@ -55,7 +65,7 @@ static void write_label(struct pdx_out *out, const char *name, double x, double 
 
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out clipped = pdx_out_to_memory();
 
-	pdx_write_clipped(&clipped, name, (size_t)room);
+	pdx_write_name(&clipped, name, (size_t)room);
 
 	const char *label = pdx_out_text(&clipped);
 
@@ -75,11 +85,12 @@ static void write_box(const struct drawing *drawing, const struct pdx_flame_box 
 {
 	struct pdx_out *out = drawing->out;
 	double x = MARGIN + pixels(drawing, box->start), width = pixels(drawing, box->total);
-	double y = (double)(drawing->height - MARGIN - (row + 1) * ROW);
+	double y = (double)(HEADER + row * ROW);
 	char percent[PDX_NUMBER_SIZE] = { 0 };
 
 	pdx_put_fixed(percent, 100 * pdx_share(box->total, drawing->total), 2);
-	pdx_out_string(out, "<g><title>");
+	pdx_out_printf(out, "<g data-frame=\"%zu %" PRIu64 " %" PRIu64 "\"><title>", row,
+		       box->start, box->total);
 	pdx_write_xml(out, box->name);
 	pdx_out_printf(out, " (%s %s%s, %s%%)</title><rect", PDX_GROUPED(box->total), drawing->unit,
 		       pdx_plural(box->total), percent);
@@ -99,12 +110,13 @@ static void write_header(const struct drawing *drawing, const char *title, size_
 	pdx_out_printf(out,
 		       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
-		       "viewBox=\"0 0 %d %zu\" font-family=\"monospace\" font-size=\"12\">\n"
+		       "viewBox=\"0 0 %d %zu\" font-family=\"monospace\" font-size=\"12\"%s>\n"
 		       "<style>g:hover rect { stroke: #000 } g text { pointer-events: none }"
 		       "</style>\n"
 		       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfcf8\"/>\n"
 		       "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">",
-		       WIDTH, drawing->height, WIDTH, drawing->height, MARGIN);
+		       WIDTH, drawing->height, WIDTH, drawing->height,
+		       left_out ? " data-partial=\"\"" : "", MARGIN);
 	pdx_write_xml(out, title);
 	pdx_out_printf(out, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">%s %s%s", MARGIN,
 		       PDX_GROUPED(drawing->total), drawing->unit, pdx_plural(drawing->total));
@@ -133,6 +145,9 @@ enum pdx_status pdx_flame_write_svg(const struct pdx_flame *flame, const char *t
 	write_box(&drawing, &(struct pdx_flame_box){ .name = "all", .total = layout.total }, 0);
 	pdx_vec_each (box, &layout.boxes)
 		write_box(&drawing, box, (size_t)box->depth + 1);
-	pdx_out_string(out, "</svg>\n");
+	pdx_out_string(out, "<script><![CDATA[\n\"use strict\";\n(() => {\n");
+	pdx_write_shared_scripts(out);
+	pdx_write_script(out, svg_js);
+	pdx_out_string(out, "})();\n]]></script>\n</svg>\n");
 	return PDX_OK;
 }

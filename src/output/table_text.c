@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "output/colour.h"
 #include "output/escape.h"
+#include "output/name.h"
 #include "output/real.h"
 #include "output/table.h"
 
@@ -16,7 +17,7 @@ enum {
 
 struct column_layout {
 	size_t width, most_width;
-	bool numeric;
+	bool numeric, of_source;
 	double largest_share;
 };
 
@@ -82,6 +83,7 @@ static struct column_layout lay_out(const struct pdx_table *table, size_t index,
 	struct column_layout layout = {
 		.width = style->no_header ? 0 : pdx_plain_width(heading_of(column)),
 		.most_width = column->most_width ? column->most_width : SIZE_MAX,
+		.of_source = pdx_equal(column->name, "source"),
 	};
 
 	layout.width = PDX_MAX(layout.width, column->least_width);
@@ -105,6 +107,15 @@ static void catch_up(struct line *line)
 	line->spaces = 0;
 }
 
+/* Where a source line is missing, "in FUNCTION" stands for it. */
+static size_t write_fitting(struct pdx_out *out, const char *text,
+			    const struct column_layout *layout)
+{
+	if (layout->most_width == SIZE_MAX || (layout->of_source && !pdx_starts_with(text, "in ")))
+		return pdx_write_clipped(out, text, layout->most_width);
+	return pdx_write_name(out, text, layout->most_width);
+}
+
 static void write_field(struct line *line, const char *text, const struct column_layout *layout)
 {
 	size_t width = pdx_plain_width(text);
@@ -115,7 +126,7 @@ static void write_field(struct line *line, const char *text, const struct column
 	if (*text) {
 		catch_up(line);
 		padding += width > layout->most_width ? layout->most_width : width;
-		padding -= pdx_write_clipped(line->out, text, layout->most_width);
+		padding -= write_fitting(line->out, text, layout);
 	}
 	line->spaces += layout->numeric ? 0 : padding;
 }

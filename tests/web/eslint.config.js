@@ -19,12 +19,12 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "write"];
 
 export default [
 	{
-		files: ["src/export/html/web/*.js"],
+		files: ["src/export/html/web/*.js", "src/output/web/*.js"],
 		languageOptions: { globals: globals.browser },
 		rules: {
 			...scriptRules,
 			"no-restricted-properties": ["error", ...markup.map((property) => ({ property }))],
-			// html_page.c joins the scripts by dropping the lines that start with "import".
+			// src/output/script.c joins the scripts by dropping the lines that start with "import".
 			"object-curly-newline": ["error", { ImportDeclaration: "never" }],
 		},
 	},

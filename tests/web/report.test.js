@@ -1,94 +1,18 @@
-// Uses reports as a reader would. Every test also fails on a console message or a request.
+// Uses reports as a reader would.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, before, describe, test } from "node:test";
-import { launch, makeReport, openReport, pdx, scratch } from "./browser.js";
+import { describe, test } from "node:test";
+import { pdx, scratch } from "./browser.js";
 import { HOSTILE, writeHostileCapture } from "./hostile.js";
 import { writeRuntimeCalls } from "./lifted.js";
-
-const FRACTAL = ["--symfs", "test-data/samples/symfs", "test-data/samples/fractal.data"];
-const RIPPLE = ["--symfs", "test-data/pt/symfs", "test-data/pt/ripple.data"];
-const GAME = ["--symfs", "test-data/lifted/symfs", "test-data/lifted/game-pt.data"];
-const TRACES = join(process.env.SHARED ?? "../shared", "pt");
-
-let browser;
-
-async function withReport(words, use, options = {}) {
-	const path = makeReport(...words);
-	const { page, complaints } = await openReport(browser, path, options);
-	try {
-		await use(page, path);
-	} finally {
-		await page.close();
-		assert.deepEqual(complaints, []);
-	}
-}
-
-const json = (...words) => JSON.parse(pdx(...words, "--format", "json"));
-const grouped = (count) => count.toLocaleString("en-US");
-const twoDecimals = (number) =>
-	number.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const numberIn = (text) => Number(text.replaceAll(",", ""));
-const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-const card = (page, name) => page.getByRole("region", { name, exact: true });
-const link = (within, name) => within.getByRole("link", { name, exact: true }).first();
-const frame = (page, name) => page.locator(".flame").getByTitle(name, { exact: true }).first();
-const shown = (page) => page.locator("main").innerText();
-
-/** Does something that leads to another view, and waits until that is there. */
-async function leave(page, act) {
-	const old = await page.locator(".cards").elementHandle();
-	await act();
-	await page.waitForFunction((node) => !node.isConnected, old);
-}
-
-const follow = (page, target) => leave(page, () => target.click());
-const openTab = (page, name) => follow(page, link(page.locator("nav"), name));
-
-/** Returns the text of each view. */
-async function visitTabs(page, check = () => {}) {
-	const texts = {};
-	for (const name of await page.locator("nav a:visible").allInnerTexts()) {
-		await openTab(page, name);
-		await check();
-		texts[name] = await shown(page);
-		assert.doesNotMatch(texts[name], /\b(NaN|undefined|null|false)\b|\[object/);
-	}
-	return texts;
-}
-
-/** Every row of a card's table, as the texts under the given headings. */
-async function rowsOf(within, ...names) {
-	const more = within.getByRole("button", { name: "Show more" });
-	while (await more.isVisible()) await more.click();
-	const headings = await within.locator("th").allTextContents();
-	const rows = await within.locator("tbody tr").evaluateAll((nodes) =>
-		nodes.map((row) => [...row.cells].map((cell) => cell.textContent)));
-	for (const name of names) assert.ok(headings.includes(name), `${name} among ${headings}`);
-	return rows.map((cells) => names.map((name) => cells[headings.indexOf(name)]));
-}
-
-const columnOf = async (within, name) => (await rowsOf(within, name)).flat();
-const expected = (rows, key) => rows.map((row) => [String(row[key]), grouped(row.count)]);
-
-function tsvSum(path, name) {
-	const [names, ...rows] = readFileSync(path, "utf8").trim().split("\n").map((line) => line.split("\t"));
-	return sum(rows.map((cells) => Number(cells[names.indexOf(name)])));
-}
-
-/** The samples that perf script found in stacks with such a frame. */
-function samplesUnder(pattern) {
-	const lines = readFileSync("test-data/samples/fractal.folded", "utf8").trim().split("\n");
-	return sum(lines.filter((line) => pattern.test(line)).map((line) => Number(line.split(" ")[1])));
-}
+import { FRACTAL, GAME, RIPPLE, TRACES, card, columnOf, expected, follow, frame, grouped, json } from "./reader.js";
+import { leave, link, numberIn, openTab, rowsOf, samplesUnder, shown, sum, tsvSum } from "./reader.js";
+import { twoDecimals, useBrowser, visitTabs, withReport } from "./reader.js";
 
 describe("the HTML report", () => {
-	before(async () => {
-		browser = await launch();
-	});
-	after(() => browser.close());
+	useBrowser();
 
 	test("opens on the overview and its trust", () => withReport(FRACTAL, async (page) => {
 		const { trust } = json("analyze", ...FRACTAL);
@@ -126,7 +50,8 @@ describe("the HTML report", () => {
 			await follow(page, link(card(page, chart), value));
 			assert.deepEqual(await table("Functions", "function"), expected(by("symbol"), "symbol").sort());
 			await follow(page, link(page, symbol));
-			assert.deepEqual(await table("Source lines", "line"), within("line").sort());
+			assert.deepEqual(await table("Source lines", "line"), expected(by("symbol,outer_line")
+				.filter((row) => row.symbol === symbol), "outer_line").sort());
 			assert.deepEqual(await table("Instructions", "address"), within("address").sort());
 
 			await follow(page, link(page, "Show the whole function"));
@@ -142,8 +67,7 @@ describe("the HTML report", () => {
 		const [{ line, count }] = json("lines", ...FRACTAL).rows;
 		await openTab(page, "Lines");
 		await follow(page, link(page, String(line)));
-		assert.deepEqual((await columnOf(card(page, "Source lines"), "source")).map((text) => text.trim()),
-			[source[line - 1].trim()]);
+		assert.equal(await page.locator(".lead code").innerText(), source[line - 1].trim());
 		assert.equal(sum((await columnOf(card(page, "Instructions"), "samples")).map(numberIn)), count);
 	}));
 
@@ -177,7 +101,7 @@ describe("the HTML report", () => {
 
 		// hash_tree calls itself, and must count once.
 		await page.getByRole("searchbox").fill("HASH");
-		assert.equal(await page.locator(".matches").innerText(), `${(100 * share).toFixed(2)}% in matching frames`);
+		assert.match(await page.locator(".matches").innerText(), RegExp(`^${(100 * share).toFixed(2)}% of all in`));
 		assert.equal(await page.locator(".found").first().getAttribute("title"), "hash_tree");
 		await follow(page, link(page, "Instruction mix"));
 		assert.ok(await frame(page, "FMA").isVisible());
@@ -199,7 +123,7 @@ describe("the HTML report", () => {
 			for (const key of keys) await page.keyboard.press(key);
 		};
 		await leave(page, () => press("3"));
-		await press("/", "t", "Tab", "Tab", "ArrowDown", "ArrowRight", "Enter");
+		await press("/", "t", "Tab", "Tab", "Tab", "ArrowDown", "ArrowRight", "Enter");
 		assert.equal(await page.getByRole("searchbox").inputValue(), "t");
 		assert.equal(await frame(page, "draw_row").count(), 0);
 		await press("Escape", ...Array(5).fill("ArrowDown"));
@@ -208,7 +132,7 @@ describe("the HTML report", () => {
 		await leave(page, () => press("Tab", "Enter"));
 		assert.match(await shown(page), /Showing only AVX\b/);
 		await leave(page, () => press("6"));
-		await press("Tab", "ArrowDown", "End");
+		await press("Tab", "Tab", "Tab", "Tab", "ArrowDown", "End");
 		assert.match(await page.locator(".status").innerText(), /^summarise at 25/);
 	}));
 
@@ -217,6 +141,8 @@ describe("the HTML report", () => {
 			Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)) < 128);
 		assert.ok(await isDark());
 		await page.getByRole("button", { name: "Light theme" }).click();
+		assert.ok(!await isDark());
+		await page.reload();
 		assert.ok(!await isDark());
 		await page.keyboard.press("t");
 		assert.ok(await isDark());
@@ -284,6 +210,9 @@ describe("the HTML report", () => {
 				[["70.00", "17.50", "20.00"]]);
 			assert.deepEqual(await columnOf(card(page, "Mean bandwidth by task"), "name"), ["<u>job"]);
 			assert.ok(await page.locator(".plot svg").isVisible());
+			await page.getByText("As a table").click();
+			assert.deepEqual(await card(page, "Bandwidth over time").locator("tbody td").allInnerTexts(),
+				["0.00", "1.00", "10.00", "1.00", "4.00", "20.00"]);
 		});
 	});
 
@@ -295,6 +224,7 @@ describe("the HTML report", () => {
 			assert.deepEqual((await columnOf(flows, "bytes")).map(numberIn).sort(),
 				lines.map((line) => Number(line.split(",").pop())).sort());
 			assert.equal(await flows.locator(".flows path").count(), lines.length);
+			assert.match(await flows.innerText(), /Grouped by function, over all threads, as by pdx comm --groupby s/);
 		});
 	});
 
@@ -323,6 +253,11 @@ describe("the HTML report", () => {
 
 	test("nothing resolved", () => withReport(["--symfs", join(scratch, "void"), FRACTAL[2]], async (page) => {
 		assert.match((await visitTabs(page)).Overview, /Loss\s+100% of the samples are \[unknown\]/);
+		await openTab(page, "Overview");
+		assert.equal(await page.locator(".loss").count(), 1);
+		assert.ok((await card(page, "Hot functions").boundingBox()).y < (await page.locator(".loss").boundingBox()).y);
+		await page.getByRole("button", { name: /loss.*how far to trust it/ }).click();
+		assert.equal(await page.locator(":focus h2").innerText(), "How far to trust it");
 		await openTab(page, "Functions");
 		const rows = await rowsOf(card(page, "Functions"), "function", "samples");
 		for (const [name] of rows) assert.match(name, / \(file offset 0x[0-9a-f]+\)$/);
@@ -403,6 +338,7 @@ describe("the HTML report", () => {
 				const code = card(page, "Instructions");
 				const [, missing = "0"] = (await code.innerText()).match(/small rows with ([\d,]+)/) ?? [];
 				assert.equal(sum([missing, ...await columnOf(code, "instructions")].map(numberIn)), numberIn(count));
+				if (missing !== "0") assert.ok((await code.innerText()).includes(`pdx annotate ${symbol}.`));
 			});
 		});
 	}

@@ -10,7 +10,7 @@ $(WEB_TOOLS)/.package-lock.json: tests/web/package-lock.json
 
 lint-web: $(WEB_TOOLS)/.package-lock.json
 	$(WEB_TOOLS)/.bin/eslint --config tests/web/eslint.config.js --max-warnings 0 \
-		src/export/html/web/* tests/web/*.js
+		src/export/html/web/* src/output/web/* tests/web/*.js
 	$(WEB_TOOLS)/.bin/tsc --project tests/web
 
 # CHROMIUM names the browser, if it is not the chromium on PATH.
@@ -20,7 +20,7 @@ web-browser: $(WEB_TOOLS)/.package-lock.json
 # ONLY selects tests by name: make check-web ONLY=flame
 check-web: $(BUILD)/pdx web-browser
 	PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED)) \
-		node --test-reporter=spec $(if $(ONLY),--test-name-pattern='$(ONLY)') tests/web/report.test.js
+		node --test-reporter=spec $(if $(ONLY),--test-name-pattern='$(ONLY)') tests/web/all.js
 
 report-picture: $(BUILD)/pdx web-browser
 	PDX_BUILD=$(abspath $(BUILD)) node tests/web/screenshot.js docs/report.png

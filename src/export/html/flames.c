@@ -64,6 +64,7 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	pdx_json_string(json, "name", graph->name);
 	pdx_json_count(json, "total", layout.total);
 	pdx_json_string(json, "unit", graph->cost.unit);
+	pdx_json_bool(json, "nanoseconds", graph->cost.nanoseconds);
 	pdx_json_array(json, "captions");
 	pdx_json_string(json, NULL, graph->caption);
 	if (!graph->cost.operand.count)

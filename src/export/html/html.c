@@ -1,5 +1,6 @@
 #include "export/html/html.h"
 
+#include "analysis/bandwidth/tables.h"
 #include "export/html/parts.h"
 
 enum {
@@ -103,7 +104,33 @@ static enum pdx_status shorten_plot(struct pdx_html_data *data, struct pdx_plot 
 	return PDX_OK;
 }
 
-static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err)
+static enum pdx_status add_plot_table(struct pdx_html_data *data, const struct pdx_plot *plot,
+				      struct pdx_error *err)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	struct pdx_column columns[2 + PDX_SYSTEM_ROLES] = {
+		{ .name = "start", .heading = "from (s)" }, { .name = "end", .heading = "to (s)" }
+	};
+	struct pdx_html_table wanted = { .table = &table,
+					 .title = "Bandwidth over time",
+					 .most_bytes = LONE_SECTION_BYTES };
+
+	for (size_t role = 0; role < PDX_SYSTEM_ROLES; role++)
+		columns[2 + role].name = pdx_traffic_names[role].title;
+	PDX_TRY(pdx_table_add_columns(&table, columns, PDX_COUNT(columns), err));
+	pdx_vec_each (step, &plot->steps) {
+		struct pdx_cell cells[PDX_COUNT(columns)] = { PDX_REAL_CELL(step->start),
+							      PDX_REAL_CELL(step->end) };
+
+		for (size_t role = 0; role < PDX_SYSTEM_ROLES; role++)
+			cells[2 + role] = pdx_measured_cell(PDX_CELL_REAL, step->rates[role]);
+		PDX_TRY(pdx_table_add_row(&table, cells, err));
+	}
+	return pdx_html_add_table(data, "steps", &wanted, err);
+}
+
+static enum pdx_status add_all(struct pdx_html_data *data, const struct pdx_plot *plot,
+			       struct pdx_error *err)
 {
 	struct pdx_json *json = &data->json;
 
@@ -112,6 +139,8 @@ static enum pdx_status add_all(struct pdx_html_data *data, struct pdx_error *err
 	pdx_json_string(json, "input", data->overview.input);
 	add_trust(data);
 	PDX_TRY(add_sections(data, err));
+	if (plot->steps.count)
+		PDX_TRY(add_plot_table(data, plot, err));
 	if (data->overview.lifted.code)
 		PDX_TRY(pdx_html_add_lifted(data, err));
 	if (data->event)
@@ -156,7 +185,7 @@ static enum pdx_status write_page(struct pdx_html_data *data, struct pdx_out *ou
 	PDX_CLEANUP(pdx_plot_fini) struct pdx_plot plot = { 0 };
 
 	PDX_TRY(shorten_plot(data, &plot, err));
-	PDX_TRY(add_all(data, err));
+	PDX_TRY(add_all(data, &plot, err));
 
 	const char *json = pdx_out_text(&data->out);
 

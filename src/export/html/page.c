@@ -1,6 +1,7 @@
 /* Puts the files of web/ together. page.html marks with {{NAME}} where the others go. */
 #include "export/html/parts.h"
 #include "output/escape.h"
+#include "output/script.h"
 
 static const unsigned char page_html[] = {
 #include "src/export/html/web/page.html.inc"
@@ -16,6 +17,10 @@ static const unsigned char data_js[] = {
 };
 static const unsigned char dom_js[] = {
 #include "src/export/html/web/dom.js.inc"
+	0
+};
+static const unsigned char memory_js[] = {
+#include "src/export/html/web/memory.js.inc"
 	0
 };
 static const unsigned char table_js[] = {
@@ -62,22 +67,14 @@ static const unsigned char main_js[] = {
 /* The scripts become one module, in which they need not import each other. */
 static void write_scripts(struct pdx_out *out)
 {
-	static const unsigned char *const scripts[] = { data_js,   dom_js,	table_js,
-							charts_js, flame_js,	timeline_js,
-							flows_js,  overview_js, code_js,
-							lifted_js, views_js,	main_js };
+	static const unsigned char *const scripts[] = {
+		data_js,  dom_js,      memory_js, table_js,  charts_js, flame_js, timeline_js,
+		flows_js, overview_js, code_js,	  lifted_js, views_js,	main_js
+	};
 
-	for (size_t i = 0; i < PDX_COUNT(scripts); i++) {
-		const char *text = (const char *)scripts[i];
-		struct pdx_span rest = { text, text + strlen(text) }, line;
-
-		while (pdx_next_line(&rest, &line)) {
-			if (pdx_starts_with(line.start, "import "))
-				continue;
-			pdx_out_bytes(out, line.start, pdx_span_length(line));
-			pdx_out_char(out, '\n');
-		}
-	}
+	pdx_write_shared_scripts(out);
+	for (size_t i = 0; i < PDX_COUNT(scripts); i++)
+		pdx_write_script(out, scripts[i]);
 }
 
 void pdx_html_write_page(const char *title, const char *json, const struct pdx_plot *plot,

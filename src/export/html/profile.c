@@ -23,26 +23,42 @@ static const struct view views[] = {
 	  false },
 	{ "level", "level,function,dso", "Functions by architecture level", PDX_HTML_CLASS_BYTES,
 	  true, false },
-	{ "code", "mnemonic,function,dso,address,insn,category,isa,width,level,file,line",
+	{ "code",
+	  "mnemonic,function,dso,address,insn,category,isa,width,level,file,line,outer_file,outer_line",
 	  "Single instructions", PDX_HTML_DATA_BYTES, true, true },
 };
 
-struct source_column {
-	const struct pdx_profile *profile;
-	struct pdx_line_reader *reader;
-};
-
-static struct pdx_cell source_line(void *context, const struct pdx_group *row)
+static struct pdx_cell source_cell(struct pdx_line_reader *reader, const struct pdx_site *site,
+				   const struct pdx_frame *frame)
 {
-	const struct source_column *column = context;
-	const struct pdx_site *site = &column->profile->sites.items[row->site];
-	const struct pdx_frame *frame =
-		site->frame_count ? &column->profile->frames.items[site->first_frame] : NULL;
-	const char *text =
-		frame ? pdx_line_reader_text(column->reader, frame->file, frame->line, site->binary)
-		      : NULL;
+	const char *text = pdx_line_reader_text(reader, frame->file, frame->line, site->binary);
 
 	return text ? PDX_TEXT_CELL(text) : PDX_EMPTY_CELL;
+}
+
+/* Copies the groups' table, with the text of each row's innermost and outermost line. */
+static enum pdx_status add_sources(const struct pdx_profile *profile,
+				   const struct pdx_groups *groups, const struct pdx_table *table,
+				   struct pdx_line_reader *reader, struct pdx_table *wider,
+				   struct pdx_error *err)
+{
+	static const struct pdx_column sources[] = { { .name = "source" },
+						     { .name = "outer_source" } };
+	size_t count = table->columns.count;
+
+	PDX_TRY(pdx_table_add_columns(wider, table->columns.items, count, err));
+	PDX_TRY(pdx_table_add_columns(wider, sources, PDX_COUNT(sources), err));
+	for (size_t i = 0; i < pdx_table_rows(table); i++) {
+		const struct pdx_site *site = &profile->sites.items[groups->rows.items[i].site];
+		struct pdx_key_subject subject = pdx_site_subject(profile, site, 0);
+		struct pdx_cell cells[PDX_MOST_KEYS];
+
+		memcpy(cells, pdx_table_row(table, i), count * sizeof(*cells));
+		cells[count] = source_cell(reader, site, subject.frame);
+		cells[count + 1] = source_cell(reader, site, subject.outermost);
+		PDX_TRY(pdx_table_add_row(wider, cells, err));
+	}
+	return PDX_OK;
 }
 
 static enum pdx_status add_view(struct pdx_html_data *data, const struct view *view,
@@ -50,12 +66,9 @@ static enum pdx_status add_view(struct pdx_html_data *data, const struct view *v
 {
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
-	struct pdx_extra_column source = { { .name = "source" },
-					   source_line,
-					   &(struct source_column){ data->profile, reader } };
-	struct pdx_groups_layout layout = { .extra = view->with_source ? &source : NULL };
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table wider = { 0 };
 	struct pdx_html_table wanted = {
-		.table = &table,
+		.table = view->with_source ? &wider : &table,
 		.title = view->title,
 		.most_bytes = view->most_bytes,
 		.of_profile = true,
@@ -63,7 +76,9 @@ static enum pdx_status add_view(struct pdx_html_data *data, const struct view *v
 	};
 
 	PDX_TRY(pdx_profile_group_by(data->profile, view->keys, &groups, err));
-	PDX_TRY(pdx_groups_table(&groups, &layout, &table, err));
+	PDX_TRY(pdx_groups_table(&groups, &(struct pdx_groups_layout){ 0 }, &table, err));
+	if (view->with_source)
+		PDX_TRY(add_sources(data->profile, &groups, &table, reader, &wider, err));
 	return pdx_html_add_table(data, view->name, &wanted, err);
 }
 
@@ -86,6 +101,7 @@ enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_erro
 	for (size_t i = 0; i < PDX_COUNT(views); i++)
 		PDX_TRY(add_view(data, &views[i], &reader, err));
 	pdx_json_end_object(json);
+	reader.missing = NULL; /* the page names those of each function */
 	PDX_TRY(pdx_line_reader_conclude(&reader, &diags, err));
 	pdx_json_array(json, "sourceNotes");
 	pdx_diagnostics_each (diagnostic, &diags) {

@@ -1,7 +1,10 @@
 // The overview's sections as bar charts and as tables.
-import { UNKNOWN, baseName, counted, grouped, percent, rowsOf, sumOf } from "./data.js";
-import { SERIES, bar, card, colourOf, element, targetOf } from "./dom.js";
+import { grouped, percent } from "../../../output/web/text.js";
+import { UNKNOWN, baseName, counted, rowsOf, sumOf } from "./data.js";
+import { SERIES, bar, card, colourOf, element, nameNode, targetOf } from "./dom.js";
 import { sortableTable } from "./table.js";
+
+const LONGEST_BAR_NAME = 28;
 
 /**
  * @param {import("./data.js").Row} row
@@ -9,6 +12,9 @@ import { sortableTable } from "./table.js";
  */
 function labelOf(row, key) {
 	if (key === "dso") return baseName(row.dso);
+	if (key === "function" && String(row.function).length > LONGEST_BAR_NAME && row.symbol !== UNKNOWN) {
+		return String(row.symbol);
+	}
 	const nameless = row[key] === UNKNOWN && row.dso && row.dso !== UNKNOWN;
 	return nameless ? `${UNKNOWN} in ${baseName(row.dso)}` : String(row[key]);
 }
@@ -30,7 +36,8 @@ export function barChart(rows, key, most, rowCount) {
 	const items = shown.map((row) => {
 		const href = targetOf(row, key);
 		const name = labelOf(row, key);
-		const label = element(href ? "a" : "span", { class: "name", ...href && { href } }, name);
+		const label = nameNode(name, LONGEST_BAR_NAME, href);
+		label.className = "name";
 		return item(label, Number(row.share), `${row[key]}: ${counted(Number(row.count))}`);
 	});
 	if (rowCount > shown.length) {

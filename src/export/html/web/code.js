@@ -1,13 +1,15 @@
 // From a kind of instruction to the functions that use it, and on to their code.
+import { percent, shortName } from "../../../output/web/text.js";
 import { leftOut, stackChart } from "./charts.js";
-import { KINDS, UNKNOWN, baseName, counted, percent, profileRows, report } from "./data.js";
-import { rowsOf, sumOf } from "./data.js";
+import { KINDS, UNKNOWN, baseName, counted, functionsCalled, profileRows, report, rowsOf } from "./data.js";
+import { sectionNamed, shellWord, sumOf } from "./data.js";
 import { addressOf, card, element, lead, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
 const CODE_ROWS = 200;
+const LONGEST_TITLE = 80;
 
 /**
  * @param {Row} row
@@ -56,6 +58,10 @@ function shortfall(table, rows, whole, command) {
 export function functionsView(query) {
 	const kind = KINDS.find((name) => name in query);
 	const columns = costColumns("function", "dso");
+	if ("name" in query) {
+		return [lead(`Functions called ${shortName(String(query.name), LONGEST_TITLE)}`, "Choose one to see its code."),
+			card("Functions", "", sortableTable(columns, functionsCalled(query.name)))];
+	}
 	if (!kind) {
 		const table = report.profile?.tables.functions;
 		return [lead("Functions", "Each without its callees. Choose one to see its lines and instructions."),
@@ -78,13 +84,15 @@ export function functionsView(query) {
 
 /**
  * @param {Row[]} instructions
+ * @param {"" | "outer_"} level Their innermost lines, or those of the function itself.
  * @param {(row: Row) => boolean} isMarked
  */
-function linesOf(instructions, isMarked) {
+function linesOf(instructions, level, isMarked) {
 	/** @type {Map<string, Row>} */
 	const lines = new Map();
-	for (const row of instructions.filter(({ file }) => file !== UNKNOWN)) {
-		const { file, line, source } = row;
+	for (const row of instructions) {
+		const [file, line, source] = ["file", "line", "source"].map((name) => row[level + name]);
+		if (file === UNKNOWN) continue;
 		const sum = lines.get(`${line} ${file}`) ?? { file, line, source, count: 0, share: 0 };
 		sum.count = sumOf([sum, row], "count");
 		sum.share = sumOf([sum, row], "share");
@@ -100,7 +108,8 @@ function linesOf(instructions, isMarked) {
  * @param {boolean} all Whether the rows that are not marked are shown.
  */
 function markSwitch(place, marks, all) {
-	const what = "line" in marks ? `${baseName(marks.file)}:${marks.line}` : Object.values(marks)[0];
+	const [file, line] = [marks.file ?? marks.outer_file, marks.line ?? marks.outer_line];
+	const what = line ? `${baseName(file)}:${line}` : Object.values(marks)[0];
 	const href = addressOf("code", { ...place, ...marks, ...!all && { all: 1 } });
 	return element("span", {}, all ? ` Marked: ${what}. ` : ` Showing only ${what}. `,
 		element("a", { href }, all ? "Show only that" : "Show the whole function"));
@@ -119,6 +128,42 @@ function extensionsCard(place, share) {
 		stackChart(rows, "isa", ({ isa }) => addressOf("code", { ...place, isa })));
 }
 
+/**
+ * What does not fit on a page begins with what matters most.
+ * @param {Row[]} rows
+ * @param {string} name The column to sort by otherwise.
+ */
+function codeOrder(rows, name) {
+	return { page: CODE_ROWS, order: rows.length > CODE_ROWS ? "share" : name };
+}
+
+/**
+ * @param {Row[]} lines
+ * @param {"" | "outer_"} level
+ * @param {Row} place Their function.
+ * @param {boolean} marking
+ */
+function lineTable(lines, level, place, marking) {
+	const unread = new Set(lines.filter(({ line, source }) => source === null && line !== UNKNOWN)
+		.map(({ file }) => file));
+	const notes = lines.some(({ source }) => source !== null) ? report.profile?.sourceNotes ?? [] : [];
+	/** @type {(row: Row, name: string) => string | null} */
+	const target = ({ file, line }, name) =>
+		name === "line" ? addressOf("code", { ...place, [`${level}file`]: file, [`${level}line`]: line }) : null;
+	return [
+		sortableTable(costColumns("file", "line", "source"), lines,
+			{ ...codeOrder(lines, level ? "file" : "share"), target, marked: (row) => marking && "marked" in row }),
+		unread.size > 0 && element("p", { class: "more" },
+			`Sources are missing: ${[...unread].join(", ")}. Find them with --source-dir or --source-map.`),
+		...notes.map((note) => element("p", { class: "more" }, note)),
+	];
+}
+
+/** @param {Row} row An instruction. */
+function isInlined(row) {
+	return row.file !== row.outer_file || row.line !== row.outer_line;
+}
+
 /** @param {Row} query A function, and perhaps a kind of instruction or a line to pick out. */
 export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...marks }) {
 	const place = { function: title, dso };
@@ -128,43 +173,65 @@ export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...mar
 	const whole = profileRows("functions").find((row) => hasValues(row, place));
 	const held = sortedBy(profileRows("code").filter((row) => hasValues(row, place)), "address");
 	const rows = narrowed ? held.filter(isMarked) : held;
-	const lines = linesOf(rows, isMarked);
+	const lines = linesOf(rows, "outer_", isMarked);
+	const inlined = linesOf(rows.filter(isInlined), "", isMarked);
+	const short = shortName(String(title), LONGEST_TITLE);
 	const kind = KINDS.find((name) => name in marks);
 	const part = kind && profileRows(kind).find((row) => hasValues(row, { ...place, ...marks }));
 	const complete = sumOf(held, "count") === whole?.count;
 	const gap = () => !complete &&
-		shortfall("code", rows, narrowed ? part || undefined : whole, "pdx annotate");
-	// What does not fit on a page begins with what matters most.
-	const order = (/** @type {Row[]} */ list, /** @type {string} */ name) =>
-		({ page: CODE_ROWS, order: list.length > CODE_ROWS ? "share" : name });
-	const notes = report.profile?.sourceNotes ?? [];
+		shortfall("code", rows, narrowed ? part || undefined : whole, `pdx annotate ${shellWord(title)}`);
 	/** @type {(row: Row, name: string) => string | null} */
 	const target = (row, name) => name === "line" && row.file !== UNKNOWN
 		? addressOf("code", { ...place, file: row.file, line: row.line })
 		: targetOf(row, name);
 	return [
-		lead(String(title), `In ${dso}`,
+		lead(short, short !== title && element("code", { class: "whole" }, String(title)), `In ${dso}`,
 			whole ? `: ${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all.` : ".",
 			marking && markSwitch(place, marks, !narrowed)),
 		whole && !narrowed && extensionsCard(place, Number(whole.share)),
 		lines.length > 0 && card("Source lines", "", gap(),
-			sortableTable(costColumns("file", "line", "source"), lines,
-				{ ...order(lines, "file"), target, marked: (row) => !narrowed && "marked" in row }),
-			...notes.map((note) => element("p", { class: "more" }, note))),
+			inlined.length > 0 && element("p", { class: "dim" }, "Each with the code that was inlined into it."),
+			...lineTable(lines, "outer_", place, !narrowed)),
+		rows.length > 0 && !lines.length && card("Source lines", "", element("p", { class: "dim" },
+			`None: no line table was found for this code in ${baseName(dso)}. `,
+			"Build it with -g, or install its debug file.")),
+		inlined.length > 0 && card("Inlined lines", "", ...lineTable(inlined, "", place, !narrowed)),
 		card("Instructions", "", gap(),
 			sortableTable(costColumns("address", "insn", "isa", ...lines.length ? ["file", "line"] : []), rows,
-				{ ...order(rows, "address"), target, marked: (row) => !narrowed && isMarked(row) })),
+				{ ...codeOrder(rows, "address"), target, marked: (row) => !narrowed && isMarked(row) })),
+	];
+}
+
+/** @param {Row} query A source line, which may have been inlined into many functions. */
+export function lineView({ file = UNKNOWN, line = UNKNOWN }) {
+	const wanted = { file, line };
+	const rows = profileRows("code").filter((row) => hasValues(row, wanted));
+	const section = sectionNamed("lines");
+	const whole = section && rowsOf(section.table).find((row) => hasValues(row, wanted));
+	/** @type {Map<string, Row>} */
+	const functions = new Map();
+	for (const row of rows) {
+		const sum = functions.get(`${row.function} ${row.dso}`) ?? { count: 0, share: 0 };
+		functions.set(`${row.function} ${row.dso}`,
+			{ ...row, count: sumOf([sum, row], "count"), share: sumOf([sum, row], "share") });
+	}
+	const target = (/** @type {Row} */ row, /** @type {string} */ name) => targetOf(row, name, wanted);
+	const source = rows[0]?.source;
+	return [
+		lead(`${baseName(file)}:${line}`, Boolean(source) && element("code", { class: "whole" }, String(source).trim()),
+			`In ${file}`, whole ? `: ${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all.` : "."),
+		card("Functions", "", shortfall("code", rows, whole, "pdx mix --by file,line,function,address,insn --top 0"),
+			sortableTable(costColumns("function", "dso"), [...functions.values()], { target })),
+		card("Instructions", "", sortableTable(costColumns("address", "insn", "isa", "function"), rows,
+			{ ...codeOrder(rows, "address"), target })),
 	];
 }
 
 /**
- * A hot line leads to the function in which it costs most.
  * @param {Row} row
  * @param {string} name
  */
 export function lineTarget({ file, line }, name) {
-	if (name !== "line" || file === UNKNOWN) return null;
-	const [hottest] = profileRows("code").filter((row) => row.line === line && row.file === file)
-		.sort((a, b) => Number(b.share) - Number(a.share));
-	return hottest ? targetOf(hottest, "function", { file, line }) : null;
+	return name === "line" && file !== UNKNOWN ? addressOf("line", { file, line }) : null;
 }

@@ -1,4 +1,5 @@
-// The data that pdx wrote into the page (see ../html*.c), and its numbers as text.
+// The data that pdx wrote into the page (see ../*.c), and its numbers as text.
+import { grouped } from "../../../output/web/text.js";
 
 /**
  * @typedef {string | number | null} Cell
@@ -32,7 +33,14 @@
  * @property {Section[]} lists
  * @property {PackedTable} hosts Its column "guest" is an index into the list "addresses".
  *
- * @typedef {{name: string, total: number, captions: string[], frames: PackedTable}} Flame
+ * @typedef {object} Flame
+ * @property {string} name
+ * @property {number} total
+ * @property {string} unit
+ * @property {boolean} nanoseconds
+ * @property {string[]} captions
+ * @property {PackedTable} frames
+ *
  * @typedef {{name: string, tid: number, total: number, bins: number[]}} Lane
  *
  * @typedef {object} Timeline
@@ -52,6 +60,7 @@
  * @property {Lifted} [lifted]
  * @property {Flame[]} [flames]
  * @property {Timeline} [timeline]
+ * @property {PackedTable} [steps] Of the plot of bandwidth.
  * @property {string[]} omissions
  * @property {string[]} texts
  */
@@ -110,6 +119,11 @@ export function profileRows(name) {
 		(row) => weight && "weight" in row ? Number(row.weight) / weight : Number(row.count) / count);
 }
 
+/** @param {Cell} name With or without parameters. */
+export function functionsCalled(name) {
+	return profileRows("functions").filter((row) => row.symbol === name || row.function === name);
+}
+
 /** @param {string} name */
 export function sectionNamed(name) {
 	return report.sections.find((section) => section.name === name);
@@ -123,27 +137,12 @@ export function sumOf(rows, name) {
 	return rows.reduce((sum, row) => sum + Number(row[name]), 0);
 }
 
-/** @param {number} number */
-export function grouped(number) {
-	return number.toLocaleString("en-US");
-}
-
 /**
  * @param {number} count
  * @param {string} [noun] If not what the profile counts.
  */
 export function counted(count, noun = report.profile?.unit) {
 	return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/**
- * Rounding never claims none or all.
- * @param {number} share
- */
-export function percent(share) {
-	if (share > 0 && share < 0.00005) return "<0.01%";
-	if (share >= 0.99995 && share < 1 - 1e-12) return ">99.99%";
-	return `${(100 * share).toFixed(2)}%`;
 }
 
 /** @param {number} nanoseconds */
@@ -156,4 +155,9 @@ export function duration(nanoseconds) {
 /** @param {Cell} path */
 export function baseName(path) {
 	return String(path).replace(/^.*\/(?=.)/s, "");
+}
+
+/** @param {Cell} word As a POSIX shell needs it. */
+export function shellWord(word) {
+	return /^[\w+.,/:@%-]+$/.test(String(word)) ? String(word) : `'${String(word).replaceAll("'", "'\\''")}'`;
 }

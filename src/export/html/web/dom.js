@@ -1,5 +1,7 @@
 // Building the page. Names only ever become text nodes or attribute values, never markup.
-import { KINDS, report } from "./data.js";
+import { keyListener } from "../../../output/web/frames.js";
+import { shortName } from "../../../output/web/text.js";
+import { KINDS, UNKNOWN, functionsCalled, report } from "./data.js";
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
@@ -45,13 +47,14 @@ export function button(label, act) {
 
 /**
  * @param {string} label
- * @param {(words: string) => void} search Gets them in lower case.
+ * @param {string} value
+ * @param {(words: string) => void} search
  */
-export function searchBox(label, search) {
-	const node = element("input", { type: "search", placeholder: label, "aria-label": label });
-	node.addEventListener("input", () => search(node.value.toLowerCase()));
-	// Leaving the box makes the page's keys work again.
-	node.addEventListener("keydown", ({ key }) => key === "Enter" && node.blur());
+export function searchBox(label, value, search) {
+	const node = element("input", { type: "search", placeholder: label, "aria-label": label, value });
+	node.addEventListener("input", () => search(node.value));
+	// Leaving the box makes the keys of its card and of the page work again.
+	node.addEventListener("keydown", ({ key }) => key === "Enter" && node.closest("section")?.focus());
 	return node;
 }
 
@@ -62,7 +65,7 @@ export function searchBox(label, search) {
  */
 export function card(title, width, ...children) {
 	const heading = element("h2", {}, title);
-	return element("section", { class: `card ${width}`, "aria-label": title }, heading, ...children);
+	return element("section", { class: `card ${width}`, "aria-label": title, tabindex: "-1" }, heading, ...children);
 }
 
 /**
@@ -109,15 +112,41 @@ export function targetOf(row, name, marks = {}) {
 }
 
 /**
+ * Where a function's bare name leads: to its code, or to the list of those that share it.
+ * @param {import("./data.js").Cell} name
+ */
+export function targetOfName(name) {
+	const namesakes = name === UNKNOWN ? [] : functionsCalled(name);
+	if (namesakes.length > 1) return addressOf("functions", { name });
+	return namesakes.length ? targetOf(namesakes[0], "function") : null;
+}
+
+/**
+ * For a table whose functions lack the parameters by which their code is found.
+ * @param {import("./data.js").Row} row
+ * @param {string} column
+ */
+export function namedTarget(row, column) {
+	return column === "function" || column === "symbol" ? targetOfName(row[column]) : null;
+}
+
+/**
+ * A name that was shortened takes the focus, and main.js then shows all of it.
+ * @param {string} name
+ * @param {number} most Characters.
+ * @param {string | null} href
+ */
+export function nameNode(name, most, href) {
+	const short = shortName(name, most);
+	return element(href ? "a" : "span",
+		{ ...href && { href }, ...short !== name && { "data-whole": name, tabindex: "0" } }, short);
+}
+
+/**
  * Runs the action for a key that is pressed alone.
  * @param {HTMLElement} node
  * @param {Record<string, () => void>} actions
  */
 export function onKeys(node, actions) {
-	node.addEventListener("keydown", (event) => {
-		if (event.ctrlKey || event.metaKey || event.altKey) return;
-		if (event.target instanceof HTMLInputElement || !Object.hasOwn(actions, event.key)) return;
-		event.preventDefault();
-		actions[event.key]();
-	});
+	node.addEventListener("keydown", keyListener(actions));
 }

@@ -1,5 +1,6 @@
 // Bytes passed from writers, on the left, to readers, as bands whose widths are to scale.
-import { counted, sumOf } from "./data.js";
+import { shortName } from "../../../output/web/text.js";
+import { counted, rowsOf, sumOf } from "./data.js";
 import { colourOf, element, shape } from "./dom.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -35,8 +36,9 @@ function stackEnds(flows, side, scale) {
  * @param {-1 | 1} outwards
  */
 function postShape({ name, top, height }, x, outwards) {
-	const letters = [...name];
-	const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : name;
+	const letters = [...shortName(name, LONGEST_LABEL)];
+	const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…`
+		: letters.join("");
 	return shape("g", {}, shape("title", {}, name),
 		shape("rect", { x: outwards < 0 ? x - FLOWS.post : x, y: top, width: FLOWS.post,
 			height: Math.max(1, height) }),
@@ -44,8 +46,15 @@ function postShape({ name, top, height }, x, outwards) {
 			"text-anchor": outwards < 0 ? "end" : "start" }, label));
 }
 
-/** @param {Row[]} rows The largest first. */
-export function flowChart(rows) {
+/** @type {Record<string, string>} */
+const GROUPINGS = {
+	function_flows: "Grouped by function, over all threads",
+	thread_flows: "Grouped by thread, over all functions",
+};
+
+/** @param {import("./data.js").Section} section Its largest rows come first. */
+export function flowChart({ name: grouping, command, table }) {
+	const rows = rowsOf(table);
 	const flows = rows.slice(0, MOST_FLOWS).filter(({ bytes }) => bytes);
 	if (!flows.length) return null;
 	const scale = FLOWS.bands / sumOf(flows, "bytes");
@@ -61,7 +70,8 @@ export function flowChart(rows) {
 		}, shape("title", {}, `${flow.writer} → ${flow.reader}: ${counted(Number(flow.bytes), "byte")}`));
 	});
 	return element("div", {},
-		element("p", { class: "dim" }, "Writers are on the left, and readers on the right.",
+		element("p", { class: "dim" }, `${GROUPINGS[grouping]}, as by `, element("code", {}, command),
+			". Writers are on the left, and readers on the right.",
 			rows.length > flows.length && ` The chart has the ${flows.length} largest flows.`),
 		shape("svg", { class: "flows", viewBox: `0 0 ${FLOWS.width} ${height}` }, ...bands,
 			...writers.posts.map((post) => postShape(post, left, -1)),

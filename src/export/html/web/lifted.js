@@ -1,7 +1,7 @@
 // Lifted code: from a kind, a mnemonic or a function to guest addresses, and on to their host code.
+import { grouped, percent } from "../../../output/web/text.js";
 import { leftOut } from "./charts.js";
-import { UNKNOWN, counted, grouped, percent, profileRows, report, rowsOf } from "./data.js";
-import { sectionNamed, sumOf } from "./data.js";
+import { UNKNOWN, counted, profileRows, report, rowsOf, sectionNamed, sumOf } from "./data.js";
 import { addressOf, card, element, lead, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 

@@ -1,6 +1,7 @@
 // Shows the view that the address names, so that Back works and a place can be linked to.
 import { baseName, report } from "./data.js";
 import { addressOf, element, onKeys } from "./dom.js";
+import { revisit, stored } from "./memory.js";
 import { applicableViews } from "./views.js";
 
 const views = applicableViews();
@@ -32,9 +33,17 @@ function setTheme(dark) {
 function startTheme() {
 	const system = matchMedia("(prefers-color-scheme: dark)");
 	system.addEventListener("change", () => setTheme(system.matches));
-	part("theme").addEventListener("click",
-		() => setTheme(document.documentElement.dataset.theme !== "dark"));
-	setTheme(system.matches);
+	part("theme").addEventListener("click", () => {
+		setTheme(document.documentElement.dataset.theme !== "dark");
+		stored("theme", document.documentElement.dataset.theme);
+	});
+	setTheme(stored("theme") ? stored("theme") === "dark" : system.matches);
+}
+
+function showWholeName() {
+	const name = document.activeElement?.getAttribute("data-whole");
+	part("whole-name").textContent = name ?? "";
+	part("whole-name").hidden = !name;
 }
 
 part("tabs").append(...tabs.values());
@@ -49,9 +58,10 @@ onKeys(document.body, {
 	t: () => part("theme").click(),
 });
 addEventListener("hashchange", () => {
-	showView();
+	revisit(showView);
 	part("view").focus({ preventScroll: true });
-	scrollTo(0, 0);
 });
+addEventListener("focusin", showWholeName);
+addEventListener("focusout", showWholeName);
 startTheme();
-showView();
+revisit(showView);

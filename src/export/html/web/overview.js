@@ -1,10 +1,11 @@
 // The view that the report opens on.
+import { grouped, percent } from "../../../output/web/text.js";
 import { barChart, chartCard, tableCard } from "./charts.js";
-import { UNKNOWN, baseName, grouped, percent, profileRows, report, rowsOf } from "./data.js";
-import { sectionNamed, sumOf } from "./data.js";
-import { addressOf, card, element, lead } from "./dom.js";
+import { UNKNOWN, baseName, counted, profileRows, report, rowsOf, sectionNamed, sumOf } from "./data.js";
+import { addressOf, button, card, element, lead, namedTarget } from "./dom.js";
 import { flameCard } from "./flame.js";
 import { flowChart } from "./flows.js";
+import { sortableTable } from "./table.js";
 import { timelineCard } from "./timeline.js";
 
 /** In the order of enum pdx_trust. */
@@ -17,12 +18,23 @@ function recordedCard() {
 		({ label, text }) => [element("dt", {}, label), element("dd", {}, text)])));
 }
 
-/** @param {typeof report.trust} statements */
+/** @param {typeof report.trust} statements Those of one level share a tag, and a remedy is given once. */
 function statementList(statements) {
-	return element("dl", { class: "trust" }, ...statements.flatMap(({ level, text, remedy }) => [
-		element("dt", { class: TRUST_LEVELS[level].toLowerCase() }, TRUST_LEVELS[level]),
-		element("dd", {}, text, remedy && element("div", { class: "dim" }, `→ ${remedy}`)),
+	return element("dl", { class: "trust" }, ...statements.flatMap(({ level, text, remedy }, i) => [
+		level !== statements[i - 1]?.level &&
+			element("dt", { class: TRUST_LEVELS[level].toLowerCase() }, TRUST_LEVELS[level]),
+		element("dd", {}, text,
+			remedy !== statements[i + 1]?.remedy && remedy && element("div", { class: "dim" }, `→ ${remedy}`)),
 	]));
+}
+
+/** @param {HTMLElement} trust The card, which comes after the results. */
+function caveats(trust) {
+	const [doubts, losses] = ["Doubt", "Loss"].map((name) =>
+		report.trust.filter(({ level }) => TRUST_LEVELS[level] === name).length);
+	const parts = [losses && `${losses} ${losses === 1 ? "loss" : "losses"}`, doubts && counted(doubts, "doubt")];
+	return losses + doubts > 0 && button(`${parts.filter(Boolean).join(" and ")}: how far to trust it`,
+		() => trust.focus());
 }
 
 function trustCard() {
@@ -65,8 +77,11 @@ function tiles({ count, unit, event }) {
 		level && tile(`x86-64-${level}`, "is the highest level seen", addressOf("functions", { level })));
 }
 
-/** @param {import("./data.js").Profile} profile */
-function profileCards(profile) {
+/**
+ * @param {import("./data.js").Profile} profile
+ * @param {HTMLElement[]} about The cards on the recording itself.
+ */
+function profileCards(profile, about) {
 	const { flames, timeline } = report;
 	const [mnemonics, lifted] = [sectionNamed("mnemonics"), sectionNamed("lifted")];
 	const functions = barChart(profileRows("functions"), "function", 8, profile.tables.functions.rowCount);
@@ -74,33 +89,40 @@ function profileCards(profile) {
 		card("Hot functions", mnemonics ? "third" : "half", functions),
 		chartCard(mnemonics, "third", 8),
 		mnemonics ? chartCard(sectionNamed("isas"), "third", 8) : chartCard(sectionNamed("dsos"), "half", 8),
-		// Their names lack the parameters by which the code of a function is found.
+		...about,
 		...["timed_functions", "called_functions"].flatMap((name) => sectionNamed(name) ?? [])
-			.map((section) => tableCard(section, "", { page: 8, target: () => null })),
+			.map((section) => tableCard(section, "", { page: 8, target: namedTarget })),
 		lifted && card(lifted.title, "", element("a", { href: addressOf("lifted") }, lifted.summary)),
 		flames && flameCard(flames[0], "short"),
 		timeline && timeline.lanes.length <= OVERVIEW_LANES && timelineCard(timeline),
 	];
 }
 
+/** @param {import("./data.js").PackedTable} steps */
+function stepTable(steps) {
+	const rows = rowsOf(steps);
+	const measured = steps.columns.filter(({ name }) => rows.some((row) => row[name] !== null));
+	return element("details", {}, element("summary", {}, "As a table, in MiB/s"), sortableTable(measured, rows));
+}
+
 /** Without a profile: the reports of bandwidth and communication. */
 function sectionCards() {
 	const plot = document.querySelector("template")?.content.firstElementChild;
 	return [
-		plot && card("Bandwidth over time", "", element("div", { class: "plot" }, plot.cloneNode(true))),
+		plot && card("Bandwidth over time", "", element("div", { class: "plot" }, plot.cloneNode(true)),
+			report.steps && stepTable(report.steps)),
 		...report.sections.map((section) => tableCard(section, "", {},
-			section.name.endsWith("_flows") && flowChart(rowsOf(section.table)))),
+			section.name.endsWith("_flows") && flowChart(section))),
 	];
 }
 
 export function overview() {
 	const { profile } = report;
+	const about = [recordedCard(), trustCard()];
 	return [
-		lead(baseName(report.input)),
+		lead(baseName(report.input), profile && caveats(about[1])),
 		profile && tiles(profile),
-		recordedCard(),
-		trustCard(),
-		...profile ? profileCards(profile) : sectionCards(),
+		...profile ? profileCards(profile, about) : [...about, ...sectionCards()],
 		omissionsCard(),
 	];
 }

@@ -1,6 +1,8 @@
 // Tables that can be sorted and searched.
-import { baseName, duration, grouped, percent, report } from "./data.js";
-import { bar, button, element, searchBox, targetOf } from "./dom.js";
+import { grouped, percent, shortName } from "../../../output/web/text.js";
+import { baseName, duration, report } from "./data.js";
+import { bar, button, element, nameNode, searchBox, targetOf } from "./dom.js";
+import { remembered } from "./memory.js";
 
 /**
  * @typedef {import("./data.js").Cell} Cell
@@ -15,6 +17,9 @@ import { bar, button, element, searchBox, targetOf } from "./dom.js";
  */
 
 const MORE_ROWS = 500;
+const LONGEST_NAME = 72;
+const NAME_COLUMNS = ["function", "symbol", "callee", "caller", "helper", "name", "writer", "reader"];
+const CODE_COLUMNS = ["source", "insn", "instruction"];
 const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 /** @type {Record<string, string>} */
@@ -40,6 +45,25 @@ function cellText(cell, { name, type }) {
 }
 
 /**
+ * Where a source line is missing, "in FUNCTION" stands for it.
+ * @param {string} text
+ * @param {Column} column
+ */
+function roomFor(text, { name }) {
+	return NAME_COLUMNS.includes(name) || name === "source" && text.startsWith("in ") ? LONGEST_NAME : Infinity;
+}
+
+/**
+ * The text by which a cell is sorted: what the reader sees, in either case.
+ * @param {Cell} cell
+ * @param {Column} column
+ */
+function seenText(cell, column) {
+	const text = cellText(cell, column);
+	return shortName(text, roomFor(text, column)).trim().toLowerCase();
+}
+
+/**
  * @param {Cell} a
  * @param {Cell} b
  * @param {Column} column
@@ -48,7 +72,7 @@ function compareCells(a, b, { type }) {
 	if (type !== "text" && type !== "address") {
 		return (typeof a === "number" ? a : -1) - (typeof b === "number" ? b : -1);
 	}
-	const [left, right] = [String(a ?? ""), String(b ?? "")];
+	const [left, right] = [a, b].map(String);
 	if (type === "address" && left.length !== right.length) return left.length - right.length;
 	return Number(left > right) - Number(left < right);
 }
@@ -60,8 +84,9 @@ function isAmount({ type }) {
 
 /** @param {Column} column */
 function classOf({ name, type }) {
-	const code = ["source", "insn", "instruction", "address"].includes(name) ? " code" : "";
-	return (type === "text" ? "text" : "number") + code;
+	const code = CODE_COLUMNS.includes(name) || name === "address" ? " code" : "";
+	const long = type === "text" && [...CODE_COLUMNS, "function", "symbol"].includes(name) ? " long" : "";
+	return (type === "text" ? "text" : "number") + code + long;
 }
 
 class Table {
@@ -72,32 +97,44 @@ class Table {
 	 */
 	constructor(columns, rows, options) {
 		this.columns = columns;
-		this.rows = [...rows];
+		this.rows = this.sorted = rows;
 		this.options = options;
-		this.shown = options.page ?? 50;
-		this.words = "";
+		const order = columns.findIndex(({ name }) => name === (options.order ?? "share"));
+		this.state = remembered(
+			{ shown: options.page ?? 50, words: "", order, falling: order >= 0 && isAmount(columns[order]) });
 		this.largest = rows.reduce((most, row) => Math.max(most, Number(row.share ?? 0)), 0);
 		this.headings = columns.map((column, i) => element("th",
-			{ scope: "col", class: column.type === "text" ? "" : "number" },
-			button(headingOf(column), () => this.sort(i))));
+			{ scope: "col", class: classOf(column).replace(" code", "") },
+			button(headingOf(column), () => this.sortBy(i))));
 		this.body = element("tbody");
 		this.tally = element("span", { class: "dim", role: "status" });
 		this.more = button("Show more", () => {
-			this.shown += MORE_ROWS;
+			const first = this.state.shown;
+			this.state.shown += MORE_ROWS;
 			this.draw();
+			this.body.rows[first].tabIndex = -1;
+			this.body.rows[first].focus();
 		});
 	}
 
 	/** @param {number} index Sorting by one column again turns the order round. */
-	sort(index) {
-		const column = this.columns[index];
-		const before = this.headings[index].getAttribute("aria-sort");
-		const falling = before ? before === "ascending" : isAmount(column);
-		for (const heading of this.headings) heading.removeAttribute("aria-sort");
-		this.headings[index].setAttribute("aria-sort", falling ? "descending" : "ascending");
-		this.rows.sort((a, b) =>
-			(falling ? -1 : 1) * compareCells(a[column.name], b[column.name], column));
+	sortBy(index) {
+		const { state } = this;
+		state.falling = index === state.order ? !state.falling : isAmount(this.columns[index]);
+		state.order = index;
+		this.sort();
 		this.draw();
+	}
+
+	sort() {
+		const { order, falling } = this.state;
+		const column = this.columns[order];
+		if (!column) return;
+		for (const heading of this.headings) heading.removeAttribute("aria-sort");
+		this.headings[order].setAttribute("aria-sort", falling ? "descending" : "ascending");
+		const keyOf = (/** @type {Cell} */ cell) => column.type === "text" ? seenText(cell, column) : cell;
+		this.sorted = this.rows.map((row) => ({ row, key: keyOf(row[column.name]) }))
+			.sort((a, b) => (falling ? -1 : 1) * compareCells(a.key, b.key, column)).map(({ row }) => row);
 	}
 
 	/**
@@ -109,22 +146,24 @@ class Table {
 		const text = cellText(value, column);
 		const href = (this.options.target ?? targetOf)(row, column.name);
 		const node = element("td", { class: classOf(column) },
-			href ? element("a", { href }, text) : text,
+			nameNode(text, roomFor(text, column), href),
 			column.type === "share" && bar(Number(value) / this.largest));
 		if (typeof value === "string") node.title = value;
 		return node;
 	}
 
 	draw() {
-		const found = this.rows.filter((row) => !this.words || this.columns.some(({ name, type }) =>
-			!isAmount({ name, type }) && String(row[name] ?? "").toLowerCase().includes(this.words)));
-		const shown = found.slice(0, this.shown);
+		const words = this.state.words.trim().toLowerCase();
+		const found = this.sorted.filter((row) => !words || this.columns.some((column) => !isAmount(column) &&
+			(cellText(row[column.name], column).toLowerCase().includes(words) ||
+				words.includes("…") && seenText(row[column.name], column).includes(words))));
+		const shown = found.slice(0, this.state.shown);
 		this.body.replaceChildren(...shown.map((row) => element("tr",
 			this.options.marked?.(row) ? { class: "marked" } : {},
 			...this.columns.map((column) => this.cell(row, column)))));
 		this.more.hidden = shown.length === found.length;
 		this.tally.textContent = `${grouped(shown.length)} of ${grouped(found.length)} ` +
-			(this.words ? "matching rows" : "rows");
+			(words ? "matching rows" : "rows");
 	}
 }
 
@@ -135,18 +174,18 @@ class Table {
  */
 export function sortableTable(columns, rows, options = {}) {
 	const table = new Table(columns, rows, options);
-	const order = columns.findIndex(({ name }) => name === (options.order ?? "share"));
-	const long = rows.length > Math.min(table.shown, 20);
-	const search = searchBox("Search rows", (words) => {
-		table.words = words;
+	const long = rows.length > Math.min(options.page ?? Infinity, 20);
+	const search = searchBox("Search rows", table.state.words, (words) => {
+		table.state.words = words;
 		table.draw();
 	});
 	const head = element("thead", {}, element("tr", {}, ...table.headings));
-	if (order < 0) table.draw();
-	else table.sort(order);
+	const stacks = table.headings.some(({ classList }) => classList.contains("long"));
+	table.sort();
+	table.draw();
 	return element("div", {},
 		long && element("div", { class: "tools" }, search),
-		element("div", { class: "scroll" }, element("table", {}, head, table.body)),
+		element("div", { class: "scroll" }, element("table", stacks ? { class: "stacks" } : {}, head, table.body)),
 		long && element("div", { class: "tools" }, table.tally, table.more));
 }
 

@@ -1,9 +1,10 @@
 // A lane for each thread, which is filled as high as the thread was busy.
 import { counted, duration } from "./data.js";
-import { card, colourOf, element, onKeys, shape } from "./dom.js";
+import { button, card, colourOf, element, onKeys, shape } from "./dom.js";
+import { keepingScroll, remembered } from "./memory.js";
 
 const LANE_HEIGHT = 22;
-const MOST_TICKS = 8;
+const FEWEST_BINS = 10;
 
 const ORIGINS = {
 	switches: "When each thread was on a CPU, from its context switches",
@@ -52,12 +53,16 @@ function shareOnCpu(lane, bin) {
 		: `unknown for ${unknown}% of the step`;
 }
 
-/** @param {number} span In nanoseconds. */
-function timeAxis(span) {
-	const power = 10 ** Math.floor(Math.log10(span / MOST_TICKS));
-	const gap = power * ([1, 2, 5].find((factor) => span / (power * factor) <= MOST_TICKS) ?? 10);
-	return element("div", { class: "axis" }, ...Array.from({ length: Math.ceil(span / gap - 0.3) },
-		(_, i) => element("span", { style: `left: ${100 * i * gap / span}%` }, i ? duration(i * gap) : "0")));
+/** @type {(from: number, span: number) => HTMLElement[]} Both are in nanoseconds. */
+function timeTicks(from, span) {
+	const most = Math.max(2, Math.min(8, Math.floor(innerWidth / 130)));
+	const power = 10 ** Math.floor(Math.log10(span / most));
+	const gap = power * ([1, 2, 5].find((factor) => span / (power * factor) <= most) ?? 10);
+	const ticks = [];
+	for (let i = Math.ceil(from / gap); (i + 0.3) * gap < from + span; i++) {
+		ticks.push(element("span", { style: `left: ${100 * (i * gap - from) / span}%` }, i ? duration(i * gap) : "0"));
+	}
+	return ticks;
 }
 
 /** @param {import("./data.js").Timeline} timeline */
@@ -66,7 +71,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 	const binCount = lanes[0].bins.length;
 	const full = switches ? 100 : Math.max(1, ...lanes.map(({ bins }) => Math.max(...bins)));
 	const status = element("p", { class: "status dim", role: "status" },
-		"Point at a lane, or move with the arrow keys.");
+		"Point at a lane, or move with the arrow keys. Drag, or press + and -, to zoom.");
 	const cursor = element("span", { class: "cursor" });
 	const grid = element("div",
 		{ class: "lanes", tabindex: "0", role: "application", "aria-label": "Timeline" });
@@ -74,7 +79,18 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		name, " ", element("span", { class: "dim" }, tid < 0 ? "" : String(tid))));
 	const strips = lanes.map((each, i) =>
 		element("div", { class: "strip" }, laneShape(each, full, colourOf(i))));
-	let [lane, bin] = [0, 0];
+	const axis = element("div", { class: "axis" });
+	const seen = remembered({ first: 0, count: binCount });
+	let [lane, bin, dragStart] = [0, seen.first, 0];
+
+	/** @type {(first: number, count: number) => void} In bins. */
+	const show = (first, count) => {
+		seen.count = Math.min(binCount, Math.max(FEWEST_BINS, Math.round(count)));
+		seen.first = Math.max(0, Math.min(binCount - seen.count, Math.round(first)));
+		const box = `${seen.first} ${-LANE_HEIGHT} ${seen.count} ${LANE_HEIGHT}`;
+		for (const strip of strips) strip.firstElementChild?.setAttribute("viewBox", box);
+		axis.replaceChildren(...timeTicks(seen.first * step, seen.count * step));
+	};
 
 	/** @type {(toLane: number, toBin: number) => void} */
 	const point = (toLane, toBin) => {
@@ -82,32 +98,61 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		lane = Math.max(0, Math.min(lanes.length - 1, toLane));
 		bin = Math.max(0, Math.min(binCount - 1, toBin));
 		labels[lane].classList.add("current");
-		cursor.style.left = `${100 * bin / binCount}%`;
-		cursor.style.width = `${100 / binCount}%`;
+		if (bin < seen.first) show(bin, seen.count);
+		if (bin >= seen.first + seen.count) show(bin + 1 - seen.count, seen.count);
+		cursor.style.left = `${100 * (bin - seen.first) / seen.count}%`;
+		cursor.style.width = `${100 / seen.count}%`;
 		strips[lane].append(cursor);
 		status.textContent = `${lanes[lane].name} at ${duration(bin * step)} ` +
 			`(${((start + bin * step) / 1e9).toFixed(6)} s for --time): ` +
 			(switches ? shareOnCpu(lanes[lane], bin) : counted(lanes[lane].bins[bin]));
 	};
 
+	/** @param {number} factor The step under the cursor stays where it is. */
+	const zoom = (factor) => {
+		show(bin - (bin - seen.first) / factor, seen.count / factor);
+		point(lane, bin);
+	};
+
+	/** @type {(by: number) => void} */
+	const changeLane = (by) => {
+		point(lane + by, bin);
+		strips[lane].scrollIntoView({ block: "nearest" });
+	};
+
+	grid.append(element("span", { class: "corner" }), axis, element("span", { class: "corner" }));
 	lanes.forEach((each, i) => {
-		strips[i].addEventListener("mousemove", ({ clientX }) => {
+		const follow = (/** @type {MouseEvent} */ { clientX }) => {
 			const { left, width } = strips[i].getBoundingClientRect();
-			point(i, Math.floor(binCount * (clientX - left) / width));
+			const offset = Math.floor(seen.count * (clientX - left) / width);
+			point(i, seen.first + Math.max(0, Math.min(seen.count - 1, offset)));
+		};
+		strips[i].addEventListener("mousemove", follow);
+		strips[i].addEventListener("mousedown", (event) => {
+			follow(event);
+			dragStart = bin;
+		});
+		strips[i].addEventListener("mouseup", () => {
+			const dragged = Math.abs(bin - dragStart);
+			if (dragged > seen.count / 100) show(Math.min(bin, dragStart), dragged + 1);
+			point(i, bin);
 		});
 		grid.append(labels[i], strips[i],
 			element("span", { class: "number" }, switches ? timeOnCpu(each) : counted(each.total)));
 	});
-	grid.append(element("span"), timeAxis(binCount * step));
+	show(seen.first, seen.count);
 	onKeys(grid, {
-		ArrowUp: () => point(lane - 1, bin),
-		ArrowDown: () => point(lane + 1, bin),
+		ArrowUp: () => changeLane(-1),
+		ArrowDown: () => changeLane(1),
 		ArrowLeft: () => point(lane, bin - 1),
 		ArrowRight: () => point(lane, bin + 1),
-		PageUp: () => point(lane, bin - Math.ceil(binCount / 20)),
-		PageDown: () => point(lane, bin + Math.ceil(binCount / 20)),
+		PageUp: () => point(lane, bin - Math.ceil(seen.count / 20)),
+		PageDown: () => point(lane, bin + Math.ceil(seen.count / 20)),
 		Home: () => point(lane, 0),
 		End: () => point(lane, binCount),
+		"+": () => zoom(2),
+		"-": () => zoom(1 / 2),
+		Escape: () => zoom(1 / binCount),
 	});
 	grid.addEventListener("focus", () => point(lane, bin));
 	return card("Timeline", "",
@@ -115,5 +160,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 			lanes.some((each) => unknownOf(each).length) &&
 				" What is shaded is unknown: the switches around it do not pair up.",
 			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),
-		grid, status);
+		element("div", { class: "tools" }, button("Zoom in", () => zoom(2)), button("Zoom out", () => zoom(1 / 2)),
+			button("Reset zoom", () => zoom(1 / binCount))),
+		status, keepingScroll(element("div", { class: "well tall" }, grid)));
 }

@@ -1,6 +1,6 @@
 // The views of the report, and what each is made of.
 import { chartCard, stackCard, tableCard } from "./charts.js";
-import { codeView, functionsView, lineTarget } from "./code.js";
+import { codeView, functionsView, lineTarget, lineView } from "./code.js";
 import { report, sectionNamed } from "./data.js";
 import { addressOf, element, lead } from "./dom.js";
 import { flameCard } from "./flame.js";
@@ -65,6 +65,7 @@ export function applicableViews() {
 		{ name: "functions", title: "Functions", applies: profile, build: functionsView },
 		{ name: "code", title: "Code", tab: "functions", applies: profile, build: codeView },
 		{ name: "lines", title: "Lines", applies: sectionNamed("lines"), build: linesView },
+		{ name: "line", title: "Line", tab: "lines", applies: profile, build: lineView },
 		{ name: "threads", title: "Threads", applies: timeline ?? sectionNamed("comms"), build: threadsView },
 		{ name: "lifted", title: "Lifted", applies: lifted, build: liftedView },
 		{ name: "guests", title: "Guest addresses", tab: "lifted", applies: lifted, build: guestsView },

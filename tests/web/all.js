@@ -1,0 +1,3 @@
+// One process runs the suites in turn, so that there is one browser at a time.
+import "./reading.test.js";
+import "./report.test.js";
