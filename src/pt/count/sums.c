@@ -51,16 +51,10 @@ enum pdx_status pdx_pt_sums_owner_of(struct pdx_pt_sums *sums, const struct pdx_
 
 	if (!thread)
 		return pdx_fail_memory(err);
-
-	enum pdx_status status = PDX_OK;
-
-	if (added) {
-		pthread_mutex_lock(&sums->sink->lock);
-		status = pdx_pt_sink_owner(sums->sink, task, cpu, &thread->owner, err);
-		pthread_mutex_unlock(&sums->sink->lock);
-	}
+	if (added)
+		PDX_TRY(pdx_pt_sink_owner(sums->sink, task, cpu, &thread->owner, err));
 	*owner = thread->owner;
-	return status;
+	return PDX_OK;
 }
 
 static bool touch(struct pdx_pt_sums *sums, const struct pdx_block *block)
@@ -120,31 +114,22 @@ enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, str
 	return sums->by_owner.count > PDX_PT_MOST_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
 }
 
-static enum pdx_status deliver_all(const struct pdx_pt_sums *sums, struct pdx_error *err)
-{
-	pdx_map_each (struct block_sum, sum, &sums->by_owner)
-		PDX_TRY(pdx_pt_sink_add(sums->sink, sum->key.owner, sum->key.block,
-					sum->key.insn_count, sum->count, err));
-	if (!sums->edges)
-		return PDX_OK;
-	if (sums->edges->out_of_memory)
-		return pdx_fail_memory(err);
-	pdx_map_each (struct pdx_edge_count, edge, &sums->edges->counts)
-		PDX_TRY(pdx_pt_sink_add_edge(sums->sink, edge->key.group,
-					     pdx_edge_of(sums->graph, edge->key), edge->count,
-					     err));
-	pdx_map_clear(&sums->edges->counts);
-	return PDX_OK;
-}
-
 enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err)
 {
 	PDX_TRY(drain_blocks(sums, err));
-	pthread_mutex_lock(&sums->sink->lock);
 
-	enum pdx_status status = deliver_all(sums, err);
+	struct pdx_pt_totals totals = pdx_pt_sink_take(sums->sink);
 
-	pthread_mutex_unlock(&sums->sink->lock);
+	pdx_map_each (struct block_sum, sum, &sums->by_owner)
+		pdx_pt_totals_add_block(&totals, sum->key.owner, sum->key.block,
+					sum->key.insn_count, sum->count);
 	pdx_map_clear(&sums->by_owner);
-	return status;
+	if (sums->edges) {
+		totals.out_of_memory |= sums->edges->out_of_memory;
+		pdx_map_each (struct pdx_edge_count, edge, &sums->edges->counts)
+			pdx_pt_totals_add_edge(&totals, edge->key.group,
+					       pdx_edge_of(sums->graph, edge->key), edge->count);
+		pdx_map_clear(&sums->edges->counts);
+	}
+	return pdx_pt_sink_put(sums->sink, totals, err);
 }

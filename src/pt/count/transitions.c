@@ -1,5 +1,7 @@
 #include "pt/count/transitions.h"
 
+#include <sys/mman.h>
+
 #include "pt/packet/rules.h"
 
 _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within one cache line");
@@ -7,7 +9,7 @@ _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within
 /* A sparse table keeps probing, and so mispredicted branches, rare. */
 enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
 enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = PDX_PT_TOKEN_SLOTS + 64 };
-enum { CACHE_LINE = 64, MOST_TRANSITION_BLOCKS = 255 };
+enum { HUGE_PAGE = 2 << 20, MOST_TRANSITION_BLOCKS = 255 };
 
 /* The outcomes in a TNT token, which are taken from the highest down. */
 struct outcomes {
@@ -176,11 +178,13 @@ static bool allocate(struct pdx_pt_transitions *transitions, size_t count)
 	struct pdx_pt_transition **touched = calloc(count / SLOTS_PER_TRANSITION, sizeof(*touched));
 	void *slots;
 
-	if (!touched || posix_memalign(&slots, CACHE_LINE, size)) {
+	if (!touched || posix_memalign(&slots, HUGE_PAGE, size)) {
 		free(touched);
 		transitions->sums->out_of_memory = true;
 		return false;
 	}
+	/* The table is sparse, so on small pages most look-ups would miss the TLB. */
+	madvise(slots, size - size % HUGE_PAGE, MADV_HUGEPAGE);
 	transitions->slots = memset(slots, 0, size);
 	transitions->touched = touched;
 	transitions->slot_mask = (uint32_t)((count - 1) * sizeof(*transitions->slots));
