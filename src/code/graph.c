@@ -5,14 +5,6 @@ struct code_entry {
 	const struct pdx_code_range *code;
 };
 
-struct block_entry {
-	struct block_key {
-		const struct pdx_code_range *code;
-		uint64_t address;
-	} key;
-	struct pdx_block *block;
-};
-
 static const uint8_t *bytes_at(const struct pdx_code_range *code, uint64_t address, size_t *size)
 {
 	struct pdx_image *image = code->binary ? code->binary->image : NULL;
@@ -42,6 +34,8 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 	       block->size < code->end - block->address && block->size < available &&
 	       pdx_branch_recall(memo, bytes + block->size, available - block->size,
 				 (unsigned)code->bits, &insn)) {
+		block->starts |=
+			block->size < PDX_BLOCK_START_BITS ? UINT64_C(1) << block->size : 0;
 		lengths[block->insn_count++] = insn.length;
 		block->size = (uint16_t)(block->size + insn.length);
 		block->branch = (uint8_t)insn.branch;
@@ -56,8 +50,8 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 static struct pdx_block *block_at(struct pdx_graph *graph, const struct pdx_code_range *code,
 				  uint64_t address)
 {
-	struct block_entry *entry =
-		pdx_map_insert(&graph->blocks, &(struct block_key){ code, address }, NULL);
+	struct pdx_graph_entry *entry =
+		pdx_map_insert(&graph->blocks, &(struct pdx_block_key){ code, address }, NULL);
 
 	if (!entry || entry->block)
 		return entry ? entry->block : NULL;
@@ -84,7 +78,7 @@ struct pdx_block *pdx_graph_block(struct pdx_graph *graph, const struct pdx_regi
 
 	if (!graph->codes.entry_size) {
 		graph->codes = PDX_MAP(struct code_entry);
-		graph->blocks = PDX_MAP(struct block_entry);
+		graph->blocks = PDX_MAP(struct pdx_graph_entry);
 	}
 
 	struct code_entry *entry = pdx_map_insert(&graph->codes, &code, NULL);
@@ -92,13 +86,6 @@ struct pdx_block *pdx_graph_block(struct pdx_graph *graph, const struct pdx_regi
 	if (entry && !entry->code)
 		entry->code = pdx_arena_copy(&graph->arena, &code, sizeof(code));
 	return entry && entry->code ? block_at(graph, entry->code, ip - region->bias) : NULL;
-}
-
-struct pdx_block *pdx_graph_at(const struct pdx_graph *graph, uint32_t index)
-{
-	const struct block_entry *entry = pdx_map_at(&graph->blocks, index);
-
-	return entry->block;
 }
 
 struct pdx_block *pdx_graph_follow(struct pdx_graph *graph, struct pdx_block *block, bool taken)

@@ -26,7 +26,7 @@ enum pdx_block_fault {
 	PDX_BLOCK_FAULT_UNDECODABLE, /* the bytes are no instruction */
 };
 
-enum { PDX_MOST_BLOCK_INSNS = 128 };
+enum { PDX_MOST_BLOCK_INSNS = 128, PDX_BLOCK_START_BITS = 64 };
 
 /*
  * Instructions that follow each other, of which only the last can be a branch. A block without
@@ -37,13 +37,22 @@ struct pdx_block {
 	uint64_t address;
 	uint64_t target;	   /* of a direct or conditional branch */
 	struct pdx_block *next[2]; /* remembered by pdx_graph_follow() */
-	uint32_t index;		   /* blocks are numbered from 0, for a walker's own tables */
-	uint16_t size;		   /* in bytes */
-	uint8_t insn_count;	   /* 0 in a faulty block, and only there */
-	uint8_t branch;		   /* enum pdx_branch_kind */
-	uint8_t fault;		   /* enum pdx_block_fault */
-	bool writes_cr3;	   /* its last instruction does */
-	uint8_t lengths[];	   /* of each instruction */
+	uint64_t starts;    /* a bit for each of its first bytes at which an instruction starts */
+	uint32_t index;	    /* blocks are numbered from 0, for a walker's own tables */
+	uint16_t size;	    /* in bytes */
+	uint8_t insn_count; /* 0 in a faulty block, and only there */
+	uint8_t branch;	    /* enum pdx_branch_kind */
+	uint8_t fault;	    /* enum pdx_block_fault */
+	bool writes_cr3;    /* its last instruction does */
+	uint8_t lengths[];  /* of each instruction */
+};
+
+struct pdx_graph_entry {
+	struct pdx_block_key {
+		const struct pdx_code_range *code;
+		uint64_t address;
+	} key;
+	struct pdx_block *block;
 };
 
 /* A zeroed graph is empty. */
@@ -58,7 +67,10 @@ struct pdx_block *pdx_graph_block(struct pdx_graph *graph, const struct pdx_regi
 				  uint64_t ip, unsigned bits);
 
 /* The block with this index. */
-struct pdx_block *pdx_graph_at(const struct pdx_graph *graph, uint32_t index);
+static inline struct pdx_block *pdx_graph_at(const struct pdx_graph *graph, uint32_t index)
+{
+	return ((const struct pdx_graph_entry *)(const void *)graph->blocks.entries)[index].block;
+}
 
 /* Where the flow goes from a block: its target if taken, else the address after it. */
 static inline uint64_t pdx_block_successor(const struct pdx_block *block, bool taken)
@@ -92,6 +104,16 @@ static inline bool pdx_block_pushes(const struct pdx_block *block)
 
 /* How many of the block's instructions come before the one at address; -1 if none is there. */
 int pdx_block_insns_before(const struct pdx_block *block, uint64_t address);
+
+/* Whether one is there, mostly without a loop. The block must not be faulty. */
+static inline bool pdx_block_has_insn(const struct pdx_block *block, uint64_t address)
+{
+	uint64_t offset = address - block->address;
+
+	if (PDX_UNLIKELY(block->size > PDX_BLOCK_START_BITS))
+		return pdx_block_insns_before(block, address) >= 0;
+	return (offset < PDX_BLOCK_START_BITS) & block->starts >> offset % PDX_BLOCK_START_BITS;
+}
 
 void pdx_graph_fini(struct pdx_graph *graph);
 

@@ -25,6 +25,15 @@ static enum pdx_status dequeue(struct pdx_counter *counter, const struct pdx_cou
 			    : PDX_OK;
 }
 
+/* Blocks overlap, so room for half of their instructions is seldom too much. */
+static enum pdx_status expect(void *context, size_t counts, struct pdx_error *err)
+{
+	const struct queue *queue = context;
+
+	return pdx_map_reserve(&queue->counter->entries, counts / 2) ? PDX_OK
+								     : pdx_fail_memory(err);
+}
+
 static enum pdx_status add_count(void *context, const struct pdx_pt_count *count,
 				 struct pdx_error *err)
 {
@@ -80,6 +89,7 @@ enum pdx_status pdx_count_trace(struct pdx_counter *counter, struct pdx_pt_error
 		.threads = PDX_MAX(counter->query->threads, 1),
 		.progress = recording->progress,
 		.add = add_count,
+		.expect = expect,
 		.add_edge = counter->query->details & PDX_DETAIL_EDGES ? add_edge : NULL,
 		.classify = classify,
 		.context = &queue,

@@ -41,6 +41,8 @@ struct pdx_pt_count_request {
 	/* Called by one thread at a time, in no fixed order, and perhaps again for one address. */
 	enum pdx_status (*add)(void *context, const struct pdx_pt_count *count,
 			       struct pdx_error *err);
+	/* May be NULL. It is called as `add` is, and says how many calls of that come next. */
+	enum pdx_status (*expect)(void *context, size_t counts, struct pdx_error *err);
 	/*
 	 * May be NULL, which is quicker. It is called as `add` is, and never at the same time.
 	 * libipt cannot tell whether a conditional branch to the next instruction was taken, so

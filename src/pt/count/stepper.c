@@ -363,9 +363,9 @@ bool pdx_pt_way_is_plain(struct pdx_pt_stepper *stepper, uint64_t ip)
 	for (unsigned count = 0; block && !block->fault && count < MOST_PLAIN_BLOCKS; count++) {
 		bool taken = block->branch != PDX_INSN_NO_BRANCH;
 
-		if (pdx_block_pushes(block) && !pdx_block_stays(block, false))
+		if (!pdx_block_stays(block, false) && pdx_block_pushes(block))
 			break;
-		passes = passes || pdx_block_insns_before(block, address) >= 0;
+		passes |= pdx_block_has_insn(block, address);
 		/* An interrupt before a VM entry may be none: see pdx_pt_fup_is_false(). */
 		if (needs_packet(block))
 			return passes && block->branch != PDX_INSN_VMENTRY;

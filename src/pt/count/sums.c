@@ -66,12 +66,10 @@ static bool touch(struct pdx_pt_sums *sums, const struct pdx_block *block)
 	return pdx_vec_push(&sums->touched, block);
 }
 
-void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_block *block, uint64_t count)
+void pdx_pt_sums_add_first(struct pdx_pt_sums *sums, const struct pdx_block *block, uint64_t count)
 {
-	bool touched = block->index < sums->by_block.count && sums->by_block.items[block->index];
-
-	if (touched || touch(sums, block))
-		sums->by_block.items[block->index] += count;
+	if (touch(sums, block))
+		sums->by_block.items[block->index] = count;
 	else
 		sums->out_of_memory = true;
 }

@@ -24,8 +24,18 @@ bool pdx_pt_sums_init(struct pdx_pt_sums *sums, struct pdx_pt_sink *sink,
 		      const struct pdx_graph *graph);
 void pdx_pt_sums_fini(struct pdx_pt_sums *sums);
 
+/* The part of pdx_pt_sums_add() that is not inlined. */
+void pdx_pt_sums_add_first(struct pdx_pt_sums *sums, const struct pdx_block *block, uint64_t count);
+
 /* The whole block ran this often. */
-void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_block *block, uint64_t count);
+static inline void pdx_pt_sums_add(struct pdx_pt_sums *sums, const struct pdx_block *block,
+				   uint64_t count)
+{
+	if (PDX_LIKELY(block->index < sums->by_block.count && sums->by_block.items[block->index]))
+		sums->by_block.items[block->index] += count;
+	else
+		pdx_pt_sums_add_first(sums, block, count);
+}
 
 /* Only its first instructions ran, once. */
 void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_block *block,

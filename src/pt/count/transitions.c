@@ -9,7 +9,7 @@ _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within
 /* A sparse table keeps probing, and so mispredicted branches, rare. */
 enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
 enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = PDX_PT_TOKEN_SLOTS + 64 };
-enum { HUGE_PAGE = 2 << 20, MOST_TRANSITION_BLOCKS = 255 };
+enum { HUGE_PAGE = 2 << 20, MOST_TRANSITION_BLOCKS = 255, PREFETCH_DISTANCE = 8 };
 
 /* The outcomes in a TNT token, which are taken from the highest down. */
 struct outcomes {
@@ -59,7 +59,7 @@ static struct path path_of(const struct pdx_pt_transitions *transitions, uint32_
 			      .outcomes = outcomes_of(token_in(key)) };
 }
 
-static struct pdx_block *successor(const struct path *path, bool taken)
+static inline struct pdx_block *successor(const struct path *path, bool taken)
 {
 	struct pdx_block *block = path->block, *next = block->next[taken];
 
@@ -71,7 +71,7 @@ static struct pdx_block *successor(const struct path *path, bool taken)
 }
 
 /* Passes one block. False, with the path unchanged, if that cannot be part of a transition. */
-static bool pass_block(struct path *path)
+static inline __attribute__((always_inline)) bool pass_block(struct path *path)
 {
 	const struct pdx_block *block = path->block;
 	bool has_outcome = path->outcomes.count > 0, pushes = pdx_block_pushes(block);
@@ -160,8 +160,11 @@ static void drain_transition(struct pdx_pt_transitions *transitions,
 
 void pdx_pt_transitions_drain(struct pdx_pt_transitions *transitions)
 {
-	for (size_t i = 0; i < transitions->touched_count; i++)
+	for (size_t i = 0; i < transitions->touched_count; i++) {
+		if (i + PREFETCH_DISTANCE < transitions->touched_count)
+			__builtin_prefetch(transitions->touched[i + PREFETCH_DISTANCE]);
 		drain_transition(transitions, transitions->touched[i]);
+	}
 	transitions->touched_count = 0;
 }
 

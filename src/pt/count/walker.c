@@ -273,6 +273,14 @@ static void take_packet(struct walker *walker, const struct pdx_pt_packet *packe
 	}
 }
 
+static void skip_padding(struct pdx_pt_segment_reader *reader)
+{
+	struct pdx_pt_scanner *scanner = &reader->scanner;
+
+	if (reader->synced && scanner->end - scanner->next > PDX_PT_FAST_PATH_SLACK)
+		scanner->next += pdx_pt_read_padding(scanner->next);
+}
+
 static enum pdx_status count_segment(void *worker, const struct pdx_pt_segment *segment,
 				     struct pdx_error *err)
 {
@@ -296,6 +304,8 @@ static enum pdx_status count_segment(void *worker, const struct pdx_pt_segment *
 			take_packet(walker, &packet, &meaning);
 		if (can_take_fast_path(walker))
 			take_fast_path(walker);
+		else
+			skip_padding(&walker->reader);
 	}
 	stepper->damage->tally.skipped_bytes += walker->reader.skipped;
 	return stepper->status;

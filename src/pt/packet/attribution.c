@@ -142,13 +142,12 @@ void pdx_pt_attribution_take(struct pdx_pt_attribution *attribution,
 	if (packet->kind < PDX_PT_TSC || !clock->config->timed)
 		return;
 
-	struct pdx_pt_scanner blind = *scanner;
+	struct pdx_pt_scanner blind = { .chunk = scanner->chunk, .last_chunk = scanner->chunk };
 
 	/*
 	 * Count cycles from every MTC, at the nominal rate. That is close enough to tell threads
 	 * apart, and spares the clock its look ahead.
 	 */
-	blind.next = blind.end;
 	clock->after_cyc = clock->config->cyc;
 	if (pdx_pt_clock_take(clock, packet, &blind))
 		attribution->overdue |=

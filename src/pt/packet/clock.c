@@ -120,7 +120,8 @@ static double measure_rate(const struct pdx_pt_clock *clock, const struct pdx_pt
 {
 	struct stretch stretch;
 
-	if (!scan_stretch(clock, *scanner, &stretch) || !stretch.cycles)
+	if (scanner->next == scanner->end || !scan_stretch(clock, *scanner, &stretch) ||
+	    !stretch.cycles)
 		return -1;
 
 	double rate = (double)(stretch.end - clock->tsc) / (double)stretch.cycles;

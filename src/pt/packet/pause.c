@@ -14,12 +14,10 @@ struct reader {
 INLINED bool pass_timing(struct reader *reader)
 {
 	while (reader->next < reader->limit) {
-		reader->next += pdx_pt_read_padding(reader->next);
-
 		size_t size = pdx_pt_pass_timing(reader->next, &reader->time);
 
 		if (!size)
-			return reader->next < reader->limit;
+			return true;
 		reader->next += size;
 	}
 	return false;
