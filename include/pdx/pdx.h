@@ -172,7 +172,7 @@ const struct pdx_row *pdx_rows_at(const struct pdx_rows *rows, size_t index);
 
 /* Calls */
 
-struct pdx_calls;
+struct pdx_call_summary;
 
 enum pdx_relation {
 	PDX_RELATION_SELF, /* the function itself */
@@ -202,20 +202,23 @@ struct pdx_slow_call {
  *
  * PDX_NOT_FOUND: the name fits no function, or several. PDX_UNSUPPORTED: a saved profile.
  */
-enum pdx_status pdx_calls_new(struct pdx_calls **calls, struct pdx_input *input, const char *symbol,
-			      const struct pdx_profile_options *options, struct pdx_error *err);
+enum pdx_status pdx_calls_new(struct pdx_call_summary **calls, struct pdx_input *input,
+			      const char *symbol, const struct pdx_profile_options *options,
+			      struct pdx_error *err);
 
 /* Accepts NULL. */
-void pdx_calls_free(struct pdx_calls *calls);
+void pdx_calls_free(struct pdx_call_summary *calls);
 
 /* By relation, then the heaviest first. NULL past the last. It lasts as long as the calls. */
-const struct pdx_relative *pdx_calls_relative_at(const struct pdx_calls *calls, size_t index);
+const struct pdx_relative *pdx_calls_relative_at(const struct pdx_call_summary *calls,
+						 size_t index);
 
 /* Likewise the 100 slowest calls, the slowest first. Only a trace with times has any. */
-const struct pdx_slow_call *pdx_calls_slowest_at(const struct pdx_calls *calls, size_t index);
+const struct pdx_slow_call *pdx_calls_slowest_at(const struct pdx_call_summary *calls,
+						 size_t index);
 
 /* The nanoseconds that this many hundredths of the timed calls do not exceed; 0 if none was. */
-uint64_t pdx_calls_percentile(const struct pdx_calls *calls, unsigned percent);
+uint64_t pdx_calls_percentile(const struct pdx_call_summary *calls, unsigned percent);
 
 /* Intel PT */
 

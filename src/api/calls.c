@@ -1,14 +1,14 @@
 #include "analysis/calls/query.h"
 #include "api/options.h"
 
-struct pdx_calls {
+struct pdx_call_summary {
 	struct pdx_query query; /* only its profile outlasts the making */
 	PDX_VEC(struct pdx_relative) relatives;
 	PDX_VEC(struct pdx_slow_call) slowest;
 	struct pdx_arena arena;
 };
 
-static enum pdx_status publish(struct pdx_calls *calls, const struct pdx_calls_view *view,
+static enum pdx_status publish(struct pdx_call_summary *calls, const struct pdx_calls_view *view,
 			       struct pdx_error *err)
 {
 	static const enum pdx_relation relations[] = {
@@ -39,8 +39,9 @@ static enum pdx_status publish(struct pdx_calls *calls, const struct pdx_calls_v
 	return PDX_OK;
 }
 
-static enum pdx_status build(struct pdx_calls *calls, struct pdx_input *input, const char *symbol,
-			     const struct pdx_profile_options *given, struct pdx_error *err)
+static enum pdx_status build(struct pdx_call_summary *calls, struct pdx_input *input,
+			     const char *symbol, const struct pdx_profile_options *given,
+			     struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_filter_fini) struct pdx_filter filter = { 0 };
 	PDX_CLEANUP(pdx_calls_view_fini) struct pdx_calls_view view = { 0 };
@@ -59,10 +60,11 @@ static enum pdx_status build(struct pdx_calls *calls, struct pdx_input *input, c
 	return publish(calls, &view, err);
 }
 
-enum pdx_status pdx_calls_new(struct pdx_calls **calls, struct pdx_input *input, const char *symbol,
-			      const struct pdx_profile_options *options, struct pdx_error *err)
+enum pdx_status pdx_calls_new(struct pdx_call_summary **calls, struct pdx_input *input,
+			      const char *symbol, const struct pdx_profile_options *options,
+			      struct pdx_error *err)
 {
-	struct pdx_calls *made = calloc(1, sizeof(*made));
+	struct pdx_call_summary *made = calloc(1, sizeof(*made));
 	enum pdx_status status =
 		made ? build(made, input, symbol, options, err) : pdx_fail_memory(err);
 
@@ -72,7 +74,7 @@ enum pdx_status pdx_calls_new(struct pdx_calls **calls, struct pdx_input *input,
 	return status;
 }
 
-void pdx_calls_free(struct pdx_calls *calls)
+void pdx_calls_free(struct pdx_call_summary *calls)
 {
 	if (!calls)
 		return;
@@ -83,17 +85,17 @@ void pdx_calls_free(struct pdx_calls *calls)
 	free(calls);
 }
 
-const struct pdx_relative *pdx_calls_relative_at(const struct pdx_calls *calls, size_t index)
+const struct pdx_relative *pdx_calls_relative_at(const struct pdx_call_summary *calls, size_t index)
 {
 	return index < calls->relatives.count ? &calls->relatives.items[index] : NULL;
 }
 
-const struct pdx_slow_call *pdx_calls_slowest_at(const struct pdx_calls *calls, size_t index)
+const struct pdx_slow_call *pdx_calls_slowest_at(const struct pdx_call_summary *calls, size_t index)
 {
 	return index < calls->slowest.count ? &calls->slowest.items[index] : NULL;
 }
 
-uint64_t pdx_calls_percentile(const struct pdx_calls *calls, unsigned percent)
+uint64_t pdx_calls_percentile(const struct pdx_call_summary *calls, unsigned percent)
 {
 	const struct pdx_durations *durations = &calls->query.profile.durations;
 

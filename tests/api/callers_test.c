@@ -42,7 +42,7 @@ Test(api_callers, select_and_choose_rows)
 Test(api_callers, callers_and_callees_of_a_part_of_a_name)
 {
 	struct pdx_input *input = open_input(FRACTAL, FRACTAL_SYMFS);
-	struct pdx_calls *calls, *none;
+	struct pdx_call_summary *calls, *none;
 
 	must(pdx_calls_new(&calls, input, "summ*", NULL, &err));
 	expect_failure(pdx_calls_new(&none, input, "sum", NULL, &err), PDX_NOT_FOUND, "checksum");
@@ -72,7 +72,7 @@ Test(api_callers, callers_and_callees_of_a_part_of_a_name)
 Test(api_callers, a_trace_counts_and_times_calls)
 {
 	struct pdx_input *input = open_input(RIPPLE, RIPPLE_SYMFS);
-	struct pdx_calls *calls;
+	struct pdx_call_summary *calls;
 
 	must(pdx_calls_new(&calls, input, "checks", NULL, &err));
 	cr_expect_eq(pdx_calls_relative_at(calls, 0)->calls, 24);
