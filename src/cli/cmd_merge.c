@@ -1,51 +1,20 @@
-#include <dirent.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/paths.h"
 #include "profile/store/saved.h"
 
-struct inputs {
-	PDX_VEC(const char *) paths;
-	struct pdx_arena arena;
-};
-
-static void inputs_fini(struct inputs *inputs)
+static enum pdx_status add_directory(struct cli_paths *inputs, const char *path,
+				     struct pdx_error *err)
 {
-	pdx_vec_fini(&inputs->paths);
-	pdx_arena_fini(&inputs->arena);
-}
+	size_t before = inputs->paths.count;
 
-static enum pdx_status add_path(struct inputs *inputs, const char *path, struct pdx_error *err)
-{
-	return path && pdx_vec_push(&inputs->paths, path) ? PDX_OK : pdx_fail_memory(err);
-}
-
-static int has_saved_name(const struct dirent *entry)
-{
-	return pdx_ends_with(entry->d_name, PDX_SAVED_SUFFIX);
-}
-
-static enum pdx_status add_directory(struct inputs *inputs, const char *path, struct pdx_error *err)
-{
-	struct dirent **entries;
-	int count = scandir(path, &entries, has_saved_name, alphasort);
-	enum pdx_status status = PDX_OK;
-
-	if (count < 0)
-		return pdx_fail_errno(err, path, "read");
-	for (int i = 0; i < count; i++) {
-		if (status == PDX_OK)
-			status = add_path(inputs,
-					  pdx_arena_printf(&inputs->arena, "%s%s%s", path,
-							   pdx_ends_with(path, "/") ? "" : "/",
-							   entries[i]->d_name),
-					  err);
-		free(entries[i]);
-	}
-	free((void *)entries);
-	if (!count)
-		status = pdx_fail(err, PDX_NOT_FOUND, "holds no *.pdx file; pdx batch makes them");
-	return pdx_error_in_file(status, path, err);
+	PDX_TRY(cli_paths_add_saved(inputs, path, err));
+	if (inputs->paths.count > before)
+		return PDX_OK;
+	pdx_error_set(err, PDX_NOT_FOUND, PDX_NO_OFFSET,
+		      "holds no *.pdx file; pdx batch makes them");
+	return pdx_error_in_file(PDX_NOT_FOUND, path, err);
 }
 
 static enum pdx_status parse_dropped(struct pdx_names lists, unsigned *dropped,
@@ -66,7 +35,7 @@ static enum pdx_status parse_dropped(struct pdx_names lists, unsigned *dropped,
 
 static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 {
-	PDX_CLEANUP(inputs_fini) struct inputs inputs = { 0 };
+	PDX_CLEANUP(cli_paths_fini) struct cli_paths inputs = { 0 };
 	unsigned dropped;
 
 	PDX_TRY(parse_dropped(cli_values(cli, "drop"), &dropped, err));
@@ -79,7 +48,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
 			PDX_TRY(add_directory(&inputs, path, err));
 		else
-			PDX_TRY(add_path(&inputs, path, err));
+			PDX_TRY(cli_paths_add(&inputs, path, err));
 	}
 	pdx_vec_each (path, &inputs.paths)
 		PDX_TRY(cli_protect_input(cli, *path, err));

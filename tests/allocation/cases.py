@@ -77,6 +77,7 @@ CASES = {
     "export-callgrind": Case(f"export -j1 --format callgrind {TRACE}"),
     "export-perfetto": Case(f"export -j1 --format perfetto {TRACE}"),
     "diff": Case(f"diff -j1 {SAMPLES} {DATA}/samples/fractal.data"),
+    "diff-runs": Case(f"diff -j1 --by event,symbol {SAMPLES} {DATA}/samples"),
     "diff-metrics": Case(
         f"diff -j1 --metrics calls,executed --by function {TRACE} {DATA}/lifted/game-pt.data"),
     "diff-estimates": Case(

@@ -3,7 +3,7 @@
 BENCH_ENVIRONMENT = PDX_BUILD=$(abspath $(BUILD)) SHARED=$(abspath $(SHARED))
 BENCH_TOOLS := $(addprefix $(BUILD)/,pdx libipt_baseline ptsynth comm-trace)
 
-.PHONY: bench bench-scale bench-tools
+.PHONY: bench bench-gate bench-scale bench-tools
 
 $(BUILD)/comm-trace: $(BUILD)/tests/bench/comm_trace_main.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lz
@@ -17,3 +17,6 @@ bench: bench-tools
 
 bench-scale: bench-tools
 	@$(BENCH_ENVIRONMENT) /usr/bin/python3 tests/bench/scale.py $(ONLY)
+
+bench-gate: bench-tools
+	@$(BENCH_ENVIRONMENT) /usr/bin/python3 tests/bench/gate.py $(ROUNDS)

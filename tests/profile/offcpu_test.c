@@ -150,7 +150,7 @@ Test(offcpu, is_saved_and_shows_only_when_asked_for)
 	expect_lacks(run("pdx mix $SCRATCH/sum.pdx").err, "off");
 	expect_contains(run_ok("pdx diff --metrics offcpu --by comm --format csv " CAPTURE
 			       " $SCRATCH/sum.pdx"),
-			"325,650");
+			"325,325,0,0,unchanged");
 }
 
 Test(offcpu, a_switch_without_a_sample_borrows_no_stack)

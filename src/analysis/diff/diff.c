@@ -8,6 +8,10 @@
 /* 95% of a normal distribution lies within this many standard deviations. */
 #define DEVIATIONS 1.96
 
+/* How often two sides of like runs may show any change at all: half for the total, half for the
+ * rows. */
+#define FALSE_ALARMS 0.05
+
 static const struct pdx_group_event no_event;
 
 /* One side of a row, in the unit in which the sides are compared. */
@@ -43,7 +47,7 @@ static double step_of(const struct pdx_diff_side *side, struct pdx_operand opera
 						      : side->noise->typical)[operand.measure];
 }
 
-/* `value` and `whole` are a row's and the total's, as amounts or as shares. */
+/* `value` and `whole` are a row's and the total's, as means or as shares. */
 static struct estimate estimate(const struct pdx_diff_side *side, const struct pdx_amount *sums,
 				const double *steps, double value, double whole)
 {
@@ -78,18 +82,20 @@ static enum pdx_verdict judge(struct estimate a, struct estimate b, double diffe
 
 static struct pdx_amount compared(const struct pdx_diff_side *side, const struct pdx_amount *sums)
 {
-	struct pdx_operand first = side->groups->metrics.items[0].value;
+	return pdx_compared_amount(&side->groups->metrics, sums);
+}
 
-	if (!side->groups->metrics.chosen)
-		return sums[0];
-	return (struct pdx_amount){ sums[first.measure].count, pdx_operand_value(first, sums) };
+/* The weight is compared; or the count, where a side's samples have no periods. */
+static bool goes_by_count(struct pdx_amount all_a, struct pdx_amount all_b)
+{
+	return (all_a.count && !all_a.weight) || (all_b.count && !all_b.weight);
 }
 
 static void compare_sums(const struct pdx_diff_event *event, struct pdx_diff_row *row,
 			 struct pdx_amount all_a, struct pdx_amount all_b)
 {
-	/* The weight; or the count, where a side's samples have no periods. */
-	bool by_count = (all_a.count && !all_a.weight) || (all_b.count && !all_b.weight);
+	bool by_count = goes_by_count(all_a, all_b);
+	double runs_a = (double)event->a.run_count, runs_b = (double)event->b.run_count;
 	double before = row->share_a, after = row->share_b, difference = after - before;
 	double whole_a = 1, whole_b = 1, room = 1;
 
@@ -97,11 +103,13 @@ static void compare_sums(const struct pdx_diff_event *event, struct pdx_diff_row
 		uint64_t old = by_count ? row->a.count : row->a.weight;
 		uint64_t new = by_count ? row->b.count : row->b.weight;
 
-		before = (double)old;
-		after = (double)new;
-		difference = new >= old ? (double)(new - old) : -(double)(old - new);
-		whole_a = (double)(by_count ? all_a.count : all_a.weight);
-		whole_b = (double)(by_count ? all_b.count : all_b.weight);
+		before = (double)old / runs_a;
+		after = (double)new / runs_b;
+		difference = event->a.run_count != event->b.run_count ? after - before
+			     : new >= old			      ? (double)(new - old) / runs_a
+					  : -(double)(old - new) / runs_a;
+		whole_a = (double)(by_count ? all_a.count : all_a.weight) / runs_a;
+		whole_b = (double)(by_count ? all_b.count : all_b.weight) / runs_b;
 		row->change = old ? difference / before : NAN;
 	} else if ((row->a.count || row->b.count) &&
 		   !is_estimated(&event->a, compared_operand(&event->a)) &&
@@ -180,6 +188,45 @@ static void compare_quotients(const struct pdx_diff_event *event, struct pdx_dif
 					      pdx_operand_value(divisor, event->b.event->totals));
 }
 
+static struct pdx_moments moments_of(const struct pdx_diff_side *side,
+				     const struct pdx_spread *spread, enum pdx_aspect aspect)
+{
+	struct pdx_moments present = spread ? spread->of[aspect] : (struct pdx_moments){ 0 };
+
+	/* A run that lacks a row has nothing of it, but no quotient. */
+	return aspect == PDX_OF_QUOTIENT ? present
+					 : pdx_moments_padded(present, (double)side->run_count);
+}
+
+/* Takes back a change that the differences between runs explain, at this level of significance. */
+static void allow_for_runs(const struct pdx_diff_event *event, struct pdx_diff_row *row,
+			   double level)
+{
+	enum pdx_aspect aspect = event->a.groups->metrics.items[0].form == PDX_METRIC_RATIO
+					 ? PDX_OF_QUOTIENT
+				 : !event->comparable				 ? PDX_OF_SHARE
+				 : goes_by_count(event->total.a, event->total.b) ? PDX_OF_COUNT
+										 : PDX_OF_WEIGHT;
+
+	if (row->verdict != PDX_UNCHANGED &&
+	    pdx_chance_of_difference(moments_of(&event->a, row->spread_a, aspect),
+				     moments_of(&event->b, row->spread_b, aspect)) > level)
+		row->verdict = PDX_WITHIN_ERROR;
+}
+
+/* Rows divide their allowance by their shares, so that many small ones do not hide a hot one. */
+static void allow_for_all_runs(struct pdx_diff_event *event, struct pdx_diff_row *rows)
+{
+	double shares = 0;
+
+	allow_for_runs(event, &event->total, FALSE_ALARMS / 2);
+	for (size_t i = 0; i < event->row_count; i++)
+		shares += rows[i].share_a + rows[i].share_b;
+	for (size_t i = 0; shares > 0 && i < event->row_count; i++)
+		allow_for_runs(event, &rows[i],
+			       FALSE_ALARMS / 2 * (rows[i].share_a + rows[i].share_b) / shares);
+}
+
 static struct pdx_diff_row compare(const struct pdx_diff_event *event, struct pdx_diff_row row)
 {
 	struct pdx_amount all_a = compared(&event->a, event->a.event->totals);
@@ -233,6 +280,21 @@ static const double *steps_of_row(const struct pdx_diff_side *side, const struct
 	return steps_at(side, side->noise->of_rows, (size_t)(row - side->groups->rows.items));
 }
 
+static const struct pdx_spread *spread_of_row(const struct pdx_diff_side *side,
+					      const struct pdx_group *row)
+{
+	return side->runs->of_rows ? &side->runs->of_rows[row - side->groups->rows.items] : NULL;
+}
+
+static const struct pdx_event_runs *runs_of(const struct pdx_diff_side *side)
+{
+	static const struct pdx_event_runs none;
+
+	if (side->event == &no_event || !side->runs->of_events)
+		return &none;
+	return &side->runs->of_events[side->event - side->groups->events.items];
+}
+
 static const double *steps_of_total(const struct pdx_diff_side *side)
 {
 	if (side->event == &no_event)
@@ -252,19 +314,23 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 		const struct pdx_group *group =
 			&event->a.groups->rows.items[event->a.event->first_row + i];
 
-		rows[count++] = (struct pdx_diff_row){ .values = group->values,
-						       .sums_a = group->sums,
-						       .sums_b = nothing,
-						       .steps_a = steps_of_row(&event->a, group) };
+		rows[count++] =
+			(struct pdx_diff_row){ .values = group->values,
+					       .sums_a = group->sums,
+					       .sums_b = nothing,
+					       .steps_a = steps_of_row(&event->a, group),
+					       .spread_a = spread_of_row(&event->a, group) };
 	}
 	for (size_t i = 0; i < event->b.event->row_count; i++) {
 		const struct pdx_group *group =
 			&event->b.groups->rows.items[event->b.event->first_row + i];
 
-		rows[count++] = (struct pdx_diff_row){ .values = group->values,
-						       .sums_a = nothing,
-						       .sums_b = group->sums,
-						       .steps_b = steps_of_row(&event->b, group) };
+		rows[count++] =
+			(struct pdx_diff_row){ .values = group->values,
+					       .sums_a = nothing,
+					       .sums_b = group->sums,
+					       .steps_b = steps_of_row(&event->b, group),
+					       .spread_b = spread_of_row(&event->b, group) };
 	}
 	qsort_r(rows, count, sizeof(*rows), compare_values, keys);
 	for (size_t i = 0; i < count; i++) {
@@ -276,6 +342,8 @@ static size_t join(struct pdx_diff_row *rows, const struct pdx_diff_event *event
 			row.sums_b = row.sums_b == nothing ? rows[i].sums_b : row.sums_b;
 			row.steps_a = row.steps_a ? row.steps_a : rows[i].steps_a;
 			row.steps_b = row.steps_b ? row.steps_b : rows[i].steps_b;
+			row.spread_a = row.spread_a ? row.spread_a : rows[i].spread_a;
+			row.spread_b = row.spread_b ? row.spread_b : rows[i].spread_b;
 		}
 		rows[kept++] = compare(event, row);
 	}
@@ -292,17 +360,22 @@ static bool count_the_same(const struct pdx_diff_side *a, const struct pdx_diff_
 	return first->value.measure || a->traced || pdx_events_count_alike(a->name, b->name);
 }
 
-static struct pdx_diff_side side_of(const struct pdx_groups *groups,
-				    const struct pdx_group_event *event,
-				    const struct pdx_noise *noise)
+static struct pdx_diff_side side_of(const struct pdx_diff_input *input,
+				    const struct pdx_group_event *event)
 {
-	size_t first = groups->metrics.items[0].value.measure;
-	const struct pdx_measure *measure = &groups->metrics.measures[first];
+	size_t first = input->groups->metrics.items[0].value.measure;
+	const struct pdx_measure *measure = &input->groups->metrics.measures[first];
+	bool by_measure = first && event->name;
+	struct pdx_diff_side side = { .name = by_measure ? measure->event : event->name,
+				      .traced = by_measure ? measure->traced : event->traced,
+				      .groups = input->groups,
+				      .event = event,
+				      .noise = &input->noise,
+				      .runs = &input->runs };
 
-	if (first && event->name)
-		return (struct pdx_diff_side){ measure->event, measure->traced, groups, event,
-					       noise };
-	return (struct pdx_diff_side){ event->name, event->traced, groups, event, noise };
+	side.run_count = PDX_MAX(runs_of(&side)->count, 1);
+	side.blended = runs_of(&side)->blended;
+	return side;
 }
 
 static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
@@ -310,12 +383,16 @@ static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
 {
 	struct pdx_diff_event event = { .a = a,
 					.b = b,
-					.comparable = count_the_same(&a, &b),
+					.comparable = !diff->only_shares && count_the_same(&a, &b),
+					.noise_known = a.name && b.name && !a.blended &&
+						       !b.blended &&
+						       (a.run_count > 1 || b.run_count > 1),
 					.exact = is_exact(&a) && is_exact(&b),
 					.first_row = diff->rows.count };
 	struct row_keys keys = { diff->keys.count, (size_t)pdx_keys_find(&diff->keys, "event") };
 
-	if ((uses_estimate(&a) && !a.noise->of_rows) || (uses_estimate(&b) && !b.noise->of_rows))
+	if (!event.noise_known &&
+	    ((uses_estimate(&a) && !a.noise->of_rows) || (uses_estimate(&b) && !b.noise->of_rows)))
 		return pdx_fail(
 			err, PDX_UNSUPPORTED,
 			"a saved estimate from branch records does not hold its noise; compare the captures");
@@ -325,9 +402,13 @@ static enum pdx_status add_event(struct pdx_diff *diff, struct pdx_diff_side a,
 	event.total = compare(&event, (struct pdx_diff_row){ .sums_a = a.event->totals,
 							     .sums_b = b.event->totals,
 							     .steps_a = steps_of_total(&a),
-							     .steps_b = steps_of_total(&b) });
+							     .steps_b = steps_of_total(&b),
+							     .spread_a = &runs_of(&a)->total,
+							     .spread_b = &runs_of(&b)->total });
 	event.row_count = join(diff->rows.items + event.first_row, &event, &keys);
 	diff->rows.count += event.row_count;
+	if (event.noise_known)
+		allow_for_all_runs(&event, diff->rows.items + event.first_row);
 	return pdx_vec_push(&diff->events, event) ? PDX_OK : pdx_fail_memory(err);
 }
 
@@ -372,22 +453,26 @@ static const struct pdx_group_event *partner(const struct pdx_groups *groups,
 	return respelt(own, groups, found) == event ? found : &no_event;
 }
 
-enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_groups *a,
-				const struct pdx_groups *b, const struct pdx_noise noise[2],
-				struct pdx_error *err)
+enum pdx_status pdx_diff_groups(struct pdx_diff *diff, const struct pdx_diff_input inputs[2],
+				bool only_shares, struct pdx_error *err)
 {
+	const struct pdx_groups *a = inputs[0].groups, *b = inputs[1].groups;
+
 	diff->keys = a->keys;
 	diff->metrics = &a->metrics;
+	diff->only_shares = only_shares;
+	if (only_shares && a->metrics.items[0].form == PDX_METRIC_RATIO)
+		return pdx_fail(err, PDX_USAGE, "--shares needs a first metric that adds up");
 	if (a->events.count == 1 && b->events.count == 1 && pdx_keys_find(&a->keys, "event") < 0)
-		return add_event(diff, side_of(a, a->events.items, &noise[0]),
-				 side_of(b, b->events.items, &noise[1]), err);
+		return add_event(diff, side_of(&inputs[0], a->events.items),
+				 side_of(&inputs[1], b->events.items), err);
 	pdx_vec_each (event, &a->events)
-		PDX_TRY(add_event(diff, side_of(a, event, &noise[0]),
-				  side_of(b, partner(b, a, event), &noise[1]), err));
+		PDX_TRY(add_event(diff, side_of(&inputs[0], event),
+				  side_of(&inputs[1], partner(b, a, event)), err));
 	pdx_vec_each (event, &b->events)
 		if (partner(a, b, event) == &no_event)
-			PDX_TRY(add_event(diff, side_of(a, &no_event, &noise[0]),
-					  side_of(b, event, &noise[1]), err));
+			PDX_TRY(add_event(diff, side_of(&inputs[0], &no_event),
+					  side_of(&inputs[1], event), err));
 	return PDX_OK;
 }
 
@@ -410,10 +495,11 @@ enum pdx_status pdx_diff_worst(const struct pdx_diff *diff, const struct pdx_dif
 	bool compared_any = false;
 
 	*worst = NULL;
-	if (diff->metrics->items[0].form != PDX_METRIC_SUM)
+	if (diff->metrics->items[0].form != PDX_METRIC_SUM && !diff->only_shares)
 		return pdx_fail(err, PDX_USAGE, "--fail-above needs a first metric that adds up");
 	pdx_vec_each (event, &diff->events) {
-		if (!event->comparable)
+		if (!event->comparable &&
+		    !(diff->only_shares && event->total.a.count && event->total.b.count))
 			continue;
 		compared_any |= event->total.a.count && event->total.b.count;
 		for (size_t i = 0; i < event->row_count; i++)

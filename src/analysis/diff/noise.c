@@ -2,35 +2,22 @@
 
 #include <math.h>
 
-#include "base/bisect.h"
+#include "analysis/diff/rows.h"
 
 /* The spread is itself uncertain: Student's t for 15 degrees of freedom, over the normal's 1.96. */
 #define WIDENING (2.131 / 1.96)
 _Static_assert(PDX_REPLICATES == 16, "the widening depends on it");
 
 struct tally {
-	const struct pdx_groups *groups;
-	const struct pdx_group **by_values;
+	struct pdx_row_index index;
 	struct pdx_profile part; /* borrows all but its entries and edges */
 };
 
 static void tally_fini(struct tally *tally)
 {
-	free(tally->by_values);
+	pdx_row_index_fini(&tally->index);
 	pdx_vec_fini(&tally->part.entries);
 	pdx_vec_fini(&tally->part.edges);
-}
-
-static int compare_rows(const void *left, const void *right, void *context)
-{
-	const struct pdx_group *a = *(const struct pdx_group *const *)left;
-	const struct pdx_group *b = *(const struct pdx_group *const *)right;
-	const struct tally *tally = context;
-	int order = 0;
-
-	for (size_t i = 0; !order && i < tally->groups->keys.count; i++)
-		order = pdx_cell_compare(&a->values[i], &b->values[i]);
-	return order;
 }
 
 static bool is_in(const struct pdx_profile *profile, uint32_t context, uint32_t replicate)
@@ -64,18 +51,15 @@ static void add_squares(double *squares, const struct pdx_amount *sums, size_t m
 static void add_replicate(struct pdx_noise *noise, struct tally *tally,
 			  const struct pdx_groups *part)
 {
-	const struct pdx_groups *whole = tally->groups;
+	const struct pdx_groups *whole = tally->index.groups;
 	size_t measures = whole->metrics.measure_count;
 
 	for (size_t i = 0; i < part->rows.count; i++) {
 		const struct pdx_group *row = &part->rows.items[i];
-		size_t at = pdx_bisect(j, 0, whole->rows.count,
-				       compare_rows(&tally->by_values[j], &row, tally) < 0);
+		size_t at = pdx_row_index_find(&tally->index, row);
 
 		if (at < whole->rows.count)
-			add_squares(noise->of_rows + measures * (size_t)(tally->by_values[at] -
-									 whole->rows.items),
-				    row->sums, measures);
+			add_squares(noise->of_rows + measures * at, row->sums, measures);
 	}
 	for (size_t i = 0; i < whole->events.count; i++)
 		pdx_vec_each (event, &part->events)
@@ -121,19 +105,15 @@ enum pdx_status pdx_noise_measure(struct pdx_noise *noise, const struct pdx_prof
 				  const struct pdx_grouping *grouping,
 				  const struct pdx_groups *groups, struct pdx_error *err)
 {
-	PDX_CLEANUP(tally_fini) struct tally tally = { .groups = groups, .part = *profile };
+	PDX_CLEANUP(tally_fini) struct tally tally = { .part = *profile };
 	size_t size = groups->metrics.measure_count * sizeof(double);
 
 	memset(&tally.part.entries, 0, sizeof(tally.part.entries));
 	memset(&tally.part.edges, 0, sizeof(tally.part.edges));
 	if (!(noise->of_rows = calloc(groups->rows.count + 1, size)) ||
-	    !(noise->of_events = calloc(groups->events.count + 1, size)) ||
-	    !(tally.by_values = calloc(groups->rows.count + 1, sizeof(*tally.by_values))))
+	    !(noise->of_events = calloc(groups->events.count + 1, size)))
 		return pdx_fail_memory(err);
-	for (size_t i = 0; i < groups->rows.count; i++)
-		tally.by_values[i] = &groups->rows.items[i];
-	qsort_r(tally.by_values, groups->rows.count, sizeof(*tally.by_values), compare_rows,
-		&tally);
+	PDX_TRY(pdx_row_index_init(&tally.index, groups, err));
 	for (uint32_t replicate = 0; replicate < PDX_REPLICATES; replicate++) {
 		struct pdx_groups part;
 

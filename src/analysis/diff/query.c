@@ -1,35 +1,81 @@
 #include "analysis/diff/query.h"
 
-static enum pdx_status count_side(struct pdx_compared_input *side, const char *letter,
-				  const char *path, const struct pdx_search *search,
+static enum pdx_status count_file(struct pdx_compared_file *file, const char *label,
+				  const struct pdx_search *search,
 				  const struct pdx_guest_search *guest,
 				  struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics own = { 0 };
 	PDX_CLEANUP(pdx_input_fini) struct pdx_input input = { 0 };
-	enum pdx_status status = pdx_input_init(&input, path, search, &own, err);
+	enum pdx_status status = pdx_input_init(&input, file->path, search, &own, err);
 
 	if (status == PDX_OK)
 		status = pdx_input_expect_guests(&input, search, guest, err);
 	if (status == PDX_OK)
-		status = pdx_input_query(&input, &side->query, err);
-	side->sources = input.sources;
+		status = pdx_input_query(&input, &file->query, err);
+	file->sources = input.sources;
 	input.sources = NULL;
-	pdx_diagnostics_append(diags, &own, letter);
+	pdx_diagnostics_append(diags, &own, label);
 	return status;
 }
 
-static enum pdx_status group_side(struct pdx_compared_input *side, struct pdx_noise *noise,
-				  struct pdx_error *err)
+static enum pdx_status count_side(struct pdx_compared_side *side, size_t index,
+				  const struct pdx_comparison_request *request,
+				  struct pdx_diagnostics *diags, struct pdx_error *err)
 {
-	const struct pdx_profile *profile = &side->query.profile;
+	struct pdx_names paths = request->paths[index];
+
+	if (!pdx_vec_reserve(&side->files, paths.count))
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < paths.count; i++) {
+		struct pdx_compared_file *file = &side->files.items[side->files.count++];
+
+		*file = (struct pdx_compared_file){ .path = paths.items[i],
+						    .query = *request->query };
+		file->query.details |= PDX_DETAIL_REPLICATES | PDX_DETAIL_CAPTURE;
+		PDX_TRY(count_file(file,
+				   paths.count > 1 ? file->path
+				   : index	   ? "B"
+						   : "A",
+				   request->search, &request->guests[index], diags, err));
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status measure_estimate(const struct pdx_compared_file *file,
+					struct pdx_noise *noise, struct pdx_error *err)
+{
+	const struct pdx_profile *profile = &file->query.profile;
 	const struct pdx_profile_event *first = profile->events.items;
 
-	PDX_TRY(pdx_profile_group(profile, &side->query.grouping, &side->groups, err));
 	if (!(profile->details & PDX_DETAIL_REPLICATES) || !profile->events.count ||
 	    !pdx_is_estimate(first->name, first->traced))
 		return PDX_OK;
-	return pdx_noise_measure(noise, profile, &side->query.grouping, &side->groups, err);
+	return pdx_noise_measure(noise, profile, &file->query.grouping, &file->groups, err);
+}
+
+static enum pdx_status group_side(struct pdx_compared_side *side, const struct pdx_keys *keys,
+				  struct pdx_diff_input *input, struct pdx_error *err)
+{
+	bool several = side->files.count > 1;
+
+	pdx_vec_each (file, &side->files) {
+		file->query.grouping.keys = *keys;
+		PDX_TRY(pdx_profile_group(&file->query.profile, &file->query.grouping,
+					  &file->groups, err));
+		PDX_TRY(several ? pdx_error_in_file(pdx_groups_add(&side->sum, &file->groups, err),
+						    file->path, err)
+				: measure_estimate(file, &input->noise, err));
+	}
+	input->groups = several ? &side->sum : &side->files.items->groups;
+	/* Each row is then of one run. */
+	if (pdx_keys_find(keys, "capture") >= 0)
+		return PDX_OK;
+	PDX_TRY(pdx_runs_init(&input->runs, input->groups, err));
+	pdx_vec_each (file, &side->files)
+		PDX_TRY(pdx_runs_add(&input->runs, &file->query.profile, &file->query.grouping,
+				     err));
+	return PDX_OK;
 }
 
 struct build {
@@ -54,14 +100,15 @@ static enum pdx_status list_builds(struct pdx_map *builds, const struct pdx_prof
 }
 
 /* Warns of the first binary that has one build in A and another in B. */
-static enum pdx_status check_builds(const struct pdx_compared_input *sides,
+static enum pdx_status check_builds(const struct pdx_compared_side *sides,
 				    struct pdx_diagnostics *diags, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map builds_a = PDX_MAP(struct build);
 	PDX_CLEANUP(pdx_map_fini) struct pdx_map builds_b = PDX_MAP(struct build);
 
-	PDX_TRY(list_builds(&builds_a, &sides[0].query.profile, err));
-	PDX_TRY(list_builds(&builds_b, &sides[1].query.profile, err));
+	for (size_t i = 0; i < 2; i++)
+		pdx_vec_each (file, &sides[i].files)
+			PDX_TRY(list_builds(i ? &builds_b : &builds_a, &file->query.profile, err));
 	pdx_map_each (struct build, before, &builds_a) {
 		pdx_map_each (struct build, after, &builds_b) {
 			if (pdx_equal(pdx_base_name(before->dso), pdx_base_name(after->dso)) &&
@@ -91,29 +138,24 @@ static void check_events(const struct pdx_diff *diff, struct pdx_diagnostics *di
 	}
 }
 
-enum pdx_status pdx_compare(struct pdx_comparison *comparison, const char *const paths[2],
-			    const struct pdx_search *search,
-			    const struct pdx_guest_search guests[2], const struct pdx_query *query,
+enum pdx_status pdx_compare(struct pdx_comparison *comparison,
+			    const struct pdx_comparison_request *request,
 			    struct pdx_diagnostics *diags, struct pdx_error *err)
 {
-	struct pdx_compared_input *sides = comparison->sides;
+	struct pdx_compared_side *sides = comparison->sides;
+	struct pdx_keys keys = { 0 };
 
 	for (size_t i = 0; i < 2; i++) {
-		sides[i].query = *query;
-		sides[i].query.details |= PDX_DETAIL_REPLICATES;
-		PDX_TRY(count_side(&sides[i], i ? "B" : "A", paths[i], search, &guests[i], diags,
-				   err));
+		PDX_TRY(count_side(&sides[i], i, request, diags, err));
+		/* A query adds the key `event` where --event matched several. */
+		pdx_vec_each (file, &sides[i].files)
+			if (file->query.grouping.keys.count > keys.count)
+				keys = file->query.grouping.keys;
 	}
-
-	/* A query adds the key `event` to a side in which --event matched several. */
-	size_t longer = sides[1].query.grouping.keys.count > sides[0].query.grouping.keys.count;
-
-	sides[!longer].query.grouping.keys = sides[longer].query.grouping.keys;
 	for (size_t i = 0; i < 2; i++)
-		PDX_TRY(group_side(&sides[i], &comparison->noise[i], err));
-	PDX_TRY(pdx_diff_groups(&comparison->diff, &sides[0].groups, &sides[1].groups,
-				comparison->noise, err));
-	if (pdx_keys_find(&comparison->diff.keys, "address") >= 0)
+		PDX_TRY(group_side(&sides[i], &keys, &comparison->inputs[i], err));
+	PDX_TRY(pdx_diff_groups(&comparison->diff, comparison->inputs, request->only_shares, err));
+	if (pdx_keys_find(&keys, "address") >= 0)
 		PDX_TRY(check_builds(sides, diags, err));
 	check_events(&comparison->diff, diags);
 	return PDX_OK;
@@ -123,9 +165,16 @@ void pdx_comparison_fini(struct pdx_comparison *comparison)
 {
 	pdx_diff_fini(&comparison->diff);
 	for (size_t i = 0; i < 2; i++) {
-		pdx_noise_fini(&comparison->noise[i]);
-		pdx_groups_fini(&comparison->sides[i].groups);
-		pdx_query_fini(&comparison->sides[i].query);
-		pdx_sources_free(comparison->sides[i].sources);
+		struct pdx_compared_side *side = &comparison->sides[i];
+
+		pdx_noise_fini(&comparison->inputs[i].noise);
+		pdx_runs_fini(&comparison->inputs[i].runs);
+		pdx_groups_fini(&side->sum);
+		pdx_vec_each (file, &side->files) {
+			pdx_groups_fini(&file->groups);
+			pdx_query_fini(&file->query);
+			pdx_sources_free(file->sources);
+		}
+		pdx_vec_fini(&side->files);
 	}
 }

@@ -48,17 +48,33 @@ static enum pdx_status add_metric_columns(struct pdx_table *table,
 	return PDX_OK;
 }
 
+/* To the nearest whole number. */
+static uint64_t mean_of(const struct pdx_diff_side *side, uint64_t sum)
+{
+	return sum / side->run_count + (sum % side->run_count > (side->run_count - 1) / 2);
+}
+
+static struct pdx_cell metric_cell(const struct pdx_diff_side *side, size_t index,
+				   const struct pdx_amount *sums)
+{
+	const struct pdx_metric *metric = &side->groups->metrics.items[index];
+
+	if (metric->form == PDX_METRIC_SUM && side->run_count > 1)
+		return PDX_COUNT_CELL(mean_of(side, pdx_operand_value(metric->value, sums)));
+	return pdx_metric_cell(metric, sums, side->event->totals);
+}
+
 /* Returns the end of the cells. */
 static struct pdx_cell *put_metrics(struct pdx_cell *cells, const struct pdx_diff_event *event,
 				    const struct pdx_diff_row *row, bool for_people)
 {
-	const struct pdx_metrics *a = &event->a.groups->metrics, *b = &event->b.groups->metrics;
+	const struct pdx_metrics *a = &event->a.groups->metrics;
 
 	for (size_t i = 0; i < a->count; i++) {
 		if (!is_shown(a, i, for_people))
 			continue;
-		*cells++ = pdx_metric_cell(&a->items[i], row->sums_a, event->a.event->totals);
-		*cells++ = pdx_metric_cell(&b->items[i], row->sums_b, event->b.event->totals);
+		*cells++ = metric_cell(&event->a, i, row->sums_a);
+		*cells++ = metric_cell(&event->b, i, row->sums_b);
 	}
 	return cells;
 }
@@ -118,10 +134,13 @@ static void write_json_total(struct pdx_json *json, const struct pdx_diff_event 
 	pdx_json_string(json, "event_b", event->b.name);
 	pdx_json_bool(json, "comparable", event->comparable);
 	pdx_json_bool(json, "exact", event->exact);
-	pdx_json_count(json, "count_a", event->total.a.count);
-	pdx_json_count(json, "count_b", event->total.b.count);
-	pdx_json_count(json, "weight_a", event->total.a.weight);
-	pdx_json_count(json, "weight_b", event->total.b.weight);
+	pdx_json_count(json, "runs_a", event->a.run_count);
+	pdx_json_count(json, "runs_b", event->b.run_count);
+	pdx_json_bool(json, "noise_known", event->noise_known);
+	pdx_json_count(json, "count_a", mean_of(&event->a, event->total.a.count));
+	pdx_json_count(json, "count_b", mean_of(&event->b, event->total.b.count));
+	pdx_json_count(json, "weight_a", mean_of(&event->a, event->total.a.weight));
+	pdx_json_count(json, "weight_b", mean_of(&event->b, event->total.b.weight));
 	pdx_json_real(json, "change", event->total.change);
 	pdx_json_string(json, "verdict",
 			event->comparable ? verdict_names[event->total.verdict] : NULL);
@@ -185,14 +204,19 @@ static enum pdx_status add_text_row(struct pdx_table *table, const struct pdx_di
 	return pdx_table_add_row(table, cells, err);
 }
 
-static void write_side(const char *letter, const char *path, const struct pdx_group_event *event,
+static void write_side(const char *letter, const char *path, const struct pdx_diff_side *side,
 		       struct pdx_out *out)
 {
+	const struct pdx_group_event *event = side->event;
+	uint64_t count = mean_of(side, event->totals->count);
+
 	pdx_out_printf(out, "%s: ", letter);
 	pdx_write_plain(out, path);
+	if (side->run_count > 1)
+		pdx_out_printf(out, ", the mean of %s runs", PDX_GROUPED(side->run_count));
 	if (event->name) {
-		pdx_out_printf(out, ", %s %s%s %s ", PDX_GROUPED(event->totals->count),
-			       pdx_count_unit(event->traced), pdx_plural(event->totals->count),
+		pdx_out_printf(out, ", %s %s%s %s ", PDX_GROUPED(count),
+			       pdx_count_unit(event->traced), pdx_plural(count),
 			       pdx_is_estimate(event->name, event->traced) ? "estimated from"
 									   : "of");
 		pdx_write_plain(out, event->name);
@@ -200,6 +224,12 @@ static void write_side(const char *letter, const char *path, const struct pdx_gr
 		pdx_out_string(out, ", which lacks this event");
 	}
 	pdx_out_char(out, '\n');
+}
+
+const char *pdx_diff_why_noise_is_unknown(const struct pdx_diff_event *event)
+{
+	return event->a.blended || event->b.blended ? "a merge has not kept them apart"
+						    : "it takes several on a side";
 }
 
 static void write_total(const struct pdx_diff_event *event, struct pdx_out *out)
@@ -214,10 +244,19 @@ static void write_total(const struct pdx_diff_event *event, struct pdx_out *out)
 		pdx_out_string(out, "Total: all of B is new.");
 	else
 		pdx_out_printf(out, "Total: %+.2f%%%s.", 100 * total->change,
-			       total->verdict == PDX_WITHIN_ERROR ? " (within sampling error)"
-								  : "");
-	pdx_out_string(out, event->exact ? " Counts are exact.\n\n"
-					 : " Rows with ~ are within sampling error.\n\n");
+			       total->verdict != PDX_WITHIN_ERROR ? ""
+			       : event->noise_known		  ? " (within the noise)"
+								  : " (within sampling error)");
+	if (event->exact)
+		pdx_out_string(out, " Counts are exact.");
+	if (event->noise_known)
+		pdx_out_string(out, " Rows with ~ are within the noise between runs.");
+	else if (!event->exact)
+		pdx_out_printf(
+			out,
+			" Rows with ~ are within sampling error.\nThe noise between runs is unknown: %s.",
+			pdx_diff_why_noise_is_unknown(event));
+	pdx_out_string(out, "\n\n");
 }
 
 static enum pdx_status write_event(const struct pdx_diff_report *report,
@@ -233,8 +272,8 @@ static enum pdx_status write_event(const struct pdx_diff_report *report,
 	for (size_t i = 0; i < event->row_count; i++)
 		PDX_TRY(add_text_row(&table, event, &diff->rows.items[event->first_row + i],
 				     diff->keys.count, err));
-	write_side("A", report->path_a, event->a.event, out);
-	write_side("B", report->path_b, event->b.event, out);
+	write_side("A", report->path_a, &event->a, out);
+	write_side("B", report->path_b, &event->b, out);
 	write_total(event, out);
 	pdx_table_write_text(&table, &report->style, out);
 	return PDX_OK;

@@ -1,3 +1,6 @@
+#include <math.h>
+
+#include "analysis/diff/runs.h"
 #include "support/run.h"
 #include "support/small_run.h"
 
@@ -109,15 +112,137 @@ Test(diff, different_events_compare_only_in_their_shares)
 	expect_contains(run_ok(HERE DIFF "--by event,symbol --format csv"), "branches,hot,0,30,");
 }
 
-Test(diff, one_traced_instruction_counts)
+Test(diff, the_same_trace_twice_is_one_mean)
 {
 	run_ok(HERE
 	       "pdx batch $PT/ripple.data --symfs $PT/symfs -o out; pdx merge out out -o twice");
 
-	const char *rows = run_ok(HERE "pdx diff out/*.pdx twice --by address --format csv");
+	const char *text = run_ok(HERE "pdx diff out/*.pdx twice");
 
-	expect_contains(rows, ",1,2,1,2,");
+	expect_contains(text, "twice, the mean of 2 runs");
+	expect_contains(text, "Total: unchanged. Counts are exact.");
+}
+
+Test(diff, one_traced_instruction_counts)
+{
+	const char *rows =
+		run_ok(HERE "pdx diff --symfs $PT/symfs --symfs $PT/../lifted/symfs --by address "
+			    "--format csv $PT/ripple.data $PT/../lifted/game-pt.data");
+
+	expect_contains(rows, ",1,0,1,0,");
 	expect_lacks(rows, "within_error");
-	expect_contains(run_ok(HERE "pdx diff out/*.pdx twice"),
-			"Total: +100.00%. Counts are exact.");
+}
+
+/* From a table of Student's t. Against a lone value, a pooled variance of 1 has the error below. */
+Test(diff, students_t)
+{
+	static const double cases[][3] = {
+		{ 1, 12.706, 0.05 }, { 2, 4.303, 0.05 },  { 3, 5.841, 0.01 },  { 4, 2.776, 0.05 },
+		{ 7, 5.408, 0.001 }, { 10, 3.169, 0.01 }, { 30, 2.042, 0.05 },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
+		double freedom = cases[i][0], error = sqrt(1 + 1 / (freedom + 1));
+		struct pdx_moments many = { freedom + 1, 0, freedom },
+				   one = { 1, cases[i][1] * error, 0 };
+
+		cr_expect_float_eq(pdx_chance_of_difference(many, one), cases[i][2],
+				   cases[i][2] / 500, "%g degrees", freedom);
+	}
+}
+
+static void write_runs(const char *folder, const unsigned hot[4], unsigned cold)
+{
+	for (size_t i = 0; i < 4 && hot[i]; i++)
+		write_small_run(formatted("%s/%zu.data", folder, i),
+				(struct small_run){ .hot = hot[i], .cold = cold });
+}
+
+Test(diff, several_runs_give_their_mean)
+{
+	static const char expected[] = "hot,1000,1300,1000000,1300000,1,1,0.3,0.3,increase\n";
+
+	write_runs("a", (unsigned[4]){ 980, 1020, 990, 1010 }, 0);
+	write_small_run("b", (struct small_run){ .hot = 1300 });
+	run_ok(HERE "pdx batch a --symfs symfs -o saved; pdx merge saved -o merged; "
+		    "pdx merge saved --drop capture -o blended");
+	for (const char *const *a =
+		     (const char *const[]){ "a", "saved", "merged", "blended", NULL };
+	     *a; a++) {
+		struct run result =
+			run(HERE "pdx diff --symfs symfs %s b --fail-above 5 --format csv", *a);
+
+		cr_expect_eq(result.status, 3, "%s: %s", *a, result.err);
+		expect_contains(result.out, expected);
+		cr_expect_eq(strstr(result.err, "noise between runs is unknown") != NULL,
+			     **a == 'b', "%s", *a);
+	}
+	expect_contains(run_ok(HERE DIFF), "A: a, the mean of 4 runs, 1,000 samples");
+	expect_contains(run_ok(HERE DIFF "--format json"), "\"runs_a\": 4");
+	expect_contains(run_ok(HERE "pdx diff --symfs symfs b b"), "noise between runs is unknown");
+}
+
+/* A's runs have a deviation of 129, and so have B's: t is the shift over 91.3, with 6 degrees. */
+Test(diff, the_noise_is_that_between_runs)
+{
+	static const struct {
+		const char *name, *options;
+		unsigned shift, cold;
+		int status;
+	} cases[] = {
+		{ "far beyond sampling error, but p is 0.07", "", 200, 0, 0 },
+		{ "p is 0.017, and the row has all of the allowance", "", 300, 0, 3 },
+		{ "p is 0.017, but a row of a fifth has only 0.005", "--shares", 300, 4600, 0 },
+		{ "p is 0.0006", "--shares", 600, 4600, 3 },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
+		unsigned shift = cases[i].shift;
+
+		write_runs("a", (unsigned[4]){ 850, 950, 1050, 1150 }, cases[i].cold);
+		write_runs("b",
+			   (unsigned[4]){ 850 + shift, 950 + shift, 1050 + shift, 1150 + shift },
+			   cases[i].cold);
+		cr_expect_eq(run(HERE DIFF "--fail-above 1 %s", cases[i].options).status,
+			     cases[i].status, "%s", cases[i].name);
+	}
+}
+
+Test(diff, a_run_without_a_row_has_none_of_it)
+{
+	write_runs("a", (unsigned[4]){ 100, 100, 100, 100 }, 0);
+	write_runs("b", (unsigned[4]){ 100, 100, 100 }, 0);
+	write_small_run("b/3.data", (struct small_run){ .hot = 100, .cold = 400 });
+	cr_expect_str_eq(run_ok(HERE DIFF "--format csv | grep ^cold | cut -d, -f2,3,10"),
+			 "0,100,within_error\n");
+}
+
+Test(diff, folders_that_are_refused)
+{
+	write_small_run("b", (struct small_run){ .hot = 1 });
+	run_ok(HERE "mkdir a");
+	expect_contains(run(HERE DIFF).err, "a: holds no capture");
+	write_runs("a", (unsigned[4]){ 5 }, 0);
+	expect_contains(run(HERE DIFF "-o a/0.data").err, "would overwrite an input");
+	write_small_run("a/1.data", (struct small_run){ .hot = 1, .event = "branches" });
+	expect_contains(run(HERE DIFF).err, "a/1.data: it counts branches");
+	run_ok(HERE "pdx batch a --symfs symfs -o a");
+	expect_contains(run(HERE DIFF).err, "both captures and saved profiles");
+}
+
+Test(diff, shares_alone_and_the_default_files)
+{
+	write_small_run("perf.data.old", (struct small_run){ .hot = 1000, .cold = 1000 });
+	write_small_run("perf.data", (struct small_run){ .hot = 3000, .cold = 3000 });
+	cr_expect_eq(run(HERE "pdx diff --symfs symfs --fail-above 199").status, 3);
+	expect_contains(run_ok(HERE "pdx diff --symfs symfs --fail-above 0 --shares --format csv"),
+			"0.5,0.5,,0,unchanged");
+}
+
+/* As in test-data/samples/fractal.folded. */
+Test(diff, children)
+{
+	expect_contains(
+		run_ok("cd test-data/samples; pdx diff --children --symfs symfs --format csv fractal.data fractal.data"),
+		"\nhash_tree,130,130,");
 }
