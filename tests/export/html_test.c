@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "support/elf_writer.h"
 #include "support/perf_writer.h"
 #include "support/run.h"
@@ -76,14 +77,17 @@ static json_int_t count_in(const char *table)
 static void expect_total(json_int_t total)
 {
 	static const char *const tables[] = { "functions", "mnemonic", "category", "isa",
-					      "width",	   "level",    "code" };
+					      "width",	   "level",    "simd",	   "code" };
 
 	cr_expect_eq(number("profile count"), total);
 	for (size_t i = 0; i < PDX_COUNT(tables); i++)
 		cr_expect_eq(count_in(tables[i]), total, "%s", tables[i]);
 	cr_expect_geq(json_array_size(member("flames")), 2);
 	for (size_t i = 0; i < json_array_size(member("flames")); i++)
-		cr_expect_eq(number(formatted("flames %zu total", i)), total, "flame %zu", i);
+		if (!pdx_starts_with(json_string_value(member(formatted("flames %zu name", i))),
+				     "Time o"))
+			cr_expect_eq(number(formatted("flames %zu total", i)), total, "flame %zu",
+				     i);
 }
 
 static json_int_t sum_of_field(int field, const char *path)
@@ -100,6 +104,9 @@ Test(html, every_table_adds_up_to_the_truth)
 	expect_total(sum_of_field(2, "test-data/samples/fractal.folded"));
 	make_page(RIPPLE);
 	expect_total(sum_of_field(7, "test-data/pt/ripple.counts.tsv"));
+	run_ok("for m in time offcpu; do pdx export --metrics $m " RIPPLE " >$SCRATCH/$m; done");
+	cr_expect_eq(number("flames 1 total"), sum_of_field(2, "$SCRATCH/time"));
+	cr_expect_eq(number("flames 2 total"), sum_of_field(2, "$SCRATCH/offcpu"));
 }
 
 Test(html, any_input_and_filter)

@@ -6,10 +6,10 @@ const BASE = 0x400000;
 const USER_CONTEXT = -512;
 const [COMM, SAMPLE, MMAP2, ATTR] = [3, 9, 10, 64];
 
-const words = (...numbers) => Buffer.from(new BigInt64Array(numbers.map(BigInt)).buffer);
-const halves = (...numbers) => Buffer.from(new Uint32Array(numbers).buffer);
+export const words = (...numbers) => Buffer.from(new BigInt64Array(numbers.map(BigInt)).buffer);
+export const halves = (...numbers) => Buffer.from(new Uint32Array(numbers).buffer);
 
-function record(type, ...parts) {
+export function record(type, ...parts) {
 	const body = Buffer.concat(parts);
 	const size = 8 * Math.ceil(body.length / 8) + 8;
 	return Buffer.concat([halves(type, size << 16 | 2), body], size);

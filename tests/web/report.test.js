@@ -21,7 +21,7 @@ describe("the HTML report", () => {
 		for (const statement of trust) assert.ok(text.includes(statement.text), statement.text);
 		assert.equal(await page.locator(".tiles strong").first().innerText(), grouped(samplesUnder(/./)));
 		assert.deepEqual(Object.keys(await visitTabs(page)),
-			["Overview", "Mix", "Flame graph", "Functions", "Lines", "Threads"]);
+			["Overview", "Mix", "Flame graph", "Functions", "Lines", "Threads", "Loops"]);
 	}));
 
 	for (const [words, unit] of [[FRACTAL, "samples"], [RIPPLE, "instructions"]]) {
@@ -338,7 +338,9 @@ describe("the HTML report", () => {
 				const code = card(page, "Instructions");
 				const [, missing = "0"] = (await code.innerText()).match(/small rows with ([\d,]+)/) ?? [];
 				assert.equal(sum([missing, ...await columnOf(code, "instructions")].map(numberIn)), numberIn(count));
-				if (missing !== "0") assert.ok((await code.innerText()).includes(`pdx annotate ${symbol}.`));
+				if (missing === "0") return;
+				const word = /^[\w.@]+$/.test(symbol) ? symbol : `'${symbol}'`;
+				assert.equal(await code.locator(".shortfall code").innerText(), `pdx annotate ${word}`);
 			});
 		});
 	}

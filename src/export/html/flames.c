@@ -67,7 +67,7 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	pdx_json_bool(json, "nanoseconds", graph->cost.nanoseconds);
 	pdx_json_array(json, "captions");
 	pdx_json_string(json, NULL, graph->caption);
-	if (!graph->cost.operand.count)
+	if (!graph->cost.operand.count && !graph->cost.metric)
 		pdx_json_string(json, NULL, "Each sample is as wide as its period.");
 	for (size_t i = 0; i < PDX_COUNT(graph->remarks); i++)
 		if (graph->remarks[i])
@@ -78,27 +78,69 @@ static enum pdx_status add_graph(struct pdx_html_data *data, const struct graph 
 	return PDX_OK;
 }
 
-static enum pdx_status add_stacks(struct pdx_html_data *data, struct pdx_error *err)
+static enum pdx_status add_stacks(struct pdx_html_data *data, const struct pdx_profile *profile,
+				  struct graph graph, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_flame_fini) struct pdx_flame flame = { 0 };
-	const struct pdx_event *event = data->event->recorded;
+
+	pdx_vec_each (context, &profile->contexts)
+		if (pdx_unwinding_stopped(context->stack_end))
+			graph.remarks[0] = PDX_CUT_FRAME
+				" stands for the callers that unwinding did not reach.";
+	PDX_TRY(pdx_flame_add_stacks(&flame, profile, &graph.cost, PDX_FLAME_CALLERS, err));
+	return flame.amounts.count || !graph.cost.metric ? add_graph(data, &graph, &flame, err)
+							 : PDX_OK;
+}
+
+static enum pdx_status add_counted_stacks(struct pdx_html_data *data, struct pdx_error *err)
+{
+	const struct pdx_profile *profile = &data->overview.stacks.profile;
 	struct graph graph = {
 		.name = "Call stacks",
 		.title = "Flame graph of call stacks",
 		.caption =
-			event ? "Each thread name, then its calls, from the stacks of the samples."
-			      : "Each thread name, then its calls, rebuilt from the trace.",
+			data->event->recorded
+				? "Each thread name, then its calls, from the stacks of the samples."
+				: "Each thread name, then its calls, rebuilt from the trace.",
 		.most_bytes = PDX_HTML_STACK_BYTES,
-		.cost = pdx_cost_of_shares(&data->overview.stacks.profile),
+		.cost = pdx_cost_of_shares(profile),
 	};
 
-	pdx_vec_each (context, &data->overview.stacks.profile.contexts)
-		if (pdx_unwinding_stopped(context->stack_end))
-			graph.remarks[0] = PDX_CUT_FRAME
-				" stands for the callers that unwinding did not reach.";
-	PDX_TRY(pdx_flame_add_stacks(&flame, &data->overview.stacks.profile, &graph.cost,
-				     PDX_FLAME_CALLERS, err));
-	return add_graph(data, &graph, &flame, err);
+	return add_stacks(data, profile, graph, err);
+}
+
+/* As pdx export --metrics would draw one of the query's metrics. */
+static enum pdx_status add_metric(struct pdx_html_data *data, const struct pdx_query *query,
+				  size_t index, struct graph graph, struct pdx_error *err)
+{
+	struct pdx_metrics one = query->grouping.metrics;
+
+	one.items[0] = one.items[index];
+	one.count = 1;
+	graph.most_bytes = PDX_HTML_METRIC_BYTES;
+	PDX_TRY(pdx_cost_choose(&graph.cost, &query->profile, &one, err));
+	return add_stacks(data, &query->profile, graph, err);
+}
+
+static enum pdx_status add_times(struct pdx_html_data *data, struct pdx_error *err)
+{
+	static const struct graph time = {
+		.name = "Time on the CPU",
+		.title = "Flame graph of time on the CPU",
+		.caption =
+			"Each thread name, then its calls. Time is shared among the instructions between timing packets.",
+	};
+	static const struct graph waits = {
+		.name = "Time off the CPU",
+		.title = "Flame graph of time off the CPU",
+		.caption =
+			"Each thread name, the calls in which it left the CPU, then how it waited. Threads add up.",
+	};
+
+	if (data->has_time)
+		PDX_TRY(add_metric(data, &data->times, 0, time, err));
+	return data->has_waits ? add_metric(data, &data->times, data->has_time ? 1 : 0, waits, err)
+			       : PDX_OK;
 }
 
 static enum pdx_status add_code(struct pdx_html_data *data, const char *lack, struct pdx_error *err)
@@ -142,7 +184,8 @@ enum pdx_status pdx_html_add_flames(struct pdx_html_data *data, struct pdx_error
 	if (lack)
 		pdx_html_omit(data, "%s", lack);
 	else
-		PDX_TRY(add_stacks(data, err));
+		PDX_TRY(add_counted_stacks(data, err));
+	PDX_TRY(add_times(data, err));
 	PDX_TRY(add_code(data, lack, err));
 	PDX_TRY(add_mix(data, err));
 	pdx_json_end_array(&data->json);

@@ -143,8 +143,13 @@ static enum pdx_status add_all(struct pdx_html_data *data, const struct pdx_plot
 		PDX_TRY(add_plot_table(data, plot, err));
 	if (data->overview.lifted.code)
 		PDX_TRY(pdx_html_add_lifted(data, err));
-	if (data->event)
+	if (data->event) {
 		PDX_TRY(pdx_html_add_flames(data, err));
+		PDX_TRY(pdx_html_add_loops(data, err));
+		PDX_TRY(pdx_html_add_durations(data, err));
+	}
+	if (data->event && !data->why_no_stacks)
+		PDX_TRY(pdx_html_add_calls(data, err));
 	if (data->profile)
 		PDX_TRY(pdx_html_add_timeline(data, err));
 	/* Last, since it takes all the room that is left. */
@@ -170,6 +175,7 @@ static void data_init(struct pdx_html_data *data)
 static void data_fini(struct pdx_html_data *data)
 {
 	pdx_overview_fini(&data->overview);
+	pdx_query_fini(&data->times);
 	pdx_plot_fini(&data->plot);
 	pdx_activity_fini(&data->activity);
 	pdx_out_fini(&data->out);
@@ -207,6 +213,8 @@ enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, 
 	built.lifted_hosts = true;
 	built.lifted_trace_stacks = !data.why_no_stacks;
 	PDX_TRY(pdx_overview_build(&data.overview, &built, err));
+	if (data.event && data.recording)
+		PDX_TRY(pdx_html_count_times(&data, err));
 	return write_page(&data, out, err);
 }
 

@@ -47,6 +47,14 @@ static const unsigned char overview_js[] = {
 #include "src/export/html/web/overview.js.inc"
 	0
 };
+static const unsigned char calls_js[] = {
+#include "src/export/html/web/calls.js.inc"
+	0
+};
+static const unsigned char loops_js[] = {
+#include "src/export/html/web/loops.js.inc"
+	0
+};
 static const unsigned char code_js[] = {
 #include "src/export/html/web/code.js.inc"
 	0
@@ -67,10 +75,11 @@ static const unsigned char main_js[] = {
 /* The scripts become one module, in which they need not import each other. */
 static void write_scripts(struct pdx_out *out)
 {
-	static const unsigned char *const scripts[] = {
-		data_js,  dom_js,      memory_js, table_js,  charts_js, flame_js, timeline_js,
-		flows_js, overview_js, code_js,	  lifted_js, views_js,	main_js
-	};
+	static const unsigned char *const scripts[] = { data_js,     dom_js,	memory_js,
+							table_js,    charts_js, flame_js,
+							timeline_js, flows_js,	overview_js,
+							calls_js,    loops_js,	code_js,
+							lifted_js,   views_js,	main_js };
 
 	pdx_write_shared_scripts(out);
 	for (size_t i = 0; i < PDX_COUNT(scripts); i++)

@@ -13,11 +13,14 @@ enum {
 	PDX_HTML_FUNCTION_BYTES = 500 * 1000,
 	PDX_HTML_MNEMONIC_BYTES = 450 * 1000,
 	PDX_HTML_CATEGORY_BYTES = 250 * 1000,
-	PDX_HTML_CLASS_BYTES = 80 * 1000, /* for each of ISA, width and level */
+	PDX_HTML_CLASS_BYTES = 80 * 1000, /* for each of ISA, width, level and SIMD form */
 	PDX_HTML_GUEST_ADDRESS_BYTES = 150 * 1000,
 	PDX_HTML_HOST_BYTES = 400 * 1000,
 	PDX_HTML_STACK_BYTES = 600 * 1000,
-	PDX_HTML_FLAME_BYTES = 100 * 1000, /* for each of the two without call stacks */
+	PDX_HTML_FLAME_BYTES = 100 * 1000,  /* for each of the two without call stacks */
+	PDX_HTML_METRIC_BYTES = 200 * 1000, /* for the stacks of each further metric */
+	PDX_HTML_CALL_BYTES = 250 * 1000,
+	PDX_HTML_LOOP_BYTES = 80 * 1000,
 };
 
 struct pdx_html_data {
@@ -32,6 +35,8 @@ struct pdx_html_data {
 	const struct pdx_profile *profile;     /* or NULL */
 	const struct pdx_profile_event *event; /* NULL if nothing was counted */
 	struct pdx_amount total;
+	struct pdx_query times; /* its metrics are time, then offcpu, of those that it has */
+	bool has_time, has_waits;
 
 	struct pdx_out out;
 	struct pdx_json json; /* writes to out */
@@ -64,9 +69,21 @@ PDX_PRINTF(2, 3) void pdx_html_omit(struct pdx_html_data *data, const char *form
 /* Runs the request's query, and counts call stacks and activity with it. */
 enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err);
 
+/* Needs an event and a recording. */
+enum pdx_status pdx_html_count_times(struct pdx_html_data *data, struct pdx_error *err);
+
+/* Writes its member only if calls were timed. */
+enum pdx_status pdx_html_add_durations(struct pdx_html_data *data, struct pdx_error *err);
+
 /* These write one member each, and need an event. */
 enum pdx_status pdx_html_add_profile(struct pdx_html_data *data, struct pdx_error *err);
 enum pdx_status pdx_html_add_flames(struct pdx_html_data *data, struct pdx_error *err);
+
+/* Writes one member, and needs call stacks. */
+enum pdx_status pdx_html_add_calls(struct pdx_html_data *data, struct pdx_error *err);
+
+/* Writes its member only if there are loops, and needs an event. */
+enum pdx_status pdx_html_add_loops(struct pdx_html_data *data, struct pdx_error *err);
 
 /* Writes one member, and needs lifted code. */
 enum pdx_status pdx_html_add_lifted(struct pdx_html_data *data, struct pdx_error *err);

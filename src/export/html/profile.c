@@ -23,8 +23,10 @@ static const struct view views[] = {
 	  false },
 	{ "level", "level,function,dso", "Functions by architecture level", PDX_HTML_CLASS_BYTES,
 	  true, false },
+	{ "simd", "simd,function,dso", "Functions by SIMD form", PDX_HTML_CLASS_BYTES, true,
+	  false },
 	{ "code",
-	  "mnemonic,function,dso,address,insn,category,isa,width,level,file,line,outer_file,outer_line",
+	  "mnemonic,function,dso,address,insn,category,isa,width,level,simd,file,line,outer_file,outer_line",
 	  "Single instructions", PDX_HTML_DATA_BYTES, true, true },
 };
 

@@ -1,15 +1,21 @@
 // From a kind of instruction to the functions that use it, and on to their code.
 import { percent, shortName } from "../../../output/web/text.js";
-import { leftOut, stackChart } from "./charts.js";
+import { callCards } from "./calls.js";
+import { leftOut, stackChart, tableCard } from "./charts.js";
 import { KINDS, UNKNOWN, baseName, counted, functionsCalled, profileRows, report, rowsOf } from "./data.js";
 import { sectionNamed, shellWord, sumOf } from "./data.js";
-import { addressOf, card, element, lead, targetOf } from "./dom.js";
+import { LONGEST_TITLE, addressOf, card, choices, element, lead, nameLead, namedTarget, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
 const CODE_ROWS = 200;
-const LONGEST_TITLE = 80;
+
+/** The sections that rank functions by other metrics. */
+const METRICS = {
+	timed_functions: "By time or cycles", called_functions: "By calls", ipc: "By instructions per cycle",
+	estimated_functions: "By estimated executions",
+};
 
 /**
  * @param {Row} row
@@ -34,7 +40,8 @@ function sortedBy(rows, name) {
  * @param {Row} wanted
  */
 function totalOfKind(kind, wanted) {
-	const section = report.sections.find(({ table }) => table.columns[0]?.name === kind);
+	const section = report.sections.find(({ table }) => table.columns[0]?.name === kind &&
+		table.columns[1].type !== "text");
 	return section && rowsOf(section.table).find((row) => hasValues(row, wanted));
 }
 
@@ -54,6 +61,23 @@ function shortfall(table, rows, whole, command) {
 		" here. See all with ", element("code", {}, command), ".");
 }
 
+/** @param {import("./data.js").Cell} by The name of a section, if not by the profile's own counts. */
+function rankingView(by) {
+	const others = Object.entries(METRICS).filter(([name]) => sectionNamed(name));
+	const own = `By ${report.profile?.unit}s`;
+	const [name = "", label = own] = others.find(([each]) => each === by) ?? [];
+	const [section, table] = [sectionNamed(name), report.profile?.tables.functions];
+	/** @type {[string, string][]} */
+	const links = others.map(([each, text]) => [text, addressOf("functions", { by: each })]);
+	return [
+		lead("Functions", "Each without its callees. Choose one to see its lines and instructions.",
+			choices([[own, addressOf("functions")], ...links], label)),
+		section ? tableCard(section, "", { target: namedTarget })
+			: card("Functions", "", sortableTable(costColumns("function", "dso"), profileRows("functions")),
+				table && leftOut(table, "pdx mix --by function,dso")),
+	];
+}
+
 /** @param {Row} query */
 export function functionsView(query) {
 	const kind = KINDS.find((name) => name in query);
@@ -62,19 +86,14 @@ export function functionsView(query) {
 		return [lead(`Functions called ${shortName(String(query.name), LONGEST_TITLE)}`, "Choose one to see its code."),
 			card("Functions", "", sortableTable(columns, functionsCalled(query.name)))];
 	}
-	if (!kind) {
-		const table = report.profile?.tables.functions;
-		return [lead("Functions", "Each without its callees. Choose one to see its lines and instructions."),
-			card("Functions", "", sortableTable(columns, profileRows("functions")),
-			table && leftOut(table, "pdx mix --by function,dso"))];
-	}
+	if (!kind) return rankingView(query.by);
 	const wanted = { [kind]: query[kind] };
 	const rows = profileRows(kind).filter((row) => hasValues(row, wanted));
 	const whole = totalOfKind(kind, wanted);
 	const target = (/** @type {Row} */ row, /** @type {string} */ name) =>
 		targetOf(row, name, wanted);
 	return [
-		lead(`Functions that use ${query[kind]}`,
+		lead(`Functions that use ${query[kind]}${kind === "simd" ? " instructions" : ""}`,
 			whole && `${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all. `,
 			element("a", { href: addressOf("functions") }, "All functions")),
 		card("Functions", "", shortfall(kind, rows, whole, `pdx mix --by ${kind},function,dso`),
@@ -175,7 +194,6 @@ export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...mar
 	const rows = narrowed ? held.filter(isMarked) : held;
 	const lines = linesOf(rows, "outer_", isMarked);
 	const inlined = linesOf(rows.filter(isInlined), "", isMarked);
-	const short = shortName(String(title), LONGEST_TITLE);
 	const kind = KINDS.find((name) => name in marks);
 	const part = kind && profileRows(kind).find((row) => hasValues(row, { ...place, ...marks }));
 	const complete = sumOf(held, "count") === whole?.count;
@@ -186,7 +204,7 @@ export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...mar
 		? addressOf("code", { ...place, file: row.file, line: row.line })
 		: targetOf(row, name);
 	return [
-		lead(short, short !== title && element("code", { class: "whole" }, String(title)), `In ${dso}`,
+		nameLead(String(title), `In ${dso}`,
 			whole ? `: ${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all.` : ".",
 			marking && markSwitch(place, marks, !narrowed)),
 		whole && !narrowed && extensionsCard(place, Number(whole.share)),
@@ -196,6 +214,7 @@ export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...mar
 		rows.length > 0 && !lines.length && card("Source lines", "", element("p", { class: "dim" },
 			`None: no line table was found for this code in ${baseName(dso)}. `,
 			"Build it with -g, or install its debug file.")),
+		...whole && !marking ? callCards(whole.symbol) : [],
 		inlined.length > 0 && card("Inlined lines", "", ...lineTable(inlined, "", place, !narrowed)),
 		card("Instructions", "", gap(),
 			sortableTable(costColumns("address", "insn", "isa", ...lines.length ? ["file", "line"] : []), rows,

@@ -61,6 +61,9 @@ import { grouped } from "../../../output/web/text.js";
  * @property {Flame[]} [flames]
  * @property {Timeline} [timeline]
  * @property {PackedTable} [steps] Of the plot of bandwidth.
+ * @property {PackedTable} [calls]
+ * @property {{symbol: string, durations: Record<string, number>, slowest: Row[]}} [timed]
+ * @property {PackedTable} [loops]
  * @property {string[]} omissions
  * @property {string[]} texts
  */
@@ -83,7 +86,7 @@ export const report = JSON.parse(document.getElementById("data")?.textContent ??
 export const UNKNOWN = "[unknown]";
 
 /** The keys that tell kinds of instruction apart. */
-export const KINDS = ["mnemonic", "category", "isa", "width", "level"];
+export const KINDS = ["mnemonic", "category", "isa", "width", "level", "simd"];
 
 /** @type {Map<PackedTable, Row[]>} */
 const unpacked = new Map();
@@ -122,6 +125,14 @@ export function profileRows(name) {
 /** @param {Cell} name With or without parameters. */
 export function functionsCalled(name) {
 	return profileRows("functions").filter((row) => row.symbol === name || row.function === name);
+}
+
+/**
+ * @param {Cell} symbol
+ * @param {string} role "caller", "callee", or "function" for the function with its callees.
+ */
+export function neighbours(symbol, role) {
+	return report.calls ? rowsOf(report.calls).filter((row) => row.of === symbol && row.role === role) : [];
 }
 
 /** @param {string} name */

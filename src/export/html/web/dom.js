@@ -1,12 +1,14 @@
 // Building the page. Names only ever become text nodes or attribute values, never markup.
 import { keyListener } from "../../../output/web/frames.js";
 import { shortName } from "../../../output/web/text.js";
-import { KINDS, UNKNOWN, functionsCalled, report } from "./data.js";
+import { KINDS, UNKNOWN, functionsCalled, neighbours, report } from "./data.js";
 
 /** @typedef {Node | string | null | undefined | false} Child */
 
 /** The number of --series colours in style.css. */
 export const SERIES = 7;
+
+export const LONGEST_TITLE = 80;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -77,6 +79,25 @@ export function lead(title, ...text) {
 	return element("div", { class: "lead" }, element("h1", {}, title), below);
 }
 
+/**
+ * @param {string} name Of a function.
+ * @param {Child[]} text
+ */
+export function nameLead(name, ...text) {
+	const short = shortName(name, LONGEST_TITLE);
+	return lead(short, short !== name && element("code", { class: "whole" }, name), ...text);
+}
+
+/**
+ * Links of which one is the current view.
+ * @param {[label: string, href: string][]} links
+ * @param {string} chosen A label.
+ */
+export function choices(links, chosen) {
+	return links.length > 1 && element("span", { class: "choices" }, ...links.map(([label, href]) =>
+		element("a", { href, ...label === chosen && { "aria-current": "true" } }, label)));
+}
+
 /** @param {number} rank Of a series in a chart. */
 export function colourOf(rank) {
 	return `var(--series-${rank % SERIES})`;
@@ -112,13 +133,14 @@ export function targetOf(row, name, marks = {}) {
 }
 
 /**
- * Where a function's bare name leads: to its code, or to the list of those that share it.
+ * Where a function's bare name leads: to its code, to the list of those that share it, or to its calls.
  * @param {import("./data.js").Cell} name
  */
 export function targetOfName(name) {
 	const namesakes = name === UNKNOWN ? [] : functionsCalled(name);
 	if (namesakes.length > 1) return addressOf("functions", { name });
-	return namesakes.length ? targetOf(namesakes[0], "function") : null;
+	if (namesakes.length) return targetOf(namesakes[0], "function");
+	return neighbours(name, "function").length ? addressOf("calls", { symbol: name }) : null;
 }
 
 /**

@@ -33,8 +33,10 @@ function hueOf(name) {
  * @param {number} room In pixels.
  */
 function frameBox({ frame: { name, depth }, left, width, above }, room) {
+	const most = width * room / LETTER_WIDTH - 1;
+	const label = width * room < NARROWEST_LABEL ? "" : shortName(name, most);
 	const node = element("div", { class: above ? "frame caller" : "frame", title: name },
-		width * room >= NARROWEST_LABEL && shortName(name, width * room / LETTER_WIDTH - 1));
+		label.length > most ? label.replace(/^…/, "") : label);
 	node.classList.toggle("unknown", name === UNKNOWN || name === CUT);
 	node.style.top = `${depth * FRAME_HEIGHT}px`;
 	node.style.left = `${100 * left}%`;

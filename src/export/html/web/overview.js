@@ -5,6 +5,7 @@ import { UNKNOWN, baseName, counted, profileRows, report, rowsOf, sectionNamed, 
 import { addressOf, button, card, element, lead, namedTarget } from "./dom.js";
 import { flameCard } from "./flame.js";
 import { flowChart } from "./flows.js";
+import { loopsCard } from "./loops.js";
 import { sortableTable } from "./table.js";
 import { timelineCard } from "./timeline.js";
 
@@ -92,6 +93,8 @@ function profileCards(profile, about) {
 		...about,
 		...["timed_functions", "called_functions"].flatMap((name) => sectionNamed(name) ?? [])
 			.map((section) => tableCard(section, "", { page: 8, target: namedTarget })),
+		...[sectionNamed("scalar_loops")].map((section) => section &&
+			loopsCard(section.title, section.table, { page: 8, order: "self_share" })),
 		lifted && card(lifted.title, "", element("a", { href: addressOf("lifted") }, lifted.summary)),
 		flames && flameCard(flames[0], "short"),
 		timeline && timeline.lanes.length <= OVERVIEW_LANES && timelineCard(timeline),

@@ -19,7 +19,7 @@ import { remembered } from "./memory.js";
 const MORE_ROWS = 500;
 const LONGEST_NAME = 72;
 const NAME_COLUMNS = ["function", "symbol", "callee", "caller", "helper", "name", "writer", "reader"];
-const CODE_COLUMNS = ["source", "insn", "instruction"];
+const CODE_COLUMNS = ["source", "insn", "instruction", "command"];
 const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 /** @type {Record<string, string>} */
@@ -147,7 +147,7 @@ class Table {
 		const href = (this.options.target ?? targetOf)(row, column.name);
 		const node = element("td", { class: classOf(column) },
 			nameNode(text, roomFor(text, column), href),
-			column.type === "share" && bar(Number(value) / this.largest));
+			column.name === "share" && bar(Number(value) / this.largest));
 		if (typeof value === "string") node.title = value;
 		return node;
 	}

@@ -1,10 +1,12 @@
 // The views of the report, and what each is made of.
+import { callsView } from "./calls.js";
 import { chartCard, stackCard, tableCard } from "./charts.js";
 import { codeView, functionsView, lineTarget, lineView } from "./code.js";
 import { report, sectionNamed } from "./data.js";
-import { addressOf, element, lead } from "./dom.js";
+import { addressOf, choices, element, lead } from "./dom.js";
 import { flameCard } from "./flame.js";
 import { guestView, guestsView, liftedView } from "./lifted.js";
+import { loopsView } from "./loops.js";
 import { overview } from "./overview.js";
 import { timelineCard } from "./timeline.js";
 
@@ -29,6 +31,7 @@ function mixView() {
 		lead("Instruction mix", "Choose a name to see the functions that use it."),
 		...sectionsNamed("widths", "levels").map((section) => stackCard(section, "half")),
 		...sectionsNamed("mnemonics", "categories", "isas").map((s) => chartCard(s, "third", 14)),
+		...sectionsNamed("arithmetic", "memory", "events").map((section) => tableCard(section)),
 		...sectionsNamed("mnemonics", "categories", "isas", "dsos").map((section) =>
 			tableCard({ ...section, title: `${section.title}, with counts` }, "half", { page: 15 })),
 	];
@@ -38,15 +41,14 @@ function mixView() {
 function flameView({ of }) {
 	const flames = report.flames ?? [];
 	const chosen = flames.find(({ name }) => name === of) ?? flames[0];
-	const choices = flames.map(({ name }) => element("a",
-		{ href: addressOf("flame", { of: name }), ...name === chosen.name && { "aria-current": "true" } },
-		name));
-	return [lead("Flame graph", element("span", { class: "choices" }, ...choices)),
-		flameCard(chosen, "tall")];
+	const links = choices(flames.map(({ name }) => [name, addressOf("flame", { of: name })]), chosen.name);
+	return [lead("Flame graph", links), flameCard(chosen, "tall")];
 }
 
 function threadsView() {
-	return [lead("Threads"), report.timeline && timelineCard(report.timeline),
+	const waits = report.flames?.find(({ name }) => name === "Time off the CPU");
+	const link = waits && element("a", { href: addressOf("flame", { of: waits.name }) }, "Where they waited");
+	return [lead("Threads", link), report.timeline && timelineCard(report.timeline),
 		...sectionsNamed("threads", "comms").map((section) => tableCard(section))];
 }
 
@@ -64,9 +66,11 @@ export function applicableViews() {
 		{ name: "flame", title: "Flame graph", applies: flames, build: flameView },
 		{ name: "functions", title: "Functions", applies: profile, build: functionsView },
 		{ name: "code", title: "Code", tab: "functions", applies: profile, build: codeView },
+		{ name: "calls", title: "Calls", tab: "functions", applies: report.calls, build: callsView },
 		{ name: "lines", title: "Lines", applies: sectionNamed("lines"), build: linesView },
 		{ name: "line", title: "Line", tab: "lines", applies: profile, build: lineView },
 		{ name: "threads", title: "Threads", applies: timeline ?? sectionNamed("comms"), build: threadsView },
+		{ name: "loops", title: "Loops", applies: report.loops, build: loopsView },
 		{ name: "lifted", title: "Lifted", applies: lifted, build: liftedView },
 		{ name: "guests", title: "Guest addresses", tab: "lifted", applies: lifted, build: guestsView },
 		{ name: "guest", title: "Host code", tab: "lifted", applies: lifted, build: guestView },
