@@ -102,7 +102,8 @@ def check_against_perf(name: str, compared: bool = True) -> None:
     ours, ended = our_samples(), 0
     require(len(ours) == len(theirs) > 50, f"{name}: the same samples")
     for sample, frames in zip(ours, theirs):
-        if frames and FIRST.fullmatch(frames[-1][1]):
+        # Alone, clone may be the parent's, which perf has failed to leave.
+        if len(frames) > 1 and FIRST.fullmatch(frames[-1][1]):
             ended += 1
             require("cut" not in sample and len(frames) == len(sample["callchain"]) and all(
                 own["dso"] == dso and (int(own["ip"], 16) - int(ip, 16)) % 4096 < 2
