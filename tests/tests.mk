@@ -27,7 +27,8 @@ test:
 
 # ONLY selects tests: make suite ONLY='cursor/*'
 suite: $(BUILD)/pdx $(BUILD)/pdx-tests
-	PDX_BUILD=$(abspath $(BUILD)) $(BUILD)/pdx-tests $(if $(ONLY),--filter '$(ONLY)')
+	PDX_BUILD=$(abspath $(BUILD)) $(BUILD)/pdx-tests $(if $(ONLY),--filter '$(ONLY)',--tap=$(BUILD)/suite.tap)
+	$(if $(ONLY),,@sed -n 's/^ok - \([^ ]*\) .*# SKIP.*/*** SKIPPED: \1 ***/p' $(BUILD)/suite.tap)
 
 # ONLY selects scripts by name: make conformance ONLY=pt-truth
 conformance: $(BUILD)/pdx

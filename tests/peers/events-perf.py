@@ -169,7 +169,7 @@ def check_recordings() -> list[Optional[bool]]:
         path = record(name, options)
         results.append(compare_lines(name, path) if path else None)
         if results[-1] is None:
-            print(f"skipped, since perf cannot record or list it here: {name}")
+            print(f"*** SKIPPED: {name}, since perf cannot record or list it here ***")
         elif path and name == "tracepoints":
             results.append(compare_tracepoints(path))
         elif path and name == "compressed":

@@ -113,7 +113,7 @@ def main() -> int:
     run(DATA / "lift.py", DATA / "symfs/opt/demo/lifted/guest.s", "gen/prof")
     live = peer.can_record("-m", "1024", "-e", MARKER)
     if not live:
-        print("*** SKIPPED: the recordings, because perf cannot record tracepoints here ***")
+        print("*** SKIPPED: lifted recordings, since perf cannot record tracepoints here ***")
     passed = True
     for compiler in ("gcc -g", "clang -gline-tables-only"):
         run("sh", "-c", f"{compiler} -O2 -DFRAMES=5000 -ffreestanding -nostdlib -static "

@@ -315,7 +315,8 @@ describe("the HTML report", () => {
 
 	for (const name of ["sqlite", "lua", "zstd", "nbody", "multi"].map((program) => `${program}-large`)) {
 		const packed = join(TRACES, `${name}.data.zst`);
-		test(`${name} stays under 5 MB`, { skip: !existsSync(packed) && `${packed} is absent` }, () => {
+		if (!existsSync(packed)) console.log(`*** SKIPPED: the size of the report of ${name} ***`);
+		test(`${name} stays under 5 MB`, { skip: !existsSync(packed) }, () => {
 			const capture = join(scratch, "large.data");
 			const total = tsvSum(join(TRACES, `${name}.truth.tsv`), "instructions");
 			rmSync(capture, { force: true });
