@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "output/escape.h"
+#include "output/name.h"
 #include "output/real.h"
 
 enum { MOST_SHOWN = 4, WIDEST_NAME = 60 };
@@ -69,7 +69,7 @@ static uint64_t total_of(const struct pdx_annotated_insn *insn)
 
 static void write_name(const char *name, uint64_t offset, struct pdx_out *out)
 {
-	pdx_write_clipped(out, name, WIDEST_NAME);
+	pdx_write_name(out, name, WIDEST_NAME);
 	if (offset)
 		pdx_out_printf(out, "+0x%" PRIx64, offset);
 }
