@@ -21,6 +21,7 @@ enum pdx_cell_type {
 
 struct pdx_cell {
 	enum pdx_cell_type type;
+	bool is_code; /* a text that is cut at its end, and not shortened as a name */
 	union {
 		const char *text;
 		uint64_t count, address;
@@ -31,6 +32,8 @@ struct pdx_cell {
 
 #define PDX_EMPTY_CELL ((struct pdx_cell){ .type = PDX_CELL_EMPTY })
 #define PDX_TEXT_CELL(value) ((struct pdx_cell){ .type = PDX_CELL_TEXT, .text = (value) })
+#define PDX_CODE_CELL(value) \
+	((struct pdx_cell){ .type = PDX_CELL_TEXT, .is_code = true, .text = (value) })
 #define PDX_COUNT_CELL(value) ((struct pdx_cell){ .type = PDX_CELL_COUNT, .count = (value) })
 #define PDX_ID_CELL(value) ((struct pdx_cell){ .type = PDX_CELL_ID, .id = (value) })
 #define PDX_ADDRESS_CELL(value) ((struct pdx_cell){ .type = PDX_CELL_ADDRESS, .address = (value) })

@@ -17,7 +17,7 @@ enum {
 
 struct column_layout {
 	size_t width, most_width;
-	bool numeric, of_source;
+	bool numeric;
 	double largest_share;
 };
 
@@ -83,7 +83,6 @@ static struct column_layout lay_out(const struct pdx_table *table, size_t index,
 	struct column_layout layout = {
 		.width = style->no_header ? 0 : pdx_plain_width(heading_of(column)),
 		.most_width = column->most_width ? column->most_width : SIZE_MAX,
-		.of_source = pdx_equal(column->name, "source"),
 	};
 
 	layout.width = PDX_MAX(layout.width, column->least_width);
@@ -107,16 +106,8 @@ static void catch_up(struct line *line)
 	line->spaces = 0;
 }
 
-/* Where a source line is missing, "in FUNCTION" stands for it. */
-static size_t write_fitting(struct pdx_out *out, const char *text,
-			    const struct column_layout *layout)
-{
-	if (layout->most_width == SIZE_MAX || (layout->of_source && !pdx_starts_with(text, "in ")))
-		return pdx_write_clipped(out, text, layout->most_width);
-	return pdx_write_name(out, text, layout->most_width);
-}
-
-static void write_field(struct line *line, const char *text, const struct column_layout *layout)
+static void write_field(struct line *line, const char *text, bool is_code,
+			const struct column_layout *layout)
 {
 	size_t width = pdx_plain_width(text);
 	size_t padding = width < layout->width ? layout->width - width : 0;
@@ -126,7 +117,9 @@ static void write_field(struct line *line, const char *text, const struct column
 	if (*text) {
 		catch_up(line);
 		padding += width > layout->most_width ? layout->most_width : width;
-		padding -= write_fitting(line->out, text, layout);
+		padding -= is_code || width <= layout->most_width
+				   ? pdx_write_clipped(line->out, text, layout->most_width)
+				   : pdx_write_name(line->out, text, layout->most_width);
 	}
 	line->spaces += layout->numeric ? 0 : padding;
 }
@@ -165,7 +158,7 @@ static void write_line(const struct pdx_table *table, const struct pdx_cell *cel
 		struct pdx_cell cell = cells ? cells[i] : PDX_TEXT_CELL(heading_of(column));
 		char text[PDX_CELL_TEXT_SIZE];
 
-		write_field(&line, text_in(column, &cell, text), &layouts[i]);
+		write_field(&line, text_in(column, &cell, text), cell.is_code, &layouts[i]);
 		if (column->bar)
 			write_bar(&line, &cell, layouts[i].largest_share, style);
 		line.spaces += GAP;

@@ -49,6 +49,20 @@ Test(table, text_is_aligned)
 			     " ... and 1 more row\n");
 }
 
+Test(table, code_is_cut_at_its_end_and_a_name_is_shortened)
+{
+	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
+	const struct pdx_column column = { .name = "source", .most_width = 12 };
+	struct pdx_out out = pdx_out_to_memory();
+	struct pdx_error err;
+
+	cr_assert(!pdx_table_add_columns(&table, &column, 1, &err) &&
+		  !pdx_table_add_row(&table, &PDX_CODE_CELL("in f(a, b, c) + 1"), &err) &&
+		  !pdx_table_add_row(&table, &PDX_TEXT_CELL("f<long, long>(int)"), &err));
+	pdx_table_write_text(&table, &(struct pdx_table_style){ .no_header = true }, &out);
+	expect_written(&out, "in f(a, b, …\nf<…>(int)\n");
+}
+
 Test(table, csv_has_plain_numbers)
 {
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = example();

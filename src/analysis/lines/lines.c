@@ -67,7 +67,7 @@ static struct pdx_cell source_cell(void *context, const struct pdx_group *row)
 		pdx_line_reader_text(columns->reader, name && name->path ? name->path : file->text,
 				     (uint32_t)line->id, site->binary);
 
-	return text ? PDX_TEXT_CELL(text + strspn(text, " ")) : PDX_EMPTY_CELL;
+	return text ? PDX_CODE_CELL(text + strspn(text, " ")) : PDX_EMPTY_CELL;
 }
 
 static struct pdx_cell chain_cell(void *context, const struct pdx_group *row)

@@ -118,7 +118,7 @@ static struct pdx_cell source_text(void *context, const struct pdx_group *row)
 	const char *text = pdx_line_reader_text(&b->lines, frame->file, frame->line, site->binary);
 
 	if (text)
-		return PDX_TEXT_CELL(pdx_overview_text(b, "%s", text + strspn(text, " ")));
+		return PDX_CODE_CELL(pdx_overview_text(b, "%s", text + strspn(text, " ")));
 	/* A reader without the source is helped by the function's name. */
 	if (frame->function && b->request->brief)
 		return PDX_TEXT_CELL(pdx_overview_text(b, "in %s", frame->function));
