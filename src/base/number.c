@@ -29,6 +29,15 @@ char *pdx_put_hex(char *to, uint64_t value)
 	return end;
 }
 
+char *pdx_put_hex_bytes(char *to, const uint8_t *bytes, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		*to++ = "0123456789abcdef"[bytes[i] >> 4];
+		*to++ = "0123456789abcdef"[bytes[i] & 15];
+	}
+	return to;
+}
+
 const char *pdx_grouped(uint64_t value, char text[PDX_NUMBER_SIZE])
 {
 	char digits[PDX_NUMBER_SIZE] = { 0 };

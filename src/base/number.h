@@ -3,6 +3,7 @@
 #define PDX_BASE_NUMBER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define PDX_NUMBER_SIZE 32
@@ -10,6 +11,7 @@
 /* These write no NUL, and return the end of the digits. */
 char *pdx_put_decimal(char *to, uint64_t value);
 char *pdx_put_hex(char *to, uint64_t value);
+char *pdx_put_hex_bytes(char *to, const uint8_t *bytes, size_t count); /* two digits each */
 
 /* "1,234,567". Returns text. */
 const char *pdx_grouped(uint64_t value, char text[PDX_NUMBER_SIZE]);

@@ -51,7 +51,7 @@ static bool scan_integer(struct pdx_span *text, uint64_t *value)
 
 enum pdx_status pdx_ranges_parse(struct pdx_ranges *ranges, const char *list, struct pdx_error *err)
 {
-	struct pdx_span text = { list, list + strlen(list) };
+	struct pdx_span text = pdx_span_of(list);
 	struct pdx_range range = { 0 };
 	bool valid;
 
@@ -167,7 +167,7 @@ enum pdx_status pdx_times_parse(struct pdx_ranges *times, const char *list, stru
 	if (!list)
 		return PDX_OK;
 
-	struct pdx_span text = pdx_span_trim((struct pdx_span){ list, strchr(list, '\0') });
+	struct pdx_span text = pdx_span_trim(pdx_span_of(list));
 	bool relative = pdx_times_are_relative(list), valid;
 	struct pdx_range range;
 

@@ -52,7 +52,6 @@ struct pdx_span pdx_span_trim(struct pdx_span span)
 
 struct pdx_span pdx_span_skip_bom(struct pdx_span span)
 {
-	if (pdx_span_length(span) >= 3 && memcmp(span.start, "\xef\xbb\xbf", 3) == 0)
-		span.start += 3;
+	pdx_span_skip(&span, "\xef\xbb\xbf");
 	return span;
 }

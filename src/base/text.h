@@ -17,6 +17,11 @@ struct pdx_span {
 	const char *start, *end;
 };
 
+static inline struct pdx_span pdx_span_of(const char *text)
+{
+	return (struct pdx_span){ text, text + strlen(text) };
+}
+
 static inline size_t pdx_span_length(struct pdx_span span)
 {
 	return (size_t)(span.end - span.start);
@@ -26,6 +31,21 @@ static inline bool pdx_spans_equal(struct pdx_span a, struct pdx_span b)
 {
 	return pdx_span_length(a) == pdx_span_length(b) &&
 	       !memcmp(a.start, b.start, pdx_span_length(a));
+}
+
+static inline bool pdx_span_is(struct pdx_span span, const char *text)
+{
+	return pdx_spans_equal(span, pdx_span_of(text));
+}
+
+/* Takes the prefix off the span. False if that does not start with it. */
+static inline bool pdx_span_skip(struct pdx_span *span, const char *prefix)
+{
+	size_t length = strlen(prefix);
+	bool there = pdx_span_length(*span) >= length && !memcmp(span->start, prefix, length);
+
+	span->start += there ? length : 0;
+	return there;
 }
 
 static inline bool pdx_equal(const char *a, const char *b)

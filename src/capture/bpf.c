@@ -1,5 +1,6 @@
 #include "capture/bpf.h"
 
+#include "base/number.h"
 #include "capture/internal.h"
 
 #define NAME_PREFIX "bpf_prog_"
@@ -69,11 +70,10 @@ static struct program read_program(struct pdx_cursor *section)
 /* A function is called bpf_prog_TAG_NAME, and its tag is a hash of its instructions. */
 static bool has_tag(const char *name, const uint8_t *tag)
 {
-	struct pdx_build_id id = { .size = TAG_SIZE };
-	char text[PDX_BUILD_ID_TEXT_SIZE];
+	char text[2 * TAG_SIZE + 1] = "";
 
-	memcpy(id.bytes, tag, TAG_SIZE);
-	return pdx_starts_with(name + strlen(NAME_PREFIX), pdx_build_id_text(&id, text));
+	pdx_put_hex_bytes(text, tag, TAG_SIZE);
+	return pdx_starts_with(name + strlen(NAME_PREFIX), text);
 }
 
 static const uint8_t *find_function(struct program program, const char *name, uint64_t address,

@@ -29,7 +29,7 @@ static bool is_sampling_term(struct pdx_span term)
 
 	term.end = equals ? equals : term.end;
 	for (size_t i = 0; i < PDX_COUNT(words); i++)
-		if (pdx_spans_equal(term, (struct pdx_span){ words[i], strchr(words[i], 0) }))
+		if (pdx_span_is(term, words[i]))
 			return true;
 	return false;
 }

@@ -70,11 +70,6 @@ static struct pdx_span take_word(struct pdx_span *text)
 	return word;
 }
 
-static bool is_word(struct pdx_span word, const char *text)
-{
-	return pdx_span_length(word) == strlen(text) && !memcmp(word.start, text, strlen(text));
-}
-
 static uint64_t take_label(struct pdx_span *text)
 {
 	struct pdx_span name = take_word(text);
@@ -140,10 +135,10 @@ static void read_punctuation(struct reader *reader, char c)
 
 static bool read_word(struct reader *reader, struct pdx_span word, struct pdx_span *rest)
 {
-	bool returns = is_word(word, "return"), always = reader->starts_statement;
+	bool returns = pdx_span_is(word, "return"), always = reader->starts_statement;
 
 	reader->starts_statement = false;
-	if (!returns && !is_word(word, "goto"))
+	if (!returns && !pdx_span_is(word, "goto"))
 		return true;
 	reader->has_jumped = true;
 	if (always && reader->depth <= 1)

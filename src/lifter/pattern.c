@@ -234,7 +234,7 @@ bool pdx_pattern_match(const struct pdx_pattern *pattern, struct pdx_span line,
 
 bool pdx_pattern_match_name(const struct pdx_pattern *pattern, const char *name)
 {
-	return pdx_pattern_match(pattern, (struct pdx_span){ name, name + strlen(name) }, NULL);
+	return pdx_pattern_match(pattern, pdx_span_of(name), NULL);
 }
 
 bool pdx_pattern_occurs(const struct pdx_pattern *pattern, struct pdx_span text)

@@ -13,14 +13,12 @@ static const unsigned char frames_js[] = {
 
 void pdx_write_script(struct pdx_out *out, const unsigned char *module)
 {
-	const char *text = (const char *)module;
-	struct pdx_span rest = { text, text + strlen(text) }, line;
+	struct pdx_span rest = pdx_span_of((const char *)module), line;
 
 	while (pdx_next_line(&rest, &line)) {
 		if (pdx_starts_with(line.start, "import "))
 			continue;
-		if (pdx_starts_with(line.start, "export "))
-			line.start += strlen("export ");
+		pdx_span_skip(&line, "export ");
 		pdx_out_bytes(out, line.start, pdx_span_length(line));
 		pdx_out_char(out, '\n');
 	}

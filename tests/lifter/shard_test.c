@@ -5,11 +5,6 @@
 #include "lifter/built_in.h"
 #include "support/run.h"
 
-static struct pdx_span span_of(const char *text)
-{
-	return (struct pdx_span){ text, text + strlen(text) };
-}
-
 static struct pdx_lifter *open_lifter(const char *name)
 {
 	struct pdx_lifter *lifter;
@@ -47,11 +42,12 @@ static const char *shape_source(const char *name, const char *line_end)
 static void check_shape(const char *name, const char *line_end)
 {
 	struct pdx_lifter *lifter = open_lifter(name);
-	struct pdx_span rest = span_of(run_ok("cat test-data/lifted/shapes/%s.txt", name)), line;
+	struct pdx_span rest = pdx_span_of(run_ok("cat test-data/lifted/shapes/%s.txt", name)),
+			line;
 	struct pdx_shard shard;
 	size_t checked = 0;
 
-	cr_assert(pdx_shard_init(&shard, lifter, span_of(shape_source(name, line_end))));
+	cr_assert(pdx_shard_init(&shard, lifter, pdx_span_of(shape_source(name, line_end))));
 	for (uint32_t number = 1; pdx_next_line(&rest, &line); number++) {
 		const char *at = memchr(line.start, '@', pdx_span_length(line));
 
@@ -82,7 +78,7 @@ Test(shard, a_shape_fits_only_its_own_preset)
 {
 	for (size_t i = 0; i < PDX_BUILT_IN_LIFTERS; i++) {
 		const char *shape = pdx_built_in_lifters[i].name;
-		struct pdx_span text = span_of(shape_source(shape, ""));
+		struct pdx_span text = pdx_span_of(shape_source(shape, ""));
 
 		for (size_t j = 0; j < PDX_BUILT_IN_LIFTERS; j++) {
 			const char *name = pdx_built_in_lifters[j].name;
@@ -93,7 +89,7 @@ Test(shard, a_shape_fits_only_its_own_preset)
 			cr_expect_eq(pdx_shard_fits(lifter, "any.c", text), i == j || inherited,
 				     "%s as %s", shape, name);
 			cr_expect_not(pdx_shard_fits(lifter, "main.c",
-						     span_of("void tick(void)\n{\n}\n")));
+						     pdx_span_of("void tick(void)\n{\n}\n")));
 			pdx_lifter_free(lifter);
 		}
 	}
@@ -104,7 +100,7 @@ static const char *locate(const char *lifter_name, const char *text, uint32_t li
 	struct pdx_lifter *lifter = open_lifter(lifter_name);
 	struct pdx_shard shard;
 
-	cr_assert(pdx_shard_init(&shard, lifter, span_of(text)));
+	cr_assert(pdx_shard_init(&shard, lifter, pdx_span_of(text)));
 
 	const char *description = describe(pdx_shard_locate(&shard, line));
 

@@ -84,15 +84,6 @@ size_t pdx_print_format_cut(struct pdx_span call,
 	return comma == call.end ? count : 0;
 }
 
-static bool skip(struct pdx_span *text, const char *word)
-{
-	size_t length = strlen(word);
-	bool there = pdx_span_length(*text) >= length && memcmp(text->start, word, length) == 0;
-
-	text->start += there ? length : 0;
-	return there;
-}
-
 static void skip_any(struct pdx_span *text, const char *set)
 {
 	while (text->start < text->end && is_one_of(*text->start, set))
@@ -121,15 +112,15 @@ static bool is_plain_conversion(struct pdx_span format, struct pdx_plain_number 
 {
 	const char *start = format.start;
 
-	if (!skip(&format, "%"))
+	if (!pdx_span_skip(&format, "%"))
 		return false;
-	number->zeros = skip(&format, "0");
+	number->zeros = pdx_span_skip(&format, "0");
 
 	uint64_t width = take_number(&format);
 
 	number->width = (unsigned)width;
-	number->size = skip(&format, "ll") || skip(&format, "l") || skip(&format, "L") ||
-				       skip(&format, "z")
+	number->size = pdx_span_skip(&format, "ll") || pdx_span_skip(&format, "l") ||
+				       pdx_span_skip(&format, "L") || pdx_span_skip(&format, "z")
 			       ? 8
 			       : 4;
 	if (width > WIDEST_NUMBER || format.start == format.end ||
@@ -156,26 +147,20 @@ bool pdx_piece_is_plain_number(const struct pdx_print_piece *piece, struct pdx_p
 	*number = (struct pdx_plain_number){ 0 };
 	skip_any(&argument, " (");
 	for (size_t i = 0; i < PDX_COUNT(casts) && !number->cast; i++)
-		number->cast = skip(&argument, casts[i]);
+		number->cast = pdx_span_skip(&argument, casts[i]);
 	skip_any(&argument, " (");
-	if (!skip(&argument, "REC->"))
+	if (!pdx_span_skip(&argument, "REC->"))
 		return false;
 	number->field = take_name(&argument);
-	if ((number->indexed = skip(&argument, "["))) {
+	if ((number->indexed = pdx_span_skip(&argument, "["))) {
 		if (argument.start == argument.end || !isdigit((unsigned char)*argument.start))
 			return false;
 		number->index = (unsigned)(*argument.start++ - '0');
-		if (!skip(&argument, "]"))
+		if (!pdx_span_skip(&argument, "]"))
 			return false;
 	}
 	skip_any(&argument, " )");
 	return argument.start == argument.end && is_plain_conversion(piece->format, number);
-}
-
-static bool same_text(struct pdx_span a, struct pdx_span b)
-{
-	return pdx_span_length(a) == pdx_span_length(b) &&
-	       memcmp(a.start, b.start, pdx_span_length(a)) == 0;
 }
 
 bool pdx_piece_fields(const struct pdx_print_piece *piece,
@@ -184,20 +169,21 @@ bool pdx_piece_fields(const struct pdx_print_piece *piece,
 	struct pdx_span text = piece->arguments;
 
 	for (*count = 0; text.start && text.start < text.end;) {
-		if (skip(&text, "REC->") || skip(&text, "__get_str(")) {
+		if (pdx_span_skip(&text, "REC->") || pdx_span_skip(&text, "__get_str(")) {
 			struct pdx_span name = take_name(&text);
 			size_t at = 0;
 
-			while (at < *count && !same_text(fields[at], name))
+			while (at < *count && !pdx_spans_equal(fields[at], name))
 				at++;
 			if (at == PDX_MOST_PIECE_FIELDS)
 				return false;
 			fields[at] = name;
 			*count += at == *count;
-		} else if (skip(&text, "__print_flags(") || skip(&text, "__print_symbolic(")) {
+		} else if (pdx_span_skip(&text, "__print_flags(") ||
+			   pdx_span_skip(&text, "__print_symbolic(")) {
 			continue;
-		} else if (skip(&text, "__get_") || skip(&text, "__print_") || skip(&text, "REC") ||
-			   skip(&text, "[")) {
+		} else if (pdx_span_skip(&text, "__get_") || pdx_span_skip(&text, "__print_") ||
+			   pdx_span_skip(&text, "REC") || pdx_span_skip(&text, "[")) {
 			return false;
 		} else if (*text.start == '"') {
 			text.start = skip_quoted(text.start, text.end);

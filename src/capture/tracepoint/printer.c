@@ -114,8 +114,7 @@ static const struct tep_format_field *field_of(const struct tep_event *event, st
 {
 	const struct tep_format_field *field = event->format.fields;
 
-	while (field && (strlen(field->name) != pdx_span_length(name) ||
-			 memcmp(field->name, name.start, pdx_span_length(name)) != 0))
+	while (field && !pdx_span_is(name, field->name))
 		field = field->next;
 	return field;
 }

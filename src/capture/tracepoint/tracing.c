@@ -29,11 +29,9 @@ static const char *after(struct pdx_span span, const char *word)
 
 static bool skip_prefix(struct pdx_span *span, const char *prefix)
 {
-	size_t length = strlen(prefix);
-
-	if (pdx_span_length(*span) < length || memcmp(span->start, prefix, length) != 0)
+	if (!pdx_span_skip(span, prefix))
 		return false;
-	*span = pdx_span_trim((struct pdx_span){ span->start + length, span->end });
+	*span = pdx_span_trim(*span);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "image/elf/file.h"
 
 #include "arch/bits.h"
+#include "base/number.h"
 #include "image/no_memory.h"
 
 enum { PAGE = 4096 };
@@ -59,10 +60,7 @@ static void read_build_id(struct pdx_elf *elf, uint64_t offset, uint64_t size)
 	size_t id_size = pdx_notes_build_id(notes, size, is_swapped(elf), &id);
 
 	elf->build_id = pdx_build_id_from(id, id_size);
-	for (size_t i = 0; i < id_size && i < PDX_ELF_ID_LIMIT; i++) {
-		elf->id_text[2 * i] = "0123456789abcdef"[id[i] >> 4];
-		elf->id_text[2 * i + 1] = "0123456789abcdef"[id[i] & 15];
-	}
+	pdx_put_hex_bytes(elf->id_text, id, PDX_MIN(id_size, PDX_ELF_ID_LIMIT));
 }
 
 static void read_debug_link(struct pdx_elf *elf, const GElf_Shdr *header)

@@ -132,8 +132,7 @@ static bool find_reference(struct pdx_span text, bool whole, const char *name, u
 	struct line line;
 
 	while (pdx_next_line(&text, &row) && (whole || text.start < text.end)) {
-		if (parse_line(row, &line) && pdx_span_length(line.name) == strlen(name) &&
-		    memcmp(line.name.start, name, strlen(name)) == 0) {
+		if (parse_line(row, &line) && pdx_span_is(line.name, name)) {
 			*address = line.address;
 			return true;
 		}
