@@ -81,7 +81,7 @@ enum pdx_status pdx_file_map(struct pdx_file *file, const char *path, struct pdx
 	return status;
 }
 
-static const char *scratch_directory(void)
+const char *pdx_scratch_root(void)
 {
 	const char *directory = getenv("TMPDIR");
 
@@ -92,10 +92,10 @@ enum pdx_status pdx_scratch_file(int *fd, struct pdx_error *err)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/pdx.XXXXXX", scratch_directory());
+	snprintf(path, sizeof(path), "%s/pdx.XXXXXX", pdx_scratch_root());
 	*fd = mkostemp(path, O_CLOEXEC);
 	if (*fd < 0)
-		return pdx_fail_errno(err, scratch_directory(),
+		return pdx_fail_errno(err, pdx_scratch_root(),
 				      "create a scratch file (TMPDIR chooses the place)");
 	unlink(path);
 	return PDX_OK;
@@ -124,7 +124,7 @@ static enum pdx_status map_stream(struct pdx_file *file, int fd, const char *nam
 
 	PDX_TRY(pdx_scratch_file(&scratch, err));
 
-	struct pdx_out copy = pdx_out_to_fd(scratch, scratch_directory());
+	struct pdx_out copy = pdx_out_to_fd(scratch, pdx_scratch_root());
 	enum pdx_status status = copy_stream(fd, name, &copy, err);
 
 	if (status == PDX_OK)
@@ -171,4 +171,10 @@ void pdx_file_unmap(struct pdx_file *file)
 	if (file->size)
 		munmap((void *)file->bytes, file->size);
 	*file = (struct pdx_file){ 0 };
+}
+
+void pdx_file_drop_pages(const struct pdx_file *file)
+{
+	if (file->size)
+		madvise((void *)file->bytes, file->size, MADV_DONTNEED);
 }

@@ -39,13 +39,19 @@ enum pdx_status pdx_file_map_fd(struct pdx_file *file, int fd, const char *name,
 /* Accepts a zeroed file. */
 void pdx_file_unmap(struct pdx_file *file);
 
+/* Stops it from counting as the process's memory. Its bytes can still be read. */
+void pdx_file_drop_pages(const struct pdx_file *file);
+
 static inline struct pdx_span pdx_file_text(const struct pdx_file *file)
 {
 	return (struct pdx_span){ (const char *)file->bytes,
 				  (const char *)file->bytes + file->size };
 }
 
-/* A file without a name, under TMPDIR, which vanishes with its last descriptor or mapping. */
+/* TMPDIR, or else /tmp. */
+const char *pdx_scratch_root(void);
+
+/* A file without a name, under that, which vanishes with its last descriptor or mapping. */
 enum pdx_status pdx_scratch_file(int *fd, struct pdx_error *err);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "base/no_memory.h"
 #include "bundle/content.h"
 #include "bundle/manifest.h"
 #include "bundle/scratch.h"
 #include "bundle/unpack.h"
-#include "image/no_memory.h"
 
 /* What perf archive --all puts beside the capture. */
 #define INNER_ARCHIVE "perf.symbols.tar.bz2"

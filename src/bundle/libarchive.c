@@ -1,6 +1,8 @@
 #include "bundle/libarchive.h"
 
-#include "base/loading.h"
+#include <dlfcn.h>
+
+#include "base/no_memory.h"
 
 /* The name of every 3.x release. */
 #define LIBRARY "libarchive.so.13"

@@ -1,9 +1,9 @@
 #include "bundle/manifest.h"
 
 #include "base/json_load.h"
+#include "base/no_memory.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "image/no_memory.h"
 #include "output/json.h"
 
 #define SCHEMA_PREFIX "pdx.bundle/"

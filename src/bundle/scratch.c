@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 enum { MOST_OPEN_DIRECTORIES = 16 };
 
 /* In a session of its own, so that a signal for the owner's whole group does not reach it. */
@@ -57,7 +59,7 @@ static void start_sweeper(struct pdx_scratch_dir *dir)
 
 enum pdx_status pdx_scratch_dir_create(struct pdx_scratch_dir *dir, struct pdx_error *err)
 {
-	const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
+	const char *parent = pdx_scratch_root();
 	char path[PATH_MAX];
 
 	*dir = (struct pdx_scratch_dir){ 0 };

@@ -3,9 +3,9 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/no_memory.h"
 #include "bundle/libarchive.h"
 #include "bundle/unpack.h"
-#include "image/no_memory.h"
 
 enum { STEP_SIZE = 1 << 20 };
 

@@ -1,11 +1,11 @@
 #include "locate/debuginfod.h"
 
+#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/loading.h"
-#include "image/no_memory.h"
+#include "base/no_memory.h"
 
 /* Loaded on demand: linking it, with libcurl and TLS, takes start-up from 1.9 to 8.9 ms. */
 #define LIBRARY "libdebuginfod.so.1"

@@ -7,7 +7,6 @@
 #include "image/elf/eh_frame.h"
 #include "image/elf/symbols.h"
 #include "image/go/go.h"
-#include "image/pages.h"
 #include "locate/debug_files.h"
 
 enum { MINI_DEBUG_INFO_LIMIT = 256 << 20 };
@@ -107,11 +106,11 @@ static bool try_sleep(void *image)
 	self->dwarf = NULL;
 	self->handles_closed = true;
 	close_handle(self->elf);
-	pdx_drop_pages(&self->elf->file);
-	pdx_drop_pages(&self->files.dwarf);
+	pdx_file_drop_pages(&self->elf->file);
+	pdx_file_drop_pages(&self->files.dwarf);
 	if (self->files.symbols) {
 		close_handle(self->files.symbols);
-		pdx_drop_pages(&self->files.symbols->file);
+		pdx_file_drop_pages(&self->files.symbols->file);
 	}
 	pthread_mutex_unlock(&self->lock);
 	return true;

@@ -1,11 +1,12 @@
 #include "arch/arm64/llvm.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "arch/arm64/encoding.h"
 #include "arch/arm64/extensions.h"
-#include "base/loading.h"
+#include "base/no_memory.h"
 #include "base/out.h"
 
 /* One release only: others know other features, and would name instructions otherwise. */

@@ -1,8 +1,8 @@
 #include "image/elf/file.h"
 
 #include "arch/bits.h"
+#include "base/no_memory.h"
 #include "base/number.h"
-#include "image/no_memory.h"
 
 enum { PAGE = 4096 };
 

@@ -8,7 +8,6 @@
 #include "base/number.h"
 #include "image/dwarf/cover.h"
 #include "image/jit/jit.h"
-#include "image/pages.h"
 
 /* A number in hex, and the blanks that must follow it. */
 static bool take_field(struct pdx_span *line, uint64_t *value)
@@ -92,7 +91,7 @@ enum pdx_status pdx_perf_map_read(struct pdx_perf_map *map, const struct pdx_fil
 	map->file = *file;
 	PDX_TRY(rank_lines(map, &lines, err));
 	if (map->drops_pages)
-		pdx_drop_pages(file);
+		pdx_file_drop_pages(file);
 
 	size_t count = cut_pieces(&lines, NULL);
 
@@ -152,7 +151,7 @@ static void read_name(struct map_image *self, uint64_t address, struct named_lin
 			self->image.out_of_memory = true;
 	}
 	if (self->map->drops_pages)
-		pdx_drop_pages(&self->map->file);
+		pdx_file_drop_pages(&self->map->file);
 }
 
 static bool find_symbol(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol)

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/no_memory.h"
 #include "image/elf/file.h"
-#include "image/no_memory.h"
 
 static enum pdx_status find_part(Elf *elf, uint64_t file_size, uint64_t start, uint64_t end,
 				 struct pdx_kcore_part *part, struct pdx_error *err)

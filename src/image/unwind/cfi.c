@@ -5,8 +5,8 @@
 
 #include "base/cursor.h"
 #include "base/decompress.h"
+#include "base/no_memory.h"
 #include "image/dwarf/guard.h"
-#include "image/no_memory.h"
 
 enum { COMPRESSED_ZSTD = 2, GNU_HEADER_SIZE = 12, MOST_EXPANSION = 2048 };
 

@@ -1,6 +1,6 @@
 #include "image/unwind/table.h"
 
-#include "image/no_memory.h"
+#include "base/no_memory.h"
 #include "image/unwind/cfi.h"
 #include "image/unwind/roles.h"
 

@@ -3,10 +3,12 @@
  * errors do not tell it from a damaged file, but malloc and mmap leave ENOMEM in errno. malloc may
  * also do so when it succeeds at a second attempt, so errno counts only after a failure.
  */
-#ifndef PDX_IMAGE_NO_MEMORY_H
-#define PDX_IMAGE_NO_MEMORY_H
+#ifndef PDX_BASE_NO_MEMORY_H
+#define PDX_BASE_NO_MEMORY_H
 
 #include <errno.h>
+#include <stdbool.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -17,5 +19,11 @@ static inline enum pdx_status pdx_enomem_status(enum pdx_status status, struct p
 
 /* The status of a call, or PDX_NO_MEMORY if it failed with ENOMEM. */
 #define PDX_OR_NO_MEMORY(call, err) (errno = 0, pdx_enomem_status(call, err))
+
+/* For a dlopen() that failed with this dlerror(). When its mmap fails, it sets no errno. */
+static inline bool pdx_dlopen_lacked_memory(const char *cause)
+{
+	return errno == ENOMEM || strstr(cause, "failed to map segment");
+}
 
 #endif
