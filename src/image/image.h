@@ -16,32 +16,11 @@
 
 struct pdx_elf;
 struct pdx_image;
-struct pdx_images; /* finds images and owns them; may be shared by threads and captures */
-
-/* Where to look. Borrowed for the life of the cache. */
-struct pdx_search {
-	struct pdx_names symfs;
-	const char *buildid_dir, *kallsyms, *vmlinux;
-	bool debuginfod;
-};
-
-enum pdx_status pdx_images_new(struct pdx_images **images, const struct pdx_search *search,
-			       struct pdx_error *err);
-void pdx_images_free(struct pdx_images *images); /* accepts NULL */
-
-/*
- * Limits the bytes of the images that are kept for later captures. Those of the capture that was
- * closed last stay in any case.
- */
-void pdx_images_set_budget(struct pdx_images *images, uint64_t bytes);
-
-/* Frees every image that no capture is using. False if there was none. */
-bool pdx_images_drop_unused(struct pdx_images *images);
 
 struct pdx_symbol {
 	const char *name; /* demangled */
 	uint64_t start, size;
-	const char *mangled; /* NULL unless it was, and for a PLT stub */
+	const char *mangled; /* NULL if it was not mangled, or is a PLT stub */
 };
 
 /* As in arch/bits.h; 0 for an architecture that pdx does not decode. */

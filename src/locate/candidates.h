@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "image/image.h"
+#include "locate/search.h"
 
 /* Where one capture's files are looked for. */
 struct pdx_roots {

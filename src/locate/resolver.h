@@ -9,6 +9,7 @@
 
 #include "arch/disassembler.h"
 #include "image/image.h"
+#include "locate/search.h"
 #include "machine/machine.h"
 
 struct pdx_resolver;
