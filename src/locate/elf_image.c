@@ -482,8 +482,7 @@ bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_
 
 struct listing {
 	const char *packed;
-	pdx_evidence_fn *take;
-	void *context;
+	const struct pdx_evidence_sink *sink;
 };
 
 static enum pdx_status list_file(const struct listing *listing, const char *leaf,
@@ -496,7 +495,8 @@ static enum pdx_status list_file(const struct listing *listing, const char *leaf
 	if (!file.role)
 		file.role = "debug";
 	file.name = pdx_arena_printf(&arena, "%s/%s", listing->packed, leaf);
-	return file.name ? listing->take(listing->context, &file, err) : pdx_fail_memory(err);
+	return file.name ? listing->sink->take(listing->sink->context, &file, err)
+			 : pdx_fail_memory(err);
 }
 
 static enum pdx_status list_files(struct elf_image *self, const struct listing *listing,
@@ -522,7 +522,7 @@ static enum pdx_status list_files(struct elf_image *self, const struct listing *
 }
 
 enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *packed,
-				       pdx_evidence_fn *take, void *context, struct pdx_error *err)
+				       const struct pdx_evidence_sink *sink, struct pdx_error *err)
 {
 	struct elf_image *self = lock(image);
 
@@ -530,7 +530,7 @@ enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *pack
 	if (self->dwarf)
 		pdx_dwarf_find_linked(self->dwarf);
 
-	enum pdx_status status = list_files(self, &(struct listing){ packed, take, context }, err);
+	enum pdx_status status = list_files(self, &(struct listing){ packed, sink }, err);
 
 	unlock(self);
 	return status;

@@ -37,8 +37,14 @@ const char *pdx_elf_image_unreadable_debug_file(struct pdx_image *image);
 /* Where the full symbol table puts a symbol of any type. */
 bool pdx_elf_image_address_of(struct pdx_image *image, const char *name, uint64_t *address);
 
+/* Where evidence goes. */
+struct pdx_evidence_sink {
+	pdx_evidence_fn *take;
+	void *context;
+};
+
 /* As pdx_resolver_evidence(), for the directory `packed`. */
 enum pdx_status pdx_elf_image_evidence(struct pdx_image *image, const char *packed,
-				       pdx_evidence_fn *take, void *context, struct pdx_error *err);
+				       const struct pdx_evidence_sink *sink, struct pdx_error *err);
 
 #endif

@@ -411,22 +411,20 @@ enum pdx_status pdx_identity_evidence(struct pdx_lookup *lookup,
 {
 	const struct pdx_identity *identity = &lookup->identity;
 	struct pdx_resolver *resolver = lookup->resolver;
-	struct pdx_evidence mark = { .bytes = "", .role = "mark" };
 
 	if (identity->overwritten || (!identity->claim && !identity->overwritten_at))
 		return PDX_OK;
 
 	const char *directory = pdx_packed_by_inode(resolver, lookup->dso);
 
-	if (identity->claim) {
-		mark.name = pdx_resolver_text(resolver, "%s/%s", directory,
-					      claim_marks[identity->claim]);
-		PDX_TRY(sink->take(sink->context, &mark, err));
-	}
+	if (identity->claim)
+		PDX_TRY(pdx_mark_evidence(sink,
+					  pdx_resolver_text(resolver, "%s/%s", directory,
+							    claim_marks[identity->claim]),
+					  "", err));
 	if (!identity->overwritten_at)
 		return PDX_OK;
-	mark.name = pdx_resolver_text(resolver, "%s/" PACKED_OVERWRITING, directory);
-	mark.bytes = pdx_resolver_text(resolver, "%" PRIu64, identity->overwritten_at);
-	mark.size = strlen(mark.bytes);
-	return sink->take(sink->context, &mark, err);
+	return pdx_mark_evidence(
+		sink, pdx_resolver_text(resolver, "%s/" PACKED_OVERWRITING, directory),
+		pdx_resolver_text(resolver, "%" PRIu64, identity->overwritten_at), err);
 }

@@ -245,3 +245,11 @@ void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy)
 			pdx_resolver_text(lookup->resolver, "%s, and debuginfod failed: %s",
 					  lookup->binary.problem, lookup->fetch_failure);
 }
+
+enum pdx_status pdx_mark_evidence(const struct pdx_evidence_sink *sink, const char *name,
+				  const char *text, struct pdx_error *err)
+{
+	struct pdx_evidence mark = { name, NULL, text, strlen(text), "mark" };
+
+	return sink->take(sink->context, &mark, err);
+}

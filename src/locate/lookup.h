@@ -78,12 +78,6 @@ struct pdx_resolver {
 	struct pdx_poke_index *poke_index;
 };
 
-/* Where evidence goes. */
-struct pdx_evidence_sink {
-	pdx_evidence_fn *take;
-	void *context;
-};
-
 /* lookup.c */
 
 /* A string that lasts as long as the resolver; empty if memory ran out. */
@@ -142,6 +136,10 @@ void pdx_lookup_blame(struct pdx_lookup *lookup, struct pdx_obstacle obstacle, c
 
 /* Marks the binary as refused if its trail met another version, and otherwise as missing. */
 void pdx_lookup_give_up(struct pdx_lookup *lookup, const char *remedy);
+
+/* Lists a small file that keeps, in a bundle, what only the recording host could tell. */
+enum pdx_status pdx_mark_evidence(const struct pdx_evidence_sink *sink, const char *name,
+				  const char *text, struct pdx_error *err);
 
 /* identity.c */
 

@@ -420,15 +420,16 @@ static enum pdx_status file_evidence(const struct jit_file *file,
 	/* The bytes, not the path: the program may still be writing to the file. */
 	struct pdx_evidence bytes = { file->packed, NULL, file->mapped.bytes, file->mapped.size,
 				      "jit" };
-	struct pdx_evidence mark = { .bytes = "", .role = "mark" };
 
 	if (!file->path)
 		return PDX_OK;
 	PDX_TRY(sink->take(sink->context, &bytes, err));
 	if (file->verified)
 		return PDX_OK;
-	mark.name = pdx_arena_printf(&arena, "%s." PDX_PACKED_UNVERIFIED, file->packed);
-	return mark.name ? sink->take(sink->context, &mark, err) : pdx_fail_memory(err);
+
+	const char *mark = pdx_arena_printf(&arena, "%s." PDX_PACKED_UNVERIFIED, file->packed);
+
+	return mark ? pdx_mark_evidence(sink, mark, "", err) : pdx_fail_memory(err);
 }
 
 enum pdx_status pdx_jit_evidence(const struct pdx_jit_files *files,

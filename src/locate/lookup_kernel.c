@@ -331,9 +331,7 @@ enum pdx_status pdx_kernel_evidence(struct pdx_lookup *lookup, const struct pdx_
 	if (lookup->uses_kallsyms)
 		PDX_TRY(kallsyms_evidence(boot, sink, err));
 	if (lookup->uses_kallsyms && lookup->elf_image)
-		PDX_TRY(sink->take(sink->context,
-				   &(struct pdx_evidence){ PACKED_PREFERENCE, NULL, "", 0, "mark" },
-				   err));
+		PDX_TRY(pdx_mark_evidence(sink, PACKED_PREFERENCE, "", err));
 	if (!lookup->kcore.size)
 		return PDX_OK;
 	PDX_TRY(pdx_kcore_extract(&lookup->kcore, &bytes, err));

@@ -268,8 +268,6 @@ const struct pdx_binary *pdx_resolver_binary_at(struct pdx_resolver *resolver, s
 static enum pdx_status list_evidence(struct pdx_lookup *lookup,
 				     const struct pdx_evidence_sink *sink, struct pdx_error *err)
 {
-	struct pdx_evidence mark = { .bytes = "", .role = "mark" };
-
 	if (lookup->jit_files)
 		return pdx_jit_evidence(lookup->jit_files, sink, err);
 	if (lookup->binary.kernel)
@@ -277,12 +275,13 @@ static enum pdx_status list_evidence(struct pdx_lookup *lookup,
 	PDX_TRY(pdx_identity_evidence(lookup, sink, err));
 	if (!lookup->elf_image)
 		return PDX_OK;
-	mark.name =
+
+	const char *mark =
 		pdx_resolver_text(lookup->resolver, "%s/" PDX_PACKED_UNVERIFIED, lookup->packed);
+
 	if (lookup->binary.state == PDX_BINARY_UNVERIFIED)
-		PDX_TRY(sink->take(sink->context, &mark, err));
-	return pdx_elf_image_evidence(lookup->elf_image, lookup->packed, sink->take, sink->context,
-				      err);
+		PDX_TRY(pdx_mark_evidence(sink, mark, "", err));
+	return pdx_elf_image_evidence(lookup->elf_image, lookup->packed, sink, err);
 }
 
 enum pdx_status pdx_resolver_evidence(struct pdx_resolver *resolver,
