@@ -4,8 +4,6 @@
 
 #include "capture/capture.h"
 
-enum { PDX_FEATURE_BPF_PROG_INFO = 25 };
-
 /*
  * The `size` bytes of the function that a KSYMBOL record names. They last as long as the capture.
  * NULL if the capture has no such function, or several that differ.

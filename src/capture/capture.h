@@ -16,6 +16,9 @@ struct pdx_capture;
 struct pdx_file;
 struct pdx_reader;
 
+/* The path under which perf maps and lists the kernel. */
+#define PDX_KERNEL_PATH "[kernel.kallsyms]"
+
 /* What a capture says about itself. Strings that it lacks are NULL. */
 struct pdx_capture_info {
 	const char *path;      /* as given */
@@ -70,6 +73,7 @@ enum pdx_feature {
 	PDX_FEATURE_STAT = 19,
 	PDX_FEATURE_SAMPLE_TIME = 21,
 	PDX_FEATURE_DIR_FORMAT = 24,
+	PDX_FEATURE_BPF_PROG_INFO = 25,
 	PDX_FEATURE_COMPRESSED = 27,
 	PDX_FEATURE_LIMIT = 256,
 };

@@ -3,8 +3,6 @@
 #include "capture/bpf.h"
 #include "capture/internal.h"
 
-static const char KERNEL[] = "[kernel.kallsyms]";
-
 /* A length, then that many bytes of text and padding. NULL if it is empty or damaged. */
 static const char *read_string(struct pdx_cursor *cur)
 {
@@ -59,7 +57,7 @@ enum pdx_status pdx_build_id_add(struct pdx_capture *capture, uint16_t misc,
 
 	/* perf lists the kernel under the path of its vmlinux when it has found one. */
 	if (mode == PERF_RECORD_MISC_KERNEL && pdx_starts_with(pdx_base_name(path), "vmlinu"))
-		PDX_TRY(name_build_id(capture, KERNEL, &id, err));
+		PDX_TRY(name_build_id(capture, PDX_KERNEL_PATH, &id, err));
 	return name_build_id(capture, path, &id, err);
 }
 

@@ -154,10 +154,10 @@ const char *pdx_event_default_name(struct pdx_capture *capture, const struct pdx
  * raw data, or SIZE_MAX if the sample is too short.
  */
 size_t pdx_sample_split(struct pdx_record *sample, struct pdx_cursor *counters);
-/* What follows all the fields. Empty if some field is unknown or cut short. */
-struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample);
 /* The size of each counter among those. */
 size_t pdx_counter_size(uint64_t read_format);
+/* What follows all the fields. Empty if some field is unknown or cut short. */
+struct pdx_cursor pdx_sample_excess(const struct pdx_record *sample);
 
 /* tail.c: finds what `--tail-synthesize` and `--overwrite` write after the samples. */
 enum pdx_status pdx_tail_find(struct pdx_capture *capture, struct pdx_error *err);

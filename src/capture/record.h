@@ -99,11 +99,10 @@ struct pdx_record {
 
 /* The fields of a sample that few readers need. Those that its event lacks are zero or empty. */
 struct pdx_sample_details {
-	uint64_t address, weight, data_source, transaction, physical_address, cgroup;
-	uint64_t data_page_size, code_page_size;
-	struct pdx_cursor branches; /* u64 from, to and flags of each, the latest first */
-	struct pdx_cursor user_registers, interrupt_registers; /* u64 each, in the mask's order */
-	unsigned user_abi; /* PERF_SAMPLE_REGS_ABI_*, of the user registers */
+	uint64_t address, weight, data_source;
+	struct pdx_cursor branches;	  /* u64 from, to and flags of each, the latest first */
+	struct pdx_cursor user_registers; /* u64 each, in the mask's order */
+	unsigned user_abi;		  /* PERF_SAMPLE_REGS_ABI_*, of the user registers */
 	struct pdx_cursor user_stack;
 };
 

@@ -1,10 +1,11 @@
 /* The fields of a sample that follow its fixed ones. */
+#include "capture/branch_records.h"
 #include "capture/internal.h"
 
 /* So that cursors stay in registers: copying one that was just written to memory stalls. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-enum { WORD = sizeof(uint64_t), BRANCH_SIZE = 3 * WORD };
+enum { WORD = sizeof(uint64_t) };
 
 static ALWAYS_INLINE struct pdx_cursor take_array(struct pdx_cursor *cur, uint64_t count,
 						  size_t size)
@@ -56,7 +57,7 @@ static ALWAYS_INLINE struct pdx_cursor take_branches(struct pdx_cursor *cur,
 
 	word_if(cur, layout->event.attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
 
-	struct pdx_cursor branches = take_array(cur, count, BRANCH_SIZE);
+	struct pdx_cursor branches = take_array(cur, count, PDX_BRANCH_RECORD_SIZE);
 
 	if (layout->has_branch_counters)
 		take_array(cur, count, WORD);
@@ -118,14 +119,13 @@ static ALWAYS_INLINE void take_details(struct pdx_cursor *cur,
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
 		details->weight &= UINT32_MAX;
 	details->data_source = word_if(cur, type & PERF_SAMPLE_DATA_SRC);
-	details->transaction = word_if(cur, type & PERF_SAMPLE_TRANSACTION);
+	word_if(cur, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		details->interrupt_registers =
-			take_registers(cur, pdx_cursor_u64(cur), attr->sample_regs_intr);
-	details->physical_address = word_if(cur, type & PERF_SAMPLE_PHYS_ADDR);
-	details->cgroup = word_if(cur, type & PERF_SAMPLE_CGROUP);
-	details->data_page_size = word_if(cur, type & PERF_SAMPLE_DATA_PAGE_SIZE);
-	details->code_page_size = word_if(cur, type & PERF_SAMPLE_CODE_PAGE_SIZE);
+		take_registers(cur, pdx_cursor_u64(cur), attr->sample_regs_intr);
+	word_if(cur, type & PERF_SAMPLE_PHYS_ADDR);
+	word_if(cur, type & PERF_SAMPLE_CGROUP);
+	word_if(cur, type & PERF_SAMPLE_DATA_PAGE_SIZE);
+	word_if(cur, type & PERF_SAMPLE_CODE_PAGE_SIZE);
 }
 
 /* Returns what follows the raw data. */
@@ -183,8 +183,8 @@ bool pdx_sample_details(const struct pdx_record *sample, struct pdx_sample_detai
 	struct pdx_cursor counters, cur = take_parts(sample, &parts, &counters);
 
 	/* take_details() sets the rest. Zeroing it all at once takes longer than the parsing. */
-	details->branches = details->user_registers = (struct pdx_cursor){ 0 };
-	details->interrupt_registers = details->user_stack = (struct pdx_cursor){ 0 };
+	details->branches = details->user_registers = details->user_stack =
+		(struct pdx_cursor){ 0 };
 	details->address = details->user_abi = 0;
 	if (layout->sample.address)
 		details->address = pdx_get64(sample->body.next + layout->sample.address -

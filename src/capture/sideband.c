@@ -12,7 +12,7 @@ static int32_t read_id(struct pdx_cursor *cur)
 
 static bool is_synthesized(const struct pdx_record *record)
 {
-	return !record->time || record->time == PDX_NO_TIME;
+	return record->time == PDX_NO_TIME;
 }
 
 static void read_file_identity(struct pdx_cursor *cur, uint16_t misc, struct pdx_mmap *mmap)

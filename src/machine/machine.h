@@ -74,7 +74,7 @@ void pdx_machine_free(struct pdx_machine *machine); /* accepts NULL */
 
 const struct pdx_capture *pdx_machine_capture(const struct pdx_machine *machine);
 
-/* Takes any record. Only samples of tracepoints matter. A malformed record is a diagnostic. */
+/* Takes any record. Of samples, only tracepoints matter. A malformed record is a diagnostic. */
 enum pdx_status pdx_machine_apply(struct pdx_machine *machine, const struct pdx_record *record,
 				  struct pdx_error *err);
 

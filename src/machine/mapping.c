@@ -1,8 +1,6 @@
 /* What is mapped: the dsos, and their places in the address spaces. */
 #include "machine/internal.h"
 
-static const char KERNEL[] = "[kernel.kallsyms]";
-
 struct known_dso {
 	struct {
 		const char *path, *reference_symbol;
@@ -34,7 +32,7 @@ bool pdx_mappings_init(struct pdx_machine *machine)
 	machine->dsos_by_identity = PDX_MAP(struct known_dso);
 	machine->files_by_path = PDX_MAP(struct known_path);
 	return !lacks_its_kernel(pdx_capture_info(machine->capture)) ||
-	       pdx_map_kernel(machine, &(struct pdx_mmap){ .path = KERNEL }, 0);
+	       pdx_map_kernel(machine, &(struct pdx_mmap){ .path = PDX_KERNEL_PATH }, 0);
 }
 
 void pdx_mappings_fini(struct pdx_machine *machine)
@@ -219,8 +217,8 @@ static bool map_kernel_proper(struct pdx_machine *machine, const struct pdx_mmap
 	struct pdx_space_entry entry = entry_of(mmap, time);
 	struct pdx_dso dso = {
 		.kind = PDX_DSO_KERNEL,
-		.path = KERNEL,
-		.build_id = build_id_of(machine, mmap, KERNEL),
+		.path = PDX_KERNEL_PATH,
+		.build_id = build_id_of(machine, mmap, PDX_KERNEL_PATH),
 		.reference_symbol = pdx_intern(&machine->strings,
 					       bracket && bracket[1] ? bracket + 1 : "_text"),
 		.reference_address = mmap->file_offset,

@@ -325,8 +325,8 @@ static enum pdx_status add_fork_or_exit(struct pdx_schedule *schedule,
 			PDX_TRY(end_wait(schedule, thread, PDX_WAIT_NO_RETURN,
 					 PDX_MAX(record->time, thread->since), err));
 		PDX_TRY(retire(schedule, thread, err));
-		/* perf makes up a FORK, without a time, for each thread that is there already. */
-		thread->forked = record->time;
+		/* Those that perf makes up for older threads have no time, and never come here. */
+		thread->forked = true;
 		return PDX_OK;
 	}
 	if (thread->state == EXITED)

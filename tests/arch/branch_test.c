@@ -7,7 +7,7 @@
 
 #define CODE(text) text, sizeof(text) - 1
 
-Test(pt_branch, instructions_have_their_length_and_kind)
+Test(branch, instructions_have_their_length_and_kind)
 {
 	static const struct {
 		const char *name, *bytes;
@@ -59,7 +59,7 @@ Test(pt_branch, instructions_have_their_length_and_kind)
 }
 
 /* Few distinct bytes, so that most heads come again with other bytes after them. */
-Test(pt_branch, the_memo_agrees_with_zydis)
+Test(branch, the_memo_agrees_with_zydis)
 {
 	static const uint8_t common[] = { 0x00, 0x04, 0x05, 0x0f, 0x25, 0x44, 0x48, 0x62, 0x66,
 					  0x67, 0x74, 0x84, 0x8b, 0x8f, 0xa1, 0xb8, 0xc2, 0xc4,

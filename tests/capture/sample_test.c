@@ -20,10 +20,10 @@ Test(capture_sample, every_field_in_both_byte_orders)
 		.branch_counters = PERF_WORDS(1, 2),
 		/* With SIMD: two registers, two vectors of two words, and one predicate of one. */
 		.user_regs = PERF_WORDS(2 | 4, 13, 14, 2, 2, 1, 1, 0, 0, 0, 0, 0),
-		.intr_regs = PERF_WORDS(2, 15),
+		.intr_regs = PERF_WORDS(2, 17),
 		.user_stack = { "stack...", 8 },
-		.weight = 16,
-		.data_source = 17,
+		.weight = 15,
+		.data_source = 16,
 		.transaction = 18,
 		.phys_addr = 19,
 		.cgroup = 20,
@@ -67,14 +67,8 @@ Test(capture_sample, every_field_in_both_byte_orders)
 			word_at(d.branches, 4),
 			word_at(d.user_registers, 0),
 			word_at(d.user_registers, 1),
-			word_at(d.interrupt_registers, 0),
 			d.weight,
 			d.data_source,
-			d.transaction,
-			d.physical_address,
-			d.cgroup,
-			d.data_page_size,
-			d.code_page_size,
 		};
 
 		for (size_t i = 0; i < PDX_COUNT(got); i++)

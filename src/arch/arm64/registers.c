@@ -1,10 +1,12 @@
 /* DWARF, perf and a signal's frame all number the registers alike: x0 to x30, sp, and then pc. */
 #include "arch/registers.h"
 
+#include "arch/arm64/arm64.h"
+#include "arch/arm64/encoding.h"
 #include "base/cursor.h"
 #include "base/vec.h"
 
-enum { INSN_SIZE = 4, LONGEST_PROLOGUE = 256, FP = 29, LR = 30, SP = 31, PC = 32 };
+enum { LONGEST_PROLOGUE = 256, FP = 29, LR = 30, SP = 31, PC = 32 };
 
 static const uint8_t in_order[] = {
 	0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10, 11, 12, 13, 14, 15,
@@ -13,11 +15,11 @@ static const uint8_t in_order[] = {
 
 static bool ends_in_call(const uint8_t code[PDX_LONGEST_CALL], int64_t *distance)
 {
-	uint32_t insn = pdx_load32(code + PDX_LONGEST_CALL - INSN_SIZE);
-	bool is_bl = insn >> 26 == 0x25;
+	struct pdx_branch_insn insn;
 
-	*distance = is_bl ? (int64_t)((int32_t)(insn << 6) >> 4) - INSN_SIZE : 0;
-	return is_bl || (insn & 0xfefff000) == 0xd63f0000; /* blr, with or without a key */
+	pdx_arm64_branch(code + PDX_LONGEST_CALL - PDX_A64_SIZE, PDX_A64_SIZE, &insn);
+	*distance = insn.branch == PDX_INSN_CALL ? insn.displacement : 0;
+	return insn.branch == PDX_INSN_CALL || insn.branch == PDX_INSN_INDIRECT_CALL;
 }
 
 static enum pdx_frame_setup frame_setup(const uint8_t *code, size_t size, size_t offset,
@@ -25,18 +27,20 @@ static enum pdx_frame_setup frame_setup(const uint8_t *code, size_t size, size_t
 {
 	enum pdx_frame_setup setup = stopped ? PDX_FRAME_UNTOUCHED : PDX_FRAME_UNLINKED;
 
-	if (stopped && size - offset >= INSN_SIZE &&
+	if (stopped && size - offset >= PDX_A64_SIZE &&
 	    (pdx_load32(code + offset) & 0xfffff000) == 0xd65f0000) /* ret */
 		return PDX_FRAME_UNTOUCHED;
-	if (stopped && offset >= INSN_SIZE &&
-	    (pdx_load32(code + offset - INSN_SIZE) & 0xfe407fff) == 0xa8407bfd) /* ldp x29, x30 */
+	if (stopped && offset >= PDX_A64_SIZE &&
+	    (pdx_load32(code + offset - PDX_A64_SIZE) & 0xfe407fff) ==
+		    0xa8407bfd) /* ldp x29, x30 */
 		return PDX_FRAME_UNLINKED;
-	for (size_t at = 0; at + INSN_SIZE <= PDX_MIN(offset, LONGEST_PROLOGUE); at += INSN_SIZE) {
+	for (size_t at = 0; at + PDX_A64_SIZE <= PDX_MIN(offset, LONGEST_PROLOGUE);
+	     at += PDX_A64_SIZE) {
 		uint32_t insn = pdx_load32(code + at);
 
 		if ((insn & 0xbfc003ff) == 0x910003fd) /* add or sub x29, sp, N */
 			return PDX_FRAME_LINKED;
-		if ((insn & 0xfffff01f) != 0xd503201f) /* not a hint, such as bti or paciasp */
+		if (!pdx_a64_is_hint(insn))
 			setup = PDX_FRAME_UNLINKED;
 	}
 	return setup;
@@ -48,7 +52,8 @@ static unsigned pushed_in_plt(const uint8_t *plt, size_t size, size_t offset)
 	enum { FIRST_STUB_SIZE = 32 };
 
 	(void)size;
-	for (size_t at = 0; offset < FIRST_STUB_SIZE && at + INSN_SIZE <= offset; at += INSN_SIZE)
+	for (size_t at = 0; offset < FIRST_STUB_SIZE && at + PDX_A64_SIZE <= offset;
+	     at += PDX_A64_SIZE)
 		if (pdx_load32(plt + at) == 0xa9bf7bf0)
 			return 16;
 	return 0;

@@ -60,7 +60,7 @@ static const uint8_t *jit_code(struct pdx_image *image, uint64_t address, size_t
 	const struct pdx_overlay_range *range;
 	const struct pdx_jit_function *function = function_at(image, address, &range);
 
-	if (!function || !function->code)
+	if (!function)
 		return NULL;
 	*size = range->end - address;
 	return function->code + (address - range->start);
