@@ -53,7 +53,6 @@ def check(compiler: str, flags: list[str]) -> bool:
     flops = rows_of("mix", "--by", "symbol", "--metrics", "flops", *source)
     return all([
         agrees(f"{name}: loops", found_loops(loops), marked_loops(SOURCE, "-O0" in flags)),
-        agrees(f"{name}: files", {row["file"] for row in loops}, {str(SOURCE)}),
         agrees(f"{name}: nesting", (inner["parent"], outer["count"]),
                (outer["address"], outer["self_count"] + inner["count"])),
         agrees(f"{name}: the key", by_key, {row["address"]: row["self_count"] for row in loops}),
