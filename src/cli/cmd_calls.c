@@ -45,6 +45,8 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		return pdx_calls_write_csv(&view, cli->out, err);
 	if (cli_format_is(cli, "json"))
 		return pdx_calls_write_json(&view, &cli->diags, cli->out, err);
+	if (!cli->verbose)
+		PDX_TRY(pdx_calls_shorten_names(&view, err));
 	return pdx_calls_write_text(&view, cli->colour, cli->out, err);
 }
 

@@ -96,8 +96,9 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		.query = &query,
 		.only_shares = cli_given(cli, "shares"),
 	};
-	struct pdx_diff_report report = { &comparison.diff, paths[0], paths[1],
-					  cli_table_style(cli, TEXT_ROWS), &cli->diags };
+	struct pdx_diff_report report = { &comparison.diff, paths[0],
+					  paths[1],	    cli_table_style(cli, TEXT_ROWS),
+					  &cli->diags,	    cli->verbose };
 
 	PDX_TRY(cli_values_before(cli, "src-a", &request.guests[0].directories, err));
 	PDX_TRY(cli_values_before(cli, "src-b", &request.guests[1].directories, err));

@@ -22,8 +22,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(cli_open_sources(cli, NULL, err));
 	request.sources = cli->sources;
 	PDX_TRY(pdx_hot_lines_query(&lines, &cli->opened, &query, &request, err));
-	cli_write_groups(cli, &lines.groups, &lines.table);
-	return PDX_OK;
+	return cli_write_groups(cli, &lines.groups, &lines.table, err);
 }
 
 static const struct cli_option options[] = {

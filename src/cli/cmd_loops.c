@@ -13,7 +13,8 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(cli_open(cli, err));
 	PDX_TRY(pdx_hot_loops_query(&loops, &cli->opened, &query, err));
 	if (cli_format_is(cli, "text"))
-		return pdx_hot_loops_write_text(&loops, top, cli->colour, cli->out, err);
+		return pdx_hot_loops_write_text(&loops, top, cli->verbose, cli->colour, cli->out,
+						err);
 	PDX_TRY(pdx_hot_loops_table(&loops, top, &table, err));
 	if (cli_format_is(cli, "csv"))
 		pdx_table_write_csv(&table, &(struct pdx_table_style){ 0 }, cli->out);
@@ -34,7 +35,6 @@ const struct cli_command cli_loops = {
 	.examples = "perf record ./prog && pdx loops\n"
 		    "pdx loops --symbols step_wave --format json\n",
 	.groups = CLI_CAPTURE | CLI_WHERE | CLI_TOP,
-	.options = (const struct cli_option[]){ { 0 } },
 	.formats = "text,csv,json",
 	.run = run,
 };

@@ -38,8 +38,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 		return cli_write_flame(cli, &query, &cost, &flame, "Instruction mix", err);
 	}
 	PDX_TRY(pdx_groups_table(&groups, &layout, &table, err));
-	cli_write_groups(cli, &groups, &table);
-	return PDX_OK;
+	return cli_write_groups(cli, &groups, &table, err);
 }
 
 static const struct cli_option options[] = {

@@ -3,6 +3,7 @@
 #include "capture/sniff.h"
 #include "output/escape.h"
 #include "output/real.h"
+#include "output/short_names.h"
 
 enum { TEXT_ROWS = 25 };
 
@@ -91,9 +92,11 @@ struct pdx_groups_layout cli_groups_layout(const struct cli *cli)
 					   .top = cli_table_style(cli, TEXT_ROWS).top };
 }
 
-void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
-		      const struct pdx_table *table)
+enum pdx_status cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
+				 struct pdx_table *table, struct pdx_error *err)
 {
+	if (cli_format_is(cli, "text") && !cli->verbose)
+		PDX_TRY(pdx_table_shorten_names(table, 0, err));
 	if (groups->children && !groups->rows.count && pdx_filter_has_code(&cli->filter))
 		pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, NOTHING_SELECTED,
 			     .subject = cli->input);
@@ -104,6 +107,7 @@ void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
 		pdx_table_write_csv(table, &(struct pdx_table_style){ 0 }, cli->out);
 	else
 		pdx_groups_write_json(groups, table, &cli->diags, cli->out);
+	return PDX_OK;
 }
 
 enum pdx_status cli_cost(const struct cli *cli, const struct pdx_query *query,

@@ -45,8 +45,8 @@ enum pdx_status cli_query(const struct cli *cli, const char *default_keys, struc
 struct pdx_groups_layout cli_groups_layout(const struct cli *cli);
 
 /* As text, CSV, or JSON of the schema "profile". The table has that layout. */
-void cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
-		      const struct pdx_table *table);
+enum pdx_status cli_write_groups(struct cli *cli, const struct pdx_groups *groups,
+				 struct pdx_table *table, struct pdx_error *err);
 
 /* What --metrics says; else counts for folded lines and pprof, and the shares' basis for SVG. */
 enum pdx_status cli_cost(const struct cli *cli, const struct pdx_query *query,

@@ -33,7 +33,7 @@ const struct cli_shared_option cli_shared_options[] = {
 	{ CLI_JOBS, { "jobs", 'j', "N", "use N threads (default: all cores)", 0 } },
 	{ 0, { "strict", 0, NULL, "exit with 1 if the result is partial", 0 } },
 	{ 0, { "quiet", 'q', NULL, "report only errors and losses", 0 } },
-	{ 0, { "verbose", 'v', NULL, "report details too", 0 } },
+	{ 0, { "verbose", 'v', NULL, "report details too, and show long names whole", 0 } },
 	{ 0, { "help", 'h', NULL, "show this help", 0 } },
 	{ 0 },
 };

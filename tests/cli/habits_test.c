@@ -1,6 +1,7 @@
 /* Short ways to ask: perf's names, parts of names, and the commands that the overview suggests. */
 #include "output/diagnostics.h"
 #include "support/run.h"
+#include "support/small_run.h"
 
 #define FRACTAL " --symfs test-data/samples/symfs test-data/samples/fractal.data"
 #define RIPPLE " --symfs test-data/pt/symfs test-data/pt/ripple.data"
@@ -37,6 +38,32 @@ Test(habits, a_choice_is_told_and_a_doubt_is_refused)
 	expect_contains(run("pdx calls sum" FRACTAL).err, "name one: checksum, summarise");
 	expect_contains(run("pdx calls hash_" FRACTAL).err, "showing hash_tree");
 	expect_contains(run("pdx annotate" FRACTAL).err, "showing draw_row");
+}
+
+#define IN_SCRATCH "cd $SCRATCH; pdx %s --symfs symfs %s"
+#define SORTER(order) "Sorter<std::vector<long, std::allocator<long> >, std::" order "<long> >::run"
+
+Test(habits, long_names_are_shortened_in_text_and_can_be_pasted)
+{
+	static const char *const tables[] = { "mix --by symbol", "report", "lines --by function",
+					      "calls", "diff perf.data perf.data" };
+
+	write_small_run("perf.data", (struct small_run){ .hot = 3,
+							 .cold = 1,
+							 .hot_name = SORTER("less"),
+							 .cold_name = SORTER("greater") });
+	for (size_t i = 0; i < PDX_COUNT(tables); i++) {
+		expect_contains(run_ok(IN_SCRATCH, tables[i], ""), " Sorter<…less…>::run\n");
+		expect_contains(run_ok(IN_SCRATCH, tables[i], "--top 1"), " Sorter<…>::run\n");
+		expect_contains(run_ok(IN_SCRATCH, tables[i], "-v"), SORTER("less"));
+		expect_contains(run_ok(IN_SCRATCH, tables[i], "--format csv"), SORTER("less"));
+		expect_contains(run_ok(IN_SCRATCH, tables[i], "--format json"), "std::allocator");
+	}
+	expect_contains(run_ok(IN_SCRATCH, "analyze", ""), " Sorter<…greater…>::run ");
+	expect_contains(run(IN_SCRATCH, "annotate", "'Sorter<…>::run'").err,
+			"name one: Sorter<…less…>::run, Sorter<…greater…>::run");
+	expect_contains(run_ok(IN_SCRATCH, "annotate", "'Sorter<…greater…>::run'"),
+			SORTER("greater") " at");
 }
 
 Test(habits, suggested_commands_read_what_the_overview_did)

@@ -4,12 +4,14 @@
 #include "support/perf_writer.h"
 #include "support/run.h"
 
-static void write_program(const struct perf_mmap *map)
+static void write_program(const struct perf_mmap *map, const struct small_run *run)
 {
 	static const uint8_t code[] = { 0x0f, 0x58, 0xc1, 0xc3 };
 	const struct elf_symbol symbols[] = {
-		{ .name = "hot", .address = map->start, .size = 3 },
-		{ .name = "cold", .address = map->start + 3, .size = 1 },
+		{ .name = run->hot_name ? run->hot_name : "hot", .address = map->start, .size = 3 },
+		{ .name = run->cold_name ? run->cold_name : "cold",
+		  .address = map->start + 3,
+		  .size = 1 },
 	};
 
 	elf_write(scratch(formatted("symfs%s", map->path)),
@@ -35,7 +37,7 @@ const char *write_small_run(const char *name, struct small_run run)
 		.build_id = run.rebuilt ? SMALL_RUN_REBUILT_ID : SMALL_RUN_BUILD_ID,
 	};
 
-	write_program(&map);
+	write_program(&map, &run);
 	perf_writer_event(writer, run.event ? run.event : "cycles", NULL);
 	perf_writer_comm(writer, at, "app", true);
 	perf_writer_mmap(writer, at, &map);

@@ -7,10 +7,11 @@
 
 /* Zero is the default for each member. */
 struct small_run {
-	unsigned hot, cold; /* samples on hot's addps, and on cold's ret */
-	uint64_t period;    /* 1000 */
-	const char *event;  /* "cycles" */
-	bool rebuilt;	    /* another build of the program, whose code lies elsewhere */
+	unsigned hot, cold;		  /* samples on hot's addps, and on cold's ret */
+	uint64_t period;		  /* 1000 */
+	const char *event;		  /* "cycles" */
+	const char *hot_name, *cold_name; /* "hot" and "cold" */
+	bool rebuilt; /* another build of the program, whose code lies elsewhere */
 	bool pipe;
 };
 

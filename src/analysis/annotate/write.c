@@ -8,6 +8,8 @@
 #include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
+#include "output/name.h"
+#include "output/short_names.h"
 #include "profile/query/group_table.h"
 
 #define HOT_SHARE 0.05
@@ -199,7 +201,7 @@ static void write_place(const struct writer *writer, const struct pdx_annotated_
 	}
 	if (insn->frame_count > 1 && innermost->function) {
 		pdx_out_string(out, " (");
-		pdx_write_plain(out, innermost->function);
+		pdx_write_name(out, innermost->function, PDX_USUAL_NAME_WIDTH);
 		pdx_out_char(out, ')');
 	}
 	pdx_paint(out, writer->colour, PDX_PLAIN);

@@ -100,7 +100,7 @@ enum pdx_status pdx_calls_query(struct pdx_calls_view *view, struct pdx_input *i
 					    input->diags, err));
 	if (!chosen)
 		return conclude(view, input, err);
-	if (!(request->symbol = view->whole_name = strdup(chosen)))
+	if (!(request->symbol = pdx_arena_string(&view->names, chosen)))
 		return pdx_fail_memory(err);
 	if (view->profile->durations.timed) {
 		/* Calls are timed while they are counted, and that was under the wrong name. */

@@ -48,8 +48,10 @@ struct pdx_calls_view {
 	bool pruned;
 
 	PDX_VEC(struct pdx_neighbour) neighbours; /* by role, then the largest first */
-	char *whole_name;	/* it replaces the request's symbol, if that was a glob or a part */
-	struct pdx_amount self; /* of the function */
+	struct pdx_amount self;			  /* of the function */
+
+	struct pdx_arena
+		names; /* the whole of a symbol that was asked for in part; shortened ones */
 };
 
 static inline double pdx_calls_share(const struct pdx_calls_view *view, struct pdx_amount amount)
@@ -68,6 +70,9 @@ static inline int pdx_calls_order(const struct pdx_calls_view *view, struct pdx_
 
 /* The symbol; failing that DSO+0xSTART, or [unknown]. Equal names have equal pointers. */
 const char *pdx_frame_name(const struct pdx_site *site);
+
+/* For text: shortens the names of the rows, as pdx_shorten_names() does. */
+enum pdx_status pdx_calls_shorten_names(struct pdx_calls_view *view, struct pdx_error *err);
 
 void pdx_calls_view_fini(struct pdx_calls_view *view);
 

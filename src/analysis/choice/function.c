@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/out.h"
+#include "output/short_names.h"
 #include "profile/query/functions.h"
 
 enum { MOST_LISTED = 6 };
@@ -12,6 +13,7 @@ enum fit { NO_FIT, FITS_SIGNATURE, FITS_IN_OTHER_CASE, FITS, FITS_UNQUALIFIED, I
 
 struct candidate {
 	const char *key; /* its name */
+	const char *brief;
 	uint64_t weight;
 };
 
@@ -19,16 +21,19 @@ struct contest {
 	const char *pattern;
 	enum fit best;
 	struct pdx_map candidates;
+	struct pdx_arena briefs;
 };
 
 static void contest_fini(struct contest *contest)
 {
 	pdx_map_fini(&contest->candidates);
+	pdx_arena_fini(&contest->briefs);
 }
 
 static bool fits(const char *name, const char *pattern)
 {
-	return strstr(name, pattern) || fnmatch(pattern, name, 0) == 0;
+	return strstr(name, pattern) || fnmatch(pattern, name, 0) == 0 ||
+	       pdx_name_fits(name, pattern);
 }
 
 static enum fit fit_of(const struct pdx_site *site, const char *name, const char *pattern)
@@ -76,16 +81,30 @@ static int compare_candidates(const void *left, const void *right)
 	return a->weight != b->weight ? PDX_COMPARE(b->weight, a->weight) : strcmp(a->key, b->key);
 }
 
-/* It spoils the map. */
-static enum pdx_status fail_unclear(struct contest *contest, struct pdx_error *err)
+/* The pattern may be one of the names as a list of them all has it. This spoils the map. */
+static enum pdx_status choose_among(struct contest *contest, const char **name,
+				    struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out list = pdx_out_to_memory();
+	PDX_CLEANUP(pdx_name_places_fini) struct pdx_name_places places = { 0 };
 	struct candidate *all = pdx_map_at(&contest->candidates, 0);
 	size_t count = contest->candidates.count;
 
 	qsort(all, count, sizeof(*all), compare_candidates);
-	for (size_t i = 0; i < count && i < MOST_LISTED; i++)
-		pdx_out_printf(&list, "%s%.120s", i ? ", " : "", all[i].key);
+	for (size_t i = 0; i < count; i++) {
+		all[i].brief = all[i].key;
+		if (!pdx_vec_push(&places.list, &all[i].brief))
+			return pdx_fail_memory(err);
+	}
+	PDX_TRY(pdx_shorten_names(&places, PDX_USUAL_NAME_WIDTH, &contest->briefs, err));
+	for (size_t i = 0; i < count; i++) {
+		if (count == 1 || pdx_equal(all[i].brief, contest->pattern)) {
+			*name = all[i].key;
+			return PDX_OK;
+		}
+		if (i < MOST_LISTED)
+			pdx_out_printf(&list, "%s%.120s", i ? ", " : "", all[i].brief);
+	}
 	if (!pdx_out_text(&list))
 		return pdx_fail_memory(err);
 	return pdx_fail(err, PDX_NOT_FOUND, "%.100s fits %zu functions; name one: %s%s",
@@ -109,9 +128,7 @@ enum pdx_status pdx_choose_function(const struct pdx_profile *profile, const cha
 	/* A whole name never stands for another function, even if the view has nothing of it. */
 	if (contest.best == NO_FIT || contest.best == IS_NAME)
 		return PDX_OK;
-	if (contest.candidates.count > 1)
-		return fail_unclear(&contest, err);
-	*name = ((const struct candidate *)pdx_map_at(&contest.candidates, 0))->key;
+	PDX_TRY(choose_among(&contest, name, err));
 	pdx_diagnose(diags, PDX_SEVERITY_INFO, FUNCTION_CHOSEN, .subject = *name,
 		     .detail = pattern);
 	return PDX_OK;

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "output/diagnostics.h"
 #include "output/escape.h"
+#include "output/short_names.h"
 #include "profile/query/group_table.h"
 
 static const char *const verdict_names[] = { [PDX_UNCHANGED] = "unchanged",
@@ -272,6 +273,8 @@ static enum pdx_status write_event(const struct pdx_diff_report *report,
 	for (size_t i = 0; i < event->row_count; i++)
 		PDX_TRY(add_text_row(&table, event, &diff->rows.items[event->first_row + i],
 				     diff->keys.count, err));
+	if (!report->whole_names)
+		PDX_TRY(pdx_table_shorten_names(&table, report->style.top, err));
 	write_side("A", report->path_a, &event->a, out);
 	write_side("B", report->path_b, &event->b, out);
 	write_total(event, out);

@@ -10,6 +10,7 @@ struct pdx_diff_report {
 	const char *path_a, *path_b;
 	struct pdx_table_style style; /* top counts the rows of each event */
 	const struct pdx_diagnostics *diags;
+	bool whole_names; /* in text too */
 };
 
 enum pdx_status pdx_diff_write_text(const struct pdx_diff_report *report, struct pdx_out *out,

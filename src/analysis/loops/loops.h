@@ -39,8 +39,9 @@ enum pdx_status pdx_hot_loops_table(const struct pdx_hot_loops *loops, size_t to
 				    struct pdx_table *table, struct pdx_error *err);
 
 /* The text shows the `top` hottest loops, with those around them. */
-enum pdx_status pdx_hot_loops_write_text(const struct pdx_hot_loops *loops, size_t top, bool colour,
-					 struct pdx_out *out, struct pdx_error *err);
+enum pdx_status pdx_hot_loops_write_text(const struct pdx_hot_loops *loops, size_t top,
+					 bool whole_names, bool colour, struct pdx_out *out,
+					 struct pdx_error *err);
 void pdx_hot_loops_write_json(const struct pdx_hot_loops *loops, const struct pdx_table *table,
 			      const struct pdx_diagnostics *diags, struct pdx_out *out);
 

@@ -3,6 +3,7 @@
 #include "output/colour.h"
 #include "output/diagnostics.h"
 #include "output/real.h"
+#include "output/short_names.h"
 
 static struct pdx_cell known_text(const char *text)
 {
@@ -166,14 +167,17 @@ static enum pdx_status fill_for_people(const struct pdx_hot_loops *loops, size_t
 	return PDX_OK;
 }
 
-enum pdx_status pdx_hot_loops_write_text(const struct pdx_hot_loops *loops, size_t top, bool colour,
-					 struct pdx_out *out, struct pdx_error *err)
+enum pdx_status pdx_hot_loops_write_text(const struct pdx_hot_loops *loops, size_t top,
+					 bool whole_names, bool colour, struct pdx_out *out,
+					 struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
 	size_t count = loops->rows.count, shown = top ? PDX_MIN(top, count) : count;
 
 	if (shown)
 		PDX_TRY(fill_for_people(loops, shown, &table, err));
+	if (!whole_names)
+		PDX_TRY(pdx_table_shorten_names(&table, 0, err));
 	pdx_paint(out, colour, PDX_BOLD);
 	pdx_out_printf(out, "%s loop%s, with %.1f%% of %s %s%s", PDX_GROUPED(count),
 		       pdx_plural(count), 100 * pdx_amount_share(loops->in_loops, loops->total),

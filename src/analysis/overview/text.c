@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
+#include "output/short_names.h"
 
 enum {
 	PAGE = 80,
@@ -160,7 +161,7 @@ static enum pdx_status abridge(const struct pdx_section *section, struct pdx_tab
 			cells[i] = pdx_table_row(whole, row)[picked[i]];
 		PDX_TRY(pdx_table_add_row(brief, cells, err));
 	}
-	return PDX_OK;
+	return pdx_table_shorten_names(brief, 0, err);
 }
 
 static void write_title(const struct pdx_section *section, struct page page)
