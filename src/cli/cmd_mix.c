@@ -2,9 +2,7 @@
 #include "cli/query.h"
 #include "profile/query/flames.h"
 
-#define REPORT_KEYS "comm,dso,symbol"
-
-static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+enum pdx_status cli_run_mix(struct cli *cli, const char *default_keys, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_query_fini) struct pdx_query query = { 0 };
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
@@ -19,12 +17,11 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 				"--children does not go with --format %s; pdx export writes call "
 				"stacks in that format",
 				cli->format);
-	PDX_TRY(cli_query(cli,
-			  cli->command == &cli_report ? REPORT_KEYS
-			  : as_flame		      ? "comm,mnemonic,vectors"
-			  : children		      ? "symbol"
-						      : "mnemonic",
-			  &query, err));
+	if (!default_keys)
+		default_keys = as_flame	  ? "comm,mnemonic,vectors"
+			       : children ? "symbol"
+					  : "mnemonic";
+	PDX_TRY(cli_query(cli, default_keys, &query, err));
 	query.one_event = as_flame;
 	PDX_TRY(children ? cli_open_recording(cli, "--children", "call stacks", err)
 			 : cli_open(cli, err));
@@ -39,6 +36,11 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	}
 	PDX_TRY(pdx_groups_table(&groups, &layout, &table, err));
 	return cli_write_groups(cli, &groups, &table, err);
+}
+
+static enum pdx_status run(struct cli *cli, struct pdx_error *err)
+{
+	return cli_run_mix(cli, NULL, err);
 }
 
 static const struct cli_option options[] = {
@@ -65,26 +67,6 @@ const struct cli_command cli_mix = {
 		    "pdx mix -o mix.svg\n",
 	.groups = CLI_VIEW | CLI_METRICS,
 	.options = options,
-	.formats = "text,csv,json,folded,svg",
-	.run = run,
-};
-
-static const struct cli_option report_options[] = {
-	CLI_BY_OPTION(REPORT_KEYS),
-	{ "children", 0, NULL, "charge callers too", 0 },
-	{ "no-children", 0, NULL, "as without it", CLI_HIDDEN },
-	{ "stdio", 0, NULL, "as without it", CLI_HIDDEN },
-	{ 0 },
-};
-
-const struct cli_command cli_report = {
-	.name = "report",
-	.operands = "[FILE]",
-	.description = "This is pdx mix with the default keys of perf report.\n",
-	.examples = "pdx report\n"
-		    "pdx report --sort dso,sym -i run.data\n",
-	.groups = CLI_VIEW | CLI_METRICS,
-	.options = report_options,
 	.formats = "text,csv,json,folded,svg",
 	.run = run,
 };

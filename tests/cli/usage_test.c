@@ -4,11 +4,10 @@
 
 #define SAMPLED "--symfs test-data/samples/symfs test-data/samples/fractal.data"
 
-/* The commands of the design. */
 static const char *const commands[] = { "analyze", "info",  "mix",    "lines",	   "annotate",
 					"lifted",  "pt",    "events", "export",	   "pack",
 					"batch",   "merge", "diff",   "bandwidth", "comm",
-					"calls",   "loops" };
+					"calls",   "loops", "report" };
 
 Test(usage, every_command_has_help_with_examples_and_a_page)
 {
