@@ -85,8 +85,9 @@ struct cli {
 	bool colour;		      /* the output is a terminal that wants colour */
 	struct pdx_progress progress; /* draws a bar if standard error is a terminal */
 	struct pdx_diagnostics diags;
-	bool diags_shown; /* by the result itself, on standard output */
-	int exit_status;  /* for a run that writes its result and still must not exit with 0 */
+	bool diags_shown;     /* by the result itself, on standard output, but for details */
+	bool inputs_are_runs; /* of one program, so a problem is told only where it is largest */
+	int exit_status;      /* for a run that writes its result and still must not exit with 0 */
 
 	/* What query.h has opened for the command. */
 	struct pdx_input opened;

@@ -65,7 +65,7 @@ static enum pdx_status analyze_profile(struct cli *cli, struct pdx_error *err)
 	}
 	PDX_TRY(pdx_overview_count(&overview, &request, err));
 	PDX_TRY(pdx_overview_build(&overview, &request, err));
-	cli->diags_shown = text && !cli->verbose && cli->out->fd == STDOUT_FILENO;
+	cli->diags_shown = text && cli->out->fd == STDOUT_FILENO;
 	if (text)
 		return pdx_overview_write_text(&overview, cli->colour, cli->out, err);
 	pdx_overview_write_json(&overview, &cli->diags, &(struct pdx_json){ .out = cli->out });

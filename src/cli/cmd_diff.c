@@ -88,6 +88,7 @@ static enum pdx_status run(struct cli *cli, struct pdx_error *err)
 	PDX_TRY(cli_query(cli, DEFAULT_KEYS, &query, err));
 	PDX_TRY(list_runs(cli, paths[0], &a, err));
 	PDX_TRY(list_runs(cli, paths[1], &b, err));
+	cli->inputs_are_runs = a.paths.count > 1 || b.paths.count > 1;
 
 	struct pdx_comparison_request request = {
 		.paths = { { a.paths.items, a.paths.count }, { b.paths.items, b.paths.count } },

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/untold.h"
 #include "output/diagnostics.h"
 #include "output/escape.h"
 
@@ -116,12 +117,11 @@ static bool print(struct cli_console *console, const char *colour, const char *l
 void cli_print_diagnostics(struct cli *cli)
 {
 	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics digest = { 0 };
+	PDX_CLEANUP(pdx_diagnostics_fini) struct pdx_diagnostics untold = { 0 };
 	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena arena = { 0 };
 	struct cli_console *console = cli->console;
 	const char *last_remedy = NULL;
 	struct pdx_digest how = {
-		.first = cli->diags_shown ? cli->diags.set.count : console->printed,
-		.end = cli->diags.set.count,
 		.least = cli->verbose ? PDX_SEVERITY_DETAIL
 			 : cli->quiet ? PDX_SEVERITY_LOSS
 				      : PDX_SEVERITY_INFO,
@@ -129,7 +129,9 @@ void cli_print_diagnostics(struct cli *cli)
 		.keep_small = cli->strict,
 	};
 
-	pdx_diagnostics_digest(&cli->diags, how, &digest);
+	digest.out_of_memory = !cli_choose_untold(cli, &untold);
+	how.end = untold.set.count;
+	pdx_diagnostics_digest(&untold, how, &digest);
 	if (cli->diags.omitted > console->omissions_printed)
 		pdx_diagnose(&digest, PDX_SEVERITY_WARNING, DIAGNOSTICS_OMITTED);
 	console->printed = cli->diags.set.count;

@@ -77,6 +77,17 @@ Test(habits, suggested_commands_read_what_the_overview_did)
 	run_ok("pdx analyze" RIPPLE " | sed -n 's/.* · pdx/pdx/p' | bash -e");
 }
 
+Test(habits, the_overview_says_each_thing_once)
+{
+	for (const char *const *how = (const char *const[]){ "", "-q", "-v", NULL }; *how; how++) {
+		struct run result =
+			run("pdx analyze %s --symfs $SCRATCH test-data/samples/fractal.data", *how);
+
+		expect_contains(result.out, "are [unknown]");
+		expect_lacks(result.err, "are [unknown]");
+	}
+}
+
 Test(habits, small_problems_and_missing_sources_are_summed_up)
 {
 	struct pdx_diagnostics all = { 0 }, digest = { 0 };

@@ -217,6 +217,25 @@ Test(diff, a_run_without_a_row_has_none_of_it)
 			 "0,100,within_error\n");
 }
 
+Test(diff, a_problem_of_several_runs_is_told_once)
+{
+	write_runs("a", (unsigned[4]){ 9, 9, 9, 9 }, 0);
+	write_runs("b", (unsigned[4]){ 9, 9, 9 }, 0);
+	write_small_run("b/3.data", (struct small_run){ .hot = 9, .rebuilt = true });
+	run_ok(HERE "rm -r symfs/opt");
+
+	const char *count = " 2>&1 >/dev/null | grep -c 'not found'";
+	struct run result = run(HERE DIFF "--format json");
+
+	cr_expect_str_eq(run_ok(HERE DIFF "%s", count), "2\n");
+	cr_expect_str_eq(run_ok(HERE DIFF "-v %s", count), "8\n");
+	expect_contains(result.err,
+			"b/3.data: 100% of the samples are [unknown], in /opt/demo/new/app");
+	expect_contains(result.err, "6 more such problems");
+	expect_contains(result.out, "\"input\": \"b/2.data\"");
+	cr_expect_eq(run(HERE DIFF "--strict").status, 1);
+}
+
 Test(diff, folders_that_are_refused)
 {
 	write_small_run("b", (struct small_run){ .hot = 1 });
