@@ -102,6 +102,43 @@ Test(estimate_truth, diff_takes_chance_for_chance)
 	}
 }
 
+static void generate_runs(struct synth_options options, const char *folder, unsigned first_period)
+{
+	for (unsigned i = 0; i < 4; i++) {
+		synth_free(generate(options, "run", first_period + 10 * i, false));
+		run_ok("cd $SCRATCH; mkdir -p %s; mv run.data %s/%u.data", folder, folder, i);
+	}
+}
+
+/* With several runs, the allowance is for all rows together. */
+Test(estimate_truth, diff_of_several_runs)
+{
+	static const char *const views[] = { "--event branch-records --by mnemonic",
+					     "--metrics calls --by dso,symbol",
+					     "--metrics executed/calls --by dso,symbol" };
+	struct synth_options longer = program;
+
+	longer.instructions += longer.instructions / 4;
+	generate_runs(program, "a", 211);
+	generate_runs(program, "b", 307);
+	generate_runs(longer, "longer", 211);
+	for (size_t i = 0; i < PDX_COUNT(views); i++) {
+		const char *arguments = formatted("%s $SCRATCH/a $SCRATCH/b", views[i]);
+
+		cr_expect_gt(count_rows(arguments, "within_error"), 10, "%s", views[i]);
+		cr_expect_leq(count_rows(arguments, "increase|decrease"), 1, "%s", views[i]);
+	}
+	run_ok("cd $SCRATCH; pdx batch -q --event branch-records --symfs symfs a -o saved");
+	for (const char *const *a = (const char *const[]){ "a", "saved", NULL }; *a; a++)
+		for (unsigned percent = 20; percent <= 30; percent += 10)
+			cr_expect_eq(
+				run("cd $SCRATCH; pdx diff --event branch-records --symfs symfs "
+				    "--fail-above %u %s longer",
+				    percent, *a)
+					.status,
+				percent < 25 ? 3 : 0, "%s, %u%%", *a, percent);
+}
+
 Test(estimate_truth, diff_finds_a_real_change)
 {
 	struct synth_options longer = program;

@@ -202,11 +202,14 @@ static struct pdx_moments moments_of(const struct pdx_diff_side *side,
 static void allow_for_runs(const struct pdx_diff_event *event, struct pdx_diff_row *row,
 			   double level)
 {
-	enum pdx_aspect aspect = event->a.groups->metrics.items[0].form == PDX_METRIC_RATIO
-					 ? PDX_OF_QUOTIENT
-				 : !event->comparable				 ? PDX_OF_SHARE
-				 : goes_by_count(event->total.a, event->total.b) ? PDX_OF_COUNT
-										 : PDX_OF_WEIGHT;
+	/* Where one side has no quotient, its dividend is judged, as for one run. */
+	enum pdx_aspect aspect =
+		moments_of(&event->a, row->spread_a, PDX_OF_QUOTIENT).count > 0 &&
+				moments_of(&event->b, row->spread_b, PDX_OF_QUOTIENT).count > 0
+			? PDX_OF_QUOTIENT
+		: !event->comparable				? PDX_OF_SHARE
+		: goes_by_count(event->total.a, event->total.b) ? PDX_OF_COUNT
+								: PDX_OF_WEIGHT;
 
 	if (row->verdict != PDX_UNCHANGED &&
 	    pdx_chance_of_difference(moments_of(&event->a, row->spread_a, aspect),

@@ -15,6 +15,9 @@ static const char *const verdict_names[] = { [PDX_UNCHANGED] = "unchanged",
 
 enum { MOST_CELLS = PDX_MOST_KEYS + 2 * PDX_MOST_METRICS + 3 };
 
+/* In text, a smaller one keeps its decimals, or the change beside it would look wrong. */
+enum { LEAST_ROUNDED_MEAN = 10 };
+
 /* For programs, after the keys and the metrics. */
 static const struct pdx_column data_columns[] = { { .name = "change" },
 						  { .name = "impact" },
@@ -49,20 +52,26 @@ static enum pdx_status add_metric_columns(struct pdx_table *table,
 	return PDX_OK;
 }
 
-/* To the nearest whole number. */
+/* To the nearest whole number, but 0 only for nothing. */
 static uint64_t mean_of(const struct pdx_diff_side *side, uint64_t sum)
 {
-	return sum / side->run_count + (sum % side->run_count > (side->run_count - 1) / 2);
+	uint64_t mean = sum / side->run_count + (sum % side->run_count > (side->run_count - 1) / 2);
+
+	return PDX_MAX(mean, PDX_MIN(sum, 1));
 }
 
 static struct pdx_cell metric_cell(const struct pdx_diff_side *side, size_t index,
-				   const struct pdx_amount *sums)
+				   const struct pdx_amount *sums, bool for_people)
 {
 	const struct pdx_metric *metric = &side->groups->metrics.items[index];
+	uint64_t sum = pdx_operand_value(metric->value, sums);
 
-	if (metric->form == PDX_METRIC_SUM && side->run_count > 1)
-		return PDX_COUNT_CELL(mean_of(side, pdx_operand_value(metric->value, sums)));
-	return pdx_metric_cell(metric, sums, side->event->totals);
+	if (metric->form != PDX_METRIC_SUM)
+		return pdx_metric_cell(metric, sums, side->event->totals);
+	if (for_people && !metric->nanoseconds && sum % side->run_count &&
+	    sum / side->run_count < LEAST_ROUNDED_MEAN)
+		return PDX_REAL_CELL(fmax((double)sum / (double)side->run_count, 0.01));
+	return PDX_COUNT_CELL(mean_of(side, sum));
 }
 
 /* Returns the end of the cells. */
@@ -74,8 +83,8 @@ static struct pdx_cell *put_metrics(struct pdx_cell *cells, const struct pdx_dif
 	for (size_t i = 0; i < a->count; i++) {
 		if (!is_shown(a, i, for_people))
 			continue;
-		*cells++ = metric_cell(&event->a, i, row->sums_a);
-		*cells++ = metric_cell(&event->b, i, row->sums_b);
+		*cells++ = metric_cell(&event->a, i, row->sums_a, for_people);
+		*cells++ = metric_cell(&event->b, i, row->sums_b, for_people);
 	}
 	return cells;
 }

@@ -217,6 +217,44 @@ Test(diff, a_run_without_a_row_has_none_of_it)
 			 "0,100,within_error\n");
 }
 
+Test(diff, a_small_mean_is_not_nothing)
+{
+	write_runs("a", (unsigned[4]){ 100, 100, 100, 101 }, 0);
+	write_runs("b", (unsigned[4]){ 100, 100, 100 }, 0);
+	write_small_run("b/3.data", (struct small_run){ .hot = 100, .cold = 1 });
+	cr_expect_str_eq(run_ok(HERE DIFF "| awk '/hot|cold/ { print $4, $5, $8 }' | sort"),
+			 "0 0.25 cold\n100 100 hot\n");
+	expect_contains(run_ok(HERE DIFF "--format csv"), "\ncold,0,1,0,250,");
+}
+
+/* The quotient is the period. A's deviate by 129 and so do B's: t is the shift over 91.3. */
+Test(diff, quotients_of_several_runs)
+{
+	static const struct {
+		unsigned shift, cold;
+		const char *expected;
+	} cases[] = {
+		{ 200, 0, "hot,1000,1200,0.2,within_error\n" }, /* p is 0.07 */
+		{ 300, 0, "hot,1000,1300,0.3,increase\n" },	/* p is 0.017 */
+		{ 0, 1000, "cold,,1000,,increase\nhot,1000,1000,0,unchanged\n" },
+	};
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		for (unsigned n = 0; n < 4; n++) {
+			struct small_run each = { .hot = 1000, .period = 850 + 100 * n };
+
+			write_small_run(formatted("a/%u.data", n), each);
+			each.period += cases[i].shift;
+			each.cold = cases[i].cold;
+			write_small_run(formatted("b/%u.data", n), each);
+		}
+		cr_expect_str_eq(run_ok(HERE DIFF
+					"--metrics weight/count --format csv | tail -n +2 | "
+					"cut -d, -f1-4,6 | sort"),
+				 cases[i].expected);
+	}
+}
+
 Test(diff, a_problem_of_several_runs_is_told_once)
 {
 	write_runs("a", (unsigned[4]){ 9, 9, 9, 9 }, 0);
