@@ -118,6 +118,9 @@ enum pdx_status cli_real(const struct cli *cli, const char *name, double *real,
 enum pdx_status cli_choice(const struct cli *cli, const char *name, const char *choices,
 			   unsigned *index, struct pdx_error *err); /* choices: "att,intel" */
 
+/* The index of the text among such choices, or -1. */
+int cli_find_choice(const char *choices, const char *text);
+
 static inline bool cli_format_is(const struct cli *cli, const char *format)
 {
 	return pdx_equal(cli->format, format);

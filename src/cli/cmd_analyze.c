@@ -113,7 +113,7 @@ const struct cli_command cli_analyze = {
 		    "pdx analyze run.data --symfs /mnt/target --comms worker\n"
 		    "pdx analyze -o report.html\n"
 		    "pdx analyze -o overview.json\n",
-	.groups = CLI_VIEW | CLI_SOURCES,
+	.groups = CLI_VIEW,
 	.formats = "text,json,html",
 	.run = run,
 };

@@ -63,7 +63,7 @@ const struct cli_command cli_annotate = {
 		    "pdx annotate quicksort\n"
 		    "pdx annotate --context 3 _PyEval_EvalFrameDefault python.data\n"
 		    "pdx annotate --source-map /build=$HOME/src Parser::next\n",
-	.groups = CLI_CAPTURE | CLI_WHERE | CLI_METRICS | CLI_DECODER | CLI_SOURCES,
+	.groups = CLI_CAPTURE | CLI_WHERE | CLI_METRICS | CLI_DECODER,
 	.options = options,
 	.formats = "text,csv,json",
 	.most_operands = 1,

@@ -44,7 +44,7 @@ const struct cli_command cli_lines = {
 		    "pdx lines --by inline,file,line --symbols quicksort\n"
 		    "pdx lines --source-map /build=$HOME/src\n"
 		    "pdx lines --chains --format csv\n",
-	.groups = CLI_VIEW | CLI_METRICS | CLI_SOURCES,
+	.groups = CLI_VIEW | CLI_METRICS,
 	.options = options,
 	.formats = "text,csv,json",
 	.run = run,

@@ -49,7 +49,6 @@ static enum pdx_status report(struct cli *cli, const struct pdx_manifest *manife
 	if (cli->quiet || (cli->strict && cli->diags.partial))
 		return PDX_OK;
 	PDX_TRY(list_files(manifest, &out, err));
-	/* The bundle is good even if nobody reads the list. */
 	return pdx_out_flush(&out, err) == PDX_NO_MEMORY ? PDX_NO_MEMORY : PDX_OK;
 }
 

@@ -51,16 +51,6 @@ static enum pdx_status apply_operands(struct cli *cli, struct pdx_error *err)
 	return PDX_OK;
 }
 
-static bool offers(const char *formats, const char *format)
-{
-	for (size_t length; *formats; formats += length + (formats[length] == ',')) {
-		length = strcspn(formats, ",");
-		if (length == strlen(format) && !memcmp(formats, format, length))
-			return true;
-	}
-	return false;
-}
-
 /* The first of these that the command offers. */
 static void apply_ending(struct cli *cli, const char *path)
 {
@@ -90,7 +80,7 @@ static void apply_ending(struct cli *cli, const char *path)
 	for (size_t i = 0; i < PDX_COUNT(endings); i++) {
 		if (!pdx_ends_with(path, endings[i][0]))
 			continue;
-		if (offers(cli->command->formats, endings[i][1])) {
+		if (cli_find_choice(cli->command->formats, endings[i][1]) >= 0) {
 			cli->format = endings[i][1];
 			return;
 		}
@@ -98,7 +88,7 @@ static void apply_ending(struct cli *cli, const char *path)
 	}
 	/* KCachegrind finds its files by how their names start. */
 	if (pdx_starts_with(pdx_base_name(path), "callgrind.out") &&
-	    offers(cli->command->formats, "callgrind"))
+	    cli_find_choice(cli->command->formats, "callgrind") >= 0)
 		cli->format = "callgrind";
 	else if (misleads)
 		pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, ENDING_IGNORED, .subject = path,

@@ -133,22 +133,30 @@ enum pdx_status cli_real(const struct cli *cli, const char *name, double *real,
 	return PDX_OK;
 }
 
+int cli_find_choice(const char *choices, const char *text)
+{
+	for (int number = 0; *choices; number++) {
+		size_t length = strcspn(choices, ",");
+
+		if (strlen(text) == length && memcmp(text, choices, length) == 0)
+			return number;
+		choices += length + (choices[length] == ',');
+	}
+	return -1;
+}
+
 enum pdx_status cli_choice(const struct cli *cli, const char *name, const char *choices,
 			   unsigned *index, struct pdx_error *err)
 {
 	const char *text = cli_value(cli, name);
-	unsigned number = 0;
 
 	if (!text)
 		return PDX_OK;
-	for (const char *choice = choices; *choice; number++) {
-		size_t length = strcspn(choice, ",");
 
-		if (strlen(text) == length && memcmp(text, choice, length) == 0) {
-			*index = number;
-			return PDX_OK;
-		}
-		choice += length + (choice[length] == ',');
-	}
-	return pdx_fail(err, PDX_USAGE, "--%s is one of %s, not '%s'", name, choices, text);
+	int found = cli_find_choice(choices, text);
+
+	if (found < 0)
+		return pdx_fail(err, PDX_USAGE, "--%s is one of %s, not '%s'", name, choices, text);
+	*index = (unsigned)found;
+	return PDX_OK;
 }

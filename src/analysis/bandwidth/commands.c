@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/bandwidth/rounds.h"
+#include "output/escape.h"
 
 enum { MOST_CONTROLLERS = 12, USUAL_CONTROLLERS = 6 };
 
@@ -57,16 +58,11 @@ static unsigned find_controllers(void)
 static void write_path(const char *directory, int64_t pid, enum pdx_log_kind kind,
 		       struct pdx_out *out)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-";
 	char path[PATH_MAX];
-	const char *at = pdx_log_path(directory, pid, kind, path);
-	const char *quote = at[strspn(at, plain)] ? "'" : "";
 
-	pdx_out_printf(out, "%s%s", *at == '-' ? "./" : "", quote);
-	for (; *at; at++)
-		pdx_out_printf(out, *at == '\'' ? "'\\%c'" : "%c", *at);
-	pdx_out_string(out, quote);
+	pdx_log_path(directory, pid, kind, path);
+	pdx_out_string(out, *path == '-' ? "./" : "");
+	pdx_write_shell_word(out, path);
 }
 
 static void write_core_events(size_t first, bool pmem, struct pdx_out *out)

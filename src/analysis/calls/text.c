@@ -174,7 +174,7 @@ static void write_title(const struct pdx_calls_view *view, bool colour, struct p
 	} else {
 		pdx_out_printf(out, "%s %s%s %s ", PDX_GROUPED(count),
 			       pdx_count_unit(cost->event->traced), pdx_plural(count),
-			       cost->event->traced ? "traced by" : "of");
+			       pdx_counted_by(cost->event->name, cost->event->traced));
 		pdx_write_plain(out, cost->event->name);
 	}
 	if (view->request->bottom_up)

@@ -2,6 +2,7 @@
 #ifndef PDX_ANALYSIS_CALLS_VIEW_H
 #define PDX_ANALYSIS_CALLS_VIEW_H
 
+#include "output/real.h"
 #include "profile/query/cost.h"
 
 struct pdx_calls_request {
@@ -56,9 +57,7 @@ struct pdx_calls_view {
 
 static inline double pdx_calls_share(const struct pdx_calls_view *view, struct pdx_amount amount)
 {
-	uint64_t whole = pdx_cost_in(&view->cost, view->total);
-
-	return whole ? (double)pdx_cost_in(&view->cost, amount) / (double)whole : 0;
+	return pdx_share(pdx_cost_in(&view->cost, amount), pdx_cost_in(&view->cost, view->total));
 }
 
 /* The largest first. */

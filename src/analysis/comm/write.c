@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/number.h"
 #include "output/diagnostics.h"
 #include "output/escape.h"
+#include "output/real.h"
 
 enum { NUMBERED = PDX_BY_CALL | PDX_BY_REGION | PDX_BY_SLICE | PDX_BY_OBJECT | PDX_BY_MERGED };
 
@@ -89,11 +89,6 @@ static size_t flows_shown(const struct pdx_comm_report *comm, size_t top)
 	return top ? PDX_MIN(top, comm->flows.count) : comm->flows.count;
 }
 
-static double share_of(const struct pdx_comm_report *comm, const struct pdx_comm_flow *flow)
-{
-	return flow->bytes ? (double)flow->bytes / (double)comm->bytes_between : 0;
-}
-
 enum pdx_status pdx_comm_flow_table(const struct pdx_comm_report *comm, size_t top,
 				    bool short_names, struct pdx_table *table,
 				    struct pdx_error *err)
@@ -112,7 +107,8 @@ enum pdx_status pdx_comm_flow_table(const struct pdx_comm_report *comm, size_t t
 		const char *reader = pdx_arena_string(
 			&table->arena, name(&labeller, &comm->groups.items[flow->reader]));
 		struct pdx_cell cells[] = { PDX_COUNT_CELL(flow->bytes),
-					    PDX_SHARE_CELL(share_of(comm, flow)),
+					    PDX_SHARE_CELL(
+						    pdx_share(flow->bytes, comm->bytes_between)),
 					    PDX_TEXT_CELL(writer), PDX_TEXT_CELL(reader) };
 
 		status = writer && reader ? pdx_table_add_row(table, cells, err)
@@ -234,7 +230,7 @@ static enum pdx_status write_json_flows(const struct pdx_comm_report *comm, size
 		pdx_json_string(json, "writer", label_at(&labeller, flow->writer));
 		pdx_json_string(json, "reader", label_at(&labeller, flow->reader));
 		pdx_json_count(json, "bytes", flow->bytes);
-		pdx_json_real(json, "share", share_of(comm, flow));
+		pdx_json_real(json, "share", pdx_share(flow->bytes, comm->bytes_between));
 		pdx_json_count(json, "writer_id", flow->writer);
 		pdx_json_count(json, "reader_id", flow->reader);
 		pdx_json_end_object(json);

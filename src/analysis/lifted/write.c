@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "analysis/lifted/lifted.h"
-#include "base/number.h"
 #include "output/colour.h"
 #include "output/escape.h"
+#include "output/real.h"
 
 static const struct {
 	const char *name, *column;
@@ -31,16 +31,11 @@ static const struct {
 	[PDX_LIFTED_RUNTIME_CALLS] = { "runtime_calls", "address", 15, "calls of the runtime" },
 };
 
-static double ratio(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
 double pdx_lifted_share(const struct pdx_lifted *lifted, enum pdx_lifted_list list, uint64_t count)
 {
 	bool of_work = list == PDX_LIFTED_OUTSIDE || list >= PDX_LIFTED_KINDS_WITH_RUNTIME;
 
-	return ratio(count, of_work ? lifted->work : lifted->lifted);
+	return pdx_share(count, of_work ? lifted->work : lifted->lifted);
 }
 
 static bool is_by_address(enum pdx_lifted_list list)
@@ -51,11 +46,6 @@ static bool is_by_address(enum pdx_lifted_list list)
 static size_t rows_shown(const struct pdx_lifted *lifted, enum pdx_lifted_list list, size_t top)
 {
 	return top ? PDX_MIN(top, lifted->lists[list].count) : lifted->lists[list].count;
-}
-
-static struct pdx_cell text_or_empty(const char *text)
-{
-	return text ? PDX_TEXT_CELL(text) : PDX_EMPTY_CELL;
 }
 
 static const char *function_of(const struct pdx_lifted_row *row)
@@ -131,8 +121,8 @@ static enum pdx_status list_table(const struct pdx_lifted *lifted, enum pdx_lift
 		const struct pdx_lifted_row *row = &lifted->lists[list].items[i];
 		const struct pdx_cell cells[] = {
 			PDX_SHARE_CELL(pdx_lifted_share(lifted, list, row->count)),
-			PDX_TEXT_CELL(row->name), text_or_empty(function_of(row)),
-			text_or_empty(instruction_of(row)), text_or_empty(row->callee)
+			PDX_TEXT_CELL(row->name), PDX_TEXT_CELL(function_of(row)),
+			PDX_TEXT_CELL(instruction_of(row)), PDX_TEXT_CELL(row->callee)
 		};
 
 		PDX_TRY(pdx_table_add_row(table, cells, err));
@@ -151,11 +141,11 @@ static enum pdx_status expansion_table(const struct pdx_lifted *lifted, enum pdx
 
 	PDX_TRY(pdx_table_add_columns(table, columns, list == PDX_LIFTED_ADDRESSES ? 5 : 4, err));
 	pdx_vec_each (row, &lifted->lists[list]) {
-		const struct pdx_cell cells[] = { PDX_REAL_CELL(ratio(row->count, row->executions)),
-						  PDX_COUNT_CELL(row->count),
-						  PDX_COUNT_CELL(row->executions),
-						  PDX_TEXT_CELL(row->name),
-						  text_or_empty(instruction_of(row)) };
+		const struct pdx_cell cells[] = {
+			PDX_REAL_CELL(pdx_share(row->count, row->executions)),
+			PDX_COUNT_CELL(row->count), PDX_COUNT_CELL(row->executions),
+			PDX_TEXT_CELL(row->name), PDX_TEXT_CELL(instruction_of(row))
+		};
 
 		if (row->executions && (!top || pdx_table_rows(table) < top))
 			PDX_TRY(pdx_table_add_row(table, cells, err));
@@ -187,13 +177,13 @@ static void write_totals(const struct pdx_lifted *lifted, struct pdx_out *out)
 		       unit, pdx_plural(lifted->samples), PDX_GROUPED(lifted->work));
 	pdx_out_printf(out, "in lifted code: %s %s%s (%.1f%% of work); outside %s\n",
 		       PDX_GROUPED(lifted->lifted), unit, pdx_plural(lifted->lifted),
-		       100 * ratio(lifted->lifted, lifted->work),
+		       100 * pdx_share(lifted->lifted, lifted->work),
 		       PDX_GROUPED(lifted->work - lifted->lifted));
 	if (lifted->runtime)
 		pdx_out_printf(out,
 			       "in the runtime, called by lifted code: %s %s%s (%.1f%% of work)\n",
 			       PDX_GROUPED(lifted->runtime), unit, pdx_plural(lifted->runtime),
-			       100 * ratio(lifted->runtime, lifted->work));
+			       100 * pdx_share(lifted->runtime, lifted->work));
 }
 
 static enum pdx_status write_expansion(const struct pdx_lifted *lifted, enum pdx_lifted_list list,
@@ -243,8 +233,6 @@ enum pdx_status pdx_lifted_write_text(const struct pdx_lifted *lifted,
 	return PDX_OK;
 }
 
-#define HOST_ADDRESS "0x%" PRIx64
-
 static enum pdx_status annotate_row(const struct pdx_lifted *lifted,
 				    const struct pdx_lifted_row *row, bool colour,
 				    struct pdx_out *out, struct pdx_error *err)
@@ -256,24 +244,24 @@ static enum pdx_status annotate_row(const struct pdx_lifted *lifted,
 						     { .name = "helper" } };
 	PDX_CLEANUP(pdx_table_fini) struct pdx_table table = { 0 };
 	PDX_CLEANUP(pdx_out_fini) struct pdx_out heading = pdx_out_to_memory();
-	PDX_CLEANUP(pdx_arena_fini) struct pdx_arena addresses = { 0 };
 
 	pdx_out_printf(&heading, "%s in %s: %s%s%.2f%%", row->name, function_of(row),
 		       instruction_of(row) ? instruction_of(row) : "",
-		       instruction_of(row) ? "; " : "", 100 * ratio(row->count, lifted->lifted));
+		       instruction_of(row) ? "; " : "",
+		       100 * pdx_share(row->count, lifted->lifted));
 	if (row->executions)
 		pdx_out_printf(&heading, ", expansion %.2f over %s execution%s",
-			       ratio(row->count, row->executions), PDX_GROUPED(row->executions),
+			       pdx_share(row->count, row->executions), PDX_GROUPED(row->executions),
 			       pdx_plural(row->executions));
 	PDX_TRY(pdx_table_add_columns(&table, columns, PDX_COUNT(columns), err));
 	for (size_t i = 0; i < row->host_count; i++) {
 		const struct pdx_lifted_host *host = &row->hosts[i];
 		const char *address =
-			pdx_arena_printf(&addresses, HOST_ADDRESS, host->site->address);
+			pdx_arena_printf(&table.arena, "0x%" PRIx64, host->site->address);
 		const struct pdx_cell cells[] = {
-			PDX_SHARE_CELL(ratio(host->count, lifted->lifted)),
+			PDX_SHARE_CELL(pdx_share(host->count, lifted->lifted)),
 			PDX_COUNT_CELL(host->count), PDX_TEXT_CELL(address),
-			text_or_empty(host->site->insn), text_or_empty(host->helper)
+			PDX_TEXT_CELL(host->site->insn), PDX_TEXT_CELL(host->helper)
 		};
 
 		PDX_TRY(address ? pdx_table_add_row(&table, cells, err) : pdx_fail_memory(err));
@@ -306,10 +294,10 @@ static enum pdx_status add_csv_row(struct pdx_table *table, const char *list,
 		PDX_TEXT_CELL(row->name),
 		PDX_COUNT_CELL(row->count),
 		PDX_SHARE_CELL(fraction),
-		text_or_empty(row->callee ? row->callee : function_of(row)),
-		text_or_empty(instruction_of(row)),
+		PDX_TEXT_CELL(row->callee ? row->callee : function_of(row)),
+		PDX_TEXT_CELL(instruction_of(row)),
 		row->executions ? PDX_COUNT_CELL(row->executions) : PDX_EMPTY_CELL,
-		row->executions ? PDX_REAL_CELL(ratio(row->count, row->executions))
+		row->executions ? PDX_REAL_CELL(pdx_share(row->count, row->executions))
 				: PDX_EMPTY_CELL,
 	};
 
@@ -332,12 +320,12 @@ enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top
 	PDX_TRY(pdx_table_add_columns(&table, columns, PDX_COUNT(columns), err));
 	for (size_t i = 0; i < PDX_COUNT(totals); i++)
 		PDX_TRY(add_csv_row(&table, "totals", &totals[i],
-				    ratio(totals[i].count, totals[i ? i - 1 : 0].count), err));
+				    pdx_share(totals[i].count, totals[i ? i - 1 : 0].count), err));
 	if (lifted->runtime)
 		PDX_TRY(add_csv_row(
 			&table, "totals",
 			&(struct pdx_lifted_row){ .name = "runtime", .count = lifted->runtime },
-			ratio(lifted->runtime, lifted->work), err));
+			pdx_share(lifted->runtime, lifted->work), err));
 	for (enum pdx_lifted_list list = 0; list < PDX_LIFTED_LISTS; list++) {
 		if (list == PDX_LIFTED_ENTRY && !entry_parts)
 			continue;
@@ -354,16 +342,13 @@ enum pdx_status pdx_lifted_write_csv(const struct pdx_lifted *lifted, size_t top
 
 static void write_json_hosts(const struct pdx_lifted_row *row, struct pdx_json *json)
 {
-	char address[32];
-
 	pdx_json_array(json, "host");
 	for (size_t i = 0; i < row->host_count; i++) {
 		const struct pdx_lifted_host *host = &row->hosts[i];
 
-		snprintf(address, sizeof(address), HOST_ADDRESS, host->site->address);
 		pdx_json_row(json, NULL);
 		pdx_json_string(json, "dso", host->site->dso);
-		pdx_json_string(json, "address", address);
+		pdx_json_address(json, "address", host->site->address);
 		pdx_json_count(json, "count", host->count);
 		pdx_json_string(json, "instruction", host->site->insn);
 		pdx_json_string(json, "helper", host->helper);
@@ -387,7 +372,7 @@ static void write_json_row(const struct pdx_lifted *lifted, enum pdx_lifted_list
 		pdx_json_string(json, "callee", row->callee);
 	if (row->executions) {
 		pdx_json_count(json, "executions", row->executions);
-		pdx_json_real(json, "expansion", ratio(row->count, row->executions));
+		pdx_json_real(json, "expansion", pdx_share(row->count, row->executions));
 	}
 	if (row->host_count)
 		write_json_hosts(row, json);

@@ -5,11 +5,6 @@
 #include "output/real.h"
 #include "output/short_names.h"
 
-static struct pdx_cell known_text(const char *text)
-{
-	return text ? PDX_TEXT_CELL(text) : PDX_EMPTY_CELL;
-}
-
 static const char *form_of(const struct pdx_loop *loop)
 {
 	return loop->mixed ? "mixed" : pdx_simd_name(loop->simd.form);
@@ -37,11 +32,11 @@ static enum pdx_status add_row(const struct pdx_hot_loops *loops, const struct p
 		PDX_ADDRESS_CELL(loop->header),
 		loop->parent ? PDX_ADDRESS_CELL(loop->parent->header) : PDX_EMPTY_CELL,
 		PDX_ID_CELL(hot->depth),
-		known_text(loop->source.file),
+		PDX_TEXT_CELL(loop->source.file),
 		loop->source.line ? PDX_ID_CELL(loop->source.line) : PDX_EMPTY_CELL,
-		known_text(form_of(loop)),
-		known_text(loop->simd.form ? pdx_width_name(pdx_width_of(loop->vectors)) : NULL),
-		known_text(loop->simd.form ? pdx_element_name(loop->simd.element) : NULL),
+		PDX_TEXT_CELL(form_of(loop)),
+		PDX_TEXT_CELL(loop->simd.form ? pdx_width_name(pdx_width_of(loop->vectors)) : NULL),
+		PDX_TEXT_CELL(loop->simd.form ? pdx_element_name(loop->simd.element) : NULL),
 		PDX_COUNT_CELL(hot->amount.count),
 		PDX_COUNT_CELL(hot->amount.weight),
 		PDX_SHARE_CELL(pdx_amount_share(hot->amount, loops->total)),

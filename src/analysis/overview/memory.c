@@ -11,6 +11,7 @@
 #include "capture/capture.h"
 #include "capture/sniff.h"
 #include "output/diagnostics.h"
+#include "output/escape.h"
 
 enum { LINES_SEARCHED = 10000 };
 
@@ -106,6 +107,18 @@ enum pdx_status pdx_memory_input_identify(const char *path, enum pdx_memory_inpu
 	return status == PDX_NO_MEMORY ? status : PDX_OK;
 }
 
+static const char *with_input(struct pdx_overview_builder *b, const char *command)
+{
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out word = pdx_out_to_memory();
+
+	pdx_write_shell_word(&word, b->overview->input);
+
+	const char *text = pdx_out_text(&word);
+
+	b->out_of_memory |= !text;
+	return pdx_overview_text(b, "%s %s", command, text ? text : "");
+}
+
 /* Takes the section's table, even after a failure, and keeps its first `top` rows. */
 static enum pdx_status add_section(struct pdx_overview_builder *b, struct pdx_section *section,
 				   size_t top, enum pdx_status status, struct pdx_error *err)
@@ -115,6 +128,8 @@ static enum pdx_status add_section(struct pdx_overview_builder *b, struct pdx_se
 	section->row_count = PDX_MAX(section->row_count, rows);
 	section->brief_rows = top ? PDX_MIN(top, rows) : rows;
 	section->brief_header = true;
+	if (section->command)
+		section->command = with_input(b, section->command);
 	section->table.cells.count = section->brief_rows * section->table.columns.count;
 	if (status == PDX_OK && rows && pdx_vec_push(&b->overview->sections, *section))
 		return PDX_OK;
@@ -295,7 +310,7 @@ static enum pdx_status add_comm(struct pdx_overview_builder *b,
 	PDX_TRY(add_flows(b, &comm,
 			  (struct pdx_section){ .name = "function_flows",
 						.title = "Bytes passed between functions",
-						.command = "pdx comm --groupby s" },
+						.command = "pdx comm --groupby s --format text" },
 			  request->top, err));
 	if (comm.threads < 2)
 		return PDX_OK;
@@ -306,7 +321,7 @@ static enum pdx_status add_comm(struct pdx_overview_builder *b,
 	return add_flows(b, &comm,
 			 (struct pdx_section){ .name = "thread_flows",
 					       .title = "Bytes passed between threads",
-					       .command = "pdx comm --groupby t" },
+					       .command = "pdx comm --groupby t --format text" },
 			 request->top, err);
 }
 
@@ -314,10 +329,6 @@ enum pdx_status pdx_overview_of_memory(struct pdx_overview *overview,
 				       const struct pdx_memory_request *request,
 				       struct pdx_error *err)
 {
-	static const enum pdx_trust levels[] = { [PDX_SEVERITY_DETAIL] = PDX_TRUST_NOTE,
-						 [PDX_SEVERITY_INFO] = PDX_TRUST_NOTE,
-						 [PDX_SEVERITY_WARNING] = PDX_TRUST_DOUBT,
-						 [PDX_SEVERITY_LOSS] = PDX_TRUST_LOSS };
 	struct pdx_overview_builder b = { .overview = overview };
 	struct pdx_statement sound = { .level = PDX_TRUST_SOUND, .text = "Nothing was left out." };
 
@@ -325,7 +336,7 @@ enum pdx_status pdx_overview_of_memory(struct pdx_overview *overview,
 	PDX_TRY(request->kind == PDX_INPUT_COMM ? add_comm(&b, request, err)
 						: add_bandwidth(&b, request, err));
 	pdx_diagnostics_each (note, request->diags) {
-		struct pdx_statement statement = { .level = levels[note->severity],
+		struct pdx_statement statement = { .level = pdx_trust_of(note->severity),
 						   .text = pdx_diagnostic_words(note, PDX_WORD_ALL,
 										&overview->arena) };
 

@@ -64,6 +64,8 @@ uint64_t pdx_overview_duration(const struct pdx_overview_builder *b);
 
 void pdx_overview_add_facts(struct pdx_overview_builder *b);
 
+enum pdx_trust pdx_trust_of(enum pdx_severity level);
+
 /* of_counting is the number of the input's diagnostics that came before the gaps. */
 void pdx_overview_add_trust(struct pdx_overview_builder *b, size_t of_counting);
 

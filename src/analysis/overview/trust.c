@@ -20,7 +20,7 @@ static void state(struct pdx_overview_builder *b, enum pdx_trust level, const ch
 	b->out_of_memory |= !pdx_vec_push(&b->overview->trust, statement);
 }
 
-static enum pdx_trust trust_of(enum pdx_severity level)
+enum pdx_trust pdx_trust_of(enum pdx_severity level)
 {
 	return level == PDX_SEVERITY_LOSS      ? PDX_TRUST_LOSS
 	       : level == PDX_SEVERITY_WARNING ? PDX_TRUST_DOUBT
@@ -105,7 +105,7 @@ static void state_diagnostic(struct pdx_overview_builder *b,
 	const char *remedy = pdx_diagnostic_words(&own, PDX_WORD_REMEDY, &arena);
 
 	if (text && remedy)
-		state(b, trust_of(own.severity), text, *remedy ? remedy : NULL);
+		state(b, pdx_trust_of(own.severity), text, *remedy ? remedy : NULL);
 	b->out_of_memory |= !text || !remedy;
 }
 
