@@ -27,17 +27,21 @@ bool cli_choose_untold(const struct cli *cli, struct pdx_diagnostics *untold)
 	bool folds = cli->inputs_are_runs && !cli->verbose;
 	const struct pdx_map *all = &cli->diags.set;
 	struct shared_problem *problem = NULL;
+	uint64_t repeats = 0, left_out = 0;
 
 	for (size_t i = cli->console->printed; folds && i < all->count; i++) {
 		const struct pdx_diagnostic *diagnostic = pdx_map_at(all, i);
 
 		if (!(problem = problem_of(&problems, *diagnostic)))
 			return false;
+		repeats += problem->largest && problem->largest->input != diagnostic->input &&
+			   diagnostic->severity > PDX_SEVERITY_DETAIL;
 		if (!problem->largest || size_of(diagnostic) > size_of(problem->largest))
 			problem->largest = diagnostic;
 	}
 
-	uint64_t left_out = 0;
+	/* A note in place of one line would save nothing. */
+	folds &= repeats > 1;
 
 	for (size_t i = cli->console->printed; i < all->count; i++) {
 		const struct pdx_diagnostic *diagnostic = pdx_map_at(all, i);

@@ -74,6 +74,9 @@ static bool is_in_word(char c)
 
 static void show_word(const char *name, size_t at, bool *shown)
 {
+	static const char nameless[] = "(anonymous namespace)::";
+
+	at += pdx_starts_with(name + at, nameless) ? strlen(nameless) : 0;
 	for (size_t i = at; i && is_in_word(name[i - 1]); i--)
 		shown[i - 1] = true;
 	shown[at] = true;

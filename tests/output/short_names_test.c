@@ -13,6 +13,8 @@ Test(short_names, no_two_look_alike)
 		  { "map<…>::find", "set<int>::find", "map<…>::find" } },
 		{ { "map<long, long>::find", "map<char, long>::find", "map<long, bool>::find" },
 		  { "map<long…long>::find", "map<char…>::find", "map<long…bool>::find" } },
+		{ { "box<(anonymous namespace)::Most>::get", "box<std::plus<long> >::get" },
+		  { "box<…Most>::get", "box<std…>::get" } },
 		{ { "f<int>(char, unsigned short)", "f<int>(char, unsigned shorter)" },
 		  { "f<…>(…short)", "f<…>(…shorter)" } },
 		{ { "first::namespace_::run", "second::namespace_::run" },

@@ -48,6 +48,8 @@ Test(overview_memory, a_trace_has_flows_between_functions_and_threads)
 
 	expect_contains(text, "5,040  main");
 	expect_contains(text, "5,016  thread 1  thread 0");
+	expect_contains(
+		text, "pdx comm --groupby t --format text test-data/fuzz/pincomm/every-record.gz");
 }
 
 Test(overview_memory, other_inputs_are_left_alone)
