@@ -51,7 +51,7 @@ static bool align(const char *name, const char *brief, bool *shown)
 			return false;
 		if (piece != brief)
 			at = gap ? memmem(at, (size_t)(end - at), piece, length) : end - length;
-		if (!at || memcmp(at, piece, length))
+		if (!at || memcmp(at, piece, length) != 0)
 			return false;
 		if (shown)
 			memset(shown + (at - name), true, length);

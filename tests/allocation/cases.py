@@ -28,6 +28,7 @@ CHAINS = stored("samples", "fractal")
 TRACE = stored("lifted", "game-pt")
 SYSTEM = f"--symfs {MADE}/system/symfs {MADE}/system/system.data"
 BRANCHES = f"--symfs {MADE}/branches/symfs {MADE}/branches/cycles.data"
+LONG_NAMES = f"--symfs {MADE}/long {DATA}/samples/fractal.data"
 SAVED = f"{DATA}/profile/version-1.pdx"
 SEEDS = f"{DATA}/fuzz"
 
@@ -78,6 +79,10 @@ CASES = {
     "export-perfetto": Case(f"export -j1 --format perfetto {TRACE}"),
     "diff": Case(f"diff -j1 {SAMPLES} {DATA}/samples/fractal.data"),
     "diff-runs": Case(f"diff -j1 --by event,symbol {SAMPLES} {DATA}/samples"),
+    "diff-repeats": Case(f"diff -j1 --symfs {MADE} {DATA}/samples {DATA}/samples/fractal.data "
+                         "--by event,symbol"),
+    "names-mix": Case(f"mix -j1 --by symbol {LONG_NAMES}"),
+    "names-calls": Case(f"calls -j1 box<2…>::run {LONG_NAMES}"),
     "diff-metrics": Case(
         f"diff -j1 --metrics calls,executed --by function {TRACE} {DATA}/lifted/game-pt.data"),
     "diff-estimates": Case(
@@ -102,11 +107,13 @@ CASES = {
 # The stored program again: with a compressed debug file, MiniDebugInfo, dwz, and as split C++.
 RECIPE = f"""
 program={DATA}/samples/symfs/opt/demo/fractal
-mkdir -p {{debug,mini,dwz,split}}/opt/demo
+mkdir -p {{debug,mini,dwz,split,long}}/opt/demo
 objcopy --only-keep-debug --compress-debug-sections=zlib $program debug/opt/demo/fractal.debug
 objcopy -S --add-gnu-debuglink=debug/opt/demo/fractal.debug $program debug/opt/demo/fractal
 xz -0 <debug/opt/demo/fractal.debug >mini.xz
 objcopy -S --add-section .gnu_debugdata=mini.xz $program mini/opt/demo/fractal
+objcopy --redefine-sym "draw_row=box<$(seq -s, 40)>::run" \\
+    --redefine-sym "checksum=box<$(seq -s, 2 41)>::run" $program long/opt/demo/fractal
 id=$(readelf -n $program | sed -n 's/.*Build ID: //p')
 build() {{
     "$@" -O2 -g -Wno-psabi -nostdlib -static -Wl,--build-id=0x$id,-e0 -o fractal \\
