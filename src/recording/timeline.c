@@ -312,7 +312,7 @@ static size_t take_followers(struct pdx_timeline *line, const struct pdx_pt_even
 	const struct pdx_pt_event *next = batch->next;
 
 	while (next != batch->end && line->follower_kinds & PDX_PT_WANT(next->kind) &&
-	       next->tsc == first->tsc && next->task == first->task &&
+	       next->tsc == first->tsc && next->time == first->time && next->task == first->task &&
 	       !((next->flags | first->flags) & PDX_PT_GUEST) &&
 	       (!(next->flags & PDX_PT_CYCLES_KNOWN) ||
 		next->cycles == marks[next->kind == PDX_PT_EVENT_BRANCH].cycles))

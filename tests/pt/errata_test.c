@@ -180,6 +180,18 @@ Test(pt_errata, without_mtc_code_is_mapped_between_two_times)
 	}
 }
 
+Test(pt_errata, without_mtc_a_listing_names_code_from_when_it_was_mapped)
+{
+	struct perf_writer *writer = pt_capture_open((struct pt_setup){ 0 });
+
+	pt_capture_map(writer, 0x701000, 0x180);
+	pt_capture_add(writer, 0, START(08) ELSEWHERE("6d", 18) PT_PGD START_AT("0002", 19) PT_PGD);
+	perf_writer_close(writer);
+	cr_expect_str_eq(run_ok("pdx pt --itrace=i1i --symfs $SCRATCH $SCRATCH/perf.data | "
+				"awk '$5 ~ /^7010/ { print $4, $5, $NF }'"),
+			 "0.000000384 701018 (/opt/program)\n0.000000384 701019 (/opt/program)\n");
+}
+
 Test(pt_errata, a_bare_trace_runs_the_files_that_it_is_given)
 {
 	const char *of_guest = PT_PSB "0243 012000000000" PT_PSBEND "9901" PT_PGE(50) PT_PGD;
