@@ -127,6 +127,15 @@ static enum pdx_status meet_thread(void *machine, const struct pdx_record *recor
 	return listed && !pdx_machine_sample_task(machine, record) ? pdx_fail_memory(err) : PDX_OK;
 }
 
+/*
+ * Most of that walk is the writing of events. Moving one to a core that shares no cache with the
+ * walker's costs several times as much, so a second thread can make it slower.
+ */
+static bool yields_every_instruction(const struct pdx_pt_flow_request *request)
+{
+	return request->wanted & PDX_PT_WANT(PDX_PT_EVENT_INSTRUCTION) && request->period <= 1;
+}
+
 static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 {
 	struct pdx_recording *rec = line->recording;
@@ -153,7 +162,7 @@ static enum pdx_status start(struct pdx_timeline *line, struct pdx_error *err)
 		PDX_TRY(pdx_reader_open(&line->reader, rec->capture, err));
 	}
 	line->merge.reader = line->reader;
-	if (rec->read_ahead)
+	if (rec->read_ahead && !yields_every_instruction(&line->merge.request))
 		pdx_stream_merge_read_ahead(&line->merge);
 	return PDX_OK;
 }
