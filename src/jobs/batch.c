@@ -73,7 +73,8 @@ static enum pdx_status count(const struct run *run, const struct job *job, struc
 				   batch->images, diags, err));
 	/* Most bundles were packed from a file called perf.data, and they must stay apart. */
 	input.recording->name = found->name;
-	return pdx_input_query(&input, query, err);
+	PDX_TRY(pdx_input_query(&input, query, err));
+	return pdx_batch_list_jitdumps(&query->profile, input.recording, err);
 }
 
 static enum pdx_status judge(const struct pdx_batch *batch, struct pdx_profile *profile,

@@ -1,5 +1,6 @@
 #include "jobs/batch_binaries.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -79,6 +80,16 @@ static void add_kernel_files(struct pdx_candidates *candidates, const struct pdx
 	pdx_candidates_add_rooted(candidates, "/boot/vmlinux");
 }
 
+static void add_package(struct pdx_candidates *candidates, const char *dso)
+{
+	struct pdx_wanted package = { .path = pdx_arena_printf(&candidates->arena, "%s.dwp", dso) };
+
+	if (package.path)
+		pdx_candidates_add_linked(candidates, &package, dso);
+	else
+		candidates->out_of_memory = true;
+}
+
 /* A profile does not say what a binary's debug link is, so this tries the usual one. */
 static void stamp_binary(struct survey *survey, const struct pdx_profile_binary *binary)
 {
@@ -92,6 +103,8 @@ static void stamp_binary(struct survey *survey, const struct pdx_profile_binary 
 
 	survey->out_of_memory |= !wanted.debug_link;
 	pdx_candidates_add_elf(&candidates, &wanted);
+	if (lack == LACKS_LINES)
+		add_package(&candidates, binary->dso);
 	if ((binary->dso[0] == '[' && !pdx_starts_with(binary->dso, "[vdso")) ||
 	    strstr(binary->dso, ".ko"))
 		add_kernel_files(&candidates, &wanted);
@@ -141,6 +154,40 @@ enum pdx_status pdx_batch_binaries_stamp(const struct pdx_profile *profile,
 		stamp_perf_maps(&survey, profile);
 	*stamp = (uint32_t)survey.sum;
 	return survey.out_of_memory ? pdx_fail_memory(err) : PDX_OK;
+}
+
+static bool gave_code(struct pdx_resolver *resolver, const struct pdx_dso *dump)
+{
+	const struct pdx_binary *binary;
+
+	for (size_t i = 0; (binary = pdx_resolver_binary_at(resolver, i)); i++)
+		if (binary->found_at &&
+		    pdx_equal(pdx_base_name(binary->found_at), pdx_base_name(dump->path)))
+			return true;
+	return false;
+}
+
+enum pdx_status pdx_batch_list_jitdumps(struct pdx_profile *profile,
+					const struct pdx_recording *recording,
+					struct pdx_error *err)
+{
+	bool may_lack_jit_code = false;
+
+	pdx_vec_each (binary, &profile->binaries)
+		may_lack_jit_code |= lack_of(binary) >= LACKS_CODE && !binary->build_id;
+	for (size_t i = 0; may_lack_jit_code && i < pdx_machine_dso_count(recording->machine);
+	     i++) {
+		const struct pdx_dso *dso = pdx_machine_dso_at(recording->machine, i);
+		struct pdx_profile_binary dump = { .state = PDX_BINARY_MISSING };
+
+		if (fnmatch("jit-*.dump*", pdx_base_name(dso->path), 0) ||
+		    gave_code(recording->resolver, dso))
+			continue;
+		dump.dso = pdx_intern(&profile->strings, dso->path);
+		if (!dump.dso || !pdx_vec_push(&profile->binaries, dump))
+			return pdx_fail_memory(err);
+	}
+	return PDX_OK;
 }
 
 static bool knew_more(const struct pdx_profile *earlier, const struct pdx_profile_binary *now)

@@ -5,6 +5,12 @@
 #include <time.h>
 
 #include "profile/profile.h"
+#include "recording/recording.h"
+
+/* Lists the jitdump files that may explain what a profile lacks among its missing binaries. */
+enum pdx_status pdx_batch_list_jitdumps(struct pdx_profile *profile,
+					const struct pdx_recording *recording,
+					struct pdx_error *err);
 
 /*
  * Sums up the files that are now where the profile's binaries with something amiss would be sought;

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "support/marks.h"
 #include "support/perf_writer.h"
 #include "support/run.h"
 #include "support/small_run.h"
@@ -104,7 +105,22 @@ Test(batch, resuming_redoes_a_profile_whose_binary_has_turned_up)
 	}
 }
 
-Test(batch, resuming_notices_a_perf_map)
+static void write_jitdump(const char *name)
+{
+	const uint32_t header[] = { 0x4a695444, 1, 40, 62, 0, 9, 0, 0, 0, 0 };
+	const uint32_t load[] = { 0, 16 + 40 + 16, 500, 0 };
+	const uint64_t place[] = { 0, 0x7000, 0x7000, 9, 1 };
+	struct blob dump = { 0 };
+
+	blob_add(&dump, header, sizeof(header));
+	blob_add(&dump, load, sizeof(load));
+	blob_add(&dump, place, sizeof(place));
+	blob_add(&dump, "dumped\0\x90\x90\x90\x90\x90\x90\x90\x90\x90", 16);
+	write_scratch(name, dump.data, dump.size);
+	blob_free(&dump);
+}
+
+Test(batch, resuming_notices_a_perf_map_and_a_jitdump_file)
 {
 	struct perf_writer *writer = perf_writer_open(scratch("runs/jit"), NULL);
 	struct perf_origin at = { .pid = 9, .tid = 9, .time = 1000 };
@@ -112,6 +128,9 @@ Test(batch, resuming_notices_a_perf_map)
 	perf_writer_event(writer, "cycles", NULL);
 	perf_writer_mmap(writer, at,
 			 &(struct perf_mmap){ .start = 0x7000, .size = 0x1000, .path = "//anon" });
+	perf_writer_mmap(
+		writer, at,
+		&(struct perf_mmap){ .start = 0x9000, .size = 0x1000, .path = "/run/jit-9.dump" });
 	perf_writer_sample(writer, at, &(struct perf_sample){ .ip = 0x7004, .period = 1 });
 	perf_writer_close(writer);
 	run_ok(HERE BATCH "runs");
@@ -119,6 +138,26 @@ Test(batch, resuming_notices_a_perf_map)
 	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(1, 3));
 	expect_contains(run_ok(HERE SYMBOLS), "compiled,1");
 	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(0, 4));
+	write_jitdump("symfs/run/jit-9.dump");
+	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(1, 3));
+	expect_contains(run_ok(HERE SYMBOLS), "dumped,1");
+	cr_expect_str_eq(run_ok(HERE BATCH "runs"), summary(0, 4));
+}
+
+Test(batch, resuming_notices_a_dwp_package)
+{
+	write_scratch_text(
+		"a.c", MARK_DEFINITION
+		"static inline __attribute__((always_inline)) void leaf(void) { MARK(leaf); }\n"
+		"int main(void) { leaf(); }\n");
+	run_ok(HERE
+	       "gcc -O1 -no-pie -gdwarf-4 -gsplit-dwarf -o a a.c; dwp -o later *.dwo; rm *.dwo");
+	marks_capture(scratch("perf.data"), scratch("a"), "leaf");
+	expect_contains(run(HERE "pdx batch perf.data -o out; pdx lines out/*").err,
+			".dwo was not found");
+	cr_expect_str_eq(run_ok(HERE "mv later a.dwp; pdx batch perf.data -o out"),
+			 "1 capture: 1 saved, 0 already current, 0 failed\n");
+	expect_contains(run_ok(HERE "pdx mix --by inline out/*"), "leaf");
 }
 
 Test(batch, resuming_never_replaces_a_profile_by_one_that_knows_less)
