@@ -13,9 +13,8 @@
 #include "profile/query/quantities.h"
 #include "profile/store/saved.h"
 
-/* For each capture. A view of its profile tells the rest. */
 struct job {
-	size_t index;
+	size_t index; /* among the inputs */
 	uint64_t stamp, size;
 };
 

@@ -1,7 +1,5 @@
 #include "jobs/batch_inputs.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <lzma.h>
@@ -10,6 +8,7 @@
 #include <unistd.h>
 
 #include "bundle/content.h"
+#include "jobs/directory.h"
 #include "profile/store/saved.h"
 
 #define ARCHIVE_SUFFIX ".tar.bz2"
@@ -22,44 +21,6 @@ struct search {
 	struct pdx_diagnostics *diags;
 	size_t passed_over;
 };
-
-/* The paths in a directory. fts would walk for us, but glibc's crashes when memory runs out. */
-struct listing {
-	PDX_VEC(const char *) paths;
-	struct pdx_arena arena;
-	int error; /* the errno of one that cannot be read */
-};
-
-static void listing_fini(struct listing *listing)
-{
-	pdx_vec_fini(&listing->paths);
-	pdx_arena_fini(&listing->arena);
-}
-
-/* Fails only with PDX_NO_MEMORY. */
-static enum pdx_status list_directory(struct listing *listing, const char *directory,
-				      struct pdx_error *err)
-{
-	const char *slash = pdx_ends_with(directory, "/") ? "" : "/";
-	struct dirent **entries = NULL;
-	int count = scandir(directory, &entries, NULL, alphasort);
-
-	listing->error = count < 0 ? errno : 0;
-	for (int i = 0; i < count; i++) {
-		const char *name = entries[i]->d_name;
-
-		if (!pdx_equal(name, ".") && !pdx_equal(name, "..")) {
-			const char *path =
-				pdx_arena_printf(&listing->arena, "%s%s%s", directory, slash, name);
-
-			if (!path || !pdx_vec_push(&listing->paths, path))
-				listing->error = ENOMEM;
-		}
-		free(entries[i]);
-	}
-	free((void *)entries);
-	return listing->error == ENOMEM ? pdx_fail_memory(err) : PDX_OK;
-}
 
 uint64_t pdx_stamp_text(uint64_t stamp, const char *text)
 {
@@ -219,14 +180,14 @@ static enum pdx_status consider_file(struct search *search, const char *path, st
 static enum pdx_status search_path(struct search *search, const char *path, bool given,
 				   struct pdx_error *err)
 {
-	PDX_CLEANUP(listing_fini) struct listing listing = { 0 };
+	PDX_CLEANUP(pdx_directory_fini) struct pdx_directory listing = { 0 };
 	struct stat file;
 
 	if (is_perf_directory(path))
 		return add(search, path, 0, err);
 	if ((given ? stat(path, &file) : lstat(path, &file)) || !S_ISDIR(file.st_mode))
 		return given ? add(search, path, 0, err) : consider_file(search, path, err);
-	PDX_TRY(list_directory(&listing, path, err));
+	PDX_TRY(pdx_directory_list(&listing, path, err));
 	pdx_vec_each (entry, &listing.paths)
 		PDX_TRY(search_path(search, *entry, false, err));
 	return listing.error ? add(search, path, listing.error, err) : PDX_OK;
@@ -294,7 +255,7 @@ void pdx_batch_inputs_shard(struct pdx_batch_inputs *inputs, uint64_t index, uin
 static enum pdx_status stamp_files(const char *path, unsigned depth, uint64_t *sum, uint64_t *size,
 				   struct pdx_error *err)
 {
-	PDX_CLEANUP(listing_fini) struct listing listing = { 0 };
+	PDX_CLEANUP(pdx_directory_fini) struct pdx_directory listing = { 0 };
 	struct stat file;
 
 	if (!path || stat(path, &file))
@@ -307,7 +268,7 @@ static enum pdx_status stamp_files(const char *path, unsigned depth, uint64_t *s
 				   pdx_stamp_text(0, pdx_base_name(path)));
 		*size += (uint64_t)file.st_size;
 	} else if (S_ISDIR(file.st_mode) && depth < STAMPED_DEPTH) {
-		PDX_TRY(list_directory(&listing, path, err));
+		PDX_TRY(pdx_directory_list(&listing, path, err));
 	}
 	pdx_vec_each (entry, &listing.paths)
 		PDX_TRY(stamp_files(*entry, depth + 1, sum, size, err));

@@ -1,8 +1,9 @@
 #include "jobs/pack.h"
 
 #include <errno.h>
-#include <fts.h>
+#include <sys/stat.h>
 
+#include "jobs/directory.h"
 #include "profile/build/build.h"
 
 /* Beyond this size, only the executed addresses of a function are asked for their sources. */
@@ -55,7 +56,7 @@ static enum pdx_status add_capture_file(struct packing *packing, const char *nam
 					.bytes = rec->stream.bytes,
 					.size = rec->stream.size };
 
-	return name ? add_file(packing, file, err) : pdx_fail_memory(err);
+	return add_file(packing, file, err);
 }
 
 static bool is_written_by_perf(const char *name)
@@ -64,46 +65,44 @@ static bool is_written_by_perf(const char *name)
 	       pdx_starts_with(name, "kcore_dir");
 }
 
-static enum pdx_status add_walked(struct packing *packing, FTS *walk, FTSENT *entry,
-				  struct pdx_error *err)
+/* What perf wrote into a directory, and the files of those within it. `name` is the bundle's. */
+static enum pdx_status add_directory(struct packing *packing, const char *directory,
+				     const char *name, bool outermost, struct pdx_error *err)
 {
-	const char *parent = entry->fts_level == 2 ? entry->fts_parent->fts_name : "";
+	PDX_CLEANUP(pdx_directory_fini) struct pdx_directory listing = { 0 };
 
-	if (entry->fts_level > 2 ||
-	    (entry->fts_level == 1 && !is_written_by_perf(entry->fts_name))) {
-		fts_set(walk, entry, FTS_SKIP);
-		return PDX_OK;
+	PDX_TRY(pdx_directory_list(&listing, directory, err));
+	errno = listing.error;
+	if (listing.error)
+		return pdx_fail_errno(err, directory, "read");
+	pdx_vec_each (path, &listing.paths) {
+		const char *base = pdx_base_name(*path);
+		const char *inner = pdx_arena_printf(&listing.arena, "%s/%s", name, base);
+		struct stat file;
+
+		if (!inner)
+			return pdx_fail_memory(err);
+		if (outermost && !is_written_by_perf(base))
+			continue;
+		/* A link that leads nowhere is passed over. */
+		if (stat(*path, &file) && lstat(*path, &file))
+			return pdx_fail_errno(err, *path, "read");
+		if (S_ISREG(file.st_mode))
+			PDX_TRY(add_capture_file(packing, inner, *path, err));
+		else if (outermost && S_ISDIR(file.st_mode))
+			PDX_TRY(add_directory(packing, *path, inner, false, err));
 	}
-	if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR) {
-		errno = entry->fts_errno;
-		return pdx_fail_errno(err, entry->fts_path, "read");
-	}
-	if (entry->fts_info != FTS_F)
-		return PDX_OK;
-	return add_capture_file(packing,
-				pdx_arena_printf(&packing->manifest->arena,
-						 PDX_BUNDLED_CAPTURE "/%s%s%s", parent,
-						 *parent ? "/" : "", entry->fts_name),
-				entry->fts_path, err);
+	return PDX_OK;
 }
 
 static enum pdx_status add_capture(struct packing *packing, struct pdx_error *err)
 {
 	const char *directory = pdx_capture_info(packing->recording->capture)->directory;
 
-	if (!directory)
-		return add_capture_file(packing, PDX_BUNDLED_CAPTURE,
-					packing->recording->capture_path, err);
-
-	FTS *walk =
-		fts_open((char *[]){ (char *)directory, NULL }, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-	enum pdx_status status = walk ? PDX_OK : pdx_fail_errno(err, directory, "read");
-
-	for (FTSENT *entry; status == PDX_OK && (entry = fts_read(walk));)
-		status = add_walked(packing, walk, entry, err);
-	if (walk)
-		fts_close(walk);
-	return status;
+	if (directory)
+		return add_directory(packing, directory, PDX_BUNDLED_CAPTURE, true, err);
+	return add_capture_file(packing, PDX_BUNDLED_CAPTURE, packing->recording->capture_path,
+				err);
 }
 
 static enum pdx_status take_evidence(void *context, const struct pdx_evidence *evidence,

@@ -96,6 +96,8 @@ CASES = {
     "info-xz": Case(f"info {SEEDS}/capture/xz"),
     "info-zstd": Case(f"info {SEEDS}/capture/zstd"),
     "pack": Case(f"pack -j1 --sources {SAMPLES} -o run.tar.zst", restart=True),
+    "pack-directory": Case(f"pack -j1 {MADE}/folder --symfs {DATA}/samples/symfs -o run.tar.zst",
+                           restart=True),
     "batch": Case(f"batch -j1 {SAMPLES} -o profiles", restart=True,
                   also_says=rb"pdx: \[1/1\] failed: "),
     "merge": Case(f"merge {SAVED} {MADE}/saved -o all.pdx", restart=True),
@@ -128,6 +130,8 @@ mkdir system/symfs/tmp && echo "1000 20 other" >system/symfs/tmp/perf-${{dump#ji
 branches() {{ $PDX_BUILD/ptsynth --instructions 3000 --functions 6 -o branches "$@"; }}
 branches --branch-period 31 --name branches
 branches --branch-period 211 --by-cycles --compress --name cycles
+mkdir -p folder/kcore_dir && touch folder/kcore_dir/{{kallsyms,modules}}
+cp {DATA}/samples/fractal.data folder/data
 $PDX pack -q {SAMPLES} -o bundle.tar.zst
 $PDX batch -q {SAMPLES} -o saved
 """
