@@ -46,12 +46,4 @@ pdx_pt_segment_reader(const struct pdx_pt_segment *segment, const struct pdx_pt_
 bool pdx_pt_segment_next(struct pdx_pt_segment_reader *reader, struct pdx_pt_packet *packet,
 			 struct pdx_pt_meaning *meaning);
 
-/* Where the reader is in the capture, for messages. */
-static inline uint64_t pdx_pt_segment_offset(const struct pdx_pt_segment_reader *reader)
-{
-	const struct pdx_pt_chunk *chunk = reader->scanner.chunk;
-
-	return chunk->offset + (uint64_t)(reader->scanner.next - chunk->bytes);
-}
-
 #endif

@@ -36,7 +36,7 @@ struct pdx_item {
 
 struct pdx_timeline_request {
 	const struct pdx_filter *filter;
-	/* Runs may be among its kinds. They are left to the caller to filter by dso and symbol. */
+	/* Block events among its kinds are left to the caller to filter by dso and symbol. */
 	struct pdx_itrace itrace;
 	bool records; /* also give samples, switches and losses */
 	/*

@@ -161,7 +161,7 @@ static enum pdx_status dump_streams(struct dump *dump, const struct pdx_pt_trace
 	bool complete = scanners;
 
 	pdx_vec_each (stream, &trace->streams) {
-		if (!complete || !stream->chunks.count || !selected(dump, stream))
+		if (!complete || !selected(dump, stream))
 			continue;
 
 		struct piece piece = { NULL, stream, &scanners[stream - trace->streams.items], 0 };
@@ -223,7 +223,7 @@ static enum pdx_status dump_snapshot(void *context, const struct pdx_record *rec
 static bool holds_snapshots(const struct pdx_pt_trace *trace)
 {
 	pdx_vec_each (stream, &trace->streams)
-		if (stream->chunks.count && stream->chunks.items[0].sample_tid != PDX_NO_ID)
+		if (stream->chunks.items[0].sample_tid != PDX_NO_ID)
 			return true;
 	return trace->config.snapshot;
 }

@@ -83,9 +83,9 @@ void pdx_pt_stepper_fail(struct pdx_pt_stepper *stepper, const char *cause)
 {
 	bool in_code = stepper->has_ip && pdx_pt_is_block(stepper->fast.state.block);
 
-	pdx_pt_damage_error(stepper->damage, cause, pdx_pt_segment_offset(stepper->reader),
-			    in_code ? block_at(stepper, stepper->fast.state.block)->code->binary
-				    : NULL);
+	pdx_pt_damage_error(
+		stepper->damage, cause, pdx_pt_scanner_offset(&stepper->reader->scanner),
+		in_code ? block_at(stepper, stepper->fast.state.block)->code->binary : NULL);
 	lose_ip(stepper);
 }
 

@@ -2,7 +2,7 @@
 
 #include "pt/packet/attribution.h"
 
-enum { TIP = 0x0d, TIP_PGE = 0x11, TIP_PGD = 0x01, FUP = 0x1d, FULL_IP = 6 << 5 };
+enum { FULL_IP = 6 << 5 };
 
 struct rewriter {
 	struct pdx_pt_segment_reader reader;
@@ -58,7 +58,7 @@ static size_t add_mark(struct rewriter *rewriter, uint64_t ip, bool new_thread)
 	rewriter->last_ip = ip;
 
 	struct pdx_pt_mark mark = { attribution->task, pdx_pt_attribution_time(attribution),
-				    pdx_pt_segment_offset(&rewriter->reader),
+				    pdx_pt_scanner_offset(&rewriter->reader.scanner),
 				    rewriter->reader.rules.mode.guest };
 	const struct pdx_pt_mark *last = piece->marks.count ? pdx_vec_last(&piece->marks) : NULL;
 
@@ -84,7 +84,7 @@ static void put_tip(struct rewriter *rewriter, const struct pdx_pt_meaning *mean
 	put_new_mode(rewriter);
 	if (number)
 		put(rewriter, "\x19", number, 7);
-	put_ip(rewriter, TIP, meaning->ip);
+	put_ip(rewriter, PDX_PT_OPCODE_TIP, meaning->ip);
 	if (meaning->async)
 		put_mark(rewriter, meaning->ip, false);
 }
@@ -95,7 +95,7 @@ static void end_psb(struct rewriter *rewriter, uint64_t ip)
 	rewriter->told_bits = 0;
 	put_new_mode(rewriter);
 	if (ip)
-		put_ip(rewriter, FUP, ip);
+		put_ip(rewriter, PDX_PT_OPCODE_FUP, ip);
 	put(rewriter, "\x02\x23", 0, 0);
 	put_mark(rewriter, ip, true);
 }
@@ -124,19 +124,19 @@ static void rewrite(struct rewriter *rewriter, const struct pdx_pt_packet *packe
 	case PDX_PT_DO_ENABLE:
 	case PDX_PT_DO_RESUME: /* libipt takes no mode between an OVF and its FUP */
 		put_new_mode(rewriter);
-		put_ip(rewriter, TIP_PGE, meaning->ip);
+		put_ip(rewriter, PDX_PT_OPCODE_TIP_PGE, meaning->ip);
 		put_mark(rewriter, meaning->ip, true);
 		break;
 	case PDX_PT_DO_DISABLE:
 		/* Without them, libipt would end tracing at the first MOV CR3. */
 		for (unsigned i = 0; i < meaning->pips && !meaning->async && !meaning->ip; i++)
 			put(rewriter, "\x02\x43", 0, 6);
-		put_ip(rewriter, TIP_PGD, meaning->ip);
+		put_ip(rewriter, PDX_PT_OPCODE_TIP_PGD, meaning->ip);
 		break;
 	case PDX_PT_DO_INTERRUPT:
 	case PDX_PT_DO_EVENT:
 		if (on && (!meaning->owners || meaning->owners & kept))
-			put_ip(rewriter, FUP, meaning->ip);
+			put_ip(rewriter, PDX_PT_OPCODE_FUP, meaning->ip);
 		break;
 	case PDX_PT_DO_PSB:
 		put(rewriter, "\x02\x82\x02\x82\x02\x82\x02\x82", 0x8202820282028202, 8);
@@ -189,7 +189,7 @@ enum pdx_status pdx_pt_each_plain_piece(const struct pdx_pt_count_request *reque
 		damage->tally.overflows += packet.kind == PDX_PT_OVF || meaning.overflowed;
 		if (packet.kind == PDX_PT_BAD)
 			pdx_pt_damage_error(damage, PDX_PT_BAD_PACKET,
-					    pdx_pt_segment_offset(&rewriter.reader), NULL);
+					    pdx_pt_scanner_offset(&rewriter.reader.scanner), NULL);
 		rewrite(&rewriter, &packet, &meaning);
 		if (meaning.action == PDX_PT_DO_RESYNC)
 			status = end_piece(&rewriter, decode, context, err);

@@ -157,7 +157,6 @@ void pdx_pt_flow_lose_ip(struct pdx_pt_flow *flow)
 void pdx_pt_flow_error(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 		       const struct pdx_block *block)
 {
-	const struct pdx_pt_chunk *chunk = flow->scanner.chunk;
 	struct pdx_pt_damage *damage = flow->request.damage;
 	/* An error shows no cycles, so a count that was waiting goes to the event after it. */
 	bool waiting = flow->cycles.fresh && flow->cycles.from_cyc;
@@ -172,7 +171,7 @@ void pdx_pt_flow_error(struct pdx_pt_flow *flow, enum pdx_pt_trouble trouble,
 	struct pdx_pt_event *event = flow_emit(flow, PDX_PT_EVENT_ERROR, 0);
 
 	event->detail = (uint8_t)trouble;
-	event->value = chunk->offset + (uint64_t)(flow->scanner.next - chunk->bytes);
+	event->value = pdx_pt_scanner_offset(&flow->scanner);
 	event->block = block;
 	if (trouble == PDX_PT_TROUBLE_OVERFLOW)
 		damage->tally.overflows++;

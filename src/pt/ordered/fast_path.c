@@ -6,8 +6,7 @@
  * else ends the fast path, and code.c takes the block. The events are the same either way.
  */
 #include "pt/ordered/state.h"
-
-enum { TIP_OPCODE = 0x0d, TIP_OPCODE_MASK = 0x1f };
+#include "pt/packet/token.h"
 
 struct registers {
 	const struct pdx_pt_event *model; /* what all the events share */
@@ -30,18 +29,13 @@ struct step {
 
 static inline void read_tip(struct pdx_pt_scanner *scanner, struct registers *regs)
 {
-	static const uint8_t sizes[8] = { [1] = 2, [2] = 4, [3] = 6, [4] = 6, [6] = 8 };
-	unsigned form = *scanner->next >> 5, size = sizes[form];
+	uint64_t ip;
+	size_t size = pdx_pt_read_tip(scanner->next, scanner->last_ip, &ip);
 
-	if (!size)
+	if (!size || !ip)
 		return;
-	regs->tip = pdx_pt_expand_ip(form,
-				     pdx_load64(scanner->next + 1) & UINT64_MAX >> (64 - 8 * size),
-				     scanner->last_ip);
-	if (!regs->tip)
-		return;
-	scanner->last_ip = regs->tip;
-	scanner->next += 1 + size;
+	regs->tip = scanner->last_ip = ip;
+	scanner->next += size;
 }
 
 /* Reads the next goal, or leaves none if the next packet is not a plain TNT or TIP. */
@@ -50,17 +44,16 @@ static inline void read_goal(struct pdx_pt_flow *flow, struct registers *regs)
 	struct pdx_pt_scanner *scanner = &flow->scanner;
 
 	regs->tip = 0;
-	if (scanner->end - scanner->next < PDX_PT_LONGEST_PACKET)
+	if (scanner->end - scanner->next < PDX_PT_FAST_PATH_SLACK)
 		return;
 
 	unsigned byte = *scanner->next;
 
-	/* A short TNT packet holds a stop bit, then the outcomes, then a zero. */
-	if (!(byte & 1) && byte >= 4) {
+	if (pdx_pt_is_short_tnt(byte)) {
 		scanner->next++;
 		regs->outcomes = byte >> 1;
-		regs->outcome_count = 30 - (unsigned)__builtin_clz(byte);
-	} else if ((byte & TIP_OPCODE_MASK) == TIP_OPCODE && regs->takes_tips) {
+		regs->outcome_count = pdx_pt_outcome_count(byte);
+	} else if (pdx_pt_is_tip(byte) && regs->takes_tips) {
 		read_tip(scanner, regs);
 	}
 }

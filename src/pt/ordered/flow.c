@@ -55,10 +55,6 @@ enum pdx_status pdx_pt_flow_new(struct pdx_pt_flow **flow,
 					  .flags = PDX_PT_CYCLES_KNOWN,
 					  .time = config->timed ? 0 : PDX_NO_TIME };
 	pdx_pt_flow_take_mode(new);
-	if (!stream->chunks.count) {
-		new->state = FLOW_ENDED;
-		return PDX_OK;
-	}
 	new->scanner = request->segment ? request->segment->start : pdx_pt_scanner(stream, 0, 0);
 	new->end = request->segment ? request->segment->end : UINT64_MAX;
 	pdx_pt_flow_find_task(new, 0);

@@ -78,18 +78,18 @@ struct pdx_pt_event {
 	uint8_t bits;	/* the mode: 16, 32 or 64 */
 	uint8_t detail;
 	uint16_t flags;	      /* enum pdx_pt_event_flag */
-	uint8_t first, count; /* a run's instructions in `block` */
+	uint8_t first, count; /* of a block event: its instructions in `block` */
 	uint64_t tsc;	      /* 0 until the trace has told the time */
 	uint64_t time;	      /* in nanoseconds; PDX_NO_TIME unless the trace is timed */
 	const struct pdx_task *task;
-	uint64_t ip; /* a recorded address, or 0; of a run, that of its first instruction */
+	uint64_t ip; /* a recorded address, or 0; of a block event, the first */
 	uint64_t to; /* the target of a branch, or 0 */
 	union {
 		uint64_t value;
 		uint64_t return_ip; /* of a branch: the address after it, or where it interrupted */
 	};
 	union {
-		const struct pdx_block *block;	      /* of a run, and of an error about code */
+		const struct pdx_block *block;	      /* of a block event, or an error about code */
 		const struct pdx_pt_event_data *data; /* of a CFE */
 	};
 	uint64_t instructions, cycles; /* in this stream so far */
@@ -117,8 +117,7 @@ struct pdx_pt_flow_request {
 	bool from_start; /* do not skip */
 
 	const struct pdx_pt_segment *segment; /* the part of the stream to walk; NULL for all */
-	bool every_cycle; /* events have all the cycles so far, and not only those that perf shows
-			   */
+	bool every_cycle; /* events have all cycles so far, not only those that perf shows */
 };
 
 struct pdx_pt_flow;

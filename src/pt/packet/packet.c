@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { EXTENDED = 0x02, TSC = 0x19, MTC = 0x59, MODE = 0x99, TRIG = 0xd9 };
+enum { EXTENDED = 0x02, TSC = 0x19, TRIG = 0xd9 };
 enum { LONGEST_CYC = 10 };
 
 static const uint8_t psb[PDX_PT_PSB_SIZE] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
@@ -192,23 +192,23 @@ static void decode_trig(struct input in, struct pdx_pt_packet *packet)
 
 static void decode_odd(struct input in, struct pdx_pt_packet *packet)
 {
-	uint8_t first = in.bytes[0];
+	uint8_t first = in.bytes[0], opcode = first & PDX_PT_IP_OPCODE_MASK;
 
 	if ((first & 3) == 3)
 		decode_cyc(in, packet);
-	else if ((first & 0x1f) == 0x0d)
+	else if (opcode == PDX_PT_OPCODE_TIP)
 		decode_ip(in, PDX_PT_TIP, packet);
-	else if ((first & 0x1f) == 0x11)
+	else if (opcode == PDX_PT_OPCODE_TIP_PGE)
 		decode_ip(in, PDX_PT_TIP_PGE, packet);
-	else if ((first & 0x1f) == 0x01)
+	else if (opcode == PDX_PT_OPCODE_TIP_PGD)
 		decode_ip(in, PDX_PT_TIP_PGD, packet);
-	else if ((first & 0x1f) == 0x1d)
+	else if (opcode == PDX_PT_OPCODE_FUP)
 		decode_ip(in, PDX_PT_FUP, packet);
-	else if (first == MTC)
+	else if (first == PDX_PT_OPCODE_MTC)
 		take(in, PDX_PT_MTC, 2, 1, packet);
 	else if (first == TSC)
 		take(in, PDX_PT_TSC, 8, 1, packet);
-	else if (first == MODE)
+	else if (first == PDX_PT_OPCODE_MODE)
 		decode_mode(in, packet);
 	else if (first == TRIG)
 		decode_trig(in, packet);

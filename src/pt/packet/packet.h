@@ -49,6 +49,17 @@ enum pdx_pt_packet_kind {
 	PDX_PT_END, /* from a scanner: the stream is over */
 };
 
+/* First bytes. An IP packet has its opcode under the mask, and its IPBytes field above that. */
+enum {
+	PDX_PT_OPCODE_MTC = 0x59,
+	PDX_PT_OPCODE_MODE = 0x99,
+	PDX_PT_IP_OPCODE_MASK = 0x1f,
+	PDX_PT_OPCODE_TIP = 0x0d,
+	PDX_PT_OPCODE_TIP_PGE = 0x11,
+	PDX_PT_OPCODE_TIP_PGD = 0x01,
+	PDX_PT_OPCODE_FUP = 0x1d,
+};
+
 enum { PDX_PT_TSX_INSIDE = 1, PDX_PT_TSX_ABORT = 2 };
 
 struct pdx_pt_packet {

@@ -1,7 +1,5 @@
 #include "pt/packet/pause.h"
 
-enum { OPCODE_MASK = 0x1f, TIP_PGD = 0x01, TIP_PGE = 0x11, FUP = 0x1d, MODE = 0x99 };
-
 struct reader {
 	const uint8_t *next, *limit;
 	uint64_t last_ip;
@@ -25,7 +23,7 @@ INLINED bool pass_timing(struct reader *reader)
 
 static bool comes(const struct reader *reader, unsigned opcode)
 {
-	return (*reader->next & OPCODE_MASK) == opcode;
+	return (*reader->next & PDX_PT_IP_OPCODE_MASK) == opcode;
 }
 
 /* Returns 0 if the packet has no address, or one across the kernel's edge. */
@@ -50,18 +48,18 @@ INLINED bool read_stop(struct reader *reader, const struct pdx_pt_rules *rules,
 		       const struct pdx_pt_chunk *chunk, struct pdx_pt_pause *pause)
 {
 	pause->interrupt_ip = pause->disable_ip = 0;
-	if (comes(reader, FUP)) {
+	if (comes(reader, PDX_PT_OPCODE_FUP)) {
 		if (pdx_pt_may_follow_hidden_overflow(rules->config, chunk, reader->next))
 			return false;
 		pause->interrupt_ip = take_ip(reader);
 		if (!pause->interrupt_ip || !pass_timing(reader))
 			return false;
 	}
-	if (*reader->next == TIP_PGD) {
+	if (*reader->next == PDX_PT_OPCODE_TIP_PGD) {
 		reader->next++;
 		return true;
 	}
-	if (comes(reader, TIP_PGD))
+	if (comes(reader, PDX_PT_OPCODE_TIP_PGD))
 		pause->disable_ip = take_ip(reader);
 	return pause->disable_ip;
 }
@@ -71,12 +69,12 @@ INLINED bool read_start(struct reader *reader, const struct pdx_pt_rules *rules,
 {
 	if (!pass_timing(reader))
 		return false;
-	if (*reader->next == MODE && restates_mode(reader->next, &rules->mode)) {
+	if (*reader->next == PDX_PT_OPCODE_MODE && restates_mode(reader->next, &rules->mode)) {
 		reader->next += 2;
 		if (!pass_timing(reader))
 			return false;
 	}
-	if (!comes(reader, TIP_PGE) ||
+	if (!comes(reader, PDX_PT_OPCODE_TIP_PGE) ||
 	    pdx_pt_may_follow_hidden_overflow(rules->config, chunk, reader->next))
 		return false;
 	pause->enable_ip = take_ip(reader);

@@ -24,6 +24,12 @@ static inline uint64_t pdx_pt_scanner_position(const struct pdx_pt_scanner *scan
 	return scanner->chunk->position + (uint64_t)(scanner->next - scanner->chunk->bytes);
 }
 
+/* Where it is in the capture, for messages. */
+static inline uint64_t pdx_pt_scanner_offset(const struct pdx_pt_scanner *scanner)
+{
+	return scanner->chunk->offset + (uint64_t)(scanner->next - scanner->chunk->bytes);
+}
+
 /* Takes the next packet. After PDX_PT_GAP the scanner is at the start of the later chunk. */
 void pdx_pt_scan(struct pdx_pt_scanner *scanner, struct pdx_pt_packet *packet);
 

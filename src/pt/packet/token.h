@@ -17,7 +17,7 @@ static inline bool pdx_pt_is_short_tnt(unsigned byte)
 
 static inline bool pdx_pt_is_tip(unsigned byte)
 {
-	return (byte & 0x1f) == 0x0d;
+	return (byte & PDX_PT_IP_OPCODE_MASK) == PDX_PT_OPCODE_TIP;
 }
 
 static inline bool pdx_pt_is_token(unsigned byte)
@@ -32,7 +32,7 @@ static inline bool pdx_pt_is_cyc(unsigned byte)
 
 static inline bool pdx_pt_is_mtc(unsigned byte)
 {
-	return byte == 0x59;
+	return byte == PDX_PT_OPCODE_MTC;
 }
 
 /* A TNT token holds a stop bit, then the outcomes with the first on top, then a zero. */
