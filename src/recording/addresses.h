@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "locate/resolver.h"
+#include "output/table.h"
 #include "recording/selection.h"
 
 #define PDX_NO_BINARY UINT32_MAX
@@ -38,6 +39,16 @@ struct pdx_resolved_address {
 	uint64_t offset;		 /* from the symbol's start */
 	bool selected;			 /* by the dsos and symbols of the cache's filter */
 };
+
+static inline const char *pdx_symbol_name(const struct pdx_resolved_address *resolved)
+{
+	return resolved->symbol ? resolved->symbol : PDX_UNKNOWN;
+}
+
+static inline const char *pdx_dso_name(const struct pdx_resolved_address *resolved)
+{
+	return resolved->binary ? resolved->binary->path : PDX_UNKNOWN;
+}
 
 enum {
 	PDX_CACHED_REGIONS = 1 << 10,

@@ -2,7 +2,6 @@
 #include "capture/tracepoint/tracing.h"
 #include "listing/events/line.h"
 #include "listing/json_parts.h"
-#include "output/table.h"
 
 enum { FIELD_TEXT_MAX = UINT16_MAX };
 
@@ -16,10 +15,10 @@ static void write_place(struct pdx_json *json, const struct pdx_resolved_address
 		return;
 	}
 	pdx_json_address(json, "ip", resolved->ip + returns);
-	pdx_json_string(json, "symbol", resolved->symbol ? resolved->symbol : PDX_UNKNOWN);
+	pdx_json_string(json, "symbol", pdx_symbol_name(resolved));
 	if (resolved->symbol)
 		pdx_json_count(json, "offset", resolved->offset + returns);
-	pdx_json_string(json, "dso", resolved->binary ? resolved->binary->path : PDX_UNKNOWN);
+	pdx_json_string(json, "dso", pdx_dso_name(resolved));
 }
 
 static void write_details(struct pdx_json *json, const struct pdx_record *sample)

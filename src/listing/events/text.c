@@ -2,7 +2,6 @@
 #include "base/number.h"
 #include "listing/events/line.h"
 #include "output/escape.h"
-#include "output/table.h"
 
 enum { NANOSECONDS = 1000000000 };
 
@@ -108,13 +107,13 @@ static void write_place(const struct pdx_resolved_address *resolved, bool return
 
 	write_digits(out, digits, pdx_put_hex(digits, resolved->ip + returns), 16, ' ');
 	pdx_out_char(out, ' ');
-	pdx_write_plain(out, resolved->symbol ? resolved->symbol : PDX_UNKNOWN);
+	pdx_write_plain(out, pdx_symbol_name(resolved));
 	if (resolved->symbol) {
 		pdx_out_string(out, "+0x");
 		pdx_out_hex(out, resolved->offset + returns);
 	}
 	pdx_out_string(out, " (");
-	pdx_write_plain(out, resolved->binary ? resolved->binary->path : PDX_UNKNOWN);
+	pdx_write_plain(out, pdx_dso_name(resolved));
 	pdx_out_char(out, ')');
 }
 

@@ -34,7 +34,7 @@ static void write_thread(struct pdx_json *json, const struct pdx_pt_writer *writ
 			 const struct pdx_item *item)
 {
 	const struct pdx_task *task = pdx_pt_writer_task(writer, item);
-	char name[16];
+	char name[PDX_NUMBER_SIZE];
 
 	pdx_json_string(json, "comm", pdx_pt_thread_name(task, name));
 	pdx_json_id(json, "pid", task->pid);
@@ -109,9 +109,7 @@ static void write_insn(struct pdx_json *json, struct pdx_pt_writer *writer,
 		struct pdx_pt_disassembly insn;
 
 		if (pdx_pt_disassemble(resolved, bits, writer->listing->syntax, &insn)) {
-			for (size_t i = 0; i < 2 * insn.length; i++)
-				hex[i] = "0123456789abcdef"[insn.bytes[i / 2] >> (i % 2 ? 0 : 4) &
-							    15];
+			pdx_put_hex_bytes(hex, insn.bytes, insn.length);
 			pdx_json_string(&members, "bytes", hex);
 			pdx_json_string(&members, "insn", insn.text);
 		}

@@ -93,8 +93,7 @@ static void read_line(struct pdx_pt_scanner *scanner, struct line *line)
 	for (size_t i = 0; i < line->packet.size; i++, byte++) {
 		while (byte == chunk->bytes + chunk->size)
 			byte = (++chunk)->bytes;
-		*hex++ = "0123456789abcdef"[*byte >> 4];
-		*hex++ = "0123456789abcdef"[*byte & 15];
+		hex = pdx_put_hex_bytes(hex, byte, 1);
 	}
 	for (size_t size = line->packet.size;
 	     size < PADDED_SIZE && line->packet.kind != PDX_PT_BAD &&

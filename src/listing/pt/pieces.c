@@ -37,7 +37,7 @@ void pdx_pt_renew_start(struct pdx_pt_writer *writer, struct pdx_pt_line_start *
 {
 	if (!pdx_pt_start_fits(start, item)) {
 		const struct pdx_task *task = pdx_pt_writer_task(writer, item);
-		char name[16];
+		char name[PDX_NUMBER_SIZE];
 
 		start->text.used = 0;
 		if (item->machine_pid)
@@ -119,7 +119,6 @@ struct pdx_pt_text pdx_pt_make_target(struct pdx_pt_writer *writer,
 struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer,
 				    const struct pdx_resolved_address *resolved, unsigned bits)
 {
-	static const char hex[] = "0123456789abcdef";
 	struct pdx_pt_disassembly insn;
 
 	if (!pdx_pt_disassemble(resolved, bits, writer->listing->syntax, &insn))
@@ -128,9 +127,12 @@ struct pdx_pt_text pdx_pt_make_insn(struct pdx_pt_writer *writer,
 	struct pdx_out *out = pdx_pt_writer_draft(writer);
 
 	write_address(out, resolved->ip);
-	for (size_t i = 0; i < insn.length; i++)
-		pdx_out_bytes(out,
-			      (char[]){ ' ', hex[insn.bytes[i] >> 4], hex[insn.bytes[i] & 15] }, 3);
+	for (size_t i = 0; i < insn.length; i++) {
+		char byte[3] = " ";
+
+		pdx_put_hex_bytes(byte + 1, &insn.bytes[i], 1);
+		pdx_out_bytes(out, byte, sizeof(byte));
+	}
 	pad(out, out->used, PLACE_WIDTH);
 	pdx_out_string(out, "  ");
 	pdx_write_padded(out, insn.text, -DISASSEMBLY_WIDTH);

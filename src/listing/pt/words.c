@@ -145,16 +145,13 @@ bool pdx_pt_disassemble(const struct pdx_resolved_address *resolved, unsigned bi
 	disassembly->length = insn.length;
 	if (bits == 16 || !pdx_insn_format(NULL, disassembly->bytes, size, bits, resolved->ip,
 					   syntax, disassembly->text))
-		stpcpy(disassembly->text, "[unknown]");
+		stpcpy(disassembly->text, PDX_UNKNOWN);
 	return true;
 }
 
-const char *pdx_pt_thread_name(const struct pdx_task *task, char text[16])
+const char *pdx_pt_thread_name(const struct pdx_task *task, char text[PDX_NUMBER_SIZE])
 {
-	if (task->comm)
-		return task->comm;
-	if (task->tid == PDX_NO_ID)
-		return "Unknown";
-	snprintf(text, 16, ":%d", task->tid);
-	return text;
+	const char *name = pdx_task_comm(task, text);
+
+	return name ? name : "Unknown";
 }

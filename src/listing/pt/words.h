@@ -47,17 +47,7 @@ struct pdx_pt_disassembly {
 bool pdx_pt_disassemble(const struct pdx_resolved_address *resolved, unsigned bits,
 			enum pdx_syntax syntax, struct pdx_pt_disassembly *disassembly);
 
-static inline const char *pdx_symbol_name(const struct pdx_resolved_address *resolved)
-{
-	return resolved->symbol ? resolved->symbol : "[unknown]";
-}
-
-static inline const char *pdx_dso_name(const struct pdx_resolved_address *resolved)
-{
-	return resolved->binary ? resolved->binary->path : "[unknown]";
-}
-
-/* perf's name for a thread: ":TID" if no record names it. Returns a string, perhaps in text. */
-const char *pdx_pt_thread_name(const struct pdx_task *task, char text[16]);
+/* As pdx_task_comm(), with perf's name for a thread that is not known. */
+const char *pdx_pt_thread_name(const struct pdx_task *task, char text[PDX_NUMBER_SIZE]);
 
 #endif

@@ -174,7 +174,7 @@ static inline const struct pdx_task *pdx_pt_writer_task(const struct pdx_pt_writ
 size_t pdx_pt_chain_length(const struct pdx_pt_writer *writer, const struct pdx_item *item);
 uint64_t pdx_pt_chain_ip(const struct pdx_item *item, size_t index);
 
-/* For a branch in a call trace: how deep it is drawn, and the address that names it. */
+/* For a branch in a call trace: how deep it is drawn. */
 size_t pdx_pt_call_depth(const struct pdx_item *item);
 
 #endif
