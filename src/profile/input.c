@@ -270,8 +270,7 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		return PDX_OK;
 	if (!profile->entries.count && query->explain_emptiness)
 		diagnose_emptiness(input, query);
-	/* Code outside the lifted binary needs no lines, but a binary to tell that it is outside.
-	 */
+	/* Code outside the lifted binary needs no lines, but a binary to tell that. */
 	PDX_TRY(pdx_profile_diagnose_gaps(
 		profile,
 		query->details | (query->details & PDX_DETAIL_GUEST ? PDX_DETAIL_ADDRESS : 0),
@@ -281,8 +280,7 @@ static enum pdx_status complete(struct pdx_input *input, struct pdx_query *query
 		       : PDX_OK;
 }
 
-/* What naming the guest reads is counted, but not kept in the details: the view does not lack it.
- */
+/* What naming the guest reads is counted, but is no detail that the view could lack. */
 static enum pdx_status build(struct pdx_query *queries, struct pdx_recording *recording,
 			     struct pdx_error *err)
 {

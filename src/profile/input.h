@@ -36,8 +36,7 @@ enum pdx_status pdx_input_init(struct pdx_input *input, const char *path,
 			       struct pdx_error *err);
 void pdx_input_fini(struct pdx_input *input);
 
-/* Call it before a query that may name guest code. It reads no source yet. The lists are borrowed.
- */
+/* For queries that may name guest code. It reads no source yet. The lists are borrowed. */
 enum pdx_status pdx_input_expect_guests(struct pdx_input *input, const struct pdx_search *search,
 					const struct pdx_guest_search *guest,
 					struct pdx_error *err);

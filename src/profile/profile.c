@@ -39,6 +39,15 @@ struct pdx_basis pdx_profile_basis(const struct pdx_profile *profile)
 	return basis;
 }
 
+uint64_t pdx_profile_runs(const struct pdx_profile *profile)
+{
+	uint64_t runs = 0;
+
+	pdx_vec_each (capture, &profile->captures)
+		runs = pdx_saturating_add(runs, PDX_MAX(capture->runs, 1));
+	return runs;
+}
+
 const char *pdx_profile_foreign_arch(const struct pdx_profile *profile)
 {
 	const char *arch = NULL;

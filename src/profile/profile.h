@@ -42,15 +42,14 @@ enum pdx_detail {
 	PDX_DETAIL_WAITS = 1 << 13, /* see profile/query/quantities.h */
 	PDX_DETAIL_LOOPS = 1 << 14,
 	PDX_DETAIL_SIMD = 1 << 15, /* comes with PDX_DETAIL_INSN, but old saved profiles lack it */
-	PDX_DETAIL_ESTIMATE = 1 << 16, /* see PDX_ESTIMATE_EVENT */
-	PDX_DETAIL_MEMORY = 1 << 17,   /* the level and the latency in a context */
-	PDX_DETAIL_CAPTURE = 1 << 29,  /* the captures of a merged profile; see query/fold.h */
+	PDX_DETAIL_ESTIMATE = 1 << 16,	 /* see PDX_ESTIMATE_EVENT */
+	PDX_DETAIL_MEMORY = 1 << 17,	 /* the level and the latency in a context */
+	PDX_DETAIL_CAPTURE = 1 << 18,	 /* the captures of a merged profile; see query/fold.h */
+	PDX_DETAIL_REPLICATES = 1 << 19, /* an estimate adds up PDX_REPLICATES independent ones */
 
 	/* Each site's place in lifted code; and stacks in which guest functions are the frames. */
-	PDX_DETAIL_GUEST = 1 << 24,
-	PDX_DETAIL_GUEST_FRAMES = 1 << 25,
-	PDX_DETAIL_REPLICATES =
-		1 << 27, /* an estimate is the sum of PDX_REPLICATES independent ones */
+	PDX_DETAIL_GUEST = 1 << 20,
+	PDX_DETAIL_GUEST_FRAMES = 1 << 21,
 };
 
 enum { PDX_REPLICATES = 16 };
@@ -275,6 +274,9 @@ static inline uint64_t pdx_in_basis(const struct pdx_basis *basis, struct pdx_am
 {
 	return basis->weighted ? amount.weight : amount.count;
 }
+
+/* How many captures went into a profile, even if a merge dropped them or met one twice. */
+uint64_t pdx_profile_runs(const struct pdx_profile *profile);
 
 /* The architecture of its captures, if none has one that pdx decodes; else NULL. */
 const char *pdx_profile_foreign_arch(const struct pdx_profile *profile);

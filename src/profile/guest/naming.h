@@ -7,8 +7,7 @@
 #include "profile/profile.h"
 #include "recording/selection.h"
 
-/* What naming reads, and what it needs beyond that to infer executions, as it can for an x86 host.
- */
+/* What naming reads, and what else it needs to infer executions, as it can for an x86 host. */
 enum {
 	PDX_GUEST_NEEDS = PDX_DETAIL_SYMBOL | PDX_DETAIL_FRAMES,
 	PDX_EXECUTIONS_NEED = PDX_DETAIL_EDGES | PDX_DETAIL_INSN_TEXT,

@@ -196,8 +196,7 @@ static bool is_chosen(const struct pdx_query *query, const struct pdx_profile_ev
 {
 	const struct pdx_metrics *metrics = &query->grouping.metrics;
 
-	/* The edges of a trace stay with its own event, when only its time or cycles are measured.
-	 */
+	/* A trace's edges stay with its own event, even if only time or cycles are measured. */
 	bool gives_edges = query->details & PDX_DETAIL_EDGES && event->has_edges;
 
 	for (size_t i = 0; i < metrics->measure_count; i++)

@@ -1,5 +1,4 @@
-/* A class is a copy of a struct with the unneeded members cleared, so a new member is kept apart.
- */
+/* A class is a copy of a struct with unneeded members cleared, so a new member is kept apart. */
 #include "profile/query/fold.h"
 
 #include "profile/query/where.h"

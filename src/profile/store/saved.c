@@ -120,15 +120,6 @@ enum pdx_status pdx_saved_load(const struct pdx_file *file, struct pdx_query *qu
 	return PDX_OK;
 }
 
-uint64_t pdx_profile_runs(const struct pdx_profile *profile)
-{
-	uint64_t runs = 0;
-
-	pdx_vec_each (capture, &profile->captures)
-		runs = pdx_saturating_add(runs, PDX_MAX(capture->runs, 1));
-	return runs;
-}
-
 enum pdx_status pdx_saved_recall(const char *path, uint64_t *stamp, struct pdx_profile *profile,
 				 struct pdx_diagnostics *diags, struct pdx_error *err)
 {

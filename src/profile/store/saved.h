@@ -35,9 +35,6 @@ enum pdx_status pdx_saved_open(struct pdx_file *file, const char *path,
 enum pdx_status pdx_saved_load(const struct pdx_file *file, struct pdx_query *query,
 			       struct pdx_error *err);
 
-/* How many captures went into a profile, even if a merge dropped them or met one twice. */
-uint64_t pdx_profile_runs(const struct pdx_profile *profile);
-
 /* Saves the profile of one capture, which holds every detail, and the warnings among diags. */
 enum pdx_status pdx_saved_write(const struct pdx_profile *profile,
 				const struct pdx_diagnostics *diags, uint64_t stamp,

@@ -152,7 +152,9 @@ static const struct pdx_saved_column site_columns[] = {
 };
 #undef OWNER
 
-_Static_assert(PDX_COUNT(site_columns) <= PDX_SAVED_MOST_COLUMNS, "the widest table must fit");
+_Static_assert(PDX_COUNT(capture_columns) <= PDX_SAVED_MOST_COLUMNS &&
+		       PDX_COUNT(site_columns) <= PDX_SAVED_MOST_COLUMNS,
+	       "the widest tables must fit");
 
 #define OWNER struct pdx_entry
 static const struct pdx_saved_column entry_columns[] = {
