@@ -1,7 +1,6 @@
 /* What was recorded, and where. */
 #include "analysis/overview/parts.h"
 #include "output/real.h"
-#include "profile/store/saved.h"
 
 struct seen_id {
 	struct id_key {

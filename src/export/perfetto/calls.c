@@ -1,7 +1,5 @@
 #include "export/perfetto/calls.h"
 
-#include "listing/pt/words.h"
-
 struct pdx_sliced_function {
 	struct pdx_resolved_address resolved; /* only its binary and symbol */
 	struct pdx_perfetto_label label;      /* zero until it is drawn */
