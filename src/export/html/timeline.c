@@ -250,10 +250,6 @@ enum pdx_status pdx_html_add_timeline(struct pdx_html_data *data, struct pdx_err
 			return PDX_OK;
 		if (data->event->traced && !data->recording->trace.config.timed)
 			return leave_out(data, timeless);
-		if (data->event->traced && data->why_no_stacks)
-			return leave_out(data,
-					 "this trace is too long to walk in time order quickly; "
-					 "perf record --switch-events makes that needless");
 		lanes.source = data->event->traced ? PDX_ACTIVITY_TRACED
 						   : (int32_t)data->event->recorded->index;
 		PDX_TRY(find_counted_threads(&lanes, err));

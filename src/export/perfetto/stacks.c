@@ -1,6 +1,6 @@
 #include "export/perfetto/stacks.h"
 
-#include "output/table.h"
+#include "profile/query/flames.h"
 
 struct sent_mapping {
 	struct {
@@ -86,8 +86,7 @@ static bool push_frame(struct pdx_perfetto_stacks *stacks, uint32_t session,
 	return resolved && send_frame(stacks, &wanted, number, resolved);
 }
 
-/* Stands for the callers at which unwinding stopped. No other frame without a binary has an
- * address. */
+/* For the callers that unwinding did not reach. No other frame without a binary has an address. */
 static bool push_cut(struct pdx_perfetto_stacks *stacks, uint32_t session)
 {
 	struct sent_frame cut = { { 1, session, PDX_NO_BINARY } };
@@ -96,7 +95,7 @@ static bool push_cut(struct pdx_perfetto_stacks *stacks, uint32_t session)
 
 	return number && pdx_vec_push(&stacks->chain, number) &&
 	       (!added || send_frame(stacks, &cut, number,
-				     &(struct pdx_resolved_address){ .symbol = "[cut]" }));
+				     &(struct pdx_resolved_address){ .symbol = PDX_CUT_FRAME }));
 }
 
 uint32_t pdx_perfetto_stack_of(struct pdx_perfetto_stacks *stacks, uint32_t session,

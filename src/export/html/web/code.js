@@ -3,7 +3,7 @@ import { percent, shortName } from "../../../output/web/text.js";
 import { callCards } from "./calls.js";
 import { leftOut, stackChart, tableCard } from "./charts.js";
 import { KINDS, UNKNOWN, baseName, counted, functionsCalled, profileRows, report, rowsOf } from "./data.js";
-import { sectionNamed, shellWord, sumOf } from "./data.js";
+import { hasValues, sectionNamed, shellWord, sumOf } from "./data.js";
 import { LONGEST_TITLE, addressOf, card, choices, element, lead, nameLead, namedTarget, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
@@ -16,14 +16,6 @@ const METRICS = {
 	timed_functions: "By time or cycles", called_functions: "By calls", ipc: "By instructions per cycle",
 	estimated_functions: "By estimated executions",
 };
-
-/**
- * @param {Row} row
- * @param {Row} wanted
- */
-function hasValues(row, wanted) {
-	return Object.entries(wanted).every(([name, value]) => String(row[name]) === String(value));
-}
 
 /**
  * @param {Row[]} rows

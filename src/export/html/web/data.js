@@ -41,7 +41,13 @@ import { grouped } from "../../../output/web/text.js";
  * @property {string[]} captions
  * @property {PackedTable} frames
  *
- * @typedef {{name: string, tid: number, total: number, bins: number[]}} Lane
+ * @typedef {object} Lane
+ * @property {string} name
+ * @property {number} tid
+ * @property {number} total
+ * @property {number[]} bins
+ * @property {number[]} unknown The percentage of each bin for which the switches do not tell whether the
+ * thread ran. It ends with the last that is not 0.
  *
  * @typedef {object} Timeline
  * @property {"switches" | "samples" | "trace"} origin From switches, bins hold percentages.
@@ -120,6 +126,19 @@ export function profileRows(name) {
 	const { tables, count, weight } = report.profile;
 	return rowsOf(tables[name],
 		(row) => weight && "weight" in row ? Number(row.weight) / weight : Number(row.count) / count);
+}
+
+/**
+ * @param {Row} row
+ * @param {Row} wanted
+ */
+export function hasValues(row, wanted) {
+	return Object.entries(wanted).every(([name, value]) => String(row[name]) === String(value));
+}
+
+/** @type {(address: Cell, dso: Cell) => Row | undefined} */
+export function instructionAt(address, dso) {
+	return profileRows("code").find((row) => row.address === address && row.dso === dso);
 }
 
 /** @param {Cell} name With or without parameters. */

@@ -1,7 +1,7 @@
 // Lifted code: from a kind, a mnemonic or a function to guest addresses, and on to their host code.
 import { grouped, percent } from "../../../output/web/text.js";
 import { leftOut } from "./charts.js";
-import { UNKNOWN, counted, profileRows, report, rowsOf, sectionNamed, sumOf } from "./data.js";
+import { UNKNOWN, counted, hasValues, instructionAt, profileRows, report, rowsOf, sectionNamed, sumOf } from "./data.js";
 import { addressOf, card, element, lead, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
@@ -38,7 +38,7 @@ function guestRows(name) {
  * @param {string} list
  */
 function guestRowsWith(wanted, list) {
-	return guestRows(list).filter((row) => Object.entries(wanted).every(([key, value]) => row[key] === value));
+	return guestRows(list).filter((row) => hasValues(row, wanted));
 }
 
 /**
@@ -75,7 +75,7 @@ function guestTarget(row, key, value) {
 function guestTable({ name: list, table }, rows, hidden = []) {
 	const key = GUEST_NAMES[list];
 	const columns = table.columns
-		.filter(({ name }) => !["kind", "mnemonic", ...hidden].includes(name) && rows.some((row) => row[name] !== null))
+		.filter(({ name }) => !["kind", "mnemonic", ...hidden].includes(name))
 		.map((column) => column.name === "name" ? { ...column, heading: key } : column);
 	return sortableTable(columns, rows, {
 		page: 15,
@@ -147,7 +147,7 @@ export function guestsView(query) {
  * @param {string} name
  */
 function hostTarget({ address, dso }, name) {
-	const code = name === "address" && profileRows("code").find((row) => row.address === address && row.dso === dso);
+	const code = name === "address" && instructionAt(address, dso);
 	return code ? targetOf(code, "function", { address, all: 1 }) : null;
 }
 
@@ -161,7 +161,6 @@ export function guestView({ address = "", function: within = "" }) {
 	const rows = hosts ? rowsOf(hosts, (host) => Number(host.count) / Number(count))
 		.filter(({ guest }) => guest === index) : [];
 	const instruction = (row ?? call)?.instruction;
-	const helper = rows.some((host) => host.helper) ? ["helper"] : [];
 	const copies = rows.some((host) => host.symbol !== rows[0].symbol) ? ["symbol"] : [];
 	const cut = row ? sumOf(rows, "count") < Number(row.count)
 		: guestRows("addresses").length < Number(guestList("addresses")?.table.rowCount);
@@ -169,7 +168,7 @@ export function guestView({ address = "", function: within = "" }) {
 		lead(instruction ? `${address}: ${instruction}` : String(address), `In ${within}. `,
 			row && guestCost(row, byBlock ? " of the block" : ""), backToLifted()),
 		card("Host instructions", "",
-			rows.length > 0 && sortableTable(costColumns("address", "insn", ...helper, ...copies), rows,
+			rows.length > 0 && sortableTable(costColumns("address", "insn", "helper", ...copies), rows,
 				{ order: "address", page: 200, target: hostTarget }),
 			cut ? element("p", { class: "shortfall" },
 				"This file leaves out host instructions here. See all with ",

@@ -1,6 +1,6 @@
 // The hottest loops, and how far they are vectorised.
 import { leftOut } from "./charts.js";
-import { baseName, profileRows, report, rowsOf } from "./data.js";
+import { baseName, instructionAt, report, rowsOf } from "./data.js";
 import { card, lead, targetOf, targetOfName } from "./dom.js";
 import { sortableTable } from "./table.js";
 
@@ -25,7 +25,7 @@ function arithmeticOf({ simd, width, element: type }) {
  */
 function loopTarget({ address, dso, symbol }, name) {
 	if (name !== "symbol" && name !== "place") return null;
-	const code = profileRows("code").find((row) => row.address === address && row.dso === dso);
+	const code = instructionAt(address, dso);
 	if (name === "symbol") return code ? targetOf(code, "function") : targetOfName(symbol);
 	return code ? targetOf(code, "function", { address, all: 1 }) : null;
 }
@@ -36,10 +36,9 @@ function loopTarget({ address, dso, symbol }, name) {
  * @param {import("./table.js").TableOptions} options
  */
 export function loopsCard(title, table, options = {}) {
-	const rows = rowsOf(table).map((loop) => ({ ...loop, trips: loop.trips, arithmetic: arithmeticOf(loop),
+	const rows = rowsOf(table).map((loop) => ({ ...loop, arithmetic: arithmeticOf(loop),
 		place: typeof loop.line === "number" ? `${baseName(loop.file)}:${loop.line}` : loop.address }));
-	const columns = LOOP_COLUMNS.filter(({ name }) => name !== "trips" || rows.some(({ trips }) => trips !== null));
-	return card(title, "", sortableTable(columns, rows, { ...options, target: loopTarget }),
+	return card(title, "", sortableTable(LOOP_COLUMNS, rows, { ...options, target: loopTarget }),
 		leftOut(table, "pdx loops"));
 }
 

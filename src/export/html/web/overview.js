@@ -103,9 +103,8 @@ function profileCards(profile, about) {
 
 /** @param {import("./data.js").PackedTable} steps */
 function stepTable(steps) {
-	const rows = rowsOf(steps);
-	const measured = steps.columns.filter(({ name }) => rows.some((row) => row[name] !== null));
-	return element("details", {}, element("summary", {}, "As a table, in MiB/s"), sortableTable(measured, rows));
+	return element("details", {}, element("summary", {}, "As a table, in MiB/s"),
+		sortableTable(steps.columns, rowsOf(steps)));
 }
 
 /** Without a profile: the reports of bandwidth and communication. */

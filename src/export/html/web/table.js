@@ -168,12 +168,13 @@ class Table {
 }
 
 /**
- * @param {Column[]} columns
+ * @param {Column[]} columns Those that are empty in every row are not shown.
  * @param {Row[]} rows
  * @param {TableOptions} options
  */
 export function sortableTable(columns, rows, options = {}) {
-	const table = new Table(columns, rows, options);
+	const filled = columns.filter(({ name }) => !rows.length || rows.some((row) => (row[name] ?? "") !== ""));
+	const table = new Table(filled, rows, options);
 	const long = rows.length > Math.min(options.page ?? Infinity, 20);
 	const search = searchBox("Search rows", table.state.words, (words) => {
 		table.state.words = words;

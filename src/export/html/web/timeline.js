@@ -13,20 +13,13 @@ const ORIGINS = {
 };
 
 /**
- * The percentage of each bin for which the switches do not tell whether the thread ran. It ends
- * with the last that is not 0.
- * @param {import("./data.js").Lane & {unknown?: number[]}} lane
- */
-const unknownOf = (lane) => lane.unknown ?? [];
-
-/**
  * @param {import("./data.js").Lane} lane
  * @param {number} full
  * @param {string} colour
  */
 function laneShape(lane, full, colour) {
 	const { bins } = lane;
-	const doubts = unknownOf(lane).map((value, i) => Math.min(full, value + bins[i]));
+	const doubts = lane.unknown.map((value, i) => Math.min(full, value + bins[i]));
 	/** @type {(values: number[], style: string) => Element} */
 	const area = (values, style) => {
 		const steps = values.map((value) =>
@@ -41,13 +34,13 @@ function laneShape(lane, full, colour) {
 
 /** @param {import("./data.js").Lane} lane */
 function timeOnCpu(lane) {
-	if (!unknownOf(lane).length) return duration(lane.total);
+	if (!lane.unknown.length) return duration(lane.total);
 	return lane.total ? `≥ ${duration(lane.total)}` : "unknown";
 }
 
 /** @type {(lane: import("./data.js").Lane, bin: number) => string} */
 function shareOnCpu(lane, bin) {
-	const [known, unknown] = [lane.bins[bin], unknownOf(lane)[bin]];
+	const [known, unknown] = [lane.bins[bin], lane.unknown[bin]];
 	if (!unknown) return `on a CPU for ${known}% of the step`;
 	return known ? `on a CPU for ${known}% of the step, and unknown for ${unknown}%`
 		: `unknown for ${unknown}% of the step`;
@@ -157,7 +150,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 	grid.addEventListener("focus", () => point(lane, bin));
 	return card("Timeline", "",
 		element("p", { class: "dim" }, `${ORIGINS[origin]}. Each step is ${duration(step)}.`,
-			lanes.some((each) => unknownOf(each).length) &&
+			lanes.some((each) => each.unknown.length) &&
 				" What is shaded is unknown: the switches around it do not pair up.",
 			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),
 		element("div", { class: "tools" }, button("Zoom in", () => zoom(2)), button("Zoom out", () => zoom(1 / 2)),
