@@ -16,6 +16,12 @@ export function pdx(...words) {
 		{ encoding: "utf8", maxBuffer: 1 << 28, stdio: ["ignore", "pipe", "pipe"] });
 }
 
+/** Runs a command that a page suggests, as a reader would paste it. */
+export function paste(command) {
+	return execFileSync("sh", ["-c", command], { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"],
+		env: { ...process.env, PATH: `${resolve(process.env.PDX_BUILD ?? "build")}:${process.env.PATH}` } });
+}
+
 export function makeReport(...words) {
 	const path = join(mkdtempSync(join(scratch, "report-")), "report.html");
 	pdx("analyze", "--format", "html", "-o", path, ...words);

@@ -1,10 +1,14 @@
 // What the report shares with pdx calls, pdx loops and other metrics.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
-import { pdx } from "./browser.js";
+import { paste, pdx } from "./browser.js";
 import { FRACTAL, RIPPLE, card, follow, frame, grouped, json, link, openTab, rowsOf } from "./reader.js";
-import { samplesUnder, sum, twoDecimals, useBrowser, withReport } from "./reader.js";
+import { TRACES, columnOf, leave, numberIn, samplesUnder, shown, sum, twoDecimals, useBrowser, withReport } from "./reader.js";
 import { writeWaits } from "./waits.js";
+
+const MULTI = ["--symfs", join(TRACES, "symfs"), join(TRACES, "multi.data")];
 
 describe("other metrics", () => {
 	useBrowser();
@@ -59,8 +63,40 @@ describe("other metrics", () => {
 		const table = card(page, "The slowest calls");
 		assert.match(await table.innerText(), RegExp(`Of ${durations.calls} outermost calls`));
 		assert.deepEqual(await rowsOf(table, "listed by"),
-			slowest.slice(0, 10).map(({ command }) => [command.replace(/ --symfs.*/, "")]));
+			slowest.slice(0, 10).map(({ command }) => [command]));
+		await follow(page, card(page, "Callers").getByRole("link").first());
+		const caller = await page.locator("h1").innerText();
+		assert.match(await table.innerText(), /times only the calls of step_wave/);
+		assert.match(paste(await table.locator(".command").innerText()), RegExp(`${caller}\\n[^]*The slowest calls`));
 	}));
+
+	for (const [name, words, functions, skip] of [["a trace", RIPPLE, 5, false],
+		["a trace with tail calls", MULTI, 8, !existsSync(MULTI[2])]]) {
+		if (skip) console.log(`*** SKIPPED: the calls in ${name} ***`);
+		test(`the calls in ${name} are those of pdx calls`, { skip }, () => withReport(words, async (page) => {
+			let tailCalls = 0;
+			for (const { symbol } of json("mix", "--by", "symbol", ...words).rows.slice(0, functions)) {
+				const { callers, callees, function: { calls } } = json("calls", symbol, ...words);
+				await leave(page, () => page.evaluate((to) => { location.hash = `calls?symbol=${to}`; }, symbol));
+				assert.ok((await card(page, "With its callees").innerText()).includes(`over ${grouped(calls)} call`));
+				for (const [title, rows] of [["Callers", callers], ["Callees", callees]].filter(([, all]) => all.length)) {
+					assert.deepEqual((await rowsOf(card(page, title), "symbol", "instructions", "calls")).sort(),
+						rows.map((row) => [row.symbol, grouped(row.count), grouped(row.calls)]).sort());
+					const tails = sum(rows.map((row) => row.tail_calls));
+					if (tails) assert.equal(sum((await columnOf(card(page, title), "tail calls")).map(numberIn)), tails);
+					tailCalls += tails;
+				}
+			}
+			assert.ok(words === RIPPLE || tailCalls > 0);
+		}));
+	}
+
+	test("a filter by code leaves the calls uncounted", () =>
+		withReport([...RIPPLE, "--symbols", "step_wave"], async (page) => {
+			await follow(page, link(card(page, "Hot functions"), "step_wave"));
+			assert.match(await card(page, "Callers").innerText(), /instructions/);
+			assert.doesNotMatch(await shown(page), /\bcalls?\b/);
+		}));
 
 	test("time off the CPU", () => withReport(writeWaits(), async (page) => {
 		await openTab(page, "Threads");

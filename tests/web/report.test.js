@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { pdx, scratch } from "./browser.js";
+import { paste, pdx, scratch } from "./browser.js";
 import { HOSTILE, writeHostileCapture } from "./hostile.js";
 import { writeRuntimeCalls } from "./lifted.js";
 import { FRACTAL, GAME, RIPPLE, TRACES, card, columnOf, expected, follow, frame, grouped, json } from "./reader.js";
@@ -224,7 +224,8 @@ describe("the HTML report", () => {
 			assert.deepEqual((await columnOf(flows, "bytes")).map(numberIn).sort(),
 				lines.map((line) => Number(line.split(",").pop())).sort());
 			assert.equal(await flows.locator(".flows path").count(), lines.length);
-			assert.match(await flows.innerText(), /Grouped by function, over all threads, as by pdx comm --groupby s/);
+			assert.match(await flows.innerText(), /Grouped by function, over all threads, as by\s+pdx comm --groupby s/);
+			assert.deepEqual(paste(await flows.locator(".command").innerText()).trim().split("\n"), lines);
 		});
 	});
 
@@ -277,6 +278,29 @@ describe("the HTML report", () => {
 		assert.doesNotMatch(texts.Overview, /x86-64-v1/);
 	}));
 
+	test("a suggested command shows the rows that were cut, under the same filter", () => {
+		const words = [...GAME, "--where", "function=sub_*"];
+		return withReport([...words, "--top", "1"], async (page) => {
+			for (const [tab, title, names] of [
+				["Mix", "Instructions, with counts", json("mix", ...words).rows.map((row) => row.mnemonic)],
+				["Lifted", "Hot guest addresses", json("lifted", "--top", "0", ...words).addresses.map((row) => row.name)],
+			]) {
+				await openTab(page, tab);
+				const text = paste(await card(page, title).locator(".command").innerText());
+				assert.ok(names.length > 25, title);
+				for (const name of names) assert.ok(text.includes(name), name);
+			}
+			await follow(page, card(page, "Kinds of guest instruction").locator("tbody").getByRole("link").first()
+				.or(card(page, "Hot guest functions").locator("tbody").getByRole("link")).first());
+			assert.match(paste(await card(page, "Guest addresses").locator(".command").innerText()), /0x0040/);
+			await visitTabs(page, async () => {
+				for (const command of new Set(await page.locator(".command").allInnerTexts())) {
+					assert.doesNotMatch(paste(command), /mix_sound/, command);
+				}
+			});
+		});
+	});
+
 	test("a nameless function has a page with its code", () => {
 		const root = join(scratch, "stripped");
 		cpSync(RIPPLE[1], root, { recursive: true });
@@ -289,6 +313,7 @@ describe("the HTML report", () => {
 			assert.equal(await page.locator("h1").innerText(), hottest.function);
 			assert.equal(sum((await columnOf(card(page, "Instructions"), "instructions")).map(numberIn)),
 				hottest.count);
+			assert.match(paste(await card(page, "With its callees").locator(".command").innerText()), /Callers/);
 		});
 	});
 
@@ -341,7 +366,7 @@ describe("the HTML report", () => {
 				assert.equal(sum([missing, ...await columnOf(code, "instructions")].map(numberIn)), numberIn(count));
 				if (missing === "0") return;
 				const word = /^[\w.@]+$/.test(symbol) ? symbol : `'${symbol}'`;
-				assert.equal(await code.locator(".shortfall code").innerText(), `pdx annotate ${word}`);
+				assert.ok((await code.locator(".command").innerText()).startsWith(`pdx annotate ${word} --symfs `));
 			});
 		});
 	}

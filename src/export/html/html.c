@@ -2,6 +2,7 @@
 
 #include "analysis/bandwidth/tables.h"
 #include "export/html/parts.h"
+#include "output/escape.h"
 
 enum {
 	MOST_PLOT_STEPS = 4000,
@@ -137,6 +138,7 @@ static enum pdx_status add_all(struct pdx_html_data *data, const struct pdx_plot
 	pdx_json_object(json, NULL);
 	pdx_json_string(json, "version", PDX_VERSION);
 	pdx_json_string(json, "input", data->overview.input);
+	pdx_json_string(json, "arguments", data->arguments);
 	add_trust(data);
 	PDX_TRY(add_sections(data, err));
 	if (plot->steps.count)
@@ -164,6 +166,18 @@ static enum pdx_status add_all(struct pdx_html_data *data, const struct pdx_plot
 	pdx_json_end_array(json);
 	pdx_json_end_object(json);
 	return data->text_list.failure ? pdx_fail_memory(err) : PDX_OK;
+}
+
+const char *pdx_html_input_word(struct pdx_html_data *data, const char *before)
+{
+	PDX_CLEANUP(pdx_out_fini) struct pdx_out word = pdx_out_to_memory();
+
+	pdx_out_printf(&word, "%s%s", before, *data->overview.input == '-' ? "./" : "");
+	pdx_write_shell_word(&word, data->overview.input);
+
+	const char *text = pdx_out_text(&word);
+
+	return text ? pdx_arena_string(&data->arena, text) : NULL;
 }
 
 static void data_init(struct pdx_html_data *data)
@@ -206,9 +220,15 @@ enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, 
 {
 	PDX_CLEANUP(data_fini)
 	struct pdx_html_data data = { .request = request, .recording = request->input->recording };
+	const struct pdx_overview_arguments *given = &request->arguments;
 	struct pdx_overview_request built = *request;
 
 	data_init(&data);
+	data.arguments = given->common ? pdx_arena_printf(&data.arena, "%s%s%s", given->event,
+							  given->of_views, given->common)
+				       : "";
+	if (!data.arguments)
+		return pdx_fail_memory(err);
 	PDX_TRY(pdx_html_count(&data, err));
 	built.lifted_hosts = true;
 	built.lifted_trace_stacks = !data.why_no_stacks;
@@ -216,6 +236,20 @@ enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, 
 	if (data.event && data.recording)
 		PDX_TRY(pdx_html_count_times(&data, err));
 	return write_page(&data, out, err);
+}
+
+/* The overview of a profile does this itself. */
+static enum pdx_status complete_commands(struct pdx_html_data *data, struct pdx_error *err)
+{
+	const char *text = data->arguments = pdx_html_input_word(data, " ");
+
+	if (!text)
+		return pdx_fail_memory(err);
+	pdx_vec_each (section, &data->overview.sections)
+		if (section->command && !(section->command = pdx_arena_printf(
+						  &data->arena, "%s%s", section->command, text)))
+			return pdx_fail_memory(err);
+	return PDX_OK;
 }
 
 enum pdx_status pdx_html_of_memory(struct pdx_memory_request request, struct pdx_out *out,
@@ -226,5 +260,6 @@ enum pdx_status pdx_html_of_memory(struct pdx_memory_request request, struct pdx
 	data_init(&data);
 	request.plot = &data.plot;
 	PDX_TRY(pdx_overview_of_memory(&data.overview, &request, err));
+	PDX_TRY(complete_commands(&data, err));
 	return write_page(&data, out, err);
 }

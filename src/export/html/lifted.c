@@ -89,7 +89,6 @@ static enum pdx_status add_list(struct pdx_html_data *data, const struct part *p
 	pdx_json_string(json, "name", part->name);
 	pdx_json_string(json, "title", part->title);
 	pdx_json_string(json, "summary", part->summary);
-	pdx_json_string(json, "command", "pdx lifted --top 0");
 	PDX_TRY(pdx_html_add_table(data, "table", &wanted, err));
 	pdx_json_end_object(json);
 	return PDX_OK;

@@ -19,13 +19,14 @@ enum {
 	PDX_HTML_STACK_BYTES = 600 * 1000,
 	PDX_HTML_FLAME_BYTES = 100 * 1000,  /* for each of the two without call stacks */
 	PDX_HTML_METRIC_BYTES = 200 * 1000, /* for the stacks of each further metric */
-	PDX_HTML_CALL_BYTES = 250 * 1000,
+	PDX_HTML_CALL_BYTES = 300 * 1000,
 	PDX_HTML_LOOP_BYTES = 80 * 1000,
 };
 
 struct pdx_html_data {
 	struct pdx_overview overview;
 	struct pdx_plot plot;
+	const char *arguments; /* for a suggested command; each word follows a space */
 
 	/* These are for the overview of a profile. */
 	const struct pdx_overview_request *request;
@@ -49,6 +50,13 @@ struct pdx_html_data {
 	struct pdx_arena arena;
 };
 
+static inline bool pdx_html_is_of_some_code(const struct pdx_html_data *data)
+{
+	const struct pdx_filter *filter = &data->request->query->filter;
+
+	return filter->where.count || pdx_filter_has_code(filter);
+}
+
 struct pdx_html_table {
 	const struct pdx_table *table;
 	const char *title; /* for saying what was left out */
@@ -66,13 +74,16 @@ enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
 /* Adds a sentence to the page's list of what it leaves out. */
 PDX_PRINTF(2, 3) void pdx_html_omit(struct pdx_html_data *data, const char *format, ...);
 
+/* The input's path for a shell, after some text. NULL if memory ran out. */
+const char *pdx_html_input_word(struct pdx_html_data *data, const char *before);
+
 /* Runs the request's query, and counts call stacks and activity with it. */
 enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err);
 
 /* Needs an event and a recording. */
 enum pdx_status pdx_html_count_times(struct pdx_html_data *data, struct pdx_error *err);
 
-/* Writes its member only if calls were timed. */
+/* Writes its member only if calls can be timed. */
 enum pdx_status pdx_html_add_durations(struct pdx_html_data *data, struct pdx_error *err);
 
 /* These write one member each, and need an event. */

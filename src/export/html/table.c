@@ -18,8 +18,9 @@ struct table_writer {
 	struct pdx_html_data *data;
 	const struct pdx_html_table *wanted;
 	enum pdx_cell_type types[MOST_COLUMNS];
-	size_t columns, written, end;
-	uint64_t counted; /* the sum of the column "count" in the rows written */
+	bool dropped[MOST_COLUMNS]; /* the page works these out */
+	size_t columns, count_column, written, end;
+	uint64_t counted; /* in the rows written of a table of the profile */
 	struct pdx_map uses;
 };
 
@@ -69,19 +70,6 @@ static enum pdx_cell_type type_of_column(const struct pdx_table *table, size_t c
 	return PDX_CELL_TEXT;
 }
 
-static bool is_named(const struct table_writer *writer, size_t column, const char *name)
-{
-	return pdx_equal(writer->wanted->table->columns.items[column].name, name);
-}
-
-static bool is_written(const struct table_writer *writer, size_t column)
-{
-	if (!writer->wanted->of_profile)
-		return true;
-	return writer->types[column] != PDX_CELL_SHARE &&
-	       !(writer->data->event->traced && is_named(writer, column, "weight"));
-}
-
 static void write_columns(struct table_writer *writer)
 {
 	static const char *const names[] = {
@@ -97,7 +85,13 @@ static void write_columns(struct table_writer *writer)
 		const struct pdx_column *column = &table->columns.items[i];
 
 		writer->types[i] = type_of_column(table, i);
-		if (!is_written(writer, i))
+		writer->dropped[i] =
+			writer->wanted->of_profile &&
+			(writer->types[i] == PDX_CELL_SHARE ||
+			 (writer->data->event->traced && pdx_equal(column->name, "weight")));
+		if (pdx_equal(column->name, "count"))
+			writer->count_column = i;
+		if (writer->dropped[i])
 			continue;
 		pdx_json_object(json, NULL);
 		pdx_json_string(json, "name", column->name);
@@ -121,11 +115,11 @@ static enum pdx_status write_row(struct table_writer *writer, const struct pdx_c
 		if (writer->types[i] == PDX_CELL_TEXT && cells[i].type == PDX_CELL_TEXT &&
 		    cells[i].text)
 			PDX_TRY(write_text(writer->data, cells[i].text, err));
-		else if (is_written(writer, i))
+		else if (!writer->dropped[i])
 			pdx_json_cell(json, NULL, &cells[i]);
-		if (cells[i].type == PDX_CELL_COUNT && is_named(writer, i, "count"))
-			writer->counted += cells[i].count;
 	}
+	if (writer->wanted->of_profile)
+		writer->counted += cells[writer->count_column].count;
 	pdx_json_end_array(json);
 	writer->written++;
 	return PDX_OK;

@@ -198,7 +198,6 @@ static void write_lane(const struct lanes *lanes, const struct thread *thread)
 
 static void write_lanes(const struct lanes *lanes)
 {
-	const struct pdx_filter *filter = &lanes->selector.filter;
 	struct pdx_html_data *data = lanes->data;
 	struct pdx_json *json = &data->json;
 
@@ -213,7 +212,7 @@ static void write_lanes(const struct lanes *lanes)
 	pdx_map_each (struct thread, thread, &lanes->threads)
 		write_lane(lanes, thread);
 	pdx_json_end_array(json);
-	pdx_json_bool(json, "allCode", pdx_filter_has_code(filter) || filter->where.count);
+	pdx_json_bool(json, "allCode", pdx_html_is_of_some_code(data));
 	pdx_json_end_object(json);
 	if (lanes->thread_count > MOST_LANES)
 		pdx_html_omit(data, "Timeline: the %s least busy of %s threads.",

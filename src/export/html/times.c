@@ -22,10 +22,9 @@ static bool has_waits(const struct pdx_html_data *data)
 static enum pdx_status choose_function(struct pdx_html_data *data, struct pdx_error *err)
 {
 	PDX_CLEANUP(pdx_groups_fini) struct pdx_groups groups = { 0 };
-	const struct pdx_filter *filter = &data->times.filter;
 
-	/* These act on the finished profile, which has no single calls. */
-	if (filter->where.count || pdx_filter_has_code(filter))
+	/* Such filters act on the finished profile, which has no single calls. */
+	if (pdx_html_is_of_some_code(data))
 		return PDX_OK;
 	PDX_TRY(pdx_profile_group_by(data->profile, "symbol", &groups, err));
 	pdx_vec_each (row, &groups.rows)
@@ -59,14 +58,27 @@ enum pdx_status pdx_html_count_times(struct pdx_html_data *data, struct pdx_erro
 	return status;
 }
 
+/* The command that lists a call has its own --tid and --time, which the user's would widen. */
+static const char *listing_arguments(struct pdx_html_data *data)
+{
+	const struct pdx_filter *filter = &data->times.filter;
+	const char *common = data->request->arguments.common;
+
+	return common && !filter->tids.list.count && !pdx_filter_has_time(filter)
+		       ? common
+		       : pdx_html_input_word(data, " -i ");
+}
+
 enum pdx_status pdx_html_add_durations(struct pdx_html_data *data, struct pdx_error *err)
 {
 	const struct pdx_calls_request request = { .symbol = data->times.timed_function,
-						   .input_arguments = "",
+						   .input_arguments = listing_arguments(data),
 						   .top = SLOWEST_CALLS };
 	const struct pdx_calls_view view = { .request = &request, .profile = &data->times.profile };
 
-	if (!data->has_time || !view.profile->durations.calls)
+	if (!request.input_arguments)
+		return pdx_fail_memory(err);
+	if (!data->has_time || !view.profile->durations.timed)
 		return PDX_OK;
 	pdx_json_object(&data->json, "timed");
 	pdx_json_string(&data->json, "symbol", request.symbol);

@@ -1,7 +1,7 @@
 // The overview's sections as bar charts and as tables.
 import { grouped, percent } from "../../../output/web/text.js";
-import { UNKNOWN, baseName, counted, rowsOf, sumOf } from "./data.js";
-import { SERIES, bar, card, colourOf, element, nameNode, targetOf } from "./dom.js";
+import { UNKNOWN, baseName, counted, rowsOf, suggested, sumOf } from "./data.js";
+import { SERIES, bar, card, colourOf, commandNode, element, nameNode, targetOf } from "./dom.js";
 import { sortableTable } from "./table.js";
 
 const LONGEST_BAR_NAME = 28;
@@ -93,12 +93,12 @@ export function chartCard(section, width, most) {
 /**
  * Says that rows are missing, and how to get them.
  * @param {import("./data.js").PackedTable} table
- * @param {string | null} command
+ * @param {string | null} [command] That lists the first rows.
  */
 export function leftOut({ rows, rowCount }, command) {
 	return rows.length < rowCount && element("p", { class: "more" },
-		`This file leaves out ${counted(rowCount - rows.length, "smaller row")}. `,
-		command && element("span", {}, "See them with ", element("code", {}, command), "."));
+		`This file leaves out ${counted(rowCount - rows.length, "smaller row")}.`,
+		...command ? [" See all with", commandNode(`${command} --top 0`)] : []);
 }
 
 /**
@@ -112,5 +112,6 @@ export function tableCard({ title, summary, command, table }, width = "", option
 	const others = table.columns.filter((c) => !first.includes(c) && c.name !== "weight");
 	return card(title, width, summary && element("p", { class: "dim" }, summary), chart,
 		table.rows.length > 0 && sortableTable([...first, ...others], rowsOf(table), options),
-		leftOut(table, command));
+		// pdx events lists single switches, and no threads.
+		leftOut(table, command?.startsWith("pdx events") ? suggested("analyze") : command));
 }

@@ -3,8 +3,9 @@ import { percent, shortName } from "../../../output/web/text.js";
 import { callCards } from "./calls.js";
 import { leftOut, stackChart, tableCard } from "./charts.js";
 import { KINDS, UNKNOWN, baseName, counted, functionsCalled, profileRows, report, rowsOf } from "./data.js";
-import { hasValues, sectionNamed, shellWord, sumOf } from "./data.js";
-import { LONGEST_TITLE, addressOf, card, choices, element, lead, nameLead, namedTarget, targetOf } from "./dom.js";
+import { hasValues, sectionNamed, suggested, sumOf } from "./data.js";
+import { LONGEST_TITLE, addressOf, card, choices, commandNode, element, lead, nameLead } from "./dom.js";
+import { namedTarget, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
 /** @typedef {import("./data.js").Row} Row */
@@ -37,6 +38,12 @@ function totalOfKind(kind, wanted) {
 	return section && rowsOf(section.table).find((row) => hasValues(row, wanted));
 }
 
+/** @type {(keys: string, wanted: Row) => string} */
+function mixOf(keys, wanted) {
+	const conditions = Object.entries(wanted).flatMap(([key, value]) => ["--where", `${key}=${value}`]);
+	return suggested("mix", "--by", keys, ...conditions, "--top", 0);
+}
+
 /**
  * Says how far the rows fall short of the whole, if they do or may.
  * @param {string} table Of the profile, which the rows come from.
@@ -50,7 +57,7 @@ function shortfall(table, rows, whole, command) {
 	return element("p", { class: "shortfall" },
 		missing ? `This file leaves out small rows with ${counted(missing)}`
 			: "This file may leave out small rows",
-		" here. See all with ", element("code", {}, command), ".");
+		" here. See all with", commandNode(command));
 }
 
 /** @param {import("./data.js").Cell} by The name of a section, if not by the profile's own counts. */
@@ -66,7 +73,7 @@ function rankingView(by) {
 			choices([[own, addressOf("functions")], ...links], label)),
 		section ? tableCard(section, "", { target: namedTarget })
 			: card("Functions", "", sortableTable(costColumns("function", "dso"), profileRows("functions")),
-				table && leftOut(table, "pdx mix --by function,dso")),
+				table && leftOut(table, suggested("mix", "--by", "function,dso"))),
 	];
 }
 
@@ -88,7 +95,7 @@ export function functionsView(query) {
 		lead(`Functions that use ${query[kind]}${kind === "simd" ? " instructions" : ""}`,
 			whole && `${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all. `,
 			element("a", { href: addressOf("functions") }, "All functions")),
-		card("Functions", "", shortfall(kind, rows, whole, `pdx mix --by ${kind},function,dso`),
+		card("Functions", "", shortfall(kind, rows, whole, mixOf("function,dso", wanted)),
 			sortableTable(columns, rows, { target })),
 	];
 }
@@ -190,7 +197,7 @@ export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...mar
 	const part = kind && profileRows(kind).find((row) => hasValues(row, { ...place, ...marks }));
 	const complete = sumOf(held, "count") === whole?.count;
 	const gap = () => !complete &&
-		shortfall("code", rows, narrowed ? part || undefined : whole, `pdx annotate ${shellWord(title)}`);
+		shortfall("code", rows, narrowed ? part || undefined : whole, suggested("annotate", title));
 	/** @type {(row: Row, name: string) => string | null} */
 	const target = (row, name) => name === "line" && row.file !== UNKNOWN
 		? addressOf("code", { ...place, file: row.file, line: row.line })
@@ -206,7 +213,7 @@ export function codeView({ function: title = UNKNOWN, dso = UNKNOWN, all, ...mar
 		rows.length > 0 && !lines.length && card("Source lines", "", element("p", { class: "dim" },
 			`None: no line table was found for this code in ${baseName(dso)}. `,
 			"Build it with -g, or install its debug file.")),
-		...whole && !marking ? callCards(whole.symbol) : [],
+		...whole && !marking ? callCards(whole.symbol, title) : [],
 		inlined.length > 0 && card("Inlined lines", "", ...lineTable(inlined, "", place, !narrowed)),
 		card("Instructions", "", gap(),
 			sortableTable(costColumns("address", "insn", "isa", ...lines.length ? ["file", "line"] : []), rows,
@@ -232,7 +239,7 @@ export function lineView({ file = UNKNOWN, line = UNKNOWN }) {
 	return [
 		lead(`${baseName(file)}:${line}`, Boolean(source) && element("code", { class: "whole" }, String(source).trim()),
 			`In ${file}`, whole ? `: ${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all.` : "."),
-		card("Functions", "", shortfall("code", rows, whole, "pdx mix --by file,line,function,address,insn --top 0"),
+		card("Functions", "", shortfall("code", rows, whole, mixOf("function,address,insn", wanted)),
 			sortableTable(costColumns("function", "dso"), [...functions.values()], { target })),
 		card("Instructions", "", sortableTable(costColumns("address", "insn", "isa", "function"), rows,
 			{ ...codeOrder(rows, "address"), target })),

@@ -16,7 +16,7 @@ import { grouped } from "../../../output/web/text.js";
  * @property {string} name
  * @property {string} title
  * @property {string | null} summary
- * @property {string | null} command
+ * @property {string | null} [command] With its arguments.
  * @property {PackedTable} table
  *
  * @typedef {object} Profile
@@ -59,6 +59,7 @@ import { grouped } from "../../../output/web/text.js";
  * @typedef {object} Report
  * @property {string} version
  * @property {string} input
+ * @property {string} arguments The input and the filters, for a shell. Each word follows a space.
  * @property {{label: string, text: string}[]} headlines
  * @property {{level: number, text: string, remedy: string | null}[]} trust
  * @property {Section[]} sections
@@ -188,6 +189,14 @@ export function baseName(path) {
 }
 
 /** @param {Cell} word As a POSIX shell needs it. */
-export function shellWord(word) {
-	return /^[\w+.,/:@%-]+$/.test(String(word)) ? String(word) : `'${String(word).replaceAll("'", "'\\''")}'`;
+function shellWord(word) {
+	return /^[\w+.,/:@%=-]+$/.test(String(word)) ? String(word) : `'${String(word).replaceAll("'", "'\\''")}'`;
+}
+
+/**
+ * A command of pdx that sees the same counts as this report.
+ * @param {Cell[]} words
+ */
+export function suggested(...words) {
+	return `pdx ${words.map(shellWord).join(" ")}${report.arguments}`;
 }

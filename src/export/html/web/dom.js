@@ -98,6 +98,11 @@ export function choices(links, chosen) {
 		element("a", { href, ...label === chosen && { "aria-current": "true" } }, label)));
 }
 
+/** @param {string} text One click selects it all. */
+export function commandNode(text) {
+	return element("code", { class: "command" }, text);
+}
+
 /** @param {number} rank Of a series in a chart. */
 export function colourOf(rank) {
 	return `var(--series-${rank % SERIES})`;

@@ -1,7 +1,7 @@
 // Bytes passed from writers, on the left, to readers, as bands whose widths are to scale.
 import { shortName } from "../../../output/web/text.js";
 import { counted, rowsOf, sumOf } from "./data.js";
-import { colourOf, element, shape } from "./dom.js";
+import { colourOf, commandNode, element, shape } from "./dom.js";
 
 /** @typedef {import("./data.js").Row} Row */
 
@@ -70,8 +70,8 @@ export function flowChart({ name: grouping, command, table }) {
 		}, shape("title", {}, `${flow.writer} → ${flow.reader}: ${counted(Number(flow.bytes), "byte")}`));
 	});
 	return element("div", {},
-		element("p", { class: "dim" }, `${GROUPINGS[grouping]}, as by `, element("code", {}, command),
-			". Writers are on the left, and readers on the right.",
+		element("p", { class: "dim" }, `${GROUPINGS[grouping]}, as by`, commandNode(command ?? ""),
+			"Writers are on the left, and readers on the right.",
 			rows.length > flows.length && ` The chart has the ${flows.length} largest flows.`),
 		shape("svg", { class: "flows", viewBox: `0 0 ${FLOWS.width} ${height}` }, ...bands,
 			...writers.posts.map((post) => postShape(post, left, -1)),

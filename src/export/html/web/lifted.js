@@ -1,8 +1,9 @@
 // Lifted code: from a kind, a mnemonic or a function to guest addresses, and on to their host code.
 import { grouped, percent } from "../../../output/web/text.js";
 import { leftOut } from "./charts.js";
-import { UNKNOWN, counted, hasValues, instructionAt, profileRows, report, rowsOf, sectionNamed, sumOf } from "./data.js";
-import { addressOf, card, element, lead, targetOf } from "./dom.js";
+import { UNKNOWN, counted, hasValues, instructionAt, profileRows, report, rowsOf } from "./data.js";
+import { sectionNamed, suggested, sumOf } from "./data.js";
+import { addressOf, card, commandNode, element, lead, targetOf } from "./dom.js";
 import { costColumns, sortableTable } from "./table.js";
 
 /**
@@ -99,7 +100,7 @@ export function liftedView() {
 			" Choose an address to see its host code."),
 		...lists.map((list) => card(list.title, isWide(list) ? "" : "half",
 			list.summary && element("p", { class: "dim" }, list.summary),
-			guestTable(list, rowsOf(list.table)), leftOut(list.table, list.command))),
+			guestTable(list, rowsOf(list.table)), leftOut(list.table, suggested("lifted")))),
 	];
 }
 
@@ -123,7 +124,7 @@ function backToLifted() {
 function runtimeCard(wanted, hidden) {
 	const [list, rows] = [guestList("runtime_calls"), guestRowsWith(wanted, "runtime_calls")];
 	return list && rows.length > 0 && card(list.title, "", element("p", { class: "dim" }, list.summary),
-		guestTable(list, rows, hidden), leftOut(list.table, list.command));
+		guestTable(list, rows, hidden), leftOut(list.table, suggested("lifted")));
 }
 
 /** @param {Row} query A kind, a mnemonic or a function. */
@@ -136,8 +137,8 @@ export function guestsView(query) {
 		lead(`Guest addresses of ${wanted[key]}`, whole && guestCost(whole, ""), backToLifted()),
 		list && card("Guest addresses", "", guestTable(list, guestRowsWith(wanted, "addresses")),
 			list.table.rows.length < list.table.rowCount && element("p", { class: "more" },
-				`This file holds only the ${grouped(list.table.rows.length)} hottest addresses. See all with `,
-				element("code", {}, `pdx lifted --top 0 --where guest_${key}='${wanted[key]}'`), ".")),
+				`This file holds only the ${grouped(list.table.rows.length)} hottest addresses. See all with`,
+				commandNode(suggested("lifted", "--top", 0, "--where", `guest_${key}=${wanted[key]}`)))),
 		runtimeCard(wanted, []),
 	];
 }
@@ -171,8 +172,8 @@ export function guestView({ address = "", function: within = "" }) {
 			rows.length > 0 && sortableTable(costColumns("address", "insn", "helper", ...copies), rows,
 				{ order: "address", page: 200, target: hostTarget }),
 			cut ? element("p", { class: "shortfall" },
-				"This file leaves out host instructions here. See all with ",
-				element("code", {}, `pdx lifted --annotate --where guest_address=${address}`), ".")
+				"This file leaves out host instructions here. See all with",
+				commandNode(suggested("lifted", "--annotate", "--where", `guest_address=${address}`)))
 				: rows.length === 0 && element("p", {}, "No host instruction was counted for it.")),
 		runtimeCard({ name: address, function: within }, ["name", "function", "instruction"]),
 	];

@@ -1,6 +1,6 @@
 // The hottest loops, and how far they are vectorised.
 import { leftOut } from "./charts.js";
-import { baseName, instructionAt, report, rowsOf } from "./data.js";
+import { baseName, instructionAt, report, rowsOf, suggested } from "./data.js";
 import { card, lead, targetOf, targetOfName } from "./dom.js";
 import { sortableTable } from "./table.js";
 
@@ -39,7 +39,7 @@ export function loopsCard(title, table, options = {}) {
 	const rows = rowsOf(table).map((loop) => ({ ...loop, arithmetic: arithmeticOf(loop),
 		place: typeof loop.line === "number" ? `${baseName(loop.file)}:${loop.line}` : loop.address }));
 	return card(title, "", sortableTable(LOOP_COLUMNS, rows, { ...options, target: loopTarget }),
-		leftOut(table, "pdx loops"));
+		leftOut(table, suggested("loops")));
 }
 
 export function loopsView() {
