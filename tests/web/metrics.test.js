@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { paste, pdx } from "./browser.js";
 import { FRACTAL, RIPPLE, card, follow, frame, grouped, json, link, openTab, rowsOf } from "./reader.js";
-import { TRACES, columnOf, leave, numberIn, samplesUnder, shown, sum, twoDecimals, useBrowser, withReport } from "./reader.js";
+import { TRACES, columnOf, leave, numberIn } from "./reader.js";
+import { samplesUnder, shown, sum, twoDecimals, useBrowser, withReport } from "./reader.js";
 import { writeWaits } from "./waits.js";
 
 const MULTI = ["--symfs", join(TRACES, "symfs"), join(TRACES, "multi.data")];
@@ -78,12 +79,14 @@ describe("other metrics", () => {
 			for (const { symbol } of json("mix", "--by", "symbol", ...words).rows.slice(0, functions)) {
 				const { callers, callees, function: { calls } } = json("calls", symbol, ...words);
 				await leave(page, () => page.evaluate((to) => { location.hash = `calls?symbol=${to}`; }, symbol));
-				assert.ok((await card(page, "With its callees").innerText()).includes(`over ${grouped(calls)} call`));
-				for (const [title, rows] of [["Callers", callers], ["Callees", callees]].filter(([, all]) => all.length)) {
+				assert.ok((await card(page, "With its callees").innerText()).includes(`in ${grouped(calls)} call`));
+				for (const [title, rows] of [["Callers", callers], ["Callees", callees]]) {
+					if (!rows.length) continue;
 					assert.deepEqual((await rowsOf(card(page, title), "symbol", "instructions", "calls")).sort(),
 						rows.map((row) => [row.symbol, grouped(row.count), grouped(row.calls)]).sort());
 					const tails = sum(rows.map((row) => row.tail_calls));
-					if (tails) assert.equal(sum((await columnOf(card(page, title), "tail calls")).map(numberIn)), tails);
+					if (!tails) continue;
+					assert.equal(sum((await columnOf(card(page, title), "tail calls")).map(numberIn)), tails);
 					tailCalls += tails;
 				}
 			}

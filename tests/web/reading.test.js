@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { openReport, pdx, scratch } from "./browser.js";
 import { HOSTILE, writeHostileCapture } from "./hostile.js";
-import { RIPPLE, browser, card, columnOf, follow, frame, grouped, leave, link, numberIn } from "./reader.js";
-import { openTab, rowsOf, shown, sum, useBrowser, withReport } from "./reader.js";
+import { GAME, RIPPLE, browser, card, columnOf, follow, frame, grouped, leave, link, numberIn } from "./reader.js";
+import { openTab, rowsOf, shown, sum, useBrowser, visitTabs, withReport } from "./reader.js";
+import { INSTANCES, writeInstances } from "./instances.js";
 import { HOT_LINE, SAMPLES, THREADS, wholeName, writeShop } from "./shop.js";
 
 const SHOP = writeShop();
@@ -55,6 +56,24 @@ describe("reading", () => {
 		assert.ok((await shown(page)).includes(wholeName("insert")));
 	}));
 
+	test("names that are shortened alike say how they differ", () => withReport(writeInstances(), async (page) => {
+		const told = ["Cart, Apple", "Cart, Pear", "Allocator"].map((words) => `Box<…>::fill() for ${words}`);
+		assert.match(await card(page, "Hot functions").innerText(), /Box<…>::fill for Cart, Pear/);
+		await openTab(page, "Functions");
+		assert.deepEqual(await columnOf(page, "function"), [...told, "allocate"]);
+	}));
+
+	test("a flame search puts template arguments last", () => withReport(writeInstances(), async (page) => {
+		const all = sum(Object.values(INSTANCES));
+		const search = async (words) => {
+			await card(page, "Call stacks").getByRole("searchbox").fill(words);
+			return page.locator(".matches").innerText();
+		};
+		assert.equal(await search("alloc"), `${percent(INSTANCES.allocate, all)} of all in 1 matching frame; ` +
+			`${percent(INSTANCES.allocate + INSTANCES.other, all)} of all if template arguments count`);
+		assert.equal(await search("pear"), `${percent(INSTANCES.pear, all)} of all in 1 matching frame`);
+	}));
+
 	for (const width of [400, 640]) {
 		test(`code and the status line can be read at ${width} px`, () => withReport(SHOP, async (page) => {
 			await frame(page, wholeName("insert").slice(0, -2)).hover();
@@ -63,6 +82,15 @@ describe("reading", () => {
 			await follow(page, card(page, "Hot functions").getByRole("link").first());
 			assert.ok(await isLegible(card(page, "Source lines").locator("td", { hasText: HOT_LINE })));
 			assert.ok(await isLegible(card(page, "Instructions").locator("td", { hasText: "nop" })));
+		}, { viewport: { width, height: 800 } }));
+
+		test(`cells stand under their headings at ${width} px`, () => withReport(GAME, async (page) => {
+			await visitTabs(page, async () => assert.deepEqual(await page.locator("td").evaluateAll((cells) =>
+				cells.filter((cell) => cell.offsetWidth && cell.getBoundingClientRect().left !==
+					cell.closest("table").rows[0].cells[cell.cellIndex].getBoundingClientRect().left)
+					.map((cell) => cell.textContent)), []));
+			const { x, width: room } = await card(page, "Kinds of guest instruction").locator("table").boundingBox();
+			assert.ok(x + room < width);
 		}, { viewport: { width, height: 800 } }));
 	}
 
@@ -135,6 +163,9 @@ describe("reading", () => {
 		await follow(page, link(card(page, "Source lines"), "4"));
 		assert.deepEqual(await columnOf(card(page, "Instructions"), "samples"), [grouped(SAMPLES.insert)]);
 		assert.match(await open("twin", 1), /Sources are missing: \S*tool\.c/);
+		assert.equal(await card(page, "Source lines").getByRole("button", { name: "source" }).count(), 0);
+		await openTab(page, "Lines");
+		assert.match(await shown(page), /Sources are missing: \S*tool\.c\. /);
 		assert.match(await open("bare"), /no line table was found for this code in tool/);
 	}));
 

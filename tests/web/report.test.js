@@ -224,7 +224,8 @@ describe("the HTML report", () => {
 			assert.deepEqual((await columnOf(flows, "bytes")).map(numberIn).sort(),
 				lines.map((line) => Number(line.split(",").pop())).sort());
 			assert.equal(await flows.locator(".flows path").count(), lines.length);
-			assert.match(await flows.innerText(), /Grouped by function, over all threads, as by\s+pdx comm --groupby s/);
+			assert.match(await flows.innerText(),
+				/Grouped by function, over all threads, as by\s+pdx comm --groupby s/);
 			assert.deepEqual(paste(await flows.locator(".command").innerText()).trim().split("\n"), lines);
 		});
 	});
@@ -280,18 +281,18 @@ describe("the HTML report", () => {
 
 	test("a suggested command shows the rows that were cut, under the same filter", () => {
 		const words = [...GAME, "--where", "function=sub_*"];
+		const { addresses } = json("lifted", "--top", "0", ...words);
 		return withReport([...words, "--top", "1"], async (page) => {
 			for (const [tab, title, names] of [
 				["Mix", "Instructions, with counts", json("mix", ...words).rows.map((row) => row.mnemonic)],
-				["Lifted", "Hot guest addresses", json("lifted", "--top", "0", ...words).addresses.map((row) => row.name)],
+				["Lifted", "Hot guest addresses", addresses.map((row) => row.name)],
 			]) {
 				await openTab(page, tab);
 				const text = paste(await card(page, title).locator(".command").innerText());
 				assert.ok(names.length > 25, title);
 				for (const name of names) assert.ok(text.includes(name), name);
 			}
-			await follow(page, card(page, "Kinds of guest instruction").locator("tbody").getByRole("link").first()
-				.or(card(page, "Hot guest functions").locator("tbody").getByRole("link")).first());
+			await follow(page, card(page, "Hot guest addresses").getByRole("link", { name: /^sub_/ }));
 			assert.match(paste(await card(page, "Guest addresses").locator(".command").innerText()), /0x0040/);
 			await visitTabs(page, async () => {
 				for (const command of new Set(await page.locator(".command").allInnerTexts())) {

@@ -1,5 +1,5 @@
 // Zoom, search and keys of a flame graph. The SVG and the HTML report each draw it their own way.
-import { grouped, percent } from "./text.js";
+import { grouped, percent, withoutTemplateArguments } from "./text.js";
 
 /**
  * A frame covers [start, start + total) of the whole count. The root has the depth 0.
@@ -137,18 +137,19 @@ export class FlameGraph {
 	}
 
 	/**
-	 * What lies in matching frames under this one, counted once however they nest.
+	 * The share of a frame that lies in the matching ones, counted once however they nest.
 	 * @param {Frame} top
+	 * @param {Iterable<Frame>} matches
 	 */
-	foundUnder({ start, total }) {
+	shareFound({ start, total }, matches = this.found) {
 		let [sum, end] = [0, start];
-		for (const frame of this.found) {
+		for (const frame of matches) {
 			const stop = Math.min(frame.start + frame.total, start + total);
 			if (stop <= end || frame.start >= stop) continue;
 			sum += stop - Math.max(frame.start, end);
 			end = stop;
 		}
-		return sum;
+		return percent(sum / total);
 	}
 
 	/** @param {string} words */
@@ -156,8 +157,11 @@ export class FlameGraph {
 		const wanted = words.trim().toLowerCase();
 		const { root, zoomed } = this;
 		this.viewpoint.words = words;
-		this.found = new Set(wanted
-			? this.frames.filter(({ name, caller }) => caller && name.toLowerCase().includes(wanted)) : []);
+		const anywhere = this.frames.filter(({ name, caller }) =>
+			wanted && caller && name.toLowerCase().includes(wanted));
+		// Half of a C++ program has "alloc" or "string" among its template arguments.
+		const plainly = anywhere.filter(({ name }) => withoutTemplateArguments(name).toLowerCase().includes(wanted));
+		this.found = new Set(plainly.length ? plainly : anywhere);
 		for (const [frame, node] of this.nodes) {
 			node.classList.toggle("found", this.found.has(frame));
 			node.classList.remove("hides");
@@ -168,12 +172,13 @@ export class FlameGraph {
 			while (caller && !this.nodes.has(caller)) caller = caller.caller;
 			if (caller) this.nodes.get(caller)?.classList.add("hides");
 		}
-		const share = (/** @type {Frame} */ top) => percent(this.foundUnder(top) / top.total);
 		if (!this.found.size) this.painter.tell(wanted && `No match${this.partial ? " in this file" : ""}`);
-		else this.painter.tell(`${this.partial ? "At least " : ""}${share(root)} of all` +
-			(zoomed === root ? "" : `, and ${share(zoomed)} of the zoomed frame,`) +
+		else this.painter.tell(`${this.partial ? "At least " : ""}${this.shareFound(root)} of all` +
+			(zoomed === root ? "" : `, and ${this.shareFound(zoomed)} of the zoomed frame,`) +
 			` in ${grouped(this.found.size)} matching frame${this.found.size === 1 ? "" : "s"}` +
-			(unseen.length ? `; ${grouped(unseen.length)} out of view, under the underlined frames` : ""));
+			(unseen.length ? `; ${grouped(unseen.length)} out of view, under the underlined frames` : "") +
+			(anywhere.length > this.found.size
+				? `; ${this.shareFound(root, anywhere)} of all if template arguments count` : ""));
 	}
 
 	/** Goes from the widest match to the narrowest, and zooms if that one could hardly be seen. */

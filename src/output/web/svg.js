@@ -1,11 +1,12 @@
 // Brings the picture of ../flame_svg.c to life. Its frames are the only data.
 import { FlameGraph, keyListener } from "./frames.js";
-import { shortName } from "./text.js";
+import { clippedName, shortName } from "./text.js";
 
 // As in flame_svg.c.
 const [MARGIN, ROW, LABEL_INSET, LEAST_LABEL, CHARACTER_WIDTH] = [10, 18, 3, 3, 7.25];
 
 const STYLE = `
+	:root { background: #fdfcf8 }
 	g { cursor: pointer }
 	.above rect { fill: #e8e6df }
 	.found rect { fill: #c79bff }
@@ -62,10 +63,9 @@ function place({ frame, left, width, above }, room) {
 	const [, rect, label = group.appendChild(svg("text"))] = group.children;
 	const [x, y] = [MARGIN + left * room, frame.depth * ROW];
 	const most = Math.floor((width * room - 2 * LABEL_INSET) / CHARACTER_WIDTH);
-	const name = most < LEAST_LABEL ? "" : shortName(frame.name, most);
 	setAttributes(rect, { x, y, width: width * room });
 	setAttributes(label, { x: x + LABEL_INSET, y: y + ROW - 5.5 }).textContent =
-		name && name.length > most ? `${name.slice(0, most - 1)}…` : name;
+		most < LEAST_LABEL ? "" : clippedName(frame.name, most);
 	return setAttributes(group, { class: above ? "above" : "" });
 }
 

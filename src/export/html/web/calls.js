@@ -10,6 +10,8 @@ import { costColumns, sortableTable } from "./table.js";
  * @typedef {import("./data.js").Row} Row
  */
 
+const LONGEST_IN_HALF = 44; // of the names in two cards side by side
+
 /** @type {Column[]} */
 const CALL_COLUMNS = [{ name: "calls", type: "count" }, { name: "tail_calls", heading: "tail calls", type: "count" }];
 
@@ -19,11 +21,12 @@ const SLOWEST_COLUMNS = [{ name: "duration", heading: "elapsed", type: "time" },
 
 /**
  * @param {string} title
+ * @param {"" | "half"} width
  * @param {Row[]} rows
  */
-function neighbourCard(title, rows) {
+function neighbourCard(title, width, rows) {
 	const [share, count, symbol] = costColumns("symbol");
-	return card(title, "half", rows.length
+	return card(title, width, rows.length
 		? sortableTable([share, count, ...CALL_COLUMNS, symbol], rows, { page: 8, target: namedTarget })
 		: element("p", { class: "dim" }, "None was seen."),
 	rows.some((row) => row.tail_calls || row.calls === 0) && element("p", { class: "more" },
@@ -61,13 +64,14 @@ export function callCards(symbol, name = symbol) {
 			"This file leaves out its callers and callees. See them with",
 			commandNode(suggested("calls", nameless ? name : symbol))))];
 	}
+	const width = [...callers, ...callees].some((row) => String(row.symbol).length > LONGEST_IN_HALF) ? "" : "half";
 	const namesakes = functionsCalled(symbol).length;
 	return [
 		card("With its callees", "", element("p", {},
 			`${counted(Number(whole.count))}, ${percent(Number(whole.share))} of all`,
-			whole.calls !== null && `, over ${counted(Number(whole.calls), "call")}`,
-			namesakes > 1 ? `, in the ${namesakes} functions of this name.` : ".")),
-		neighbourCard("Callers", callers), neighbourCard("Callees", callees),
+			whole.calls !== null && `, in ${counted(Number(whole.calls), "call")}`,
+			namesakes > 1 ? `. That is of the ${namesakes} functions of this name.` : ".")),
+		neighbourCard("Callers", width, callers), neighbourCard("Callees", width, callees),
 		report.timed && slowestCard(symbol, report.timed),
 	];
 }

@@ -1,5 +1,5 @@
 // The overview's sections as bar charts and as tables.
-import { grouped, percent } from "../../../output/web/text.js";
+import { distinctions, grouped, percent } from "../../../output/web/text.js";
 import { UNKNOWN, baseName, counted, rowsOf, suggested, sumOf } from "./data.js";
 import { SERIES, bar, card, colourOf, commandNode, element, nameNode, targetOf } from "./dom.js";
 import { sortableTable } from "./table.js";
@@ -33,10 +33,11 @@ export function barChart(rows, key, most, rowCount) {
 	/** @type {(label: Node, share: number, title: string) => HTMLElement} */
 	const item = (label, share, title) => element("li", { title }, label, bar(share / largest),
 		element("span", { class: "number" }, percent(share)));
+	const told = distinctions(shown.map((row) => labelOf(row, key)), LONGEST_BAR_NAME);
 	const items = shown.map((row) => {
 		const href = targetOf(row, key);
 		const name = labelOf(row, key);
-		const label = nameNode(name, LONGEST_BAR_NAME, href);
+		const label = nameNode(name, LONGEST_BAR_NAME, href, told.get(name));
 		label.className = "name";
 		return item(label, Number(row.share), `${row[key]}: ${counted(Number(row.count))}`);
 	});
@@ -105,12 +106,12 @@ export function leftOut({ rows, rowCount }, command) {
  * @param {import("./data.js").Section} section
  * @param {"" | "half"} width
  * @param {import("./table.js").TableOptions} options
- * @param {import("./dom.js").Child} chart Goes above the table.
+ * @param {import("./dom.js").Child} above Such as a chart.
  */
-export function tableCard({ title, summary, command, table }, width = "", options = {}, chart = null) {
+export function tableCard({ title, summary, command, table }, width = "", options = {}, above = null) {
 	const first = ["share", "count"].flatMap((name) => table.columns.filter((c) => c.name === name));
 	const others = table.columns.filter((c) => !first.includes(c) && c.name !== "weight");
-	return card(title, width, summary && element("p", { class: "dim" }, summary), chart,
+	return card(title, width, summary && element("p", { class: "dim" }, summary), above,
 		table.rows.length > 0 && sortableTable([...first, ...others], rowsOf(table), options),
 		// pdx events lists single switches, and no threads.
 		leftOut(table, command?.startsWith("pdx events") ? suggested("analyze") : command));

@@ -11,6 +11,7 @@ import { costColumns, sortableTable } from "./table.js";
 /** @typedef {import("./data.js").Row} Row */
 
 const CODE_ROWS = 200;
+const NAMED_FILES = 3;
 
 /** The sections that rank functions by other metrics. */
 const METRICS = {
@@ -155,6 +156,15 @@ function codeOrder(rows, name) {
 	return { page: CODE_ROWS, order: rows.length > CODE_ROWS ? "share" : name };
 }
 
+/** @param {Row[]} lines */
+export function missingSources(lines) {
+	const files = [...new Set(lines.filter(({ line, source }) => source === null && line !== UNKNOWN)
+		.map(({ file }) => file))];
+	const rest = files.splice(NAMED_FILES);
+	return files.length > 0 && element("p", { class: "more" }, `Sources are missing: ${files.join(", ")}`,
+		rest.length > 0 && ` and ${rest.length} more`, ". Find them with --source-dir or --source-map.");
+}
+
 /**
  * @param {Row[]} lines
  * @param {"" | "outer_"} level
@@ -162,8 +172,6 @@ function codeOrder(rows, name) {
  * @param {boolean} marking
  */
 function lineTable(lines, level, place, marking) {
-	const unread = new Set(lines.filter(({ line, source }) => source === null && line !== UNKNOWN)
-		.map(({ file }) => file));
 	const notes = lines.some(({ source }) => source !== null) ? report.profile?.sourceNotes ?? [] : [];
 	/** @type {(row: Row, name: string) => string | null} */
 	const target = ({ file, line }, name) =>
@@ -171,8 +179,7 @@ function lineTable(lines, level, place, marking) {
 	return [
 		sortableTable(costColumns("file", "line", "source"), lines,
 			{ ...codeOrder(lines, level ? "file" : "share"), target, marked: (row) => marking && "marked" in row }),
-		unread.size > 0 && element("p", { class: "more" },
-			`Sources are missing: ${[...unread].join(", ")}. Find them with --source-dir or --source-map.`),
+		missingSources(lines),
 		...notes.map((note) => element("p", { class: "more" }, note)),
 	];
 }

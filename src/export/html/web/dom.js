@@ -98,7 +98,7 @@ export function choices(links, chosen) {
 		element("a", { href, ...label === chosen && { "aria-current": "true" } }, label)));
 }
 
-/** @param {string} text One click selects it all. */
+/** @param {string} text It gets lines of its own, so that it is easy to copy. */
 export function commandNode(text) {
 	return element("code", { class: "command" }, text);
 }
@@ -162,11 +162,13 @@ export function namedTarget(row, column) {
  * @param {string} name
  * @param {number} most Characters.
  * @param {string | null} href
+ * @param {string} [distinction] From the names that look the same.
  */
-export function nameNode(name, most, href) {
+export function nameNode(name, most, href, distinction) {
 	const short = shortName(name, most);
 	return element(href ? "a" : "span",
-		{ ...href && { href }, ...short !== name && { "data-whole": name, tabindex: "0" } }, short);
+		{ ...href && { href }, ...short !== name && { "data-whole": name, tabindex: "0" } }, short,
+		distinction && element("span", { class: "dim" }, ` for ${distinction}`));
 }
 
 /**

@@ -92,8 +92,8 @@ export function flameCard(flame, height) {
 		element("p", { class: "dim" }, flame.captions.join(" "),
 			missing > 0 && ` This file leaves out ${counted(missing, "narrow frame")}.`),
 		element("div", { class: "tools" },
-			searchBox("Search frames", graph.viewpoint.words, (words) => graph.search(words)), matches,
-			button("Next match", () => graph.nextMatch()), button("Reset zoom", () => graph.zoom(graph.root))),
+			searchBox("Search frames", graph.viewpoint.words, (words) => graph.search(words)),
+			button("Next match", () => graph.nextMatch()), button("Reset zoom", () => graph.zoom(graph.root)), matches),
 		status, keepingScroll(element("div", { class: `well ${height}` }, node)),
 		element("p", { class: "more" }, "Click a frame to zoom. Arrow keys move, Enter zooms, " +
 			"Escape zooms out, N goes to the next match, and C opens a function's code."));

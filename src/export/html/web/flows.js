@@ -1,5 +1,5 @@
 // Bytes passed from writers, on the left, to readers, as bands whose widths are to scale.
-import { shortName } from "../../../output/web/text.js";
+import { clippedName } from "../../../output/web/text.js";
 import { counted, rowsOf, sumOf } from "./data.js";
 import { colourOf, commandNode, element, shape } from "./dom.js";
 
@@ -36,14 +36,11 @@ function stackEnds(flows, side, scale) {
  * @param {-1 | 1} outwards
  */
 function postShape({ name, top, height }, x, outwards) {
-	const letters = [...shortName(name, LONGEST_LABEL)];
-	const label = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…`
-		: letters.join("");
 	return shape("g", {}, shape("title", {}, name),
 		shape("rect", { x: outwards < 0 ? x - FLOWS.post : x, y: top, width: FLOWS.post,
 			height: Math.max(1, height) }),
 		shape("text", { x: x + 2 * FLOWS.post * outwards, y: top + height / 2,
-			"text-anchor": outwards < 0 ? "end" : "start" }, label));
+			"text-anchor": outwards < 0 ? "end" : "start" }, clippedName(name, LONGEST_LABEL)));
 }
 
 /** @type {Record<string, string>} */

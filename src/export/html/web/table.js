@@ -1,5 +1,5 @@
 // Tables that can be sorted and searched.
-import { grouped, percent, shortName } from "../../../output/web/text.js";
+import { distinctions, grouped, percent, shortName } from "../../../output/web/text.js";
 import { baseName, duration, report } from "./data.js";
 import { bar, button, element, nameNode, searchBox, targetOf } from "./dom.js";
 import { remembered } from "./memory.js";
@@ -85,8 +85,8 @@ function isAmount({ type }) {
 /** @param {Column} column */
 function classOf({ name, type }) {
 	const code = CODE_COLUMNS.includes(name) || name === "address" ? " code" : "";
-	const long = type === "text" && [...CODE_COLUMNS, "function", "symbol"].includes(name) ? " long" : "";
-	return (type === "text" ? "text" : "number") + code + long;
+	const long = type === "text" && [...CODE_COLUMNS, "function", "symbol", "place"].includes(name) ? " long" : "";
+	return (type === "text" ? "text" : "number") + code + long + (name === "line" ? " line" : "");
 }
 
 class Table {
@@ -103,6 +103,8 @@ class Table {
 		this.state = remembered(
 			{ shown: options.page ?? 50, words: "", order, falling: order >= 0 && isAmount(columns[order]) });
 		this.largest = rows.reduce((most, row) => Math.max(most, Number(row.share ?? 0)), 0);
+		this.told = distinctions(columns.filter(({ name }) => NAME_COLUMNS.includes(name))
+			.flatMap(({ name }) => rows.map((row) => String(row[name]))), LONGEST_NAME);
 		this.headings = columns.map((column, i) => element("th",
 			{ scope: "col", class: classOf(column).replace(" code", "") },
 			button(headingOf(column), () => this.sortBy(i))));
@@ -146,7 +148,7 @@ class Table {
 		const text = cellText(value, column);
 		const href = (this.options.target ?? targetOf)(row, column.name);
 		const node = element("td", { class: classOf(column) },
-			nameNode(text, roomFor(text, column), href),
+			nameNode(text, roomFor(text, column), href, this.told.get(text)),
 			column.name === "share" && bar(Number(value) / this.largest));
 		if (typeof value === "string") node.title = value;
 		return node;
@@ -181,12 +183,13 @@ export function sortableTable(columns, rows, options = {}) {
 		table.draw();
 	});
 	const head = element("thead", {}, element("tr", {}, ...table.headings));
-	const stacks = table.headings.some(({ classList }) => classList.contains("long"));
+	const short = table.headings.filter(({ classList }) => !classList.contains("long")).length;
+	const stacks = short < filled.length && { class: "stacks", style: `--columns: ${short}` };
 	table.sort();
 	table.draw();
 	return element("div", {},
 		long && element("div", { class: "tools" }, search),
-		element("div", { class: "scroll" }, element("table", stacks ? { class: "stacks" } : {}, head, table.body)),
+		element("div", { class: "scroll" }, element("table", stacks || {}, head, table.body)),
 		long && element("div", { class: "tools" }, table.tally, table.more));
 }
 

@@ -1,8 +1,8 @@
 // The views of the report, and what each is made of.
 import { callsView } from "./calls.js";
 import { chartCard, stackCard, tableCard } from "./charts.js";
-import { codeView, functionsView, lineTarget, lineView } from "./code.js";
-import { report, sectionNamed } from "./data.js";
+import { codeView, functionsView, lineTarget, lineView, missingSources } from "./code.js";
+import { report, rowsOf, sectionNamed } from "./data.js";
 import { addressOf, choices, element, lead } from "./dom.js";
 import { flameCard } from "./flame.js";
 import { guestView, guestsView, liftedView } from "./lifted.js";
@@ -54,7 +54,8 @@ function threadsView() {
 
 function linesView() {
 	return [lead("Source lines", "Choose a line's number to see its instructions."),
-		...sectionsNamed("lines").map((section) => tableCard(section, "", { target: lineTarget }))];
+		...sectionsNamed("lines").map((section) =>
+			tableCard(section, "", { target: lineTarget }, missingSources(rowsOf(section.table))))];
 }
 
 /** @returns {View[]} */
