@@ -226,7 +226,8 @@ describe("the HTML report", () => {
 			assert.equal(await flows.locator(".flows path").count(), lines.length);
 			assert.match(await flows.innerText(),
 				/Grouped by function, over all threads, as by\s+pdx comm --groupby s/);
-			assert.deepEqual(paste(await flows.locator(".command").innerText()).trim().split("\n"), lines);
+			assert.deepEqual(paste(`${await flows.locator(".command").innerText()} --format csv`).trim().split("\n"),
+				lines);
 		});
 	});
 

@@ -2,7 +2,6 @@
 
 #include "analysis/bandwidth/tables.h"
 #include "export/html/parts.h"
-#include "output/escape.h"
 
 enum {
 	MOST_PLOT_STEPS = 4000,
@@ -168,18 +167,6 @@ static enum pdx_status add_all(struct pdx_html_data *data, const struct pdx_plot
 	return data->text_list.failure ? pdx_fail_memory(err) : PDX_OK;
 }
 
-const char *pdx_html_input_word(struct pdx_html_data *data, const char *before)
-{
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out word = pdx_out_to_memory();
-
-	pdx_out_printf(&word, "%s%s", before, *data->overview.input == '-' ? "./" : "");
-	pdx_write_shell_word(&word, data->overview.input);
-
-	const char *text = pdx_out_text(&word);
-
-	return text ? pdx_arena_string(&data->arena, text) : NULL;
-}
-
 static void data_init(struct pdx_html_data *data)
 {
 	data->out = data->text_list = pdx_out_to_memory();
@@ -238,28 +225,13 @@ enum pdx_status pdx_html_of_profile(const struct pdx_overview_request *request, 
 	return write_page(&data, out, err);
 }
 
-/* The overview of a profile does this itself. */
-static enum pdx_status complete_commands(struct pdx_html_data *data, struct pdx_error *err)
-{
-	const char *text = data->arguments = pdx_html_input_word(data, " ");
-
-	if (!text)
-		return pdx_fail_memory(err);
-	pdx_vec_each (section, &data->overview.sections)
-		if (section->command && !(section->command = pdx_arena_printf(
-						  &data->arena, "%s%s", section->command, text)))
-			return pdx_fail_memory(err);
-	return PDX_OK;
-}
-
 enum pdx_status pdx_html_of_memory(struct pdx_memory_request request, struct pdx_out *out,
 				   struct pdx_error *err)
 {
-	PDX_CLEANUP(data_fini) struct pdx_html_data data = { 0 };
+	PDX_CLEANUP(data_fini) struct pdx_html_data data = { .arguments = "" };
 
 	data_init(&data);
 	request.plot = &data.plot;
 	PDX_TRY(pdx_overview_of_memory(&data.overview, &request, err));
-	PDX_TRY(complete_commands(&data, err));
 	return write_page(&data, out, err);
 }

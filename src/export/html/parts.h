@@ -74,9 +74,6 @@ enum pdx_status pdx_html_add_table(struct pdx_html_data *data, const char *name,
 /* Adds a sentence to the page's list of what it leaves out. */
 PDX_PRINTF(2, 3) void pdx_html_omit(struct pdx_html_data *data, const char *format, ...);
 
-/* The input's path for a shell, after some text. NULL if memory ran out. */
-const char *pdx_html_input_word(struct pdx_html_data *data, const char *before);
-
 /* Runs the request's query, and counts call stacks and activity with it. */
 enum pdx_status pdx_html_count(struct pdx_html_data *data, struct pdx_error *err);
 
