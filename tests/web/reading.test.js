@@ -94,6 +94,17 @@ describe("reading", () => {
 		}, { viewport: { width, height: 800 } }));
 	}
 
+	test("a row takes one line where that fits the window", () => withReport(SHOP, async (page) => {
+		await follow(page, card(page, "Hot functions").getByRole("link").first());
+		const isOneLine = (title) => card(page, title).locator("tbody tr").first().evaluate(async ({ cells }) => {
+			await new Promise(requestAnimationFrame);
+			return new Set([...cells].map((cell) => cell.getBoundingClientRect().top)).size === 1;
+		});
+		assert.ok(await isOneLine("Source lines"));
+		await page.setViewportSize({ width: 640, height: 800 });
+		assert.ok(!await isOneLine("Source lines") && await isOneLine("Instructions"));
+	}));
+
 	test("Back returns to a table as it was", () => withReport(RIPPLE, async (page) => {
 		await openTab(page, "Mix");
 		const table = card(page, "Instructions, with counts");

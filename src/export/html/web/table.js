@@ -18,6 +18,7 @@ import { remembered } from "./memory.js";
 
 const MORE_ROWS = 500;
 const LONGEST_NAME = 72;
+const [WIDEST_STACKED, CELL_LETTER, MARGINS] = [760, 7.5, 48]; // pixels
 const NAME_COLUMNS = ["function", "symbol", "callee", "caller", "helper", "name", "writer", "reader"];
 const CODE_COLUMNS = ["source", "insn", "instruction", "command"];
 const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
@@ -167,7 +168,21 @@ class Table {
 		this.tally.textContent = `${grouped(shown.length)} of ${grouped(found.length)} ` +
 			(words ? "matching rows" : "rows");
 	}
+
+	/** Roughly the window in which the rows that are drawn take a line each, in pixels. */
+	widthNeeded() {
+		const rows = [...this.body.rows].map(({ cells }) => cells);
+		return this.headings.reduce((sum, _, i) => sum + CELL_LETTER * (1 + [this.headings, ...rows]
+			.reduce((most, cells) => Math.max(most, cells[i].textContent?.length ?? 0), 0)), MARGINS);
+	}
 }
+
+/** @param {HTMLElement} table What is long in it then gets a line of its own. */
+function stackIfCramped(table) {
+	table.classList.toggle("stacks", innerWidth < Number(table.dataset.needs));
+}
+
+addEventListener("resize", () => document.querySelectorAll("table").forEach(stackIfCramped));
 
 /**
  * @param {Column[]} columns Those that are empty in every row are not shown.
@@ -183,13 +198,18 @@ export function sortableTable(columns, rows, options = {}) {
 		table.draw();
 	});
 	const head = element("thead", {}, element("tr", {}, ...table.headings));
+	const node = element("table", {}, head, table.body);
 	const short = table.headings.filter(({ classList }) => !classList.contains("long")).length;
-	const stacks = short < filled.length && { class: "stacks", style: `--columns: ${short}` };
 	table.sort();
 	table.draw();
+	if (short < filled.length) {
+		node.dataset.needs = String(Math.min(WIDEST_STACKED, table.widthNeeded()));
+		node.style.setProperty("--columns", String(short));
+		stackIfCramped(node);
+	}
 	return element("div", {},
 		long && element("div", { class: "tools" }, search),
-		element("div", { class: "scroll" }, element("table", stacks || {}, head, table.body)),
+		element("div", { class: "scroll" }, node),
 		long && element("div", { class: "tools" }, table.tally, table.more));
 }
 

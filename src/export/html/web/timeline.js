@@ -74,7 +74,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		element("div", { class: "strip" }, laneShape(each, full, colourOf(i))));
 	const axis = element("div", { class: "axis" });
 	const seen = remembered({ first: 0, count: binCount });
-	let [lane, bin, dragStart] = [0, seen.first, 0];
+	let [lane, bin, dragStart] = [0, seen.first, NaN];
 
 	/** @type {(first: number, count: number) => void} In bins. */
 	const show = (first, count) => {
@@ -128,6 +128,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 		strips[i].addEventListener("mouseup", () => {
 			const dragged = Math.abs(bin - dragStart);
 			if (dragged > seen.count / 100) show(Math.min(bin, dragStart), dragged + 1);
+			dragStart = NaN;
 			point(i, bin);
 		});
 		grid.append(labels[i], strips[i],
@@ -150,6 +151,7 @@ export function timelineCard({ origin, start, step, lanes, allCode }) {
 	grid.addEventListener("focus", () => point(lane, bin));
 	return card("Timeline", "",
 		element("p", { class: "dim" }, `${ORIGINS[origin]}. Each step is ${duration(step)}.`,
+			lanes.length > 1 && ` There are ${lanes.length} lanes, the busiest first.`,
 			lanes.some((each) => each.unknown.length) &&
 				" What is shaded is unknown: the switches around it do not pair up.",
 			allCode && " The lanes are of all code, whatever --dsos and --symbols select."),
