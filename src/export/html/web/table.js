@@ -171,9 +171,10 @@ class Table {
 
 	/** Roughly the window in which the rows that are drawn take a line each, in pixels. */
 	widthNeeded() {
-		const rows = [...this.body.rows].map(({ cells }) => cells);
-		return this.headings.reduce((sum, _, i) => sum + CELL_LETTER * (1 + [this.headings, ...rows]
-			.reduce((most, cells) => Math.max(most, cells[i].textContent?.length ?? 0), 0)), MARGINS);
+		const letters = this.columns.map((column, i) => [...headingOf(column).split(" "),
+			...[...this.body.rows].map(({ cells }) => cells[i].textContent ?? "")]
+			.reduce((most, { length }) => Math.max(most, length), 0));
+		return letters.reduce((sum, count) => sum + CELL_LETTER * (count + 1), MARGINS);
 	}
 }
 
