@@ -18,7 +18,7 @@ import { remembered } from "./memory.js";
 
 const MORE_ROWS = 500;
 const LONGEST_NAME = 72;
-const [WIDEST_STACKED, CELL_LETTER, MARGINS] = [760, 7.5, 48]; // pixels
+const [ALWAYS_STACKED, NEVER_STACKED, CELL_LETTER, MARGINS] = [480, 760, 6.5, 48]; // pixels
 const NAME_COLUMNS = ["function", "symbol", "callee", "caller", "helper", "name", "writer", "reader"];
 const CODE_COLUMNS = ["source", "insn", "instruction", "command"];
 const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
@@ -204,7 +204,7 @@ export function sortableTable(columns, rows, options = {}) {
 	table.sort();
 	table.draw();
 	if (short < filled.length) {
-		node.dataset.needs = String(Math.min(WIDEST_STACKED, table.widthNeeded()));
+		node.dataset.needs = String(Math.min(NEVER_STACKED, Math.max(ALWAYS_STACKED, table.widthNeeded())));
 		node.style.setProperty("--columns", String(short));
 		stackIfCramped(node);
 	}
