@@ -1,7 +1,5 @@
 #include "pt/count/transitions.h"
 
-#include <sys/mman.h>
-
 #include "pt/packet/rules.h"
 
 _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within one cache line");
@@ -9,7 +7,7 @@ _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within
 /* A sparse table keeps probing, and so mispredicted branches, rare. */
 enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
 enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = PDX_PT_TOKEN_SLOTS + 64 };
-enum { HUGE_PAGE = 2 << 20, MOST_TRANSITION_BLOCKS = 255, PREFETCH_DISTANCE = 8 };
+enum { MOST_TRANSITION_BLOCKS = 255, PREFETCH_DISTANCE = 8 };
 
 /* The outcomes in a TNT token, which are taken from the highest down. */
 struct outcomes {
@@ -177,18 +175,16 @@ static size_t slot_count(const struct pdx_pt_transitions *transitions)
 /* Gives `transitions` an empty table, without freeing the one that it had. */
 static bool allocate(struct pdx_pt_transitions *transitions, size_t count)
 {
-	size_t size = (count + SPARE_SLOTS) * sizeof(*transitions->slots);
+	struct pdx_pt_transition *slots = pdx_slots_new((count + SPARE_SLOTS) * sizeof(*slots));
 	struct pdx_pt_transition **touched = calloc(count / SLOTS_PER_TRANSITION, sizeof(*touched));
-	void *slots;
 
-	if (!touched || posix_memalign(&slots, HUGE_PAGE, size)) {
+	if (!slots || !touched) {
+		free(slots);
 		free(touched);
 		transitions->sums->out_of_memory = true;
 		return false;
 	}
-	/* The table is sparse, so on small pages most look-ups would miss the TLB. */
-	madvise(slots, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-	transitions->slots = memset(slots, 0, size);
+	transitions->slots = slots;
 	transitions->touched = touched;
 	transitions->slot_mask = (uint32_t)((count - 1) * sizeof(*transitions->slots));
 	transitions->count = transitions->touched_count = 0;
