@@ -50,9 +50,28 @@ static struct keyed *sort_keys(struct keyed *sorted, struct keyed *spare, size_t
 	return sorted;
 }
 
+static bool is_sorted(const char *items, size_t count, size_t item_size, unsigned levels,
+		      pdx_sort_key_fn *key_of)
+{
+	uint64_t before = count ? key_of(items, 0) : 0;
+
+	for (size_t i = 1; i < count; i++, items += item_size) {
+		uint64_t first = key_of(items + item_size, 0), a = before, b = first;
+
+		for (unsigned level = 1; a == b && level < levels; level++) {
+			a = key_of(items, level);
+			b = key_of(items + item_size, level);
+		}
+		if (a > b)
+			return false;
+		before = first;
+	}
+	return true;
+}
+
 bool pdx_sort(void *items, size_t count, size_t item_size, unsigned levels, pdx_sort_key_fn *key_of)
 {
-	if (count < 2)
+	if (is_sorted(items, count, item_size, levels, key_of))
 		return true;
 
 	struct keyed *keys = calloc(count, 2 * sizeof(*keys) + item_size);

@@ -40,9 +40,14 @@ static void book(struct ledger *ledger, const char *dso, uint64_t address, int p
 static enum pdx_status add_count(void *context, const struct pdx_pt_count *count,
 				 struct pdx_error *err)
 {
+	uint64_t address = count->address;
+
 	(void)err;
-	book(context, count->binary->path, count->address, count->task->pid, count->task->tid,
-	     (int64_t)count->count);
+	for (unsigned i = 0; i < count->insn_count; i++) {
+		address += i ? count->lengths[i - 1] : 0;
+		book(context, count->binary->path, address, count->task->pid, count->task->tid,
+		     (int64_t)count->count);
+	}
 	return PDX_OK;
 }
 

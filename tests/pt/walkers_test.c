@@ -37,12 +37,16 @@ static void add_row(struct pdx_map *rows, struct row_key key, uint64_t count)
 	row->count += count;
 }
 
-static enum pdx_status add_insn(void *rows, const struct pdx_pt_count *insn, struct pdx_error *err)
+static enum pdx_status add_insns(void *rows, const struct pdx_pt_count *insns,
+				 struct pdx_error *err)
 {
+	struct row_key key = { insns->binary, .from = insns->address, .tid = insns->task->tid };
+
 	(void)err;
-	add_row(rows,
-		(struct row_key){ insn->binary, .from = insn->address, .tid = insn->task->tid },
-		insn->count);
+	for (unsigned i = 0; i < insns->insn_count; i++) {
+		key.from += i ? insns->lengths[i - 1] : 0;
+		add_row(rows, key, insns->count);
+	}
 	return PDX_OK;
 }
 
@@ -66,7 +70,7 @@ static struct pdx_map counted_rows(struct subject *subject, enum pdx_pt_engine e
 						.resolver = recording->resolver,
 						.engine = engine,
 						.threads = threads,
-						.add = add_insn,
+						.add = add_insns,
 						.add_edge = add_edge,
 						.context = &rows };
 	struct pdx_pt_error_counts tally;

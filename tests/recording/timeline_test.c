@@ -220,8 +220,13 @@ static uint64_t weight(const struct pdx_task *task, const struct pdx_binary *bin
 static enum pdx_status weigh_count(void *sum, const struct pdx_pt_count *count,
 				   struct pdx_error *err)
 {
+	uint64_t address = count->address;
+
 	(void)err;
-	*(uint64_t *)sum += count->count * weight(count->task, count->binary, count->address);
+	for (unsigned i = 0; i < count->insn_count; i++) {
+		address += i ? count->lengths[i - 1] : 0;
+		*(uint64_t *)sum += count->count * weight(count->task, count->binary, address);
+	}
 	return PDX_OK;
 }
 

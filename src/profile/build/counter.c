@@ -12,6 +12,7 @@ struct pdx_counter *pdx_counter_new(struct pdx_recording *recording, struct pdx_
 	counter->calls.key_size = counter->calls.entry_size = sizeof(struct pdx_image_address);
 	counter->entries = PDX_MAP(struct pdx_counted_entry);
 	counter->edges = PDX_MAP(struct pdx_counted_edge);
+	counter->blocks = pdx_no_block_counts();
 	return counter;
 }
 
@@ -22,6 +23,7 @@ void pdx_counter_free(struct pdx_counter *counter)
 	pdx_tree_fini(&counter->stacks);
 	pdx_map_fini(&counter->entries);
 	pdx_map_fini(&counter->edges);
+	pdx_block_counts_fini(&counter->blocks);
 	pdx_strings_fini(&counter->comms);
 	free(counter->sample_cache);
 	free(counter);

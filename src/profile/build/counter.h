@@ -3,6 +3,7 @@
 #define PDX_PROFILE_BUILD_COUNTER_H
 
 #include "base/tree.h"
+#include "profile/build/block_counts.h"
 #include "profile/query/query.h"
 
 /* The context of what the filter leaves out. */
@@ -41,8 +42,9 @@ struct pdx_counter {
 	struct pdx_recording *recording;
 	struct pdx_query *query;
 	struct pdx_map contexts, entries, edges;
-	struct pdx_map calls;	/* of struct pdx_image_address */
-	struct pdx_tree stacks; /* labelled by those */
+	struct pdx_block_counts blocks; /* more entries, without stacks */
+	struct pdx_map calls;		/* of struct pdx_image_address */
+	struct pdx_tree stacks;		/* labelled by those */
 	struct pdx_strings comms;
 	struct pdx_recent_context recent[PDX_RECENT_CONTEXTS];
 	struct pdx_sample_cache *sample_cache; /* NULL until it is needed */
@@ -127,6 +129,6 @@ enum pdx_status pdx_count_trace(struct pdx_counter *counter, struct pdx_pt_error
 				struct pdx_error *err);
 
 /* Fills the query's profile with the counts of its events. Applies --dsos and --symbols. */
-enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_error *err);
+enum pdx_status pdx_name_counts(struct pdx_counter *counter, struct pdx_error *err);
 
 #endif

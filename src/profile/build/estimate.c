@@ -21,13 +21,6 @@ struct event_use {
 	bool usable, filtered;
 };
 
-/* The whole runs of a block in one context, which are yet to be counted. */
-struct block_sum {
-	const struct pdx_block *block;
-	struct pdx_entry_key key;
-	uint64_t times;
-};
-
 struct pdx_estimator {
 	struct pdx_counter *counter;
 	struct pdx_consumer consumer;
@@ -39,8 +32,7 @@ struct pdx_estimator {
 	struct pdx_run_weights weights;
 	struct pdx_address_cache addresses;
 
-	PDX_VEC(struct block_sum) blocks; /* by their indices */
-	struct pdx_run_source sources[];  /* for each event */
+	struct pdx_run_source sources[]; /* for each event */
 };
 
 static void prefetch(const struct pdx_cursor *records)
@@ -192,7 +184,6 @@ void pdx_estimator_free(struct pdx_estimator *estimator)
 		return;
 	pdx_background_free(estimator->background);
 	pdx_run_weights_fini(&estimator->weights);
-	pdx_vec_fini(&estimator->blocks);
 	free(estimator->batches[0].copies);
 	free(estimator->batches[1].copies);
 	free(estimator->uses);
@@ -213,83 +204,23 @@ const struct pdx_event *pdx_estimator_source(const struct pdx_estimator *estimat
 	return best;
 }
 
-/* Counts the first `count` instructions of the sum's block, and empties the sum. */
-static enum pdx_status count_block(struct pdx_counter *counter, struct block_sum *sum,
-				   unsigned count, struct pdx_error *err)
+/* False if memory ran out. */
+static bool count_instructions(struct pdx_block_counts *blocks, const struct pdx_recorded_run *run,
+			       uint32_t context, uint64_t times)
 {
-	struct pdx_entry_key key = sum->key;
-
-	for (unsigned i = 0; i < count; key.at.address += sum->block->lengths[i++])
-		PDX_TRY(pdx_counter_add(counter, &key, sum->times, sum->times, err));
-	sum->times = 0;
-	return PDX_OK;
-}
-
-static void prefetch_entries(const struct pdx_counter *counter, const struct block_sum *sum)
-{
-	struct pdx_entry_key key = sum->key;
-
-	for (unsigned i = 0; sum->times && i < sum->block->insn_count; i++) {
-		pdx_map_prefetch(&counter->entries, &key);
-		key.at.address += sum->block->lengths[i];
-	}
-}
-
-static enum pdx_status count_blocks(struct pdx_estimator *estimator, struct pdx_error *err)
-{
-	enum { AHEAD = 6 };
-	struct pdx_counter *counter = estimator->counter;
-	struct block_sum *sums = estimator->blocks.items;
-	size_t count = estimator->blocks.count, insns = 0;
-
-	for (size_t i = 0; i < count; i++)
-		insns += sums[i].times ? sums[i].block->insn_count : 0;
-	if (!pdx_map_reserve(&counter->entries, counter->entries.count + insns))
-		return pdx_fail_memory(err);
-	for (size_t i = 0; i < count; i++) {
-		if (i + AHEAD < count)
-			prefetch_entries(counter, &sums[i + AHEAD]);
-		if (sums[i].times)
-			PDX_TRY(count_block(counter, &sums[i], sums[i].block->insn_count, err));
-	}
-	return PDX_OK;
-}
-
-/* Many runs share a block, so its instructions wait for the sum. */
-static enum pdx_status add_to_block(struct pdx_estimator *estimator, struct block_sum more,
-				    struct pdx_error *err)
-{
-	while (estimator->blocks.count <= more.block->index)
-		if (!pdx_vec_push(&estimator->blocks, (struct block_sum){ 0 }))
-			return pdx_fail_memory(err);
-
-	struct block_sum *sum = &estimator->blocks.items[more.block->index];
-
-	if (sum->times && sum->key.context != more.key.context)
-		PDX_TRY(count_block(estimator->counter, sum, sum->block->insn_count, err));
-	more.times = pdx_saturating_add(more.times, sum->times);
-	*sum = more;
-	return PDX_OK;
-}
-
-static enum pdx_status count_instructions(struct pdx_estimator *estimator,
-					  const struct pdx_recorded_run *run, uint32_t context,
-					  uint64_t times, struct pdx_error *err)
-{
-	struct block_sum part = { run->code.first,
-				  { run->key.start, context, PDX_NO_STACK },
-				  times };
+	struct pdx_block_count_key key = { run->key.start, context, 1 };
+	const struct pdx_block *block = run->code.first;
 	uint32_t left = run->code.insns;
 
-	if (!part.block)
-		return pdx_counter_add(estimator->counter, &part.key, times * left, times * left,
-				       err);
-	for (; left && left >= part.block->insn_count; part.block = part.block->next[false]) {
-		PDX_TRY(add_to_block(estimator, part, err));
-		left -= part.block->insn_count;
-		part.key.at.address += part.block->size;
+	if (!block)
+		return pdx_block_counts_add(blocks, &key, NULL, times * left);
+	for (; left; left -= key.insn_count, block = block->next[false]) {
+		key.insn_count = PDX_MIN(left, block->insn_count);
+		if (!pdx_block_counts_add(blocks, &key, block->lengths, times))
+			return false;
+		key.at.address += block->size;
 	}
-	return count_block(estimator->counter, &part, left, err);
+	return true;
 }
 
 static enum pdx_status count_run(struct pdx_estimator *estimator, struct pdx_recorded_run *run,
@@ -302,8 +233,9 @@ static enum pdx_status count_run(struct pdx_estimator *estimator, struct pdx_rec
 
 	if (!times)
 		return PDX_OK;
-	if (!estimator->uses[run->key.event].filtered)
-		PDX_TRY(count_instructions(estimator, run, context, times, err));
+	if (!estimator->uses[run->key.event].filtered &&
+	    !count_instructions(&estimator->counter->blocks, run, context, times))
+		return pdx_fail_memory(err);
 	if (!(estimator->counter->query->details & PDX_DETAIL_EDGES) || !run->code.kind)
 		return PDX_OK;
 	PDX_TRY(pdx_counter_add_edge(estimator->counter, &edge, times, err));
@@ -401,7 +333,6 @@ enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx
 			PDX_TRY(count_run(estimator, run, run->key.context, rounded(weight.times),
 					  err));
 	}
-	PDX_TRY(count_blocks(estimator, err));
 	diagnose(estimator, event, tally);
 	return PDX_OK;
 }

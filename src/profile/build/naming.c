@@ -15,9 +15,10 @@ struct sorted_context {
 /* Until the end, the profile's entries hold numbers of the counter's contexts and stacks, and
  * places of addresses. */
 struct namer {
-	const struct pdx_counter *counter;
+	struct pdx_counter *counter;
 	struct pdx_profile *profile;
-	PDX_VEC(const struct pdx_binary *) binaries;
+	PDX_VEC(const struct pdx_binary *) binaries, sorted_binaries;
+	uint32_t *ranks; /* of the binaries in that order */
 	struct pdx_address_set addresses;
 	bool selects_code;
 	uint32_t *context_numbers, *stack_numbers; /* in the profile, or UNUSED */
@@ -82,32 +83,49 @@ static inline bool know(struct namer *namer, struct pdx_image_address at,
 	return true;
 }
 
+/* These two return false if memory ran out. */
+static inline bool collect_entry(struct namer *namer, struct pdx_image_address at,
+				 struct pdx_entry entry)
+{
+	struct known_address known;
+
+	if (event_number(namer, entry.context) == UNUSED)
+		return true;
+	if (!know(namer, at, &known))
+		return false;
+	if (!known.selected)
+		return true;
+	entry.site = known.place;
+	pdx_address_set_add(&namer->addresses, known.place);
+	namer->context_numbers[entry.context] = 0;
+	if (entry.stack != PDX_NO_STACK)
+		namer->stack_numbers[entry.stack] = 0;
+	return pdx_vec_push(&namer->profile->entries, entry);
+}
+
+static bool collect_insn(void *namer, struct pdx_image_address at, uint32_t context, uint64_t count)
+{
+	return collect_entry(namer, at,
+			     (struct pdx_entry){ context, 0, PDX_NO_STACK, count, count });
+}
+
 static enum pdx_status collect_entries(struct namer *namer, struct pdx_error *err)
 {
-	if (!pdx_vec_reserve(&namer->profile->entries, namer->counter->entries.count))
+	struct pdx_counter *counter = namer->counter;
+
+	if (!pdx_vec_reserve(&namer->profile->entries,
+			     counter->entries.count +
+				     pdx_block_counts_insn_count(&counter->blocks)))
 		return pdx_fail_memory(err);
-	pdx_map_each (struct pdx_counted_entry, count, &namer->counter->entries) {
-		const struct pdx_entry_key *key = &count->key;
-		struct known_address known;
-
-		if (event_number(namer, key->context) == UNUSED)
-			continue;
-		if (!know(namer, key->at, &known))
+	pdx_map_each (struct pdx_counted_entry, counted, &counter->entries)
+		if (!collect_entry(namer, counted->key.at,
+				   (struct pdx_entry){ counted->key.context, 0, counted->key.stack,
+						       counted->count, counted->weight }))
 			return pdx_fail_memory(err);
-		if (!known.selected)
-			continue;
-
-		struct pdx_entry entry = { key->context, known.place, key->stack, count->count,
-					   count->weight };
-
-		if (!pdx_vec_push(&namer->profile->entries, entry))
-			return pdx_fail_memory(err);
-		pdx_address_set_add(&namer->addresses, known.place);
-		namer->context_numbers[key->context] = 0;
-		if (key->stack != PDX_NO_STACK)
-			namer->stack_numbers[key->stack] = 0;
-	}
-	return PDX_OK;
+	return pdx_block_counts_spread(&counter->blocks, namer->ranks, namer->binaries.count,
+				       collect_insn, namer)
+		       ? PDX_OK
+		       : pdx_fail_memory(err);
 }
 
 static enum pdx_status collect_edges(struct namer *namer, struct pdx_error *err)
@@ -230,13 +248,33 @@ static int compare_binaries(const void *left, const void *right)
 	return order ? order : PDX_COMPARE(a->index, b->index);
 }
 
-static enum pdx_status add_sites(struct namer *namer, const uint32_t *ranks, struct pdx_error *err)
+/* False if memory ran out. */
+static bool rank_binaries(struct namer *namer)
+{
+	struct pdx_resolver *resolver = namer->counter->recording->resolver;
+	size_t count = pdx_resolver_binary_count(resolver);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct pdx_binary *binary = pdx_resolver_binary_at(resolver, i);
+
+		if (!pdx_vec_push(&namer->binaries, binary) ||
+		    !pdx_vec_push(&namer->sorted_binaries, binary))
+			return false;
+	}
+	pdx_vec_sort(&namer->sorted_binaries, compare_binaries);
+	namer->ranks = new_numbers(count);
+	for (uint32_t i = 0; namer->ranks && i < count; i++)
+		namer->ranks[namer->sorted_binaries.items[i]->index] = i;
+	return namer->ranks;
+}
+
+static enum pdx_status add_sites(struct namer *namer, struct pdx_error *err)
 {
 	struct pdx_address_set *addresses = &namer->addresses;
 	struct pdx_profile *profile = namer->profile;
 	struct known_address known;
 
-	if (!pdx_address_set_sort(addresses, ranks, namer->binaries.count))
+	if (!pdx_address_set_sort(addresses, namer->ranks, namer->binaries.count))
 		return pdx_fail_memory(err);
 	PDX_TRY(pdx_sites_name(profile, addresses->sorted.items, addresses->sorted.count,
 			       namer->counter, err));
@@ -285,29 +323,20 @@ static enum pdx_status add_binary(struct pdx_profile *profile, const struct pdx_
 	return pdx_vec_push(&profile->binaries, kept) ? PDX_OK : pdx_fail_memory(err);
 }
 
-static enum pdx_status add_sites_and_binaries(struct namer *namer, struct pdx_error *err)
+static enum pdx_status add_binaries(struct namer *namer, struct pdx_error *err)
 {
 	size_t count = namer->binaries.count;
-	const struct pdx_binary **sorted = calloc(count + 1, sizeof(*sorted));
-	uint32_t *ranks = new_numbers(count);
+	const struct pdx_binary **sorted = namer->sorted_binaries.items;
 	bool *has_sites = calloc(count + 1, sizeof(*has_sites));
-	enum pdx_status status = sorted && ranks && has_sites ? PDX_OK : pdx_fail_memory(err);
+	enum pdx_status status = PDX_OK;
 
-	if (status == PDX_OK) {
-		for (size_t i = 0; i < count; i++)
-			sorted[i] = namer->binaries.items[i];
-		qsort(sorted, count, sizeof(*sorted), compare_binaries);
-		for (uint32_t i = 0; i < count; i++)
-			ranks[sorted[i]->index] = i;
-		status = add_sites(namer, ranks, err);
-		pdx_map_each (struct pdx_address_line, line, &namer->addresses.lines)
-			if (line->members && line->key.binary < count)
-				has_sites[line->key.binary] = true;
-	}
+	if (!has_sites)
+		return pdx_fail_memory(err);
+	pdx_map_each (struct pdx_address_line, line, &namer->addresses.lines)
+		if (line->members && line->key.binary < count)
+			has_sites[line->key.binary] = true;
 	for (size_t i = 0; i < count && status == PDX_OK; i++)
 		status = add_binary(namer->profile, sorted[i], has_sites[sorted[i]->index], err);
-	free(sorted);
-	free(ranks);
 	free(has_sites);
 	return status;
 }
@@ -333,28 +362,25 @@ static void renumber(struct namer *namer)
 
 static enum pdx_status name_all(struct namer *namer, struct pdx_error *err)
 {
-	struct pdx_resolver *resolver = namer->counter->recording->resolver;
-
-	if (!namer->context_numbers || !namer->stack_numbers || !namer->event_numbers)
+	if (!namer->context_numbers || !namer->stack_numbers || !namer->event_numbers ||
+	    !rank_binaries(namer))
 		return pdx_fail_memory(err);
 	for (uint32_t i = 0; i < namer->profile->events.count; i++) {
 		const struct pdx_event *recorded = namer->profile->events.items[i].recorded;
 
 		namer->event_numbers[recorded ? recorded->index + 1 : 0] = i;
 	}
-	for (size_t i = 0, count = pdx_resolver_binary_count(resolver); i < count; i++)
-		if (!pdx_vec_push(&namer->binaries, pdx_resolver_binary_at(resolver, i)))
-			return pdx_fail_memory(err);
 	PDX_TRY(collect_entries(namer, err));
 	PDX_TRY(collect_edges(namer, err));
 	PDX_TRY(collect_stacks(namer, err));
 	PDX_TRY(add_contexts(namer, err));
-	PDX_TRY(add_sites_and_binaries(namer, err));
+	PDX_TRY(add_sites(namer, err));
+	PDX_TRY(add_binaries(namer, err));
 	renumber(namer);
 	return PDX_OK;
 }
 
-enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_error *err)
+enum pdx_status pdx_name_counts(struct pdx_counter *counter, struct pdx_error *err)
 {
 	struct namer namer = {
 		.counter = counter,
@@ -368,6 +394,8 @@ enum pdx_status pdx_name_counts(const struct pdx_counter *counter, struct pdx_er
 	enum pdx_status status = name_all(&namer, err);
 
 	pdx_vec_fini(&namer.binaries);
+	pdx_vec_fini(&namer.sorted_binaries);
+	free(namer.ranks);
 	pdx_address_set_fini(&namer.addresses);
 	free(namer.context_numbers);
 	free(namer.stack_numbers);

@@ -32,6 +32,8 @@ struct event_number {
 	} key;
 };
 
+enum { RECENT_ROWS = 1024 };
+
 struct grouper {
 	const struct pdx_profile *profile;
 	struct pdx_groups *groups;
@@ -39,8 +41,9 @@ struct grouper {
 	PDX_VEC(uint32_t) class_of_context, class_of_site, list_of_stack;
 	PDX_VEC(uint32_t) class_of_frame, first_outer; /* of the outer frames of each site */
 	PDX_VEC(struct link) links;
-	size_t measures, first_self; /* in the sums of a row */
-	struct pdx_filter chosen;    /* the sites that get rows; the class of the others is END */
+	uint32_t recent_rows[RECENT_ROWS]; /* their indices, by the class of the site */
+	size_t measures, first_self;	   /* in the sums of a row */
+	struct pdx_filter chosen; /* the sites that get rows; the class of the others is END */
 	bool by_caller;
 };
 
@@ -202,12 +205,19 @@ static bool link_stacks(struct grouper *g)
 	return true;
 }
 
-static struct row *find_row(struct grouper *g, struct row_key key, uint32_t site)
+static inline struct row *find_row(struct grouper *g, struct row_key key, uint32_t site)
 {
-	bool added;
-	struct row *row = pdx_map_insert(&g->rows, &key, &added);
+	uint32_t *recent = &g->recent_rows[key.site_class % RECENT_ROWS];
+	struct row *row = g->rows.count ? pdx_map_at(&g->rows, *recent) : NULL;
+	bool added = false;
 
-	if (row && (added || site < row->site))
+	if (!row || row->key.site_class != key.site_class ||
+	    row->key.context_class != key.context_class) {
+		if (!(row = pdx_map_insert(&g->rows, &key, &added)))
+			return NULL;
+		*recent = pdx_map_index(&g->rows, row);
+	}
+	if (added || site < row->site)
 		row->site = site;
 	return row;
 }

@@ -9,6 +9,7 @@
 
 enum pdx_pt_engine { PDX_PT_ENGINE_GRAPH, PDX_PT_ENGINE_LIBIPT };
 
+/* Instructions that follow each other, and ran `count` times each. */
 struct pdx_pt_count {
 	const struct pdx_task *task;
 	int32_t cpu;
@@ -16,6 +17,8 @@ struct pdx_pt_count {
 	const struct pdx_binary *binary;
 	uint64_t address; /* in the binary's image */
 	uint64_t count;
+	unsigned insn_count;	/* at most those of a block */
+	const uint8_t *lengths; /* of all but the last */
 };
 
 /* A taken branch. An interrupt is none, and nor is the start of tracing. */

@@ -127,22 +127,13 @@ enum pdx_status pdx_pt_sink_owner(struct pdx_pt_sink *sink, const struct pdx_tas
 	return status;
 }
 
-static size_t insn_count(const struct pdx_pt_totals *totals)
-{
-	size_t count = 0;
-
-	pdx_map_each (struct sum, sum, &totals->blocks)
-		count += sum->key.insn_count;
-	return count;
-}
-
 static enum pdx_status hand_over(const struct pdx_pt_sink *sink, const struct pdx_pt_totals *totals,
 				 struct pdx_error *err)
 {
 	const struct pdx_pt_count_request *request = sink->request;
 
 	if (request->expect)
-		PDX_TRY(request->expect(request->context, insn_count(totals), err));
+		PDX_TRY(request->expect(request->context, totals->blocks.count, err));
 	pdx_map_each (struct sum, sum, &totals->blocks) {
 		const struct owner *owner = pdx_map_at(&sink->owners, sum->key.owner);
 		struct pdx_pt_count count = { .task = owner->task,
@@ -150,10 +141,11 @@ static enum pdx_status hand_over(const struct pdx_pt_sink *sink, const struct pd
 					      .bits = sum->key.bits,
 					      .binary = sum->key.binary,
 					      .address = sum->key.address,
-					      .count = sum->count };
+					      .count = sum->count,
+					      .insn_count = sum->key.insn_count,
+					      .lengths = sum->lengths };
 
-		for (unsigned i = 0; i < sum->key.insn_count; count.address += sum->lengths[i++])
-			PDX_TRY(request->add(request->context, &count, err));
+		PDX_TRY(request->add(request->context, &count, err));
 	}
 	pdx_map_each (struct edge_sum, sum, &totals->edges) {
 		const struct owner *owner = pdx_map_at(&sink->owners, sum->key.owner);

@@ -1,6 +1,6 @@
 /*
  * Where all the walkers of a request deliver their counts. They have mostly run the same blocks,
- * so those are added up first, and only then spread over their instructions.
+ * so those are added up first.
  *
  * A walker takes the sink's totals out, adds to them, and puts them back. If another has put some
  * there meanwhile, it adds those too. So many walkers add up in pairs, and outside the lock.
@@ -49,7 +49,7 @@ struct pdx_pt_totals pdx_pt_sink_take(struct pdx_pt_sink *sink);
 enum pdx_status pdx_pt_sink_put(struct pdx_pt_sink *sink, struct pdx_pt_totals totals,
 				struct pdx_error *err);
 
-/* Hands all that has been put to the request, instruction by instruction. */
+/* Hands all that has been put to the request. */
 enum pdx_status pdx_pt_sink_flush(struct pdx_pt_sink *sink, struct pdx_error *err);
 
 #endif

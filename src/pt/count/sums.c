@@ -93,31 +93,40 @@ void pdx_pt_sums_add_part(struct pdx_pt_sums *sums, const struct pdx_block *bloc
 		add_to_owner(sums, block, insn_count, 1);
 }
 
-static enum pdx_status drain_blocks(struct pdx_pt_sums *sums, struct pdx_error *err)
+/* To the totals; or without them, to the table by owner. */
+static void drain_blocks(struct pdx_pt_sums *sums, struct pdx_pt_totals *totals)
 {
 	pdx_vec_each (touched, &sums->touched) {
 		const struct pdx_block *block = *touched;
+		uint64_t *count = &sums->by_block.items[block->index];
 
-		add_to_owner(sums, block, block->insn_count, sums->by_block.items[block->index]);
-		sums->by_block.items[block->index] = 0;
+		if (totals)
+			pdx_pt_totals_add_block(totals, sums->owner, block, block->insn_count,
+						*count);
+		else
+			add_to_owner(sums, block, block->insn_count, *count);
+		*count = 0;
 	}
 	sums->touched.count = 0;
-	return sums->out_of_memory ? pdx_fail_memory(err) : PDX_OK;
 }
 
 enum pdx_status pdx_pt_sums_switch(struct pdx_pt_sums *sums, uint32_t owner, struct pdx_error *err)
 {
-	PDX_TRY(drain_blocks(sums, err));
+	drain_blocks(sums, NULL);
 	sums->owner = owner;
+	if (sums->out_of_memory)
+		return pdx_fail_memory(err);
 	return sums->by_owner.count > PDX_PT_MOST_SUMS ? pdx_pt_sums_deliver(sums, err) : PDX_OK;
 }
 
 enum pdx_status pdx_pt_sums_deliver(struct pdx_pt_sums *sums, struct pdx_error *err)
 {
-	PDX_TRY(drain_blocks(sums, err));
-
 	struct pdx_pt_totals totals = pdx_pt_sink_take(sums->sink);
 
+	totals.out_of_memory |=
+		sums->out_of_memory ||
+		!pdx_map_reserve(&totals.blocks, sums->touched.count + sums->by_owner.count);
+	drain_blocks(sums, &totals);
 	pdx_map_each (struct block_sum, sum, &sums->by_owner)
 		pdx_pt_totals_add_block(&totals, sum->key.owner, sum->key.block,
 					sum->key.insn_count, sum->count);

@@ -271,8 +271,8 @@ static enum pdx_status deliver(void *worker, struct pdx_error *err)
 	pthread_mutex_lock(&reference->sink->lock);
 	pdx_map_each (struct insn_sum, sum, &reference->sums) {
 		const struct insn_key *key = &sum->key;
-		struct pdx_pt_count count = { key->task,   key->cpu,	 key->bits,
-					      key->binary, key->address, sum->count };
+		struct pdx_pt_count count = { key->task,    key->cpu,	key->bits, key->binary,
+					      key->address, sum->count, 1,	   NULL };
 
 		if (status == PDX_OK)
 			status = request->add(request->context, &count, err);
