@@ -26,6 +26,7 @@ void pdx_outlines_fini(struct pdx_outlines *outlines)
 {
 	pdx_pt_moves_fini(&outlines->moves);
 	pdx_vec_fini(&outlines->by_move);
+	pdx_vec_fini(&outlines->landings);
 	pdx_map_fini(&outlines->places);
 	pdx_map_fini(&outlines->functions);
 	pdx_arena_fini(&outlines->arena);
@@ -138,6 +139,19 @@ bool pdx_branch_moves_stack(const struct pdx_outline_step *step, const struct pd
 		(step->branch != PDX_INSN_JUMP && step->branch != PDX_INSN_CONDITIONAL));
 }
 
+/* Leaves *start as it is, unless that has the place's symbol. False if memory ran out. */
+static bool number_function(struct pdx_outlines *outlines, uint32_t place, uint32_t *start)
+{
+	struct pdx_resolved_address at = pdx_place_at(outlines, place)->resolved;
+	uint32_t number = PDX_NO_PLACE;
+
+	if (at.symbol && !number_place(outlines, at.binary, at.address - at.offset, &number))
+		return false;
+	if (pdx_place_at(outlines, number)->resolved.symbol == at.symbol)
+		*start = number;
+	return true;
+}
+
 static const struct pdx_outline *make_outline(struct pdx_outlines *outlines,
 					      const struct pdx_pt_move *move)
 {
@@ -158,16 +172,32 @@ static const struct pdx_outline *make_outline(struct pdx_outlines *outlines,
 			outline->moves_stack |= step[-1].moves_stack =
 				pdx_branch_moves_stack(step - 1, pdx_place_at(outlines, step->at));
 	}
-	return outline;
+
+	const struct pdx_outline_step *last = &outline->steps[move->step_count - 1];
+
+	return last->branch != PDX_INSN_INDIRECT_JUMP ||
+			       number_function(outlines, last->last, &outline->jumps_within)
+		       ? outline
+		       : NULL;
 }
 
 const struct pdx_outline *pdx_outline_of(struct pdx_outlines *outlines, uint32_t move)
 {
 	while (outlines->by_move.count <= move)
-		if (!pdx_vec_push(&outlines->by_move, NULL))
+		if (!pdx_vec_push(&outlines->landings, (struct pdx_landing){ 0 }) ||
+		    !pdx_vec_push(&outlines->by_move, NULL))
 			return NULL;
-	if (!outlines->by_move.items[move])
-		outlines->by_move.items[move] =
-			make_outline(outlines, pdx_pt_move_at(&outlines->moves, move));
-	return outlines->by_move.items[move];
+	if (outlines->by_move.items[move])
+		return outlines->by_move.items[move];
+
+	const struct pdx_outline *outline =
+		make_outline(outlines, pdx_pt_move_at(&outlines->moves, move));
+	struct pdx_landing *landing = &outlines->landings.items[move];
+
+	if (outline && !pdx_place_at(outlines, outline->steps->at)->is_entry) {
+		landing->at = outline->steps->at;
+		if (!number_function(outlines, landing->at, &landing->function))
+			return NULL;
+	}
+	return outlines->by_move.items[move] = outline;
 }

@@ -29,13 +29,21 @@ struct pdx_outline_step {
 struct pdx_outline {
 	uint16_t step_count, insn_count;
 	uint8_t bits;
-	bool moves_stack; /* some step may */
+	bool moves_stack;      /* some step may */
+	uint32_t jumps_within; /* the start of the function that it ends in, if by an indirect jump
+				*/
 	struct pdx_outline_step steps[];
+};
+
+/* Where a move starts, as places. Either is PDX_NO_PLACE at a function's entry, or if not known. */
+struct pdx_landing {
+	uint32_t at, function;
 };
 
 struct pdx_outlines {
 	struct pdx_pt_moves moves;
 	PDX_VEC(const struct pdx_outline *) by_move;
+	PDX_VEC(struct pdx_landing) landings; /* likewise */
 	struct pdx_map places;
 	struct pdx_arena arena;
 

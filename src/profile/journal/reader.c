@@ -14,6 +14,7 @@ struct reading {
 	uint32_t context;
 	const uint32_t *word, *end;
 	uint32_t from;	     /* the word before, if its open branch is yet to be followed; else 0 */
+	uint32_t landing;    /* the usual one of that branch */
 	uint32_t last_tally; /* UINT32_MAX unless a word has come since the latest drain */
 };
 
@@ -113,6 +114,19 @@ SPECIALISED void follow_slot(struct registers *regs, const struct pdx_tally_slot
 	}
 }
 
+SPECIALISED bool lands_as_usual(const struct pdx_outlines *outlines, uint32_t from, uint32_t word,
+				uint32_t usual)
+{
+	uint32_t move = pdx_pt_word_move(word);
+
+	if (usual == PDX_NO_PLACE || PDX_UNLIKELY(move >= outlines->landings.count))
+		return false;
+
+	const struct pdx_landing *landing = &outlines->landings.items[move];
+
+	return usual == (from & PDX_PT_RETURNS ? landing->at : landing->function);
+}
+
 static size_t deepest_plain(const struct pdx_standing *standing)
 {
 	return PDX_MIN(standing->saved.capacity, PDX_MOST_CALL_DEPTH) - PDX_PT_STRIDE_PUSHES;
@@ -132,7 +146,7 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 	struct pdx_tally_slot *slots = reader->tallies.slots;
 	const uint32_t mask = reader->tallies.mask, open = reader->open_flag;
 	struct registers regs = load(reading);
-	uint32_t last_tally = reading->last_tally, from = reading->from;
+	uint32_t last_tally = reading->last_tally, from = reading->from, landing = reading->landing;
 
 	while (PDX_LIKELY(word < end)) {
 		if (paced && *word & PDX_PT_PACE) {
@@ -146,7 +160,11 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 
 		struct pdx_tally_slot *slot;
 
-		if (from) {
+		if (from && lands_as_usual(&reader->outlines, from, *word, landing)) {
+			if (from & PDX_PT_RETURNS)
+				regs.state = *--regs.saved;
+			from = 0;
+		} else if (from) {
 			slot = pdx_tally_slot(slots, mask,
 					      (struct pdx_tally_key){ regs.state, *word, from });
 			if (PDX_UNLIKELY(!slot->key.state || regs.saved > deepest ||
@@ -167,11 +185,13 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 		follow_slot(&regs, slot, *word & PDX_PT_CALLS, false);
 		last_tally = paced ? slot->tally : last_tally;
 		from = *word & open ? *word : 0;
+		landing = pdx_usual_landing(slot);
 		word++;
 	}
 	store(reading, &regs);
 	reading->word = word;
 	reading->from = from;
+	reading->landing = landing;
 	reading->last_tally = last_tally;
 }
 
@@ -330,6 +350,7 @@ static enum pdx_status take_word(struct reading *reading, struct pdx_error *err)
 	reading->word += !lesson.key.from;
 	reading->from =
 		!lesson.key.from && lesson.key.word & reader->open_flag ? lesson.key.word : 0;
+	reading->landing = pdx_usual_landing(slot);
 	reading->last_tally = slot->tally;
 	return make_room(standing) ? PDX_OK : pdx_fail_memory(err);
 }
@@ -388,15 +409,13 @@ enum pdx_status pdx_journal_take(void *context, const struct pdx_pt_stretch *str
 				 const uint32_t *words, struct pdx_error *err)
 {
 	struct pdx_journal_reader *reader = context;
-	struct reading reading = { reader,
-				   NULL,
-				   stretch,
-				   stream,
-				   PDX_FILTERED_OUT,
-				   words + stretch->first,
-				   words + stretch->end,
-				   0,
-				   UINT32_MAX };
+	struct reading reading = { .reader = reader,
+				   .stretch = stretch,
+				   .stream = stream,
+				   .context = PDX_FILTERED_OUT,
+				   .word = words + stretch->first,
+				   .end = words + stretch->end,
+				   .last_tally = UINT32_MAX };
 	bool clocked = reader->paced && reader->timed, lost = false;
 
 	if (stretch->selected)

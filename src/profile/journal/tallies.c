@@ -91,6 +91,20 @@ static uint8_t sides_of(const struct pdx_outlines *outlines, const struct pdx_ou
 	return sides;
 }
 
+static uint32_t usual_landing(const struct pdx_states *states, const struct pdx_outline *outline,
+			      uint32_t word, pdx_state_id next)
+{
+	const struct pdx_outline_step *last = &outline->steps[outline->step_count - 1];
+
+	if (!(word & PDX_PT_OPEN) || last->flags || states->outlines->timed_function ||
+	    (states->edges && !states->by_function))
+		return PDX_NO_PLACE;
+	if (!(word & PDX_PT_RETURNS))
+		return outline->jumps_within;
+	return last->branch == PDX_INSN_RETURN ? pdx_state_at(&states->known, next)->return_to
+					       : PDX_NO_PLACE;
+}
+
 struct pdx_tally_slot *pdx_tallies_learn(struct pdx_tallies *tallies, struct pdx_states *states,
 					 struct pdx_lesson *lesson)
 {
@@ -126,6 +140,8 @@ struct pdx_tally_slot *pdx_tallies_learn(struct pdx_tallies *tallies, struct pdx
 					 .depth = change.depth,
 					 .tally = (tallies->list.count - 1) % MOST_SLOTS };
 	memcpy(slot->saved, change.saved, sizeof(slot->saved));
+	if (!change.depth && !lesson->key.from)
+		slot->usual_landing = usual_landing(states, outline, lesson->key.word, change.next);
 	tallies->callers.count += outline->step_count;
 	tallies->used_slots += change.repeatable;
 	pdx_vec_last(&tallies->list)->count = !change.repeatable;

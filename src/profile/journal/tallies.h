@@ -25,11 +25,24 @@ struct pdx_tally_key {
 struct pdx_tally_slot {
 	struct pdx_tally_key key;
 	pdx_state_id next; /* these three as in struct pdx_change */
-	pdx_state_id saved[PDX_PT_STRIDE_PUSHES];
+	union {
+		pdx_state_id saved[PDX_PT_STRIDE_PUSHES];
+		uint32_t usual_landing; /* at a depth of 0: see pdx_usual_landing() */
+	};
 	int32_t depth : 8;
 	uint32_t tally : 24;
 	uint32_t count;
 };
+
+/*
+ * Most open branches are returns to the top frame, or jumps within a function. Unless they are
+ * counted or timed, those need no slot of their own. The slot of the open move tells the `at` of
+ * such a return's landing, or the `function` of such a jump's; else this is PDX_NO_PLACE.
+ */
+static inline uint32_t pdx_usual_landing(const struct pdx_tally_slot *slot)
+{
+	return slot->depth ? PDX_NO_PLACE : slot->usual_landing;
+}
 
 struct pdx_tally {
 	uint64_t cycles, nanoseconds; /* of each of its instructions, in fractions */
