@@ -42,9 +42,10 @@ struct run {
 
 struct registers {
 	struct pdx_pt_stride *slots;
-	uint32_t mask, tag;
-	uint64_t ip, instructions;
-	uint32_t hash; /* of ip */
+	uint32_t mask;
+	uint32_t start; /* these two as in the next stride, without its token */
+	uint64_t tag;
+	uint64_t instructions;
 	uint32_t *word, *last_word;
 	struct pdx_pt_flow *flow;
 };
@@ -80,57 +81,136 @@ SPECIALISED void push_returns(struct registers *regs, const struct pdx_pt_stride
 
 	for (unsigned i = 0; i < PDX_PT_STRIDE_PUSHES; i++)
 		flow->returns[(top + 1 + i) % FLOW_RETURNS] =
-			regs->ip >> 32 << 32 | stride->pushes[i];
+			pdx_pt_upper_half(regs->tag) | stride->pushes[i];
 	flow->return_top = top + (unsigned)stride->stack_change;
 	flow->return_count = PDX_MIN(count, FLOW_RETURNS - PDX_PT_STRIDE_PUSHES);
 }
 
 SPECIALISED void go_to(struct registers *regs, uint64_t ip)
 {
-	regs->ip = ip;
-	regs->hash = pdx_pt_hash_ip(ip);
+	regs->tag = pdx_pt_upper_half(ip) | (uint32_t)regs->tag;
+	regs->start = pdx_pt_hash_ip(ip);
 }
 
-/* Returns what is left of the token. After a TIP, the caller sets the address. */
+SPECIALISED uint64_t ip_of(const struct registers *regs)
+{
+	return pdx_pt_unhash_ip(regs->tag, regs->start);
+}
+
+SPECIALISED const struct pdx_pt_stride *find_stride(const struct registers *regs, unsigned token)
+{
+	return pdx_pt_stride_find(regs->slots, regs->mask, regs->start, regs->tag | token);
+}
+
+/* False if it cannot be taken. After a TIP, the caller sets the address. */
+SPECIALISED bool take_stride(struct registers *regs, const struct pdx_pt_stride *stride, bool tip)
+{
+	if (PDX_LIKELY(stride->stack_change >= 0)) {
+		if (stride->stack_change)
+			push_returns(regs, stride);
+		if (!tip || PDX_UNLIKELY(stride->rest))
+			regs->start = stride->end;
+	} else if (tip || PDX_LIKELY(regs->flow->return_count)) {
+		go_to(regs, flow_pop_return(regs->flow));
+	} else {
+		return false;
+	}
+	__builtin_prefetch(regs->word + WORDS_AHEAD, 1);
+	*regs->word++ = stride->word;
+	regs->instructions += stride->insn_count;
+	return true;
+}
+
+/* Returns what is left of the token. Without a run, it learns nothing. */
 SPECIALISED unsigned follow(struct run *run, struct registers *regs, unsigned token, bool tip)
 {
 	do {
-		const struct pdx_pt_stride *stride = pdx_pt_stride_slot(
-			regs->slots, regs->mask, regs->hash, regs->ip, regs->tag | token);
+		const struct pdx_pt_stride *stride = find_stride(regs, token);
 
-		if (PDX_UNLIKELY(!stride->tag || regs->word >= regs->last_word)) {
-			bool ready = prepare(run, regs->ip, token, regs->word, stride->tag);
+		if (PDX_UNLIKELY(!stride) || PDX_UNLIKELY(regs->word >= regs->last_word)) {
+			if (!run)
+				break;
+
+			bool ready = prepare(run, ip_of(regs), token, regs->word, stride);
 
 			load_tables(regs, run->scribe);
 			if (!ready)
 				break;
 			continue;
 		}
-
-		if (stride->stack_change >= 0) {
-			if (stride->stack_change)
-				push_returns(regs, stride);
-			if (!tip || PDX_UNLIKELY(stride->rest)) {
-				regs->hash = stride->end;
-				regs->ip = regs->ip >> 32 << 32 |
-					   (uint32_t)(stride->end * PDX_HASH_INVERSE);
-			}
-		} else if (tip || PDX_LIKELY(regs->flow->return_count)) {
-			go_to(regs, flow_pop_return(regs->flow));
-		} else {
+		if (!take_stride(regs, stride, tip))
 			break;
-		}
-		__builtin_prefetch(regs->word + WORDS_AHEAD, 1);
-		*regs->word++ = stride->word;
-		regs->instructions += stride->insn_count;
 		token = stride->rest;
 	} while (PDX_UNLIKELY(token));
 	return token;
 }
 
+/* Returns the packet's size, or 0 if it cannot be taken. */
+SPECIALISED size_t follow_tip(struct run *run, struct registers *regs, const uint8_t *bytes)
+{
+	uint64_t ip, *last_ip = &regs->flow->scanner.last_ip;
+	size_t size = pdx_pt_read_tip(bytes, *last_ip, &ip);
+
+	if (PDX_UNLIKELY(!size || !ip || pdx_pt_in_kernel(ip ^ regs->tag) ||
+			 follow(run, regs, PDX_PT_TIP_TOKEN, true)))
+		return 0;
+	go_to(regs, *last_ip = ip);
+	return size;
+}
+
+/*
+ * Takes packets that no timing packet dates, for as long as their strides are known. It makes no
+ * call, which would spill its registers. Returns the outcomes that are left of a packet that it has
+ * begun.
+ */
+static __attribute__((noinline)) unsigned
+take_undated(struct registers *kept, const uint8_t **position, const uint8_t *limit)
+{
+	struct registers regs = *kept;
+	const uint8_t *next = *position;
+	unsigned left = PDX_PT_NO_TOKEN;
+
+	while (PDX_LIKELY(next < limit)) {
+		unsigned first = *next;
+
+		if (PDX_LIKELY(pdx_pt_is_short_tnt(first))) {
+			left = follow(NULL, &regs, first, false);
+			if (PDX_UNLIKELY(left))
+				break;
+			next++;
+			continue;
+		}
+
+		size_t size = pdx_pt_is_tip(first) ? follow_tip(NULL, &regs, next)
+			      : first		   ? 0
+						   : pdx_pt_read_padding(next);
+
+		if (!size)
+			break;
+		next += size;
+	}
+	*kept = regs;
+	if (left == *next)
+		left = PDX_PT_NO_TOKEN;
+	*position = next + (left != PDX_PT_NO_TOKEN);
+	return left;
+}
+
+/* The copies keep the caller's own in registers. Returns what take_undated() does. */
+SPECIALISED unsigned hurry_to_timing(struct run *run, struct registers *regs, const uint8_t **next)
+{
+	struct registers copy = *regs;
+	const uint8_t *position = *next;
+	unsigned left = take_undated(&copy, &position, run->limit);
+
+	*regs = copy;
+	*next = position;
+	return PDX_UNLIKELY(left) ? follow(run, regs, left, false) : PDX_PT_NO_TOKEN;
+}
+
 /* False if it is left to the walker. */
-static __attribute__((noinline, cold)) bool pass_mtc(struct run *run, const uint8_t *bytes,
-						     const uint8_t *after_branch, uint64_t cycles)
+static __attribute__((noinline)) bool pass_mtc(struct run *run, const uint8_t *bytes,
+					       const uint8_t *after_branch, uint64_t cycles)
 {
 	struct periods *periods = &run->periods;
 	int count = (uint8_t)(bytes[1] - periods->passed.mtc - 1) + 1;
@@ -221,22 +301,6 @@ SPECIALISED bool take_tnt(struct run *run, struct registers *regs, struct dating
 	return true;
 }
 
-/* Returns the packet's size, or 0 if it cannot be taken. */
-SPECIALISED size_t take_tip(struct run *run, struct registers *regs, struct dating *dating,
-			    const uint8_t *bytes, bool paced)
-{
-	uint64_t ip, *last_ip = &regs->flow->scanner.last_ip;
-	size_t size = pdx_pt_read_tip(bytes, *last_ip, &ip);
-
-	if (PDX_UNLIKELY(!size || !ip || pdx_pt_in_kernel(ip ^ regs->ip) ||
-			 follow(run, regs, PDX_PT_TIP_TOKEN, true)))
-		return 0;
-	go_to(regs, *last_ip = ip);
-	if (paced && dating->pending)
-		change_pace(run, regs, dating);
-	return size;
-}
-
 /* Returns the outcomes that are left of a packet that it has begun. */
 SPECIALISED unsigned take_packets(struct run *run, bool paced)
 {
@@ -247,34 +311,42 @@ SPECIALISED unsigned take_packets(struct run *run, bool paced)
 	struct dating dating = { .paced_instructions = regs.instructions };
 	const uint8_t *next = flow->scanner.next, *after_branch = next;
 	unsigned left = PDX_PT_NO_TOKEN;
+	bool sparse = !flow->clock.config->cyc; /* its timing packets are */
 
 	load_tables(&regs, run->scribe);
 	go_to(&regs, flow->now.ip);
-	for (size_t size = 1; PDX_LIKELY(size && !left && next < run->limit); next += size) {
+	for (size_t size = 1; PDX_LIKELY(size && !left && next < run->limit);) {
 		uint64_t instructions = regs.instructions;
 
 		if (pdx_pt_is_short_tnt(*next)) {
 			left = *next;
 			size = take_tnt(run, &regs, &dating, &left, paced);
 		} else if (pdx_pt_is_tip(*next)) {
-			size = take_tip(run, &regs, &dating, next, paced);
+			size = follow_tip(run, &regs, next);
+			if (paced && size && dating.pending)
+				change_pace(run, &regs, &dating);
 		} else {
 			size = pass_time(run, &dating, next, after_branch);
+			next += size;
 			continue;
 		}
 		if (PDX_UNLIKELY(!size))
 			break;
-		after_branch = next + size;
+		after_branch = next += size;
 		if (dating.pending) {
 			run->cycles = dating.cycles;
 			run->told_at = instructions;
 			dating.pending = false;
 		}
+		if (sparse && !left) {
+			left = hurry_to_timing(run, &regs, &next);
+			after_branch = next;
+		}
 	}
 	if (run->after_branch == after_branch)
 		run->periods = run->before;
 	flow->scanner.next = after_branch;
-	flow->now.ip = regs.ip;
+	flow->now.ip = ip_of(&regs);
 	flow->now.instructions = regs.instructions;
 	run->scribe->pace.instructions += regs.instructions - dating.paced_instructions;
 	run->scribe->page->words.count = (size_t)(regs.word - run->scribe->page->words.items);

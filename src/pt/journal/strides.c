@@ -29,8 +29,11 @@ bool pdx_pt_strides_clear(struct pdx_pt_strides *strides)
 
 static void insert(struct pdx_pt_strides *strides, const struct pdx_pt_stride *stride)
 {
-	*pdx_pt_stride_slot(strides->slots, strides->mask, pdx_pt_hash_ip(stride->ip), stride->ip,
-			    stride->tag) = *stride;
+	size_t at = pdx_pt_stride_offset(stride->start, stride->tag) / sizeof(*stride);
+
+	while (strides->slots[at % slot_count(strides)].tag)
+		at++;
+	strides->slots[at % slot_count(strides)] = *stride;
 	strides->count++;
 }
 
@@ -179,8 +182,8 @@ bool pdx_pt_stride_work_out(struct pdx_pt_stride *stride, struct pdx_block *bloc
 	/* Zeroing the steps would take as long as all the rest. */
 	finder.graph = graph;
 	finder.config = config;
-	finder.ip = stride->ip;
-	finder.bias = stride->ip - block->address;
+	finder.ip = pdx_pt_unhash_ip(stride->tag, stride->start);
+	finder.bias = finder.ip - block->address;
 	finder.out_of_memory = false;
 
 	struct way way = find_way(&finder, (struct way){ .block = block, .token = token });

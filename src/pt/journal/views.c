@@ -59,7 +59,8 @@ bool pdx_pt_view_learn(struct pdx_pt_scribe *scribe, struct pdx_pt_view *view,
 {
 	uint64_t deadline = pdx_pt_view_deadline(scribe, view);
 	const struct pdx_region *region = find_region(scribe, view, ip, event->time);
-	struct pdx_pt_stride stride = { .ip = ip, .tag = view->tag | token };
+	struct pdx_pt_stride stride = { .tag = pdx_pt_upper_half(ip) | view->tag | token,
+					.start = pdx_pt_hash_ip(ip) };
 
 	if (!region || deadline != pdx_pt_view_deadline(scribe, view))
 		return false;

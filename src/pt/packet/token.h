@@ -12,7 +12,7 @@ enum { PDX_PT_FAST_PATH_SLACK = 16 };
 
 static inline bool pdx_pt_is_short_tnt(unsigned byte)
 {
-	return !(byte & 1) && byte > 2;
+	return PDX_LIKELY(!(byte & 1)) && PDX_LIKELY(byte > 2);
 }
 
 static inline bool pdx_pt_is_tip(unsigned byte)
