@@ -1,6 +1,7 @@
 /*
- * Samples with branch records are gathered in batches. One batch is weighed on a second thread, in
- * the order of the file, while the next is read. At the end the weights become counts.
+ * Samples with branch records are gathered in batches. While one is read, the runs of the one
+ * before are numbered, and those of a third are weighed, each in the order of the file. At the end
+ * the weights become counts.
  */
 #include "profile/build/estimate.h"
 
@@ -9,11 +10,13 @@
 #include "profile/build/run_weights.h"
 #include "recording/background.h"
 
-enum { BATCH_SAMPLES = 4096, BATCH_BYTES = 4 << 20, CACHE_LINE = 64 };
+enum { BATCH_SAMPLES = 2048, BATCH_BYTES = 2 << 20, CACHE_LINE = 64 };
+enum { NUMBERING, WEIGHING, FILLING, STAGES };
 
 struct batch {
 	size_t count, size;
 	uint8_t *copies; /* of the records that would not last; NULL until there is one */
+	struct pdx_run_numbers runs;
 	struct pdx_stretch stretches[BATCH_SAMPLES];
 };
 
@@ -26,12 +29,12 @@ struct pdx_estimator {
 	struct pdx_consumer consumer;
 	struct event_use *uses; /* for each event */
 	struct pdx_background *background;
-	struct batch *filling, *weighing, batches[2];
+	struct batch *in_stage[STAGES], batches[STAGES];
 
 	/* These belong to the background. */
-	struct pdx_run_weights weights;
 	struct pdx_address_cache addresses;
-
+	struct pdx_recorded_runs runs;
+	struct pdx_run_weights weights;
 	struct pdx_run_source sources[]; /* for each event */
 };
 
@@ -41,37 +44,58 @@ static void prefetch(const struct pdx_cursor *records)
 		__builtin_prefetch(records->next + at);
 }
 
-static enum pdx_status weigh_batch(void *context, unsigned worker, size_t job,
-				   struct pdx_error *err)
+/* These two return false if memory ran out. */
+static bool number_batch(struct pdx_estimator *estimator, struct batch *batch)
 {
 	enum { AHEAD = 2 };
-	struct pdx_estimator *estimator = context;
-	const struct batch *batch = estimator->weighing;
 
-	(void)worker, (void)job;
+	batch->runs.numbers.count = batch->runs.new_runs.count = 0;
 	for (size_t i = 0; i < batch->count; i++) {
-		const struct pdx_stretch *stretch = &batch->stretches[i];
-
 		if (i + AHEAD < batch->count)
-			prefetch(&stretch[AHEAD].records);
-		if (!pdx_run_weights_add(&estimator->weights, &estimator->sources[stretch->event],
-					 stretch))
-			return pdx_fail_memory(err);
+			prefetch(&batch->stretches[i + AHEAD].records);
+		if (!pdx_recorded_runs_find(&estimator->runs, &batch->stretches[i], &batch->runs))
+			return false;
 	}
-	return PDX_OK;
+	return true;
 }
 
-static enum pdx_status pass_batch_on(struct pdx_estimator *estimator, struct pdx_error *err)
+static bool weigh_batch(struct pdx_estimator *estimator, const struct batch *batch)
 {
-	struct batch *full = estimator->filling;
+	pdx_vec_each (run, &batch->runs.new_runs)
+		if (!pdx_run_weights_meet(&estimator->weights, &estimator->sources[run->key.event],
+					  run))
+			return false;
+	for (const struct pdx_stretch *each = batch->stretches;
+	     each < batch->stretches + batch->count; each++)
+		pdx_run_weights_add(&estimator->weights, &estimator->sources[each->event], each,
+				    &batch->runs);
+	return true;
+}
+
+static enum pdx_status run_stage(void *context, unsigned worker, size_t stage,
+				 struct pdx_error *err)
+{
+	struct pdx_estimator *estimator = context;
+	struct batch *batch = estimator->in_stage[stage];
+
+	(void)worker;
+	return (stage == NUMBERING ? number_batch(estimator, batch) : weigh_batch(estimator, batch))
+		       ? PDX_OK
+		       : pdx_fail_memory(err);
+}
+
+static enum pdx_status pass_batches_on(struct pdx_estimator *estimator, struct pdx_error *err)
+{
+	struct batch **in_stage = estimator->in_stage, *done = in_stage[WEIGHING];
 
 	PDX_TRY(pdx_background_finish(estimator->background, err));
-	estimator->filling = estimator->weighing;
-	estimator->filling->count = estimator->filling->size = 0;
-	estimator->weighing = full;
+	in_stage[WEIGHING] = in_stage[NUMBERING];
+	in_stage[NUMBERING] = in_stage[FILLING];
+	in_stage[FILLING] = done;
+	done->count = done->size = 0;
 	estimator->addresses.generation =
 		pdx_machine_generation(estimator->counter->recording->machine);
-	pdx_background_start(estimator->background, full->count != 0, weigh_batch, estimator);
+	pdx_background_start(estimator->background, FILLING, run_stage, estimator);
 	return PDX_OK;
 }
 
@@ -79,7 +103,8 @@ static enum pdx_status finish_batches(void *context, struct pdx_error *err)
 {
 	struct pdx_estimator *estimator = context;
 
-	PDX_TRY(pass_batch_on(estimator, err));
+	for (unsigned stage = 0; stage < FILLING; stage++)
+		PDX_TRY(pass_batches_on(estimator, err));
 	return pdx_background_finish(estimator->background, err);
 }
 
@@ -101,7 +126,7 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 	struct pdx_estimator *estimator = context;
 	const struct pdx_record *sample = samples->record;
 	struct event_use use = estimator->uses[sample->event->index];
-	struct batch *batch = estimator->filling;
+	struct batch *batch = estimator->in_stage[FILLING];
 	struct pdx_cursor records = { 0 };
 	struct pdx_sample_details details;
 	uint32_t number;
@@ -125,7 +150,7 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 				      .filtered = use.filtered,
 				      .records = records };
 	return batch->count == BATCH_SAMPLES || batch->size >= BATCH_BYTES
-		       ? pass_batch_on(estimator, err)
+		       ? pass_batches_on(estimator, err)
 		       : PDX_OK;
 }
 
@@ -152,21 +177,22 @@ enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_c
 		calloc(1, sizeof(*made) + info->event_count * sizeof(*made->sources));
 
 	if (!made || !(made->uses = calloc(info->event_count, sizeof(*made->uses))) ||
-	    !pdx_recorded_runs_init(&made->weights.runs, &made->addresses) ||
-	    !(made->background =
-		      pdx_background_new(counter->recording->machine, PDX_MIN(query->threads, 2))))
+	    !pdx_recorded_runs_init(&made->runs, &made->addresses) ||
+	    !(made->background = pdx_background_new(counter->recording->machine,
+						    PDX_MIN(query->threads, STAGES))))
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct pdx_event *event = info->events[i];
 
 		made->uses[i].usable =
 			pdx_has_branch_records(event) && is_wanted(&query->filter, event);
-		made->uses[i].filtered = pdx_branch_records_are_filtered(event);
+		made->sources[i].filtered = made->uses[i].filtered =
+			pdx_branch_records_are_filtered(event);
 		made->sources[i].unit = pdx_period_unit(info, event);
 	}
 	made->counter = counter;
-	made->filling = &made->batches[0];
-	made->weighing = &made->batches[1];
+	for (size_t i = 0; i < STAGES; i++)
+		made->in_stage[i] = &made->batches[i];
 	made->addresses.resolver = counter->recording->resolver;
 	made->weights.details = query->details;
 	made->consumer = (struct pdx_consumer){ .next = *consumers,
@@ -184,8 +210,13 @@ void pdx_estimator_free(struct pdx_estimator *estimator)
 		return;
 	pdx_background_free(estimator->background);
 	pdx_run_weights_fini(&estimator->weights);
-	free(estimator->batches[0].copies);
-	free(estimator->batches[1].copies);
+	pdx_recorded_runs_fini(&estimator->runs);
+	for (struct batch *batch = estimator->batches; batch < estimator->batches + STAGES;
+	     batch++) {
+		pdx_vec_fini(&batch->runs.numbers);
+		pdx_vec_fini(&batch->runs.new_runs);
+		free(batch->copies);
+	}
 	free(estimator->uses);
 	free(estimator);
 }
@@ -256,7 +287,7 @@ static uint64_t rounded(double times)
 static enum pdx_status count_replicates(struct pdx_estimator *estimator, size_t number,
 					struct pdx_error *err)
 {
-	struct pdx_recorded_run *run = pdx_map_at(&estimator->weights.runs.all, number);
+	struct pdx_recorded_run *run = &estimator->weights.runs.items[number];
 	uint64_t all = rounded(estimator->weights.of_runs.items[number].times), given = 0;
 	double so_far = 0;
 
@@ -318,7 +349,7 @@ enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx
 	struct record_tally tally = { 0 };
 
 	for (size_t i = 0; i < weights->of_runs.count; i++) {
-		struct pdx_recorded_run *run = pdx_map_at(&weights->runs.all, i);
+		struct pdx_recorded_run *run = &weights->runs.items[i];
 		struct pdx_run_weight weight = weights->of_runs.items[i];
 
 		if (run->key.event != event->index)

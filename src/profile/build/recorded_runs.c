@@ -1,7 +1,7 @@
 #include "profile/build/recorded_runs.h"
 
-enum { BUCKET_BITS = 15, RECENT_SCOPES = 1 << 8, CACHE_LINE = 64, MEAN_INSN_LENGTH = 4 };
-enum { USUAL_RUNS = 1 << 14 };
+enum { BUCKET_BITS = 15, RECENT_SCOPES = 1 << 8, CACHE_LINE = 64 };
+enum { USUAL_RUNS = 1 << 14, MOST_STRETCH_RUNS = 1 << 10 };
 
 /* The circumstances under which recorded addresses keep their meaning. */
 struct scope {
@@ -11,13 +11,8 @@ struct scope {
 	uint32_t number; /* never 0 */
 };
 
-/* As the records have them, in the file's byte order. */
-struct run_words {
-	uint64_t start, end, target;
-};
-
 struct recent_run {
-	struct run_words words;
+	struct pdx_run_addresses words; /* in the file's byte order */
 	uint32_t scope, number;
 };
 
@@ -30,11 +25,11 @@ struct pdx_run_cache {
 bool pdx_recorded_runs_init(struct pdx_recorded_runs *runs, struct pdx_address_cache *addresses)
 {
 	runs->addresses = addresses;
-	runs->all = PDX_MAP(struct pdx_recorded_run);
+	runs->keys.key_size = runs->keys.entry_size = sizeof(struct pdx_run_key);
 	if (!(runs->cache = aligned_alloc(CACHE_LINE, sizeof(*runs->cache))))
 		return false;
 	memset(runs->cache, 0, sizeof(*runs->cache));
-	return pdx_map_reserve(&runs->all, USUAL_RUNS - 1);
+	return pdx_map_reserve(&runs->keys, USUAL_RUNS - 1);
 }
 
 static struct scope *find_scope(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch)
@@ -64,23 +59,21 @@ static struct scope *find_scope(struct pdx_recorded_runs *runs, const struct pdx
 }
 
 /*
- * NULL if memory ran out. That nothing is mapped is known only for the moment: such a run is
- * *fleeting, and does not narrow the scope.
+ * Finds the key and the region of a run. That nothing is mapped is known only for the moment: such
+ * a run is *fleeting, and does not narrow the scope. False if memory ran out.
  */
-static struct pdx_recorded_run *find_run(struct pdx_recorded_runs *runs,
-					 const struct pdx_stretch *stretch, struct scope *scope,
-					 struct run_words ips, bool *fleeting)
+static bool locate_run(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
+		       struct scope *scope, struct pdx_new_run *run, bool *fleeting)
 {
-	const uint64_t in_turn[] = { ips.target, ips.end, ips.start };
+	const uint64_t in_turn[] = { run->ips.target, run->ips.end, run->ips.start };
 	struct pdx_image_address at[PDX_COUNT(in_turn)];
 	const struct pdx_region *region = NULL;
-	bool added;
 
 	for (size_t i = 0; i < PDX_COUNT(in_turn); i++) {
 		if (!(region && pdx_region_holds(region, in_turn[i], stretch->moment)) &&
 		    !(region = pdx_resolve_region(runs->addresses, stretch->task, in_turn[i],
 						  stretch->moment)))
-			return NULL;
+			return false;
 		at[i] = pdx_region_address(region, in_turn[i]);
 		if (region->until - region->since == 1) {
 			*fleeting = true;
@@ -89,20 +82,9 @@ static struct pdx_recorded_run *find_run(struct pdx_recorded_runs *runs,
 		scope->since = PDX_MAX(scope->since, region->since);
 		scope->until = PDX_MIN(scope->until, region->until);
 	}
-
-	struct pdx_run_key key = { at[2], at[1], at[0], scope->context, scope->event };
-	struct pdx_recorded_run *run = pdx_map_insert(&runs->all, &key, &added);
-
-	if (!run || !added)
-		return run;
-	if (!pdx_straight_run_follow(&run->code, &runs->graph, region, ips.start, ips.end,
-				     ips.target))
-		return NULL;
-	if (run->code.verdict == PDX_RUN_NO_CODE) {
-		run->code.insns = (uint32_t)(ips.end - ips.start) / MEAN_INSN_LENGTH + 1;
-		run->code.branches = 1;
-	}
-	return run;
+	run->key = (struct pdx_run_key){ at[2], at[1], at[0], scope->context, scope->event };
+	run->region = *region;
+	return true;
 }
 
 static inline size_t start_offset(const struct pdx_stretch *stretch)
@@ -110,13 +92,14 @@ static inline size_t start_offset(const struct pdx_stretch *stretch)
 	return stretch->filtered ? 0 : PDX_BRANCH_RECORD_SIZE + sizeof(uint64_t);
 }
 
-static inline struct run_words words_at(const uint8_t *record, size_t start, bool swap)
+static inline struct pdx_run_addresses words_at(const uint8_t *record, size_t start, bool swap)
 {
-	return (struct run_words){ pdx_get64(record + start, swap), pdx_get64(record, swap),
-				   pdx_get64(record + sizeof(uint64_t), swap) };
+	return (struct pdx_run_addresses){ pdx_get64(record + start, swap), pdx_get64(record, swap),
+					   pdx_get64(record + sizeof(uint64_t), swap) };
 }
 
-static inline bool holds(const struct recent_run *recent, struct run_words words, uint32_t scope)
+static inline bool holds(const struct recent_run *recent, struct pdx_run_addresses words,
+			 uint32_t scope)
 {
 	return recent->words.start == words.start && recent->words.end == words.end &&
 	       recent->words.target == words.target && recent->scope == scope;
@@ -127,7 +110,7 @@ static inline uint64_t rotate(uint64_t word, unsigned bits)
 	return word << bits | word >> (64 - bits);
 }
 
-static inline struct recent_run *ways_of(struct recent_run *all, struct run_words words,
+static inline struct recent_run *ways_of(struct recent_run *all, struct pdx_run_addresses words,
 					 uint32_t scope)
 {
 	uint64_t mixed = (words.start + rotate(words.end, 15)) ^ rotate(words.target + scope, 31);
@@ -137,9 +120,10 @@ static inline struct recent_run *ways_of(struct recent_run *all, struct run_word
 
 /* False if memory ran out. */
 static bool recall_slow_path(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
-			     struct scope *scope, const uint8_t *record, uint32_t *number)
+			     struct scope *scope, const uint8_t *record, uint32_t *number,
+			     struct pdx_run_numbers *found)
 {
-	struct run_words words = words_at(record, start_offset(stretch), false);
+	struct pdx_run_addresses words = words_at(record, start_offset(stretch), false);
 	struct recent_run *ways = ways_of(runs->cache->ways, words, scope->number);
 
 	if (holds(ways, words, scope->number)) {
@@ -147,14 +131,16 @@ static bool recall_slow_path(struct pdx_recorded_runs *runs, const struct pdx_st
 		return true;
 	}
 
-	bool fleeting = false;
-	const struct pdx_recorded_run *run =
-		find_run(runs, stretch, scope,
-			 words_at(record, start_offset(stretch), stretch->records.swap), &fleeting);
+	struct pdx_new_run run = { .ips = words_at(record, start_offset(stretch),
+						   stretch->records.swap) };
+	bool fleeting = false, added;
+	const struct pdx_run_key *key;
 
-	if (!run)
+	if (!locate_run(runs, stretch, scope, &run, &fleeting) ||
+	    !(key = pdx_map_insert(&runs->keys, &run.key, &added)) ||
+	    (added && !pdx_vec_push(&found->new_runs, run)))
 		return false;
-	*number = pdx_map_index(&runs->all, run);
+	*number = pdx_map_index(&runs->keys, key);
 	if (!fleeting) {
 		ways[1] = ways[0];
 		ways[0] = (struct recent_run){ words, scope->number, *number };
@@ -168,7 +154,7 @@ static __attribute__((noinline)) uint32_t *recall_fast_path(struct recent_run *a
 							    uint32_t *number, const uint32_t *end)
 {
 	for (; number < end; record += PDX_BRANCH_RECORD_SIZE) {
-		struct run_words words = words_at(record, start, false);
+		struct pdx_run_addresses words = words_at(record, start, false);
 		const struct recent_run *ways = ways_of(all, words, scope);
 		/* No processor can predict the way, so it is chosen without a branch. */
 		const struct recent_run *recent = ways + (ways[1].words.start == words.start);
@@ -189,20 +175,27 @@ static bool is_unused(const uint8_t *record)
  */
 static size_t count_runs(struct pdx_cursor records)
 {
-	size_t count = PDX_MIN(records.left / PDX_BRANCH_RECORD_SIZE, PDX_MOST_STRETCH_RUNS + 1);
+	size_t count = PDX_MIN(records.left / PDX_BRANCH_RECORD_SIZE, MOST_STRETCH_RUNS + 1);
 
 	while (count && is_unused(records.next + (count - 1) * PDX_BRANCH_RECORD_SIZE))
 		count--;
 	return count - (count > 0);
 }
 
-bool pdx_recorded_runs_find(struct pdx_recorded_runs *runs, const struct pdx_stretch *stretch,
+bool pdx_recorded_runs_find(struct pdx_recorded_runs *runs, struct pdx_stretch *stretch,
 			    struct pdx_run_numbers *found)
 {
 	struct scope *scope = find_scope(runs, stretch);
 	const uint8_t *records = stretch->records.next;
-	uint32_t *first = found->items,
-		 *end = first + (found->count = count_runs(stretch->records));
+
+	stretch->first_run = (uint32_t)found->numbers.count;
+	stretch->run_count = (uint32_t)count_runs(stretch->records);
+	if (!pdx_vec_reserve(&found->numbers, found->numbers.count + stretch->run_count + 1))
+		return false;
+	found->numbers.count += stretch->run_count;
+
+	uint32_t *first = found->numbers.items + stretch->first_run,
+		 *end = first + stretch->run_count;
 
 	for (uint32_t *next = first;; next++) {
 		next = recall_fast_path(runs->cache->ways, scope->number,
@@ -211,14 +204,14 @@ bool pdx_recorded_runs_find(struct pdx_recorded_runs *runs, const struct pdx_str
 		if (next == end)
 			return true;
 		if (!recall_slow_path(runs, stretch, scope,
-				      records + (next - first) * PDX_BRANCH_RECORD_SIZE, next))
+				      records + (next - first) * PDX_BRANCH_RECORD_SIZE, next,
+				      found))
 			return false;
 	}
 }
 
 void pdx_recorded_runs_fini(struct pdx_recorded_runs *runs)
 {
-	pdx_graph_fini(&runs->graph);
-	pdx_map_fini(&runs->all);
+	pdx_map_fini(&runs->keys);
 	free(runs->cache);
 }

@@ -1,34 +1,39 @@
 #include "profile/build/run_weights.h"
 
-static uint64_t counted_in(const struct pdx_straight_run *code, const struct pdx_run_source *source,
-			   const struct pdx_stretch *stretch)
+enum { MEAN_INSN_LENGTH = 4 };
+
+static uint64_t counted_in(const struct pdx_straight_run *code, const struct pdx_run_source *source)
 {
 	if (code->verdict == PDX_RUN_IMPOSSIBLE)
 		return 0;
 	if (source->unit == PDX_PERIOD_CYCLES)
 		return UINT64_MAX;
-	if (stretch->filtered || source->unit == PDX_PERIOD_OTHER)
+	if (source->filtered || source->unit == PDX_PERIOD_OTHER)
 		return 0;
 	return source->unit == PDX_PERIOD_INSTRUCTIONS ? code->insns
 	       : source->unit == PDX_PERIOD_BRANCHES   ? code->branches
 						       : 1;
 }
 
-/* False if memory ran out. */
-static bool add_new_runs(struct pdx_run_weights *weights, const struct pdx_run_source *source,
-			 const struct pdx_stretch *stretch)
+bool pdx_run_weights_meet(struct pdx_run_weights *weights, const struct pdx_run_source *source,
+			  const struct pdx_new_run *met)
 {
-	while (weights->of_runs.count < weights->runs.all.count) {
-		const struct pdx_recorded_run *run =
-			pdx_map_at(&weights->runs.all, weights->of_runs.count);
-		struct pdx_run_weight sum = { .counted = counted_in(&run->code, source, stretch) };
+	struct pdx_recorded_run run = { .key = met->key };
+	struct pdx_run_addresses ips = met->ips;
 
-		if (!pdx_vec_push(&weights->of_runs, sum) ||
-		    (weights->details & PDX_DETAIL_REPLICATES &&
-		     !pdx_vec_push(&weights->replicates, (struct pdx_run_replicates){ { 0 } })))
-			return false;
+	if (!pdx_straight_run_follow(&run.code, &weights->graph, &met->region, ips.start, ips.end,
+				     ips.target))
+		return false;
+	if (run.code.verdict == PDX_RUN_NO_CODE) {
+		run.code.insns = (uint32_t)(ips.end - ips.start) / MEAN_INSN_LENGTH + 1;
+		run.code.branches = 1;
 	}
-	return true;
+
+	struct pdx_run_weight sum = { .counted = counted_in(&run.code, source) };
+
+	return pdx_vec_push(&weights->runs, run) && pdx_vec_push(&weights->of_runs, sum) &&
+	       (!(weights->details & PDX_DETAIL_REPLICATES) ||
+		pdx_vec_push(&weights->replicates, (struct pdx_run_replicates){ { 0 } }));
 }
 
 static struct pdx_branch_record record_at(const struct pdx_stretch *stretch, size_t index)
@@ -37,28 +42,28 @@ static struct pdx_branch_record record_at(const struct pdx_stretch *stretch, siz
 }
 
 static uint64_t count_event(const struct pdx_run_weight *sums, const struct pdx_stretch *stretch,
-			    const struct pdx_run_numbers *runs, enum pdx_period_unit unit)
+			    const uint32_t *runs, enum pdx_period_unit unit)
 {
 	uint64_t counted = 0;
 
 	if (unit == PDX_PERIOD_CYCLES)
-		for (size_t i = 0; i < runs->count; i++)
-			counted += sums[runs->items[i]].counted & record_at(stretch, i).cycles;
+		for (size_t i = 0; i < stretch->run_count; i++)
+			counted += sums[runs[i]].counted & record_at(stretch, i).cycles;
 	else
-		for (size_t i = 0; i < runs->count; i++)
-			counted += sums[runs->items[i]].counted;
+		for (size_t i = 0; i < stretch->run_count; i++)
+			counted += sums[runs[i]].counted;
 	return counted;
 }
 
 /* Where the stretch does not show the event, its period is taken for instructions. */
 static double unscaled_times(const struct pdx_run_weights *weights, struct pdx_run_source *source,
-			     const struct pdx_stretch *stretch, const struct pdx_run_numbers *runs)
+			     const struct pdx_stretch *stretch, const uint32_t *runs)
 {
 	uint64_t insns = 0;
 	bool any = false;
 
-	for (size_t i = 0; i < runs->count; i++) {
-		const struct pdx_recorded_run *run = pdx_map_at(&weights->runs.all, runs->items[i]);
+	for (size_t i = 0; i < stretch->run_count; i++) {
+		const struct pdx_recorded_run *run = &weights->runs.items[runs[i]];
 
 		if (run->code.verdict == PDX_RUN_IMPOSSIBLE)
 			continue;
@@ -77,20 +82,19 @@ static size_t replicate_of(uint64_t sample)
 }
 
 static void weigh(struct pdx_run_weights *weights, struct pdx_run_source *source,
-		  const struct pdx_stretch *stretch, const struct pdx_run_numbers *runs)
+		  const struct pdx_stretch *stretch, const uint32_t *runs)
 {
 	struct pdx_run_weight *sums = weights->of_runs.items;
 	uint64_t counted = count_event(sums, stretch, runs, source->unit);
 	double times = counted ? (double)stretch->period / (double)counted
 			       : unscaled_times(weights, source, stretch, runs);
 
-	for (size_t i = 0, count = runs->count; i < count; i++) {
-		sums[runs->items[i]].times += times;
-		sums[runs->items[i]].records++;
+	for (size_t i = 0, count = stretch->run_count; i < count; i++) {
+		sums[runs[i]].times += times;
+		sums[runs[i]].records++;
 	}
-	for (size_t i = 0; weights->replicates.count && i < runs->count; i++)
-		weights->replicates.items[runs->items[i]].times[replicate_of(source->samples)] +=
-			times;
+	for (size_t i = 0; weights->replicates.count && i < stretch->run_count; i++)
+		weights->replicates.items[runs[i]].times[replicate_of(source->samples)] += times;
 	source->samples++;
 }
 
@@ -104,25 +108,22 @@ static void note_outcome(struct pdx_recorded_run *run, struct pdx_branch_record 
 	run->outcomes.cycles += filtered ? 0 : record.cycles;
 }
 
-bool pdx_run_weights_add(struct pdx_run_weights *weights, struct pdx_run_source *source,
-			 const struct pdx_stretch *stretch)
+void pdx_run_weights_add(struct pdx_run_weights *weights, struct pdx_run_source *source,
+			 const struct pdx_stretch *stretch, const struct pdx_run_numbers *found)
 {
-	struct pdx_run_numbers runs;
+	const uint32_t *runs = found->numbers.items + stretch->first_run;
 
-	if (!pdx_recorded_runs_find(&weights->runs, stretch, &runs) ||
-	    !add_new_runs(weights, source, stretch))
-		return false;
-	weigh(weights, source, stretch, &runs);
+	weigh(weights, source, stretch, runs);
 	if (weights->details & PDX_DETAIL_EDGES)
-		for (size_t i = 0; i < runs.count; i++)
-			note_outcome(pdx_map_at(&weights->runs.all, runs.items[i]),
-				     record_at(stretch, i), stretch->filtered);
-	return true;
+		for (size_t i = 0; i < stretch->run_count; i++)
+			note_outcome(&weights->runs.items[runs[i]], record_at(stretch, i),
+				     stretch->filtered);
 }
 
 void pdx_run_weights_fini(struct pdx_run_weights *weights)
 {
-	pdx_recorded_runs_fini(&weights->runs);
+	pdx_graph_fini(&weights->graph);
+	pdx_vec_fini(&weights->runs);
 	pdx_vec_fini(&weights->of_runs);
 	pdx_vec_fini(&weights->replicates);
 }

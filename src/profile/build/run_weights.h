@@ -8,7 +8,14 @@
 #ifndef PDX_PROFILE_BUILD_RUN_WEIGHTS_H
 #define PDX_PROFILE_BUILD_RUN_WEIGHTS_H
 
+#include "code/straight_run.h"
 #include "profile/build/recorded_runs.h"
+
+struct pdx_recorded_run {
+	struct pdx_run_key key;
+	struct pdx_straight_run code; /* without its code, its size is a guess */
+	struct pdx_branch_outcomes outcomes;
+};
 
 /* What every record adds to its run, apart from the rest so that many fit the cache. */
 struct pdx_run_weight {
@@ -24,21 +31,27 @@ struct pdx_run_replicates {
 /* An event whose samples have branch records. */
 struct pdx_run_source {
 	enum pdx_period_unit unit;
+	bool filtered;
 	uint64_t samples;
 	uint64_t unscaled; /* those whose stretch does not show the event */
 };
 
-/* Set the details, start the runs, and zero the rest. */
+/* Set the details, and zero the rest. */
 struct pdx_run_weights {
 	unsigned details;
-	struct pdx_recorded_runs runs;
+	struct pdx_graph graph;
+	PDX_VEC(struct pdx_recorded_run) runs; /* by their numbers */
 	PDX_VEC(struct pdx_run_weight) of_runs;
 	PDX_VEC(struct pdx_run_replicates) replicates; /* likewise, under PDX_DETAIL_REPLICATES */
 };
 
-/* False if memory ran out. */
-bool pdx_run_weights_add(struct pdx_run_weights *weights, struct pdx_run_source *source,
-			 const struct pdx_stretch *stretch);
+/* Follows a run through its code. False if memory ran out. */
+bool pdx_run_weights_meet(struct pdx_run_weights *weights, const struct pdx_run_source *source,
+			  const struct pdx_new_run *met);
+
+/* Its runs have been met. */
+void pdx_run_weights_add(struct pdx_run_weights *weights, struct pdx_run_source *source,
+			 const struct pdx_stretch *stretch, const struct pdx_run_numbers *found);
 void pdx_run_weights_fini(struct pdx_run_weights *weights);
 
 #endif
