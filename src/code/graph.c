@@ -1,4 +1,19 @@
 #include "code/graph.h"
+#include "base/slots.h"
+
+#include <stdatomic.h>
+
+enum { SHARED_SLOTS = 1 << 14 };
+
+/* It takes no lock: a newer block may displace an older one, which is then decoded again. */
+struct pdx_shared_blocks {
+	_Atomic(const struct pdx_block *) slots[SHARED_SLOTS];
+};
+
+struct pdx_shared_blocks *pdx_shared_blocks_new(void)
+{
+	return pdx_slots_new(sizeof(struct pdx_shared_blocks));
+}
 
 struct code_entry {
 	struct pdx_code_range key;
@@ -47,6 +62,36 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 		block->target = block->address + block->size + (uint64_t)insn.displacement;
 }
 
+/* Neighbouring blocks lie together, since they are met together. */
+static _Atomic(const struct pdx_block *) *shared_slot(struct pdx_shared_blocks *shared,
+						      const struct pdx_block *block)
+{
+	return &shared->slots[(pdx_hash_add(block->address >> 8, (uintptr_t)block->code->binary) +
+			       block->address / 4) %
+			      SHARED_SLOTS];
+}
+
+/* Does what decode_block() does, if another graph has. It must not read that graph's links. */
+static bool copy_block(struct pdx_shared_blocks *shared, struct pdx_block *block,
+		       uint8_t lengths[PDX_MOST_BLOCK_INSNS])
+{
+	const struct pdx_block *known =
+		atomic_load_explicit(shared_slot(shared, block), memory_order_acquire);
+
+	if (!known || known->address != block->address ||
+	    memcmp(known->code, block->code, sizeof(*block->code)) != 0)
+		return false;
+	block->target = known->target;
+	block->starts = known->starts;
+	block->size = known->size;
+	block->insn_count = known->insn_count;
+	block->branch = known->branch;
+	block->fault = known->fault;
+	block->writes_cr3 = known->writes_cr3;
+	memcpy(lengths, known->lengths, known->insn_count);
+	return true;
+}
+
 static struct pdx_block *block_at(struct pdx_graph *graph, const struct pdx_code_range *code,
 				  uint64_t address)
 {
@@ -60,13 +105,18 @@ static struct pdx_block *block_at(struct pdx_graph *graph, const struct pdx_code
 				  .address = address,
 				  .index = pdx_map_index(&graph->blocks, entry) };
 	uint8_t lengths[PDX_MOST_BLOCK_INSNS];
+	bool copied = graph->shared && copy_block(graph->shared, &head, lengths);
 
-	decode_block(&graph->memo, &head, lengths);
+	if (!copied)
+		decode_block(&graph->memo, &head, lengths);
 	entry->block = pdx_arena_alloc(&graph->arena, 1, sizeof(head) + head.insn_count);
-	if (entry->block) {
-		*entry->block = head;
-		memcpy(entry->block->lengths, lengths, head.insn_count);
-	}
+	if (!entry->block)
+		return NULL;
+	*entry->block = head;
+	memcpy(entry->block->lengths, lengths, head.insn_count);
+	if (graph->shared && !copied)
+		atomic_store_explicit(shared_slot(graph->shared, &head), entry->block,
+				      memory_order_release);
 	return entry->block;
 }
 

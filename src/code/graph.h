@@ -2,7 +2,8 @@
  * The block graph: the code that a trace runs through, decoded once, as it is reached.
  *
  * Blocks live at image addresses, so all the processes that run a binary share its blocks.
- * A graph belongs to one thread, and its blocks last as long as it does.
+ * A graph belongs to one thread, and its blocks last as long as it does. The graphs of a pool of
+ * workers share what they have decoded, and each keeps only its own links and numbers.
  */
 #ifndef PDX_CODE_GRAPH_H
 #define PDX_CODE_GRAPH_H
@@ -55,10 +56,17 @@ struct pdx_graph_entry {
 	struct pdx_block *block;
 };
 
+/* The blocks that any of some graphs has decoded. All are finished only when none is in use. */
+struct pdx_shared_blocks;
+
+/* For free(). NULL if memory ran out. */
+struct pdx_shared_blocks *pdx_shared_blocks_new(void);
+
 /* A zeroed graph is empty. */
 struct pdx_graph {
 	struct pdx_arena arena;
 	struct pdx_map codes, blocks;
+	struct pdx_shared_blocks *shared; /* or NULL */
 	struct pdx_insn_memo memo;
 };
 

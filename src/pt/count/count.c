@@ -49,7 +49,8 @@ static enum pdx_status run_workers(struct counting *counting, unsigned threads,
 {
 	const struct pdx_pt_count_request *request = counting->sink.request;
 
-	if (!pdx_pt_cut_segments(request->trace, SEGMENT_BYTES, &counting->segments))
+	if (!pdx_pt_cut_segments(request->trace, SEGMENT_BYTES, &counting->segments) ||
+	    (threads > 1 && !(counting->sink.shared_blocks = pdx_shared_blocks_new())))
 		return pdx_fail_memory(err);
 	PDX_TRY(pdx_pool_run(threads, counting->segments.list.count, count_segment, counting, err));
 	pdx_progress(&request->progress, "decoding the trace", 1, 1);

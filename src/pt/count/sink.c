@@ -88,12 +88,15 @@ void pdx_pt_totals_add_edge(struct pdx_pt_totals *totals, uint32_t owner, struct
 
 void pdx_pt_sink_init(struct pdx_pt_sink *sink, const struct pdx_pt_count_request *request)
 {
-	*sink = (struct pdx_pt_sink){ request, PTHREAD_MUTEX_INITIALIZER, PDX_MAP(struct owner),
-				      no_totals() };
+	*sink = (struct pdx_pt_sink){ .request = request,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .owners = PDX_MAP(struct owner),
+				      .totals = no_totals() };
 }
 
 void pdx_pt_sink_fini(struct pdx_pt_sink *sink)
 {
+	free(sink->shared_blocks);
 	pdx_map_fini(&sink->owners);
 	totals_fini(&sink->totals);
 }

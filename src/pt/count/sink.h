@@ -30,6 +30,7 @@ void pdx_pt_totals_add_edge(struct pdx_pt_totals *totals, uint32_t owner, struct
 
 struct pdx_pt_sink {
 	const struct pdx_pt_count_request *request;
+	struct pdx_shared_blocks *shared_blocks; /* NULL for one walker */
 	pthread_mutex_t lock; /* held for what follows, and to call the request */
 	struct pdx_map owners;
 	struct pdx_pt_totals totals;

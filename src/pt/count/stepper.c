@@ -7,6 +7,7 @@ bool pdx_pt_stepper_init(struct pdx_pt_stepper *stepper, struct pdx_pt_sink *sin
 			 struct pdx_pt_damage *damage)
 {
 	stepper->damage = damage;
+	stepper->graph.shared = sink->shared_blocks;
 	stepper->regions.resolver = sink->request->resolver;
 	stepper->biases = PDX_MAP(struct pdx_pt_bias);
 	/* Touch the pages now: a read would map the zero page, whose replacement stalls all

@@ -20,7 +20,8 @@ struct journal {
 	const struct pdx_pt_journal_request *request;
 	struct pdx_pt_plan plan;
 	struct pdx_pt_scribe *scribes[MOST_THREADS];
-	size_t window; /* pages that may be begun and not yet opened */
+	struct pdx_shared_blocks *shared_blocks; /* NULL for one scribe */
+	size_t window;				 /* pages that may be begun and not yet opened */
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -144,7 +145,7 @@ static enum pdx_status write_next(struct journal *journal, struct pdx_pt_scribe 
 
 	pthread_mutex_unlock(&journal->lock);
 	if (!*scribe)
-		*scribe = pdx_pt_scribe_new(journal->request);
+		*scribe = pdx_pt_scribe_new(journal->request, journal->shared_blocks);
 
 	enum pdx_status status =
 		*scribe ? pdx_pt_scribe_write(*scribe, &journal->plan.list.items[number], &page,
@@ -191,9 +192,11 @@ enum pdx_status pdx_pt_read_journal(const struct pdx_pt_journal_request *request
 							 : 1,
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .changed = PTHREAD_COND_INITIALIZER };
-	enum pdx_status status = pdx_pt_make_plan(&journal.plan, request)
-					 ? pdx_pool_run(threads, threads, work, &journal, err)
-					 : pdx_fail_memory(err);
+	enum pdx_status status =
+		pdx_pt_make_plan(&journal.plan, request) &&
+				(threads == 1 || (journal.shared_blocks = pdx_shared_blocks_new()))
+			? pdx_pool_run(threads, threads, work, &journal, err)
+			: pdx_fail_memory(err);
 
 	if (status == PDX_OK)
 		status = request->finish(request->context, err);
@@ -206,6 +209,7 @@ enum pdx_status pdx_pt_read_journal(const struct pdx_pt_journal_request *request
 		free_page(&journal.ahead[i].page);
 	pdx_vec_each (open, &journal.open)
 		free_page(&open->page);
+	free(journal.shared_blocks);
 	free_page(&journal.spare);
 	pdx_vec_fini(&journal.open);
 	pdx_vec_fini(&journal.plan.list);

@@ -16,13 +16,15 @@ enum {
 		PDX_PT_TRACE_BEGIN | PDX_PT_TRACE_END | PDX_PT_ASYNC | PDX_PT_VMEXIT | PDX_PT_GUEST
 };
 
-struct pdx_pt_scribe *pdx_pt_scribe_new(const struct pdx_pt_journal_request *request)
+struct pdx_pt_scribe *pdx_pt_scribe_new(const struct pdx_pt_journal_request *request,
+					struct pdx_shared_blocks *shared_blocks)
 {
 	struct pdx_pt_scribe *scribe = calloc(1, sizeof(*scribe));
 
 	if (!scribe)
 		return NULL;
 	scribe->request = request;
+	scribe->graph.shared = shared_blocks;
 	scribe->moves = pdx_pt_move_cache(request->moves);
 	if (pdx_pt_strides_clear(&scribe->strides))
 		return scribe;

@@ -50,7 +50,8 @@ struct pdx_pt_scribe {
 };
 
 /* NULL if memory ran out. */
-struct pdx_pt_scribe *pdx_pt_scribe_new(const struct pdx_pt_journal_request *request);
+struct pdx_pt_scribe *pdx_pt_scribe_new(const struct pdx_pt_journal_request *request,
+					struct pdx_shared_blocks *shared_blocks);
 void pdx_pt_scribe_free(struct pdx_pt_scribe *scribe); /* accepts NULL */
 
 /* Replaces what the page holds. */
