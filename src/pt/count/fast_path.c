@@ -54,43 +54,57 @@ SPECIALISED const struct pdx_pt_transition *count_transition(struct registers *r
 	for (; PDX_UNLIKELY(transition->key != key); transition++)
 		if (!transition->key)
 			return NULL;
-	if (PDX_UNLIKELY(!transition->count++))
+	if (PDX_UNLIKELY(!++transition->repeats))
 		transitions->touched[transitions->touched_count++] = transition;
 	return transition;
 }
 
 /* The copy takes a word too many, to be one move. */
-SPECIALISED void move_stack(struct registers *regs, const struct pdx_pt_transition *transition)
+SPECIALISED void push_returns(struct registers *regs, const struct pdx_pt_transition *transition)
 {
 	size_t start = offsetof(struct pdx_pt_transition, pushes);
 
 	memcpy(&regs->fast->state.stack[regs->top], (const char *)transition + start,
 	       sizeof(*transition) - start);
-	regs->top += (size_t)transition->stack_change;
+	regs->top += transition->push_count;
 }
 
-/* Returns the outcomes that are left. */
-SPECIALISED unsigned take_outcomes(struct registers *regs, unsigned token)
+/* These two return false if the stack has lost its margin. */
+SPECIALISED bool go_to_end(struct registers *regs, const struct pdx_pt_transition *transition)
 {
-	while (PDX_LIKELY(pdx_pt_stack_has_margin(regs->top))) {
+	regs->block = transition->end;
+	regs->offset = transition->end_offset;
+	push_returns(regs, transition);
+	return regs->top < PDX_PT_STACK_SIZE - PDX_PT_STACK_MARGIN;
+}
+
+SPECIALISED bool go_back(struct registers *regs, const struct pdx_pt_transition *transition)
+{
+	go_to(regs, regs->fast->state.stack[--regs->top]);
+	count_edge(regs, transition);
+	return regs->top >= PDX_PT_STACK_MARGIN;
+}
+
+/* False if the loop must stop, perhaps with outcomes *left. */
+SPECIALISED bool take_outcomes(struct registers *regs, unsigned token, unsigned *left)
+{
+	for (;;) {
 		const struct pdx_pt_transition *transition = count_transition(regs, token);
 
 		if (PDX_UNLIKELY(!transition))
 			break;
 		/* Hard to predict, but branchless code would make each step wait for the stack. */
-		if (PDX_LIKELY(transition->stack_change >= 0)) {
-			regs->block = transition->end;
-			regs->offset = transition->end_offset;
-			move_stack(regs, transition);
-		} else {
-			go_to(regs, regs->fast->state.stack[--regs->top]);
-			count_edge(regs, transition);
-		}
+		if (PDX_LIKELY(!transition->rest_or_returns))
+			return go_to_end(regs, transition);
 		token = transition->rest;
-		if (PDX_LIKELY(!token))
+		if (PDX_UNLIKELY(!(PDX_LIKELY(transition->returns) ? go_back(regs, transition)
+								   : go_to_end(regs, transition))))
 			break;
+		if (!token)
+			return true;
 	}
-	return token;
+	*left = token;
+	return false;
 }
 
 /* Returns the packet's size; or 0, with a token if only its transition is missing. */
@@ -105,7 +119,7 @@ SPECIALISED size_t take_tip(struct registers *regs, const uint8_t *bytes, unsign
 
 	const struct pdx_pt_target *target = pdx_pt_target_slot(targets, ip);
 
-	if (PDX_UNLIKELY(target->epoch != targets->epoch || !pdx_pt_stack_has_margin(regs->top)))
+	if (PDX_UNLIKELY(target->epoch != targets->epoch))
 		return 0;
 
 	const struct pdx_pt_transition *transition = count_transition(regs, PDX_PT_TIP_TOKEN);
@@ -114,11 +128,41 @@ SPECIALISED size_t take_tip(struct registers *regs, const uint8_t *bytes, unsign
 		*token = PDX_PT_TIP_TOKEN;
 		return 0;
 	}
-	move_stack(regs, transition);
+	push_returns(regs, transition);
+	regs->top -= transition->returns;
 	go_to(regs, target->block);
 	count_edge(regs, transition);
 	regs->fast->last_ip = ip;
 	return size;
+}
+
+/* Returns the token that is left. */
+SPECIALISED unsigned take_packets(struct registers *regs, const uint8_t **position)
+{
+	const uint8_t *next = *position;
+	unsigned left = PDX_PT_NO_TOKEN;
+
+	while (PDX_LIKELY(next < regs->fast->limit)) {
+		unsigned first = *next;
+		size_t size;
+
+		if (PDX_LIKELY(pdx_pt_is_short_tnt(first))) {
+			next++;
+			if (PDX_UNLIKELY(!take_outcomes(regs, first, &left)))
+				break;
+		} else if (pdx_pt_is_tip(first)) {
+			next += size = take_tip(regs, next, &left);
+			if (PDX_UNLIKELY(!size) ||
+			    PDX_UNLIKELY(!pdx_pt_stack_has_margin(regs->top)))
+				break;
+		} else {
+			next += size = pdx_pt_pass_timing(next, &regs->fast->time);
+			if (PDX_UNLIKELY(!size))
+				break;
+		}
+	}
+	*position = next;
+	return left;
 }
 
 /*
@@ -131,31 +175,14 @@ SPECIALISED unsigned follow_known_transitions(struct pdx_pt_fast_path *fast, uns
 				  .slots = (char *)fast->transitions.slots,
 				  .top = fast->state.top,
 				  .edges = edges };
-	const uint8_t *next = *position;
+	unsigned left = PDX_PT_NO_TOKEN;
 
 	go_to(&regs, fast->state.block);
-	if (token)
-		token = take_outcomes(&regs, token);
-	while (!token && PDX_LIKELY(next < fast->limit)) {
-		unsigned first = *next;
-
-		if (PDX_LIKELY(pdx_pt_is_short_tnt(first))) {
-			token = take_outcomes(&regs, first);
-			next++;
-			continue;
-		}
-
-		size_t size = pdx_pt_is_tip(first) ? take_tip(&regs, next, &token)
-						   : pdx_pt_pass_timing(next, &fast->time);
-
-		if (PDX_UNLIKELY(!size))
-			break;
-		next += size;
-	}
+	if (!token || take_outcomes(&regs, token, &left))
+		left = take_packets(&regs, position);
 	fast->state.block = regs.block;
 	fast->state.top = regs.top;
-	*position = next;
-	return token;
+	return left;
 }
 
 static __attribute__((noinline)) unsigned

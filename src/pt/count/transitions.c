@@ -4,6 +4,8 @@
 
 _Static_assert(sizeof(struct pdx_pt_transition) == 32, "a transition lies within one cache line");
 
+#define UNUSED UINT32_MAX /* as the repeats of a transition */
+
 /* A sparse table keeps probing, and so mispredicted branches, rare. */
 enum { FIRST_SLOTS = 1 << 16, MOST_SLOTS = 1 << 20, GROWTH = 2 };
 enum { SLOTS_PER_TRANSITION = 4, SPARE_SLOTS = PDX_PT_TOKEN_SLOTS + 64 };
@@ -126,7 +128,8 @@ static bool work_out(const struct pdx_pt_transitions *transitions, bool tip,
 			done = tip || !path.outcomes.count || !path.block;
 		}
 	}
-	transition->stack_change = (int8_t)kept.depth;
+	transition->returns = kept.depth < 0;
+	transition->push_count = (uint8_t)PDX_MAX(kept.depth, 0);
 	transition->rest = token_of(kept.outcomes);
 	for (int i = 0; i < kept.depth; i++)
 		transition->pushes[i] = pdx_pt_id_of(kept.pushes[i]);
@@ -139,21 +142,21 @@ static void drain_transition(struct pdx_pt_transitions *transitions,
 	struct path path = path_of(transitions, transition->key);
 	struct pdx_pt_sums *sums = transitions->sums;
 	bool tip = !path.outcomes.count;
+	uint32_t count = transition->repeats + 1;
 
-	for (unsigned left = transition->block_count; transition->count && left && path.block;
-	     left--) {
+	for (unsigned left = transition->block_count; count && left && path.block; left--) {
 		const struct pdx_block *block = path.block;
 
-		pdx_pt_sums_add(sums, block, transition->count);
+		pdx_pt_sums_add(sums, block, count);
 		pass_block(&path);
 		/* The fast path has counted a last branch whose target varies. */
 		if (sums->edges && path.taken && path.block && !(tip && left == 1))
 			pdx_edges_add(sums->edges,
 				      (struct pdx_code_edge_key){ block->index, path.block->index,
 								  sums->owner },
-				      transition->count);
+				      count);
 	}
-	transition->count = 0;
+	transition->repeats = UNUSED;
 }
 
 void pdx_pt_transitions_drain(struct pdx_pt_transitions *transitions)
@@ -207,7 +210,7 @@ static bool insert(struct pdx_pt_transitions *transitions,
 	*slot = *transition;
 	slot->end_offset = pdx_pt_block_offset(transitions, slot->end);
 	transitions->count++;
-	if (transition->count)
+	if (transition->repeats != UNUSED)
 		transitions->touched[transitions->touched_count++] = slot;
 	return true;
 }
@@ -234,7 +237,8 @@ static bool make_room(struct pdx_pt_transitions *transitions)
 bool pdx_pt_transitions_learn(struct pdx_pt_transitions *transitions, pdx_pt_block_id id,
 			      unsigned token)
 {
-	struct pdx_pt_transition transition = { .key = pdx_pt_transition_key(id, token) };
+	struct pdx_pt_transition transition = { .key = pdx_pt_transition_key(id, token),
+						.repeats = UNUSED };
 
 	return pdx_pt_is_block(id) &&
 	       work_out(transitions, token == PDX_PT_TIP_TOKEN, &transition) &&

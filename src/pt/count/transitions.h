@@ -54,15 +54,21 @@ static inline uint32_t pdx_pt_block_index(pdx_pt_block_id id)
 enum { PDX_PT_TRANSITION_PUSHES = 3 };
 
 struct pdx_pt_transition {
-	uint32_t key; /* 0 in a free slot */
-	uint32_t count;
+	uint32_t key;	  /* 0 in a free slot */
+	uint32_t repeats; /* its count less one, so that the addition itself tells the first use */
 	/*
 	 * The block that comes next. Where that varies, since a TIP or an earlier call gives it,
 	 * this is instead the block of that last branch.
 	 */
 	pdx_pt_block_id end;
-	int8_t stack_change; /* the number of pushes; -1 if it returns from an earlier call */
-	uint8_t rest;	     /* the token of the outcomes that it leaves over */
+	union {
+		struct {
+			uint8_t rest; /* the token of the outcomes that it leaves over */
+			bool returns; /* from an earlier call */
+		};
+		uint16_t rest_or_returns;
+	};
+	uint8_t push_count;
 	uint8_t block_count;
 	pdx_pt_block_id pushes[PDX_PT_TRANSITION_PUSHES];
 	uint32_t end_offset; /* pdx_pt_block_offset() of `end` */
