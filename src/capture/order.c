@@ -5,6 +5,7 @@
 enum {
 	SCAN_SIZE = 128 << 10, /* at a time, so that runs are still in the cache when they merge */
 	PREFETCH_DISTANCE = 1024,
+	MOST_WAITING_RESIDENT = 4 * PDX_RESIDENT_SIZE,
 };
 
 /*
@@ -310,13 +311,14 @@ static bool turn_round(struct pdx_order *order)
 	return true;
 }
 
-/* Keeps what was scanned last, which is about to be merged. */
+/* Keeps what was scanned last, which is about to be merged. Without rounds, all of it waits. */
 static void release_pages(struct pdx_order *order)
 {
 	pdx_vec_each (input, &order->inputs) {
 		const struct pdx_data_file *data = input->stream.data;
 		uint64_t scanned = (uint64_t)(input->stream.outer.next - data->bytes);
-		uint64_t kept = scanned - PDX_MIN(scanned, PDX_RESIDENT_SIZE / order->inputs.count);
+		uint64_t room = input->round_latest ? PDX_RESIDENT_SIZE : MOST_WAITING_RESIDENT;
+		uint64_t kept = scanned - PDX_MIN(scanned, room / order->inputs.count);
 		uint64_t end = PDX_MIN(input->resident_end, kept);
 
 		if (input->resident_start < end) {
