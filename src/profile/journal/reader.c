@@ -21,6 +21,8 @@ struct reading {
 /* What the loop keeps in registers. */
 struct registers {
 	pdx_state_id state, *saved;
+	const pdx_state_id *deepest; /* above it, no slot is trusted */
+	const uint32_t *first, *end; /* of the words; the end moves back to stop the loop */
 	uint64_t instructions;
 	struct pdx_tally *tallies;
 	uint64_t cycle_rate, time_rate;
@@ -53,12 +55,20 @@ SPECIALISED void take_pace(struct pdx_journal_reader *reader, struct registers *
 		regs->time_rate = share_out(nanoseconds, instructions, &pace->time_over);
 }
 
+static size_t deepest_plain(const struct pdx_standing *standing)
+{
+	return PDX_MIN(standing->saved.capacity, PDX_MOST_CALL_DEPTH) - PDX_PT_STRIDE_PUSHES;
+}
+
 SPECIALISED struct registers load(const struct reading *reading)
 {
 	const struct pdx_standing *standing = &reading->thread->standing;
 
 	return (struct registers){ standing->state,
 				   standing->saved.items + standing->saved.count,
+				   standing->saved.items + deepest_plain(standing),
+				   reading->word,
+				   reading->end,
 				   reading->reader->instructions,
 				   reading->reader->tallies.list.items,
 				   reading->reader->pace.cycle_rate,
@@ -97,21 +107,25 @@ SPECIALISED void enter(struct registers *regs, const struct pdx_tally_slot *slot
 
 /*
  * A word's flags foretell what its slot will say, and branching on them lets the next look-up start
- * before this one has ended.
+ * before this one has ended. Returns the usual landing.
  */
-SPECIALISED void follow_slot(struct registers *regs, const struct pdx_tally_slot *slot, bool calls,
-			     bool returns)
+SPECIALISED uint32_t follow_slot(struct registers *regs, const struct pdx_tally_slot *slot,
+				 bool calls, bool returns)
 {
 	if (returns && PDX_LIKELY(slot->depth < 0)) {
 		regs->state = *--regs->saved;
-	} else if (calls) {
-		enter(regs, slot);
-	} else if (PDX_UNLIKELY(slot->next != regs->state || slot->depth)) {
-		if (slot->depth < 0)
-			regs->state = *--regs->saved;
-		else
-			enter(regs, slot);
+		return PDX_NO_PLACE;
 	}
+	if (!calls && PDX_LIKELY(!slot->changes_state))
+		return slot->usual_landing;
+	if (!calls && slot->depth < 0) {
+		regs->state = *--regs->saved;
+		return PDX_NO_PLACE;
+	}
+	enter(regs, slot);
+	if (PDX_UNLIKELY(regs->saved > regs->deepest))
+		regs->end = regs->first;
+	return PDX_NO_PLACE;
 }
 
 SPECIALISED bool lands_as_usual(const struct pdx_outlines *outlines, uint32_t from, uint32_t word,
@@ -127,28 +141,23 @@ SPECIALISED bool lands_as_usual(const struct pdx_outlines *outlines, uint32_t fr
 	return usual == (from & PDX_PT_RETURNS ? landing->at : landing->function);
 }
 
-static size_t deepest_plain(const struct pdx_standing *standing)
-{
-	return PDX_MIN(standing->saved.capacity, PDX_MOST_CALL_DEPTH) - PDX_PT_STRIDE_PUSHES;
-}
-
 /* Stops at a word that needs more than a look-up. */
 SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 {
 	struct pdx_journal_reader *reader = reading->reader;
-	const struct pdx_standing *standing = &reading->thread->standing;
-	const pdx_state_id *deepest = standing->saved.items + deepest_plain(standing);
 	const unsigned other_side =
 		reading->thread->watch.inside ? PDX_OUTSIDE_TIMED : PDX_INSIDE_TIMED;
 	const uint64_t alarm =
 		reader->shows_activity ? reader->shown_time + ACTIVITY_NANOSECONDS : UINT64_MAX;
-	const uint32_t *word = reading->word, *end = reading->end;
+	const uint32_t *word = reading->word;
 	struct pdx_tally_slot *slots = reader->tallies.slots;
 	const uint32_t mask = reader->tallies.mask, open = reader->open_flag;
 	struct registers regs = load(reading);
 	uint32_t last_tally = reading->last_tally, from = reading->from, landing = reading->landing;
 
-	while (PDX_LIKELY(word < end)) {
+	if (regs.saved > regs.deepest && word < regs.end)
+		regs.end = word + (paced && *word & PDX_PT_PACE);
+	while (PDX_LIKELY(word < regs.end)) {
 		if (paced && *word & PDX_PT_PACE) {
 			if (PDX_UNLIKELY(reader->pace.end > alarm ||
 					 reader->undrained_time > PDX_MOST_UNDRAINED_TIME))
@@ -165,10 +174,9 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 				regs.state = *--regs.saved;
 			from = 0;
 		} else if (from) {
-			slot = pdx_tally_slot(slots, mask,
-					      (struct pdx_tally_key){ regs.state, *word, from });
-			if (PDX_UNLIKELY(!slot->key.state || regs.saved > deepest ||
-					 (paced && regs.tallies[slot->tally].sides & other_side)))
+			slot = pdx_tally_find(slots, mask, pdx_tally_key(regs.state, *word, from));
+			if (PDX_UNLIKELY(!slot) ||
+			    PDX_UNLIKELY(paced && regs.tallies[slot->tally].sides & other_side))
 				break;
 			slot->count++;
 			follow_slot(&regs, slot,
@@ -176,16 +184,20 @@ SPECIALISED void follow_known_words(struct reading *reading, bool paced)
 					    slot->depth >= 0,
 				    from & PDX_PT_RETURNS);
 			from = 0;
+			if (PDX_UNLIKELY(regs.saved > regs.deepest))
+				break;
 		}
-		slot = pdx_tally_slot(slots, mask, (struct pdx_tally_key){ regs.state, *word, 0 });
-		if (PDX_UNLIKELY(!slot->key.state || regs.saved > deepest ||
-				 (paced && regs.tallies[slot->tally].sides & other_side)))
+
+		uint32_t move = *word;
+
+		slot = pdx_tally_find(slots, mask, pdx_tally_key(regs.state, move, 0));
+		if (PDX_UNLIKELY(!slot) ||
+		    PDX_UNLIKELY(paced && regs.tallies[slot->tally].sides & other_side))
 			break;
 		count_slot(&regs, slot, paced);
-		follow_slot(&regs, slot, *word & PDX_PT_CALLS, false);
+		landing = follow_slot(&regs, slot, move & PDX_PT_CALLS, false);
 		last_tally = paced ? slot->tally : last_tally;
-		from = *word & open ? *word : 0;
-		landing = pdx_usual_landing(slot);
+		from = move & open ? move : 0;
 		word++;
 	}
 	store(reading, &regs);
@@ -325,15 +337,16 @@ static enum pdx_status take_word(struct reading *reading, struct pdx_error *err)
 	struct pdx_lesson lesson = { .standing = standing,
 				     .stretch = reading->stretch,
 				     .stream = reading->stream,
-				     .key = { standing->state, *reading->word, reading->from } };
+				     .key = pdx_tally_key(standing->state, *reading->word,
+							  reading->from) };
 	struct pdx_tally_slot *slot =
-		pdx_tally_slot(reader->tallies.slots, reader->tallies.mask, lesson.key);
+		pdx_tally_find(reader->tallies.slots, reader->tallies.mask, lesson.key);
 
 	if (!make_room(standing))
 		return pdx_fail_memory(err);
 	/* At the limit of its depth, a stack starts afresh, which no slot foresees. */
-	if (!slot->key.state || (standing->saved.count > deepest_plain(standing) &&
-				 reader->tallies.list.items[slot->tally].outline->moves_stack))
+	if (!slot || (standing->saved.count > deepest_plain(standing) &&
+		      reader->tallies.list.items[slot->tally].outline->moves_stack))
 		slot = pdx_tallies_learn(&reader->tallies, &reader->states, &lesson);
 	if (!slot || !make_room(standing))
 		return pdx_fail_memory(err);
@@ -345,12 +358,11 @@ static enum pdx_status take_word(struct reading *reading, struct pdx_error *err)
 	struct registers regs = load(reading);
 
 	count_slot(&regs, slot, reader->paced);
-	follow_slot(&regs, slot, false, false);
+	reading->landing = follow_slot(&regs, slot, false, false);
 	store(reading, &regs);
 	reading->word += !lesson.key.from;
 	reading->from =
 		!lesson.key.from && lesson.key.word & reader->open_flag ? lesson.key.word : 0;
-	reading->landing = pdx_usual_landing(slot);
 	reading->last_tally = slot->tally;
 	return make_room(standing) ? PDX_OK : pdx_fail_memory(err);
 }

@@ -47,7 +47,7 @@ static bool grow(struct pdx_tallies *tallies)
 	for (const struct pdx_tally_slot *old = tallies->slots;
 	     old < tallies->slots + slot_count(tallies); old++)
 		if (old->key.state)
-			*pdx_tally_slot(slots, mask, old->key) = *old;
+			*pdx_tally_probe(slots, mask, old->key, true) = *old;
 	free(tallies->slots);
 	tallies->slots = slots;
 	tallies->mask = mask;
@@ -130,17 +130,20 @@ struct pdx_tally_slot *pdx_tallies_learn(struct pdx_tallies *tallies, struct pdx
 	struct pdx_change change = pdx_states_move(states, lesson->standing, lesson->stretch,
 						   lesson->stream, outline, callers);
 	struct pdx_tally_slot *slot =
-		change.repeatable ? pdx_tally_slot(tallies->slots, tallies->mask, lesson->key)
-				  : &lesson->once;
+		change.repeatable
+			? pdx_tally_probe(tallies->slots, tallies->mask, lesson->key, true)
+			: &lesson->once;
 
 	if (states->out_of_memory)
 		return NULL;
 	*slot = (struct pdx_tally_slot){ .key = lesson->key,
 					 .next = change.next,
 					 .depth = change.depth,
+					 .changes_state =
+						 change.depth || change.next != lesson->key.state,
 					 .tally = (tallies->list.count - 1) % MOST_SLOTS };
 	memcpy(slot->saved, change.saved, sizeof(slot->saved));
-	if (!change.depth && !lesson->key.from)
+	if (!slot->changes_state && !lesson->key.from)
 		slot->usual_landing = usual_landing(states, outline, lesson->key.word, change.next);
 	tallies->callers.count += outline->step_count;
 	tallies->used_slots += change.repeatable;

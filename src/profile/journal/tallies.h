@@ -16,33 +16,38 @@ enum { PDX_PACE_FRACTION = 22 };
 
 enum { PDX_OUTSIDE_TIMED = 1, PDX_INSIDE_TIMED = 2 };
 
-/* A move, or with `from` only the open branch that leads from that word to the move. */
+/*
+ * A move; or with `from`, only the open branch that leads from that word to the move. That is also
+ * marked in `word`, so that the look-up of a move need not compare `from`.
+ */
 struct pdx_tally_key {
 	pdx_state_id state; /* 0 in a free slot */
 	uint32_t word, from;
 };
+
+static inline struct pdx_tally_key pdx_tally_key(pdx_state_id state, uint32_t word, uint32_t from)
+{
+	return (struct pdx_tally_key){ state, from ? word | PDX_PT_PACE : word, from };
+}
 
 struct pdx_tally_slot {
 	struct pdx_tally_key key;
 	pdx_state_id next; /* these three as in struct pdx_change */
 	union {
 		pdx_state_id saved[PDX_PT_STRIDE_PUSHES];
-		uint32_t usual_landing; /* at a depth of 0: see pdx_usual_landing() */
+		/*
+		 * Most open branches are returns to the top frame, or jumps within a function.
+		 * Unless they are counted or timed, those need no slot of their own. An open move
+		 * that keeps its state tells here the `at` of such a return's landing, or the
+		 * `function` of such a jump's; else this is PDX_NO_PLACE.
+		 */
+		uint32_t usual_landing;
 	};
 	int32_t depth : 8;
-	uint32_t tally : 24;
+	uint32_t tally : 23;
+	uint32_t changes_state : 1;
 	uint32_t count;
 };
-
-/*
- * Most open branches are returns to the top frame, or jumps within a function. Unless they are
- * counted or timed, those need no slot of their own. The slot of the open move tells the `at` of
- * such a return's landing, or the `function` of such a jump's; else this is PDX_NO_PLACE.
- */
-static inline uint32_t pdx_usual_landing(const struct pdx_tally_slot *slot)
-{
-	return slot->depth ? PDX_NO_PLACE : slot->usual_landing;
-}
 
 struct pdx_tally {
 	uint64_t cycles, nanoseconds; /* of each of its instructions, in fractions */
@@ -63,20 +68,28 @@ struct pdx_tallies {
 	struct pdx_arena arrivals; /* their outlines */
 };
 
-/* The key's slot, or the free one where it would go. */
-static inline struct pdx_tally_slot *pdx_tally_slot(struct pdx_tally_slot *slots, uint32_t mask,
-						    struct pdx_tally_key key)
+static inline struct pdx_tally_slot *pdx_tally_probe(struct pdx_tally_slot *slots, uint32_t mask,
+						     struct pdx_tally_key key, bool gives_free)
 {
 	uint32_t words = (key.word + key.from * PDX_HASH_FACTOR) * PDX_OTHER_HASH_FACTOR;
 
 	for (uint32_t offset = key.state + (words >> 7);; offset += sizeof(*slots)) {
 		struct pdx_tally_slot *slot = (void *)((char *)slots + (offset & mask));
 
-		if (PDX_LIKELY(slot->key.state == key.state && slot->key.word == key.word &&
-			       slot->key.from == key.from) ||
-		    !slot->key.state)
+		if (PDX_LIKELY(slot->key.state == key.state) &&
+		    PDX_LIKELY(slot->key.word == key.word) &&
+		    PDX_LIKELY(!key.from || slot->key.from == key.from))
 			return slot;
+		if (!slot->key.state)
+			return gives_free ? slot : NULL;
 	}
+}
+
+/* The key's slot, or NULL. */
+static inline struct pdx_tally_slot *pdx_tally_find(struct pdx_tally_slot *slots, uint32_t mask,
+						    struct pdx_tally_key key)
+{
+	return pdx_tally_probe(slots, mask, key, false);
 }
 
 /* False if memory ran out; they must still be finished. */
