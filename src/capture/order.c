@@ -5,6 +5,7 @@
 enum {
 	SCAN_SIZE = 128 << 10, /* at a time, so that runs are still in the cache when they merge */
 	PREFETCH_DISTANCE = 1024,
+	SAMPLES_AHEAD = 8, /* of large ones, whose middle is not read */
 	MOST_WAITING_RESIDENT = 4 * PDX_RESIDENT_SIZE,
 };
 
@@ -181,6 +182,7 @@ static inline const uint8_t *skip_same_size_samples(const struct pdx_order *orde
 						    uint32_t size, uint64_t *latest)
 {
 	size_t time_offset = order->time_offset;
+	size_t ahead = PDX_MAX(PREFETCH_DISTANCE, SAMPLES_AHEAD * (size_t)size);
 	uint64_t previous = *latest;
 
 	if (!time_offset || size < time_offset + sizeof(uint64_t))
@@ -189,7 +191,7 @@ static inline const uint8_t *skip_same_size_samples(const struct pdx_order *orde
 		const uint8_t *next = at + size;
 		uint64_t time = pdx_load64(next + time_offset);
 
-		__builtin_prefetch(next + PREFETCH_DISTANCE);
+		__builtin_prefetch(next + ahead);
 		if (pdx_load32(next) != PERF_RECORD_SAMPLE ||
 		    pdx_load16(next + PDX_RECORD_SIZE_AT) != size || time < previous)
 			break;

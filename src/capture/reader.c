@@ -10,7 +10,7 @@ enum { WORD = sizeof(uint64_t), RECORD_WORDS_MAX = (UINT16_MAX + 1) / WORD };
  */
 enum { LATENESS_MAX = 100 * 1000 * 1000 };
 
-enum { PREFETCH_DISTANCE = 1024, CACHE_LINE = 64 };
+enum { SAMPLES_AHEAD = 8, PREFETCH_DISTANCE = 1024, CACHE_LINE = 64 };
 
 /* A counter that samples read. With inheritance each thread has its own. */
 struct counter {
@@ -192,6 +192,8 @@ static inline __attribute__((always_inline)) bool take_sample(struct pdx_reader 
 	struct pdx_event_layout *layout =
 		pdx_order_sample_layout(&reader->order, start, size, swap);
 
+	/* Of large samples, the processor does not foresee the next header by itself. */
+	__builtin_prefetch(start + SAMPLES_AHEAD * (size_t)size);
 	take_record(reader, size, size, swap);
 	tally->records++;
 	tally->samples++;
