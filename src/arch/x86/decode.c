@@ -6,8 +6,12 @@
 #include "arch/x86/x86.h"
 #include "base/error.h"
 
-bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded)
+/* The base set has no vector or floating-point register, so naming it needs no operands. */
+static bool decode(const uint8_t *bytes, size_t size, unsigned bits, bool all_operands,
+		   struct pdx_decoded *decoded)
 {
+	ZydisDecodedInstruction *insn = &decoded->insn;
+	ZydisDecoderContext context;
 	ZydisDecoder decoder;
 
 	if ((bits != 64 && bits != 32) || pdx_is_event_return(bytes, size))
@@ -16,8 +20,21 @@ bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_dec
 			 bits == 64 ? ZYDIS_MACHINE_MODE_LONG_64
 				    : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
 			 bits == 64 ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-	return ZYAN_SUCCESS(
-		ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->insn, decoded->operands));
+	if (all_operands)
+		return ZYAN_SUCCESS(
+			ZydisDecoderDecodeFull(&decoder, bytes, size, insn, decoded->operands));
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size, insn)))
+		return false;
+	if (insn->meta.isa_ext == ZYDIS_ISA_EXT_BASE)
+		insn->operand_count = insn->operand_count_visible = 0;
+	return !insn->operand_count ||
+	       ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, insn, decoded->operands,
+						       insn->operand_count));
+}
+
+bool pdx_decode(const uint8_t *bytes, size_t size, unsigned bits, struct pdx_decoded *decoded)
+{
+	return decode(bytes, size, bits, true, decoded);
 }
 
 #define CONDITIONS(STEM, stem) \
@@ -106,7 +123,7 @@ static bool decode_known(const uint8_t *bytes, size_t size, unsigned bits, struc
 {
 	struct pdx_decoded decoded;
 
-	if (!pdx_decode(bytes, size, bits, &decoded))
+	if (!decode(bytes, size, bits, false, &decoded))
 		return false;
 	*insn = (struct pdx_insn){ .length = decoded.insn.length,
 				   .head = pdx_head_size(&decoded.insn),
