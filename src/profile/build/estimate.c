@@ -141,14 +141,17 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 		return PDX_OK;
 	if (!keep(batch, &records, sample->lasting))
 		return pdx_fail_memory(err);
-	batch->stretches[batch->count++] =
-		(struct pdx_stretch){ .task = pdx_sample_mapper(sample, samples->task),
-				      .moment = sample->moment,
-				      .period = samples->items->period,
-				      .context = number,
-				      .event = sample->event->index,
-				      .filtered = use.filtered,
-				      .records = records };
+
+	struct pdx_stretch *stretch = &batch->stretches[batch->count++];
+
+	/* It was last in another core's cache, and zeroing it as a whole would wait for that. */
+	stretch->task = pdx_sample_mapper(sample, samples->task);
+	stretch->moment = sample->moment;
+	stretch->period = samples->items->period;
+	stretch->context = number;
+	stretch->event = sample->event->index;
+	stretch->filtered = use.filtered;
+	stretch->records = records;
 	return batch->count == BATCH_SAMPLES || batch->size >= BATCH_BYTES
 		       ? pass_batches_on(estimator, err)
 		       : PDX_OK;
