@@ -8,6 +8,12 @@
 
 #define PDX_NUMBER_SIZE 32
 
+/* Sums stop at the largest value, since periods come from the file. */
+static inline uint64_t pdx_saturating_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
 /* These write no NUL, and return the end of the digits. */
 char *pdx_put_decimal(char *to, uint64_t value);
 char *pdx_put_hex(char *to, uint64_t value);

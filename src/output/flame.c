@@ -21,13 +21,6 @@ enum pdx_status pdx_flame_enter(struct pdx_flame *flame, uint32_t *frame, const 
 		       : pdx_fail_memory(err);
 }
 
-/* Sums stop at the largest value, since periods come from the file. */
-static void add_to(uint64_t *sum, uint64_t more)
-{
-	if (__builtin_add_overflow(*sum, more, sum))
-		*sum = UINT64_MAX;
-}
-
 enum pdx_status pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t count,
 			      uint64_t weight, struct pdx_error *err)
 {
@@ -38,8 +31,8 @@ enum pdx_status pdx_flame_add(struct pdx_flame *flame, uint32_t frame, uint64_t 
 
 	if (!amount)
 		return pdx_fail_memory(err);
-	add_to(&amount->count, count);
-	add_to(&amount->weight, weight);
+	amount->count = pdx_saturating_add(amount->count, count);
+	amount->weight = pdx_saturating_add(amount->weight, weight);
 	return PDX_OK;
 }
 
@@ -58,8 +51,11 @@ uint64_t *pdx_flame_totals(const struct pdx_flame *flame, bool of_weights)
 		return NULL;
 	pdx_map_each (struct amount, amount, &flame->amounts)
 		totals[amount->key + 1] = of_weights ? amount->weight : amount->count;
-	for (size_t i = flame->frames.nodes.count; i; i--)
-		add_to(&totals[flame->frames.nodes.items[i - 1].parent + 1], totals[i]);
+	for (size_t i = flame->frames.nodes.count; i; i--) {
+		uint64_t *parent = &totals[flame->frames.nodes.items[i - 1].parent + 1];
+
+		*parent = pdx_saturating_add(*parent, totals[i]);
+	}
 	return totals;
 }
 

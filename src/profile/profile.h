@@ -10,6 +10,7 @@
 #define PDX_PROFILE_PROFILE_H
 
 #include "arch/branch.h"
+#include "base/number.h"
 #include "capture/memory_level.h"
 #include "machine/wait.h"
 #include "profile/durations.h"
@@ -231,12 +232,6 @@ static inline enum pdx_status pdx_intern_known(struct pdx_strings *strings, cons
 {
 	*interned = text ? pdx_intern(strings, text) : NULL;
 	return text && !*interned ? pdx_fail_memory(err) : PDX_OK;
-}
-
-/* Sums stop at the largest value, since periods come from the file. */
-static inline uint64_t pdx_saturating_add(uint64_t a, uint64_t b)
-{
-	return a + b < a ? UINT64_MAX : a + b;
 }
 
 static inline void pdx_amount_add(struct pdx_amount *sum, struct pdx_amount more)
