@@ -20,16 +20,18 @@ static enum pdx_status find_arguments(const struct cli *cli, struct pdx_overview
 						"through", "source-dir", "source-map", "src",
 						"lifter",  NULL };
 	static const char *const of_event[] = { "event", NULL };
-	const char *const *lists[] = { of_threads, of_views, of_event };
-	const char **parts[] = { &found->common, &found->of_views, &found->event };
+	static const char *const none[] = { NULL };
+	const char *const *lists[] = { none, of_threads, of_views, of_event };
+	const char **parts[] = { &found->input, &found->common, &found->of_views, &found->event };
 
 	for (size_t i = 0; i < PDX_COUNT(parts); i++) {
 		PDX_CLEANUP(pdx_out_fini) struct pdx_out out = pdx_out_to_memory();
 
 		cli_repeat_options(cli, lists[i], &out);
 
-		const char *text = lists[i] == of_threads ? cli_input_arguments(cli, &out)
-							  : pdx_out_text(&out);
+		const char *text = lists[i] == none || lists[i] == of_threads
+					   ? cli_input_arguments(cli, &out)
+					   : pdx_out_text(&out);
 
 		if (!text || !(*parts[i] = pdx_arena_string(arena, text)))
 			return pdx_fail_memory(err);

@@ -58,6 +58,13 @@ describe("other metrics", () => {
 			.startsWith(`${(100 * timeIn("step_wave") / timeIn("")).toFixed(2)}% of all`));
 	}));
 
+	test("under a filter, the command of a slow call still finds its binary", () =>
+		withReport([...RIPPLE, "--tid", "4101"], async (page) => {
+			await follow(page, link(card(page, "Hot functions"), "step_wave"));
+			const [[command]] = await rowsOf(card(page, "The slowest calls"), "listed by");
+			assert.match(paste(command), /step_wave/);
+		}));
+
 	test("the slowest calls of the hottest function", () => withReport(RIPPLE, async (page) => {
 		const { slowest, durations } = json("calls", "step_wave", ...RIPPLE);
 		await follow(page, link(card(page, "Hot functions"), "step_wave"));

@@ -64,8 +64,8 @@ struct pdx_overview {
 
 /* What a suggested command needs to see the same counts. Each word follows a space. */
 struct pdx_overview_arguments {
-	const char
-		*common; /* the input, and the filters of threads; NULL if there are none at all */
+	const char *input;  /* with the options that find binaries; NULL if there are none at all */
+	const char *common; /* that, and the filters of threads; likewise */
 	const char *of_views; /* those that only a view of the profile takes */
 	const char *event;
 };

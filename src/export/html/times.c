@@ -1,7 +1,6 @@
 /* Stacks by time on and off the CPU. The same pass times the calls of the hottest function. */
 #include "analysis/calls/durations.h"
 #include "export/html/parts.h"
-#include "output/escape.h"
 
 enum { SLOWEST_CALLS = 10 };
 
@@ -59,30 +58,16 @@ enum pdx_status pdx_html_count_times(struct pdx_html_data *data, struct pdx_erro
 	return status;
 }
 
-/* The command that lists a call has its own --tid and --time, which the user's would widen. */
-static const char *listing_arguments(const struct pdx_html_data *data, struct pdx_out *text)
-{
-	const struct pdx_filter *filter = &data->times.filter;
-	const char *common = data->request->arguments.common;
-
-	if (common && !filter->tids.list.count && !pdx_filter_has_time(filter))
-		return common;
-	pdx_out_string(text, " -i ");
-	pdx_write_shell_word(text, data->overview.input);
-	return pdx_out_text(text);
-}
-
 enum pdx_status pdx_html_add_durations(struct pdx_html_data *data, struct pdx_error *err)
 {
-	PDX_CLEANUP(pdx_out_fini) struct pdx_out text = pdx_out_to_memory();
+	/* The command that lists a call has its own --tid and --time, which the user's would widen.
+	 */
+	const char *input = data->request->arguments.input;
 	const struct pdx_calls_request request = { .symbol = data->times.timed_function,
-						   .input_arguments =
-							   listing_arguments(data, &text),
+						   .input_arguments = input ? input : "",
 						   .top = SLOWEST_CALLS };
 	const struct pdx_calls_view view = { .request = &request, .profile = &data->times.profile };
 
-	if (!request.input_arguments)
-		return pdx_fail_memory(err);
 	if (!data->has_time || !view.profile->durations.timed)
 		return PDX_OK;
 	pdx_json_object(&data->json, "timed");
