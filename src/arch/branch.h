@@ -27,6 +27,11 @@ enum pdx_branch_kind {
 	PDX_INSN_VMENTRY,
 };
 
+static inline bool pdx_branch_is_near_call(unsigned kind)
+{
+	return kind == PDX_INSN_CALL || kind == PDX_INSN_INDIRECT_CALL;
+}
+
 static inline bool pdx_branch_is_direct(unsigned kind)
 {
 	return kind != PDX_INSN_NO_BRANCH && kind <= PDX_INSN_CONDITIONAL;

@@ -125,7 +125,7 @@ static bool add_calls(struct found_neighbour *neighbour, const struct pdx_profil
 	if (!neighbour)
 		return false;
 	neighbour->calls += calls;
-	if (edge->kind != PDX_INSN_CALL && edge->kind != PDX_INSN_INDIRECT_CALL)
+	if (!pdx_branch_is_near_call(edge->kind))
 		neighbour->tail_calls += calls;
 	return true;
 }

@@ -67,7 +67,7 @@ static bool estimate_entries(struct pdx_hot_loops *loops, const struct pdx_profi
 		going_on[entry->site] += entry->count;
 	pdx_vec_each (edge, &profile->edges) {
 		const struct pdx_site *to = &profile->sites.items[edge->to];
-		bool calls = edge->kind == PDX_INSN_CALL || edge->kind == PDX_INSN_INDIRECT_CALL;
+		bool calls = pdx_branch_is_near_call(edge->kind);
 
 		going_on[edge->from] -= PDX_MIN(going_on[edge->from], edge->count);
 		if (!to->loop || to->address != to->loop->header)

@@ -37,7 +37,7 @@ static bool add_calls(struct counted_row *row, const struct pdx_profile_edge *ed
 	if (!row)
 		return false;
 	row->calls += calls;
-	if (edge->kind != PDX_INSN_CALL && edge->kind != PDX_INSN_INDIRECT_CALL)
+	if (!pdx_branch_is_near_call(edge->kind))
 		row->tail_calls += calls;
 	return true;
 }

@@ -165,7 +165,7 @@ static enum pdx_status add_edge(const struct pdx_drain *drain, const struct pdx_
 	const struct pdx_place *to = pdx_place_at(
 		states->outlines, step->flags & PDX_PT_TRACE_END ? PDX_NO_PLACE : step[1].at);
 	bool reads_ip = step->branch == PDX_INSN_CALL && step[1].at == step->after;
-	bool calls = step->branch == PDX_INSN_CALL || step->branch == PDX_INSN_INDIRECT_CALL;
+	bool calls = pdx_branch_is_near_call(step->branch);
 	struct pdx_edge_key key = {
 		.from = pdx_place_address(pdx_place_at(states->outlines, step->last),
 					  tally->outline->bits),

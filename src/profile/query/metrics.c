@@ -25,7 +25,7 @@ static uint64_t calls_of(const struct pdx_profile *profile, const struct pdx_pro
 	const struct pdx_site *from = &profile->sites.items[edge->from];
 	const struct pdx_site *to = &profile->sites.items[edge->to];
 
-	if (edge->kind == PDX_INSN_CALL || edge->kind == PDX_INSN_INDIRECT_CALL)
+	if (pdx_branch_is_near_call(edge->kind))
 		return edge->count;
 	if ((edge->kind != PDX_INSN_JUMP && edge->kind != PDX_INSN_INDIRECT_JUMP &&
 	     edge->kind != PDX_INSN_CONDITIONAL) ||
