@@ -308,34 +308,29 @@ static enum pdx_status count_replicates(struct pdx_estimator *estimator, size_t 
 	return PDX_OK;
 }
 
-struct record_tally {
-	uint64_t all, impossible, without_code;
-};
-
 /* A view that only adds the estimate to its samples is no worse for the estimate's faults. */
-static void diagnose(const struct pdx_estimator *estimator, const struct pdx_event *event,
-		     struct record_tally tally)
+static void diagnose(const struct pdx_estimator *estimator, const struct pdx_event *event)
 {
 	bool filtered = estimator->uses[event->index].filtered;
 	const struct pdx_run_source *source = &estimator->sources[event->index];
 	struct pdx_diagnostics *diags = estimator->counter->recording->diags;
 	enum pdx_severity doubt =
 		estimator->counter->query->only_estimate ? PDX_SEVERITY_INFO : PDX_SEVERITY_WARNING;
-	uint64_t few = tally.all / 100;
+	uint64_t few = source->runs / 100;
 
 	if (filtered)
 		pdx_diagnose(diags, doubt, BRANCH_RECORDS_FILTERED, .subject = event->name);
 	else
 		pdx_diagnose(diags, PDX_SEVERITY_INFO, EXECUTIONS_ESTIMATED, .subject = event->name,
 			     .amount = source->samples);
-	if (tally.impossible)
-		pdx_diagnose(diags, tally.impossible > few ? doubt : PDX_SEVERITY_DETAIL,
-			     BRANCH_RECORDS_IMPOSSIBLE, .amount = tally.impossible,
-			     .total = tally.all);
-	if (tally.without_code)
-		pdx_diagnose(diags, tally.without_code > few ? doubt : PDX_SEVERITY_DETAIL,
-			     BRANCH_RECORDS_WITHOUT_CODE, .amount = tally.without_code,
-			     .total = tally.all);
+	if (source->impossible)
+		pdx_diagnose(diags, source->impossible > few ? doubt : PDX_SEVERITY_DETAIL,
+			     BRANCH_RECORDS_IMPOSSIBLE, .amount = source->impossible,
+			     .total = source->runs);
+	if (source->without_code)
+		pdx_diagnose(diags, source->without_code > few ? doubt : PDX_SEVERITY_DETAIL,
+			     BRANCH_RECORDS_WITHOUT_CODE, .amount = source->without_code,
+			     .total = source->runs);
 	if (source->unscaled && filtered)
 		pdx_diagnose(diags, doubt, CALLS_UNSCALED, .subject = event->name);
 	else if (source->unscaled)
@@ -349,24 +344,18 @@ enum pdx_status pdx_estimator_finish(struct pdx_estimator *estimator, struct pdx
 {
 	const struct pdx_event *event = pdx_estimator_source(estimator);
 	const struct pdx_run_weights *weights = &estimator->weights;
-	struct record_tally tally = { 0 };
 
 	for (size_t i = 0; i < weights->of_runs.count; i++) {
 		struct pdx_recorded_run *run = &weights->runs.items[i];
-		struct pdx_run_weight weight = weights->of_runs.items[i];
 
-		if (run->key.event != event->index)
+		if (run->key.event != event->index || run->code.verdict == PDX_RUN_IMPOSSIBLE)
 			continue;
-		tally.all += weight.records;
-		tally.without_code += run->code.verdict == PDX_RUN_NO_CODE ? weight.records : 0;
-		if (run->code.verdict == PDX_RUN_IMPOSSIBLE)
-			tally.impossible += weight.records;
-		else if (weights->replicates.count)
+		if (weights->replicates.count)
 			PDX_TRY(count_replicates(estimator, i, err));
 		else
-			PDX_TRY(count_run(estimator, run, run->key.context, rounded(weight.times),
-					  err));
+			PDX_TRY(count_run(estimator, run, run->key.context,
+					  rounded(weights->of_runs.items[i].times), err));
 	}
-	diagnose(estimator, event, tally);
+	diagnose(estimator, event);
 	return PDX_OK;
 }

@@ -2,12 +2,18 @@
 
 enum { MEAN_INSN_LENGTH = 4 };
 
-static uint64_t counted_in(const struct pdx_straight_run *code, const struct pdx_run_source *source)
+/*
+ * A tally's low half is what the event counts in a run; for cycles, a mask for those of a record.
+ * Two verdicts are counted above that. A stretch is too short for any part to overflow.
+ */
+enum { IMPOSSIBLE_AT = 32, WITHOUT_CODE_AT = 48 };
+
+static uint32_t counted_in(const struct pdx_straight_run *code, const struct pdx_run_source *source)
 {
 	if (code->verdict == PDX_RUN_IMPOSSIBLE)
 		return 0;
 	if (source->unit == PDX_PERIOD_CYCLES)
-		return UINT64_MAX;
+		return UINT32_MAX;
 	if (source->filtered || source->unit == PDX_PERIOD_OTHER)
 		return 0;
 	return source->unit == PDX_PERIOD_INSTRUCTIONS ? code->insns
@@ -29,7 +35,11 @@ bool pdx_run_weights_meet(struct pdx_run_weights *weights, const struct pdx_run_
 		run.code.branches = 1;
 	}
 
-	struct pdx_run_weight sum = { .counted = counted_in(&run.code, source) };
+	struct pdx_run_weight sum = { .tally = counted_in(&run.code, source) |
+					       (uint64_t)(run.code.verdict == PDX_RUN_IMPOSSIBLE)
+						       << IMPOSSIBLE_AT |
+					       (uint64_t)(run.code.verdict == PDX_RUN_NO_CODE)
+						       << WITHOUT_CODE_AT };
 
 	return pdx_vec_push(&weights->runs, run) && pdx_vec_push(&weights->of_runs, sum) &&
 	       (!(weights->details & PDX_DETAIL_REPLICATES) ||
@@ -41,18 +51,19 @@ static struct pdx_branch_record record_at(const struct pdx_stretch *stretch, siz
 	return pdx_branch_record_at(stretch->records.next, index, stretch->records.swap);
 }
 
-static uint64_t count_event(const struct pdx_run_weight *sums, const struct pdx_stretch *stretch,
+static uint64_t add_tallies(const struct pdx_run_weight *sums, const struct pdx_stretch *stretch,
 			    const uint32_t *runs, enum pdx_period_unit unit)
 {
-	uint64_t counted = 0;
+	uint64_t tally = 0;
 
 	if (unit == PDX_PERIOD_CYCLES)
 		for (size_t i = 0; i < stretch->run_count; i++)
-			counted += sums[runs[i]].counted & record_at(stretch, i).cycles;
+			tally += sums[runs[i]].tally &
+				 (UINT64_MAX << IMPOSSIBLE_AT | record_at(stretch, i).cycles);
 	else
 		for (size_t i = 0; i < stretch->run_count; i++)
-			counted += sums[runs[i]].counted;
-	return counted;
+			tally += sums[runs[i]].tally;
+	return tally;
 }
 
 /* Where the stretch does not show the event, its period is taken for instructions. */
@@ -85,17 +96,19 @@ static void weigh(struct pdx_run_weights *weights, struct pdx_run_source *source
 		  const struct pdx_stretch *stretch, const uint32_t *runs)
 {
 	struct pdx_run_weight *sums = weights->of_runs.items;
-	uint64_t counted = count_event(sums, stretch, runs, source->unit);
+	uint64_t tally = add_tallies(sums, stretch, runs, source->unit);
+	uint32_t counted = (uint32_t)tally;
 	double times = counted ? (double)stretch->period / (double)counted
 			       : unscaled_times(weights, source, stretch, runs);
 
-	for (size_t i = 0, count = stretch->run_count; i < count; i++) {
+	for (size_t i = 0, count = stretch->run_count; i < count; i++)
 		sums[runs[i]].times += times;
-		sums[runs[i]].records++;
-	}
 	for (size_t i = 0; weights->replicates.count && i < stretch->run_count; i++)
 		weights->replicates.items[runs[i]].times[replicate_of(source->samples)] += times;
 	source->samples++;
+	source->runs += stretch->run_count;
+	source->impossible += (uint16_t)(tally >> IMPOSSIBLE_AT);
+	source->without_code += tally >> WITHOUT_CODE_AT;
 }
 
 /* The cycles of a filtered record are those since some other branch than the one before. */

@@ -20,8 +20,7 @@ struct pdx_recorded_run {
 /* What every record adds to its run, apart from the rest so that many fit the cache. */
 struct pdx_run_weight {
 	double times;
-	uint64_t records;
-	uint64_t counted; /* by its event; for cycles, a mask for those of a record */
+	uint64_t tally; /* three numbers, which one addition sums: see run_weights.c */
 };
 
 struct pdx_run_replicates {
@@ -33,7 +32,8 @@ struct pdx_run_source {
 	enum pdx_period_unit unit;
 	bool filtered;
 	uint64_t samples;
-	uint64_t unscaled; /* those whose stretch does not show the event */
+	uint64_t unscaled;			 /* those whose stretch does not show the event */
+	uint64_t runs, impossible, without_code; /* in them all */
 };
 
 /* Set the details, and zero the rest. */
