@@ -98,6 +98,13 @@ enum pdx_status pdx_capture_open_mapped(struct pdx_capture **capture, const stru
 					struct pdx_error *err);
 void pdx_capture_close(struct pdx_capture *capture); /* accepts NULL */
 
+/*
+ * Hints, which any thread may give while the capture is read. The first maps the later half of a
+ * file that is small enough to stay in memory, and the second gives all pages back.
+ */
+void pdx_capture_map_later_pages(const struct pdx_capture *capture);
+void pdx_capture_release_pages(const struct pdx_capture *capture);
+
 /* Whether `perf stat record` wrote these uncompressed bytes. Far cheaper than opening them. */
 bool pdx_capture_is_stat(const uint8_t *bytes, size_t size);
 

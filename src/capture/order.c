@@ -6,7 +6,6 @@ enum {
 	SCAN_SIZE = 128 << 10, /* at a time, so that runs are still in the cache when they merge */
 	PREFETCH_DISTANCE = 1024,
 	SAMPLES_AHEAD = 8, /* of large ones, whose middle is not read */
-	MOST_WAITING_RESIDENT = 4 * PDX_RESIDENT_SIZE,
 };
 
 /*
@@ -319,7 +318,7 @@ static void release_pages(struct pdx_order *order)
 	pdx_vec_each (input, &order->inputs) {
 		const struct pdx_data_file *data = input->stream.data;
 		uint64_t scanned = (uint64_t)(input->stream.outer.next - data->bytes);
-		uint64_t room = input->round_latest ? PDX_RESIDENT_SIZE : MOST_WAITING_RESIDENT;
+		uint64_t room = input->round_latest ? PDX_RESIDENT_SIZE : PDX_MOST_RESIDENT;
 		uint64_t kept = scanned - PDX_MIN(scanned, room / order->inputs.count);
 		uint64_t end = PDX_MIN(input->resident_end, kept);
 

@@ -7,8 +7,9 @@
 #include "capture/internal.h"
 
 enum {
-	PDX_RESIDENT_SIZE = 32 << 20, /* what is read between two releases */
-	PDX_FOLIO_SIZE = 2 << 20,     /* the most that one fault maps */
+	PDX_RESIDENT_SIZE = 32 << 20,  /* what is read between two releases */
+	PDX_MOST_RESIDENT = 128 << 20, /* of what is yet to be read */
+	PDX_FOLIO_SIZE = 2 << 20,      /* the most that one fault maps */
 };
 
 static inline void pdx_release_pages(const struct pdx_data_file *data, uint64_t start, uint64_t end)

@@ -94,6 +94,7 @@ void pdx_recording_close(struct pdx_recording *recording)
 	pdx_pt_trace_fini(&recording->trace);
 	pdx_resolver_free(recording->resolver);
 	pdx_machine_free(recording->machine);
+	pdx_pager_wait(&recording->pager);
 	pdx_capture_close(recording->capture);
 	pdx_file_unmap(&recording->stream);
 	pdx_bundle_close(recording->bundle);
@@ -197,6 +198,8 @@ enum pdx_status pdx_recording_read(struct pdx_recording *recording, pdx_record_f
 {
 	if (recording->read && !visit)
 		return PDX_OK;
+	if (recording->read_ahead)
+		pdx_pager_map_ahead(&recording->pager, recording->capture);
 	return pdx_error_in_file(read_pass(recording, visit, context, err), recording->path, err);
 }
 

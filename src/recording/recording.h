@@ -6,6 +6,7 @@
 #include "bundle/bundle.h"
 #include "locate/resolver.h"
 #include "pt/trace.h"
+#include "recording/pager.h"
 #include "recording/selection.h"
 
 struct pdx_recording {
@@ -20,10 +21,11 @@ struct pdx_recording {
 	struct pdx_pt_trace trace;
 	struct pdx_diagnostics *diags;
 	struct pdx_progress progress; /* for the caller to set */
-	bool read_ahead;	      /* likewise: a timeline may use a second thread */
-	bool selects_times;	      /* some query has */
-	bool read;		      /* the machine and the trace have had every record */
-	uint64_t applied, traced;     /* the number of the last record that each of them had */
+	bool read_ahead;	      /* likewise: reading may use a second thread */
+	struct pdx_pager pager;
+	bool selects_times;	   /* some query has */
+	bool read;		   /* the machine and the trace have had every record */
+	uint64_t applied, traced;  /* the number of the last record that each of them had */
 	bool applies_late;	   /* the visitor of this pass calls pdx_recording_apply() itself */
 	struct pdx_reader *reader; /* during a pass */
 	uint64_t taken;		   /* the records of that pass so far */

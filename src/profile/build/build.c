@@ -143,6 +143,8 @@ static enum pdx_status finish(struct pdx_counter *counter, struct pdx_offcpu *of
 		PDX_TRY(pdx_estimator_finish(estimator, err));
 	if (offcpu && sampled_waits)
 		PDX_TRY(pdx_offcpu_finish(offcpu, err));
+	if (counter->recording->read_ahead && !counter->query->next)
+		pdx_pager_release(&counter->recording->pager, counter->recording->capture);
 	PDX_TRY(pdx_name_counts(counter, err));
 	if (!counter->query->to_be_saved)
 		PDX_TRY(pdx_profile_separate_quantities(profile, err));
