@@ -7,7 +7,7 @@
 enum { BYTES_PER_SCRIBE = 1 << 20 };
 /* Further scribes would only wait for the reader. */
 enum { MOST_THREADS = 6 };
-enum { PAGES_AHEAD_PER_THREAD = 2, PAGES_AHEAD = PAGES_AHEAD_PER_THREAD * MOST_THREADS };
+enum { PAGES_AHEAD_PER_THREAD = 4, PAGES_AHEAD = PAGES_AHEAD_PER_THREAD * MOST_THREADS };
 
 struct open_page {
 	struct pdx_pt_page page;

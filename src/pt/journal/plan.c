@@ -4,7 +4,7 @@
  * Large segments spare a thread's cache the changes between writing and reading. But the reader
  * holds a page of every stream, and a segment in which a selection ends is walked slowly.
  */
-enum { SMALLEST_SEGMENT = 32 << 10, LARGEST_SEGMENT = 512 << 10, BYTES_OF_ALL_STREAMS = 2 << 20 };
+enum { SMALLEST_SEGMENT = 32 << 10, LARGEST_SEGMENT = 256 << 10, BYTES_OF_ALL_STREAMS = 512 << 10 };
 enum { LEAST_SEGMENTS = 32 };
 
 static size_t segment_size(const struct pdx_pt_journal_request *request)
