@@ -93,6 +93,7 @@ def check_views(source: Words, symbol: str) -> None:
     check_capture(source)
     check("json", "mix", "--by", EVERY_KEY, "--top", "40", *source)
     check("json", "mix", "--children", *source)
+    check("json", "report", *source)
     check("json", "mix", "--children", "--by", "caller,stack,wait", "--through", symbol, *source)
     check("json", "calls", *source)
     check("json", "calls", "--bottom-up", "--metrics", "weight", *source)
