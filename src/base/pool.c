@@ -1,11 +1,11 @@
 #include "base/pool.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/thread.h"
 #include "base/vec.h"
 
 struct worker {
@@ -116,7 +116,7 @@ static void start_threads(struct pdx_pool *pool, unsigned wanted)
 		struct worker *worker = &pool->workers[pool->started];
 
 		worker->pool = pool;
-		if (pthread_create(&worker->thread, NULL, serve, worker)) {
+		if (!pdx_thread_start(&worker->thread, serve, worker)) {
 			pool->threads = pool->started;
 			return;
 		}

@@ -1,7 +1,8 @@
 #include "recording/read_ahead.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
+
+#include "base/thread.h"
 
 /* A parcel is worth a lock, and half a ring lasts longer than it takes to wake a thread. */
 enum { PARCEL_EVENTS = 2048, RING_PARCELS = 8 };
@@ -163,7 +164,7 @@ struct pdx_read_ahead *pdx_read_ahead_start(const struct pdx_pt_flow_request *re
 	while (ahead->count < count && pdx_pt_flow_new(&ahead->rings[ahead->count].flow, request,
 						       streams[ahead->count], &ignored) == PDX_OK)
 		ahead->count++;
-	if (ahead->count == count && !pthread_create(&ahead->thread, NULL, walk, ahead))
+	if (ahead->count == count && pdx_thread_start(&ahead->thread, walk, ahead))
 		return ahead;
 	free_ahead(ahead);
 	return NULL;
