@@ -1,6 +1,7 @@
 #include "image/dwarf/cover.h"
 
 #include "base/bisect.h"
+#include "base/sort.h"
 
 bool pdx_cover_add(struct pdx_cover *cover, uint64_t start, uint64_t end, uint32_t rank)
 {
@@ -8,14 +9,37 @@ bool pdx_cover_add(struct pdx_cover *cover, uint64_t start, uint64_t end, uint32
 	       pdx_vec_push(&cover->added, (struct pdx_ranked_range){ start, end, rank });
 }
 
-static int compare_edges(const void *a, const void *b)
+struct edge {
+	uint64_t address, *in_range;
+};
+
+static uint64_t address_of(const void *edge, unsigned level)
 {
-	return PDX_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+	(void)level;
+	return ((const struct edge *)edge)->address;
 }
 
-static size_t edges_up_to(const struct pdx_cover *cover, uint64_t address)
+/* Lists the edges in order, and leaves their indices in the ranges. False if memory ran out. */
+static bool sort_edges(struct pdx_cover *cover, size_t count)
 {
-	return pdx_bisect(i, 0, cover->edges.count, cover->edges.items[i] <= address);
+	struct edge *edges = calloc(count, sizeof(*edges)), *next = edges;
+
+	if (!edges)
+		return false;
+	pdx_vec_each (range, &cover->added) {
+		*next++ = (struct edge){ range->start, &range->start };
+		*next++ = (struct edge){ range->end, &range->end };
+	}
+
+	bool sorted = pdx_sort(edges, count, sizeof(*edges), 1, address_of) &&
+		      pdx_vec_reserve(&cover->edges, count);
+
+	for (size_t i = 0; sorted && i < count; i++) {
+		cover->edges.items[i] = edges[i].address;
+		*edges[i].in_range = i;
+	}
+	free(edges);
+	return sorted;
 }
 
 static void raise_rank(uint32_t *rank, uint32_t least)
@@ -29,19 +53,12 @@ bool pdx_cover_seal(struct pdx_cover *cover)
 
 	if (!leaves)
 		return true;
-	if (!pdx_vec_reserve(&cover->edges, leaves))
+	if (!sort_edges(cover, leaves) ||
+	    !(cover->ranks = calloc(2 * leaves, sizeof(*cover->ranks))))
 		return false;
-	cover->ranks = calloc(2 * leaves, sizeof(*cover->ranks));
-	if (!cover->ranks)
-		return false;
+	cover->edges.count = leaves;
 	pdx_vec_each (range, &cover->added) {
-		cover->edges.items[cover->edges.count++] = range->start;
-		cover->edges.items[cover->edges.count++] = range->end;
-	}
-	pdx_vec_sort(&cover->edges, compare_edges);
-	pdx_vec_each (range, &cover->added) {
-		size_t low = leaves + edges_up_to(cover, range->start) - 1;
-		size_t high = leaves + edges_up_to(cover, range->end) - 1;
+		size_t low = leaves + range->start, high = leaves + range->end;
 
 		for (; low < high; low /= 2, high /= 2) {
 			if (low % 2)
@@ -65,7 +82,7 @@ uint32_t pdx_cover_after_edge(const struct pdx_cover *cover, size_t edge)
 
 uint32_t pdx_cover_find(const struct pdx_cover *cover, uint64_t address)
 {
-	size_t before = edges_up_to(cover, address);
+	size_t before = pdx_bisect(i, 0, cover->edges.count, cover->edges.items[i] <= address);
 
 	return before ? pdx_cover_after_edge(cover, before - 1) : 0;
 }
