@@ -3,6 +3,7 @@
 
 #include "arch/insn_memo.h"
 #include "base/error.h"
+#include "base/map.h"
 #include "support/run.h"
 
 #define CODE(text) text, sizeof(text) - 1
