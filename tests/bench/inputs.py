@@ -23,6 +23,7 @@ TRACEPOINTS = ("raw_syscalls:sys_enter,raw_syscalls:sys_exit,sched:sched_switch,
                "sched:sched_waking,sched:sched_stat_runtime")
 
 DATA_SECTION_AT, FEATURES = 40, slice(72, 104)
+SAMPLE_TIMES = 21  # the feature with the times of the first sample and the last
 SAMPLE, FINISHED_ROUND = 9, 68
 SAMPLE_WORDS, TIME_WORD = 4, 3
 
@@ -160,9 +161,13 @@ def repeated(data: Path, times: int, copy: Path) -> Path:
     moments = samples[TIME_WORD::SAMPLE_WORDS]
     span, added = max(moments) - min(moments) + 1, (times - 1) * (8 * len(samples) + 8)
     rest = bytearray(whole[start + size:])
-    for feature in range(int.from_bytes(whole[FEATURES], "little").bit_count()):
-        struct.pack_into("<Q", rest, 16 * feature,
-                         struct.unpack_from("<Q", rest, 16 * feature)[0] + added)
+    features = int.from_bytes(whole[FEATURES], "little")
+    for index, feature in enumerate(bit for bit in range(256) if features >> bit & 1):
+        offset = struct.unpack_from("<Q", rest, 16 * index)[0]
+        struct.pack_into("<Q", rest, 16 * index, offset + added)
+        if feature == SAMPLE_TIMES:
+            struct.pack_into("<QQ", rest, offset - start - size, min(moments),
+                             max(moments) + (times - 1) * span)
     with copy.open("wb") as file:
         file.write(whole[:start + size])
         for again in range(1, times):

@@ -58,6 +58,8 @@ def samples(scratch: Path) -> None:
     require(inputs.pdx_counts("dso,address", large) == Counter(
         {key: 10 * count for key, count in inputs.pdx_counts("dso,address", small).items()}),
         "ten times the samples give ten times the counts")
+    require("without a time" not in output([PDX, "info", "--format", "json", *large]),
+            "every sample of the longer capture has a time")
     growth("mix --format folded, to ten times the samples", [PDX, "mix", "--format", "folded"],
            small, large)
     growth("mix --by comm,dso,symbol, the same", [PDX, "mix", "--by", "comm,dso,symbol"],
