@@ -120,6 +120,27 @@ static inline uint64_t pdx_cursor_u64(struct pdx_cursor *cur)
 	return cur->swap ? __builtin_bswap64(value) : value;
 }
 
+/* A LEB128 number. One of more than ten bytes counts as running past the end. */
+static inline uint64_t pdx_cursor_leb(struct pdx_cursor *cur, bool is_signed)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint8_t byte = pdx_cursor_u8(cur);
+
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return is_signed && byte & 0x40 ? value | UINT64_MAX << 7 << shift : value;
+	}
+	pdx_cursor_take(cur, cur->left + 1, 1);
+	return 0;
+}
+
+static inline uint64_t pdx_cursor_uleb(struct pdx_cursor *cur)
+{
+	return pdx_cursor_leb(cur, false);
+}
+
 /* Takes size bytes as a cursor of their own. If they are not there, both cursors fail. */
 static inline struct pdx_cursor pdx_cursor_part(struct pdx_cursor *cur, uint64_t size)
 {

@@ -29,6 +29,39 @@ Test(cursor, take_stays_inside_the_record)
 	}
 }
 
+/* The first seven are examples from section 7.6 of DWARF 5. */
+Test(cursor, reads_leb128)
+{
+	static const struct {
+		const char *bytes;
+		size_t size;
+		bool is_signed;
+		int64_t value;
+	} cases[] = {
+		{ "\x7f", 1, false, 127 },
+		{ "\x80\x01", 2, false, 128 },
+		{ "\xb9\x64", 2, false, 12857 },
+		{ "\x7e", 1, true, -2 },
+		{ "\xff\x00", 2, true, 127 },
+		{ "\x81\x7f", 2, true, -127 },
+		{ "\xff\x7e", 2, true, -129 },
+		{ "\x80\x80\x80\x80\x80\x80\x80\x80\x80\x7f", 10, true, INT64_MIN },
+	};
+	struct pdx_cursor cur;
+
+	for (size_t i = 0; i < PDX_COUNT(cases); i++) {
+		cur = pdx_cursor(cases[i].bytes, cases[i].size, 0);
+		cr_expect_eq((int64_t)pdx_cursor_leb(&cur, cases[i].is_signed), cases[i].value);
+		cr_expect(!cur.failed && !cur.left, "case %zu", i);
+	}
+	cur = pdx_cursor("\x80", 1, 0);
+	pdx_cursor_uleb(&cur);
+	cr_expect(cur.failed);
+	cur = pdx_cursor("\x80\x80\x80\x80\x80\x80\x80\x80\x80\x80\x01", 11, 0);
+	pdx_cursor_uleb(&cur);
+	cr_expect(cur.failed);
+}
+
 Test(cursor, a_failure_sticks_and_says_where)
 {
 	struct pdx_cursor cur = pdx_cursor("\x12\x34\x56\x78\x9a", 5, 0x108);

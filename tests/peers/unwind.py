@@ -30,7 +30,7 @@ FRAME_POINTERS = "-fno-omit-frame-pointer"
 NATIVE = {
     "gcc": 0.99, "clang -fuse-ld=lld": 0.99, "gcc -static": 0.99,
     f"gcc -g -gz {NO_TABLES}": 0.99, f"gcc {FRAME_POINTERS} {NO_TABLES}": 0.99,
-    f"gcc {NO_TABLES}": 0,
+    f"gcc -g -gz=zlib-gnu {NO_TABLES}": 0.99, f"gcc {NO_TABLES}": 0,
     # Not every perf can record the vdso of a 32-bit process.
     "gcc -m32": 0.8, "clang -m32 -fuse-ld=lld": 0.8,
 }

@@ -17,28 +17,15 @@ static void add_totals(struct pdx_calls_view *view)
 	}
 }
 
-/* Gives the measure of the metric `calls`, or a zeroed one if the cost's event has no edges. */
-static enum pdx_status find_calls(const struct pdx_calls_view *view, const struct pdx_query *query,
-				  struct pdx_measure *calls, struct pdx_error *err)
-{
-	struct pdx_metrics metrics;
-
-	*calls = (struct pdx_measure){ 0 };
-	if (!view->cost.event || !view->cost.event->has_edges)
-		return PDX_OK;
-	PDX_TRY(pdx_metrics_bind(&metrics, (struct pdx_names){ &(const char *){ "calls" }, 1 },
-				 view->profile, &query->filter, err));
-	*calls = metrics.measures[metrics.items->value.measure];
-	return PDX_OK;
-}
-
 static enum pdx_status find_neighbours(struct pdx_calls_view *view, const struct pdx_query *query,
 				       struct pdx_error *err)
 {
 	struct pdx_measure calls;
 
-	PDX_TRY(find_calls(view, query, &calls, err));
-	return pdx_calls_find_neighbours(view, calls.of_edge ? &calls : NULL, err);
+	if (!view->cost.event || !view->cost.event->has_edges)
+		return pdx_calls_find_neighbours(view, NULL, err);
+	PDX_TRY(pdx_measure_of_calls(&calls, view->profile, &query->filter, err));
+	return pdx_calls_find_neighbours(view, &calls, err);
 }
 
 static enum pdx_status conclude(const struct pdx_calls_view *view, struct pdx_input *input,

@@ -200,21 +200,6 @@ static void write_body(struct writer *writer)
 	write_cost(writer, graph->total);
 }
 
-/* Gives the measure of the metric `calls`, or a zeroed one if the profile has no edges. */
-static enum pdx_status find_calls(struct pdx_query *query, struct pdx_measure *calls,
-				  struct pdx_error *err)
-{
-	struct pdx_metrics metrics;
-
-	*calls = (struct pdx_measure){ 0 };
-	if (!query->profile.edges.count)
-		return PDX_OK;
-	PDX_TRY(pdx_metrics_bind(&metrics, (struct pdx_names){ &(const char *){ "calls" }, 1 },
-				 &query->profile, &query->filter, err));
-	*calls = metrics.measures[metrics.items->value.measure];
-	return PDX_OK;
-}
-
 static void diagnose_uncounted(const struct pdx_call_graph *graph, struct pdx_diagnostics *diags)
 {
 	uint64_t uncounted = 0;
@@ -238,9 +223,10 @@ enum pdx_status pdx_write_callgrind(struct pdx_out *out, struct pdx_query *query
 				    struct pdx_error *err)
 {
 	PDX_CLEANUP(writer_fini) struct writer writer = { .out = out, .profile = &query->profile };
-	struct pdx_measure calls;
+	struct pdx_measure calls = { 0 };
 
-	PDX_TRY(find_calls(query, &calls, err));
+	if (query->profile.edges.count)
+		PDX_TRY(pdx_measure_of_calls(&calls, &query->profile, &query->filter, err));
 	PDX_TRY(pdx_call_graph_build(&writer.graph, writer.profile, cost,
 				     calls.of_edge ? &calls : NULL, err));
 	choose_columns(&writer, cost);

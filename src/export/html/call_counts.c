@@ -50,14 +50,12 @@ static const char *symbol_at(struct pdx_call_counts *counts, const struct pdx_si
 enum pdx_status pdx_call_counts_find(struct pdx_call_counts *counts, struct pdx_profile *profile,
 				     struct pdx_error *err)
 {
-	struct pdx_metrics metrics;
+	struct pdx_measure measure;
 
-	PDX_TRY(pdx_metrics_bind(&metrics, (struct pdx_names){ &(const char *){ "calls" }, 1 },
-				 profile, &(struct pdx_filter){ 0 }, err));
+	PDX_TRY(pdx_measure_of_calls(&measure, profile, &(struct pdx_filter){ 0 }, err));
 	counts->rows = PDX_MAP(struct counted_row);
 	pdx_vec_each (edge, &profile->edges) {
-		uint64_t calls =
-			metrics.measures[metrics.items->value.measure].of_edge(profile, edge);
+		uint64_t calls = measure.of_edge(profile, edge);
 
 		if (!calls)
 			continue;

@@ -6,13 +6,10 @@
 #include <stdio.h>
 
 #include "base/bisect.h"
-#include "base/decompress.h"
 #include "image/dwarf/guard.h"
+#include "image/elf/packed.h"
 
 enum {
-	COMPRESSED_ZSTD = 2,  /* ELFCOMPRESS_ZSTD, which older headers lack */
-	GNU_HEADER_SIZE = 12, /* of a .zdebug section: "ZLIB" and a big-endian size */
-	MOST_EXPANSION = 2048,
 	NAME_SIZE = 32,
 	SHELL_SECTIONS = PDX_DEBUG_SHOWN + 2, /* with the null section and the names */
 };
@@ -43,53 +40,12 @@ struct pdx_dwarf_shell {
 	Elf *elf;
 };
 
-static enum pdx_status decompress(struct pdx_debug_bytes *section, const char *name,
-				  size_t header_size, unsigned method, uint64_t size,
-				  struct pdx_error *err)
-{
-	struct pdx_debug_bytes packed = { .bytes = section->bytes + header_size,
-					  .size = section->size - header_size };
-	enum pdx_codec codec = method == COMPRESSED_ZSTD ? PDX_CODEC_ZSTD : PDX_CODEC_ZLIB;
-
-	if (method != ELFCOMPRESS_ZLIB && method != COMPRESSED_ZSTD)
-		return pdx_fail(err, PDX_UNSUPPORTED, "%s is compressed by the unknown method %u",
-				name, method);
-	if (size / MOST_EXPANSION > section->size)
-		return pdx_fail(err, PDX_TOO_LARGE, "%s claims to expand more than %d times", name,
-				MOST_EXPANSION);
-	section->owned = malloc(size + 1);
-	if (!section->owned)
-		return pdx_fail_memory(err);
-	section->owned[size] = 0;
-	section->bytes = section->owned;
-	section->size = size;
-
-	enum pdx_status status =
-		pdx_decompress_exact(codec, packed.bytes, packed.size, section->owned, size, err);
-
-	if (status == PDX_OK || status == PDX_NO_MEMORY)
-		return status;
-	return pdx_fail(err, PDX_MALFORMED, "the compressed section %s is damaged", name);
-}
-
-/* libdw trusts that the strings in a section end. */
-static enum pdx_status terminate(struct pdx_debug_bytes *section, struct pdx_error *err)
-{
-	if (section->bytes[section->size - 1] == 0)
-		return PDX_OK;
-	section->owned = malloc(section->size + 1);
-	if (!section->owned)
-		return pdx_fail_memory(err);
-	section->owned[section->size] = 0;
-	section->bytes = memcpy(section->owned, section->bytes, section->size);
-	return PDX_OK;
-}
-
 static enum pdx_status load_section(struct pdx_dwarf_file *file, enum pdx_debug_section which,
-				    Elf_Scn *scn, const GElf_Shdr *header, const char *name,
+				    const GElf_Shdr *header, const char *name,
 				    struct pdx_error *err)
 {
 	struct pdx_debug_bytes *section = &file->sections[which];
+	struct pdx_packed_section packed;
 
 	if (header->sh_offset > file->file.size ||
 	    header->sh_size > file->file.size - header->sh_offset)
@@ -97,21 +53,17 @@ static enum pdx_status load_section(struct pdx_dwarf_file *file, enum pdx_debug_
 				   "%s runs past the end of the file", name);
 	section->bytes = file->file.bytes + header->sh_offset;
 	section->size = header->sh_size;
+	PDX_TRY(pdx_packed_section_read(&packed, file->elf, header, name, section->bytes, err));
 
-	if (header->sh_flags & SHF_COMPRESSED) {
-		size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-		GElf_Chdr packing;
-
-		if (section->size < header_size || !gelf_getchdr(scn, &packing))
-			return pdx_fail(err, PDX_MALFORMED, "%s has no compression header", name);
-		return decompress(section, name, header_size, packing.ch_type, packing.ch_size,
-				  err);
-	}
-	if (name[1] == 'z' && section->size >= GNU_HEADER_SIZE &&
-	    memcmp(section->bytes, "ZLIB", 4) == 0)
-		return decompress(section, name, GNU_HEADER_SIZE, ELFCOMPRESS_ZLIB,
-				  be64toh(pdx_load64(section->bytes + 4)), err);
-	return which == PDX_DEBUG_LINE ? PDX_OK : terminate(section, err);
+	/* libdw trusts that the strings in a section end. */
+	if (!packed.method && (which == PDX_DEBUG_LINE || !section->bytes[section->size - 1]))
+		return PDX_OK;
+	if (!(section->owned = malloc(packed.size + 1)))
+		return pdx_fail_memory(err);
+	section->owned[packed.size] = 0;
+	section->bytes = section->owned;
+	section->size = packed.size;
+	return pdx_packed_section_unpack(&packed, section->owned, err);
 }
 
 /* PDX_DEBUG_SECTIONS if the section is of no use. */
@@ -166,7 +118,7 @@ static enum pdx_status read_section(struct pdx_dwarf_file *file, Elf_Scn *scn, s
 	}
 	if (file->sections[which].bytes)
 		return PDX_OK;
-	return load_section(file, which, scn, &header, name, err);
+	return load_section(file, which, &header, name, err);
 }
 
 static int compare_code(const void *a, const void *b)

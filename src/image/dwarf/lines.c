@@ -17,27 +17,6 @@ struct reader {
 	size_t first_row;	 /* of the current sequence */
 };
 
-static inline uint64_t read_leb(struct pdx_cursor *cur, bool is_signed)
-{
-	uint64_t value = 0, shift = 0;
-	uint8_t byte;
-
-	do {
-		byte = pdx_cursor_u8(cur);
-		if (shift < 64)
-			value |= (uint64_t)(byte & 0x7f) << shift;
-		shift += 7;
-	} while (byte & 0x80);
-	if (is_signed && shift < 64 && (byte & 0x40))
-		value |= UINT64_MAX << shift;
-	return value;
-}
-
-static uint64_t read_uleb(struct pdx_cursor *cur)
-{
-	return read_leb(cur, false);
-}
-
 static uint64_t read_offset(const struct reader *reader, struct pdx_cursor *cur)
 {
 	return reader->wide ? pdx_cursor_u64(cur) : pdx_cursor_u32(cur);
@@ -79,7 +58,7 @@ static bool read_field(const struct reader *reader, struct pdx_cursor *cur, uint
 		field->text = string_at(reader->alternate, PDX_DEBUG_STR, read_offset(reader, cur));
 		return true;
 	case DW_FORM_udata:
-		field->number = read_uleb(cur);
+		field->number = pdx_cursor_uleb(cur);
 		return true;
 	case DW_FORM_data1:
 		field->number = pdx_cursor_u8(cur);
@@ -97,7 +76,7 @@ static bool read_field(const struct reader *reader, struct pdx_cursor *cur, uint
 		pdx_cursor_take(cur, 1, 16);
 		return true;
 	case DW_FORM_block:
-		pdx_cursor_take(cur, read_uleb(cur), 1);
+		pdx_cursor_take(cur, pdx_cursor_uleb(cur), 1);
 		return true;
 	default:
 		return false;
@@ -116,10 +95,10 @@ static enum pdx_status read_list(const struct reader *reader, struct pdx_cursor 
 	uint8_t fields = pdx_cursor_u8(cur);
 
 	for (unsigned i = 0; i < fields; i++) {
-		layout[i].content = read_uleb(cur);
-		layout[i].form = read_uleb(cur);
+		layout[i].content = pdx_cursor_uleb(cur);
+		layout[i].form = pdx_cursor_uleb(cur);
 	}
-	for (uint64_t left = read_uleb(cur); left && fields && !cur->failed; left--) {
+	for (uint64_t left = pdx_cursor_uleb(cur); left && fields && !cur->failed; left--) {
 		struct pdx_line_file entry = { 0 };
 
 		for (unsigned i = 0; i < fields; i++) {
@@ -142,10 +121,10 @@ static enum pdx_status read_list(const struct reader *reader, struct pdx_cursor 
 
 static bool add_old_file(struct pdx_line_table *table, const char *name, struct pdx_cursor *cur)
 {
-	struct pdx_line_file file = { .name = name, .directory = read_uleb(cur) };
+	struct pdx_line_file file = { .name = name, .directory = pdx_cursor_uleb(cur) };
 
-	read_uleb(cur); /* time */
-	read_uleb(cur); /* size */
+	pdx_cursor_uleb(cur); /* time */
+	pdx_cursor_uleb(cur); /* size */
 	return pdx_vec_push(&table->files, file);
 }
 
@@ -241,7 +220,7 @@ static bool end_sequence(struct reader *reader)
 
 static bool run_extended(struct reader *reader, struct pdx_cursor *program)
 {
-	struct pdx_cursor operands = pdx_cursor_part(program, read_uleb(program));
+	struct pdx_cursor operands = pdx_cursor_part(program, pdx_cursor_uleb(program));
 
 	switch (pdx_cursor_u8(&operands)) {
 	case DW_LNE_end_sequence:
@@ -280,13 +259,13 @@ static bool run_opcode(struct reader *reader, struct pdx_cursor *program)
 	case DW_LNS_copy:
 		return add_row(reader);
 	case DW_LNS_advance_pc:
-		advance(reader, read_uleb(program));
+		advance(reader, pdx_cursor_uleb(program));
 		break;
 	case DW_LNS_advance_line:
-		reader->row.line += (uint32_t)read_leb(program, true);
+		reader->row.line += (uint32_t)pdx_cursor_leb(program, true);
 		break;
 	case DW_LNS_set_file:
-		reader->row.file = (uint32_t)read_uleb(program);
+		reader->row.file = (uint32_t)pdx_cursor_uleb(program);
 		break;
 	case DW_LNS_const_add_pc:
 		advance(reader, (255U - reader->opcode_base) / reader->line_range);
@@ -296,7 +275,7 @@ static bool run_opcode(struct reader *reader, struct pdx_cursor *program)
 		break;
 	default:
 		for (unsigned left = reader->operand_counts[opcode - 1]; left; left--)
-			read_uleb(program);
+			pdx_cursor_uleb(program);
 	}
 	return true;
 }

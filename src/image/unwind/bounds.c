@@ -38,6 +38,7 @@ static const char *const operands_of[] = {
 	[DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
+/* Unlike pdx_cursor_uleb(), and like libdw, it goes on after a number that is too long. */
 static uint64_t take_number(struct pdx_cursor *cur)
 {
 	uint64_t value = 0;

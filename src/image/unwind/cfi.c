@@ -1,14 +1,10 @@
 #include "image/unwind/cfi.h"
 
 #include <dwarf.h>
-#include <endian.h>
 
-#include "base/cursor.h"
-#include "base/decompress.h"
 #include "base/no_memory.h"
 #include "image/dwarf/guard.h"
-
-enum { COMPRESSED_ZSTD = 2, GNU_HEADER_SIZE = 12, MOST_EXPANSION = 2048 };
+#include "image/elf/packed.h"
 
 /* A shell is an ELF file in memory with only .debug_frame, so that libdw inflates nothing else. */
 enum { SHELL_SECTIONS_AT = 64, SHELL_NAMES_AT = 256, SHELL_DATA_AT = 272, SHELL_PADDING = 16 };
@@ -75,42 +71,18 @@ enum pdx_status pdx_cfi_open_eh_frame(struct pdx_cfi *cfi, const struct pdx_elf 
 	return unless_memory_lacked(err);
 }
 
-struct packed_section {
-	struct pdx_cursor bytes;
-	unsigned method; /* ELFCOMPRESS_*, or 0 */
-	uint64_t size;
-};
-
-static bool find_debug_frame(const struct pdx_elf *file, struct packed_section *found)
+static bool find_debug_frame(const struct pdx_elf *file, struct pdx_packed_section *found,
+			     struct pdx_error *err)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->handle, section));) {
 		GElf_Shdr header;
 		const char *name = pdx_elf_section(file, section, &header);
-		bool gnu = name && pdx_equal(name, ".zdebug_frame");
+		const uint8_t *bytes = name ? pdx_elf_section_bytes(file, &header) : NULL;
 
-		if (!name || !(gnu || pdx_equal(name, ".debug_frame")) ||
-		    !pdx_elf_section_bytes(file, &header))
-			continue;
-
-		struct pdx_cursor *cur = &found->bytes;
-
-		*cur = pdx_cursor(pdx_elf_section_bytes(file, &header), header.sh_size, 0);
-		found->size = header.sh_size;
-		if (header.sh_flags & SHF_COMPRESSED) {
-			bool wide = file->header.e_ident[EI_CLASS] == ELFCLASS64;
-
-			found->method =
-				(uint32_t)(wide ? pdx_cursor_u64(cur) : pdx_cursor_u32(cur));
-			found->size = wide ? pdx_cursor_u64(cur) : pdx_cursor_u32(cur);
-			pdx_cursor_take(cur, 1, wide ? 8 : 4);
-		} else if (gnu && pdx_cursor_take(cur, 1, GNU_HEADER_SIZE - 8)) {
-			found->method = ELFCOMPRESS_ZLIB;
-			found->size = be64toh(pdx_cursor_u64(cur));
-		} else {
-			return !gnu && found->size <= UINT32_MAX;
-		}
-		return !cur->failed && found->method && found->size <= UINT32_MAX &&
-		       found->size / MOST_EXPANSION <= cur->left;
+		if (bytes && (pdx_equal(name, ".debug_frame") || pdx_equal(name, ".zdebug_frame")))
+			return pdx_packed_section_read(found, file->handle, &header, name, bytes,
+						       err) == PDX_OK &&
+			       found->size <= UINT32_MAX;
 	}
 	return false;
 }
@@ -133,26 +105,20 @@ static enum pdx_status abandon(struct pdx_cfi *cfi, struct pdx_error *err)
 enum pdx_status pdx_cfi_open_debug_frame(struct pdx_cfi *cfi, const struct pdx_elf *file,
 					 struct pdx_error *err)
 {
-	struct packed_section packed = { 0 };
+	struct pdx_packed_section packed;
 
-	if (!find_debug_frame(file, &packed))
+	if (!find_debug_frame(file, &packed, err))
 		return PDX_OK;
 
 	uint8_t *shell = cfi->shell = calloc(1, SHELL_DATA_AT + packed.size + SHELL_PADDING);
 
 	if (!shell)
 		return pdx_fail_memory(err);
-	if (packed.method) {
-		enum pdx_status status = pdx_decompress_exact(
-			packed.method == COMPRESSED_ZSTD ? PDX_CODEC_ZSTD : PDX_CODEC_ZLIB,
-			packed.bytes.next, packed.bytes.left, shell + SHELL_DATA_AT, packed.size,
-			err);
 
-		if (status != PDX_OK)
-			return status == PDX_NO_MEMORY ? status : PDX_OK;
-	} else {
-		memcpy(shell + SHELL_DATA_AT, packed.bytes.next, packed.size);
-	}
+	enum pdx_status status = pdx_packed_section_unpack(&packed, shell + SHELL_DATA_AT, err);
+
+	if (status != PDX_OK)
+		return status == PDX_NO_MEMORY ? status : PDX_OK;
 	if (file->header.e_ident[EI_CLASS] == ELFCLASS64)
 		WRITE_SHELL(64, shell, &file->header, (uint32_t)packed.size);
 	else

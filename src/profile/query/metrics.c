@@ -396,6 +396,17 @@ enum pdx_status pdx_metrics_bind(struct pdx_metrics *metrics, struct pdx_names l
 	return status;
 }
 
+enum pdx_status pdx_measure_of_calls(struct pdx_measure *calls, struct pdx_profile *profile,
+				     const struct pdx_filter *filter, struct pdx_error *err)
+{
+	static const char *const name = "calls";
+	struct pdx_metrics metrics;
+
+	PDX_TRY(pdx_metrics_bind(&metrics, (struct pdx_names){ &name, 1 }, profile, filter, err));
+	*calls = metrics.measures[metrics.items->value.measure];
+	return PDX_OK;
+}
+
 struct pdx_cell pdx_metric_cell(const struct pdx_metric *metric, const struct pdx_amount *sums,
 				const struct pdx_amount *totals)
 {

@@ -68,6 +68,10 @@ enum pdx_status pdx_metrics_bind(struct pdx_metrics *metrics, struct pdx_names l
 				 struct pdx_profile *profile, const struct pdx_filter *filter,
 				 struct pdx_error *err);
 
+/* Binds the metric `calls` alone, and gives its measure. */
+enum pdx_status pdx_measure_of_calls(struct pdx_measure *calls, struct pdx_profile *profile,
+				     const struct pdx_filter *filter, struct pdx_error *err);
+
 static inline bool pdx_measure_applies(const struct pdx_measure *measure,
 				       const struct pdx_profile_event *event)
 {
