@@ -21,7 +21,7 @@ static enum pdx_status apply_gate(struct cli *cli, const struct pdx_diff *diff, 
 	pdx_vec_each (event, &diff->events)
 		if (!event->noise_known && !event->exact && event->a.name && event->b.name)
 			pdx_diagnose(&cli->diags, PDX_SEVERITY_WARNING, NOISE_UNKNOWN,
-				     .detail = pdx_diff_why_noise_is_unknown(event));
+				     .detail = pdx_diff_why_noise_is_unknown(diff, event));
 	if (!worst || worst->impact <= percent / 100)
 		return PDX_OK;
 	pdx_diff_write_label(diff, worst, &label);

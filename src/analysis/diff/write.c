@@ -236,13 +236,17 @@ static void write_side(const char *letter, const char *path, const struct pdx_di
 	pdx_out_char(out, '\n');
 }
 
-const char *pdx_diff_why_noise_is_unknown(const struct pdx_diff_event *event)
+const char *pdx_diff_why_noise_is_unknown(const struct pdx_diff *diff,
+					  const struct pdx_diff_event *event)
 {
+	if (pdx_keys_find(&diff->keys, "capture") >= 0)
+		return "with the key capture, each row is of one run";
 	return event->a.blended || event->b.blended ? "a merge has not kept them apart"
 						    : "it takes several on a side";
 }
 
-static void write_total(const struct pdx_diff_event *event, struct pdx_out *out)
+static void write_total(const struct pdx_diff *diff, const struct pdx_diff_event *event,
+			struct pdx_out *out)
 {
 	const struct pdx_diff_row *total = &event->total;
 
@@ -265,7 +269,7 @@ static void write_total(const struct pdx_diff_event *event, struct pdx_out *out)
 		pdx_out_printf(
 			out,
 			" Rows with ~ are within sampling error.\nThe noise between runs is unknown: %s.",
-			pdx_diff_why_noise_is_unknown(event));
+			pdx_diff_why_noise_is_unknown(diff, event));
 	pdx_out_string(out, "\n\n");
 }
 
@@ -286,7 +290,7 @@ static enum pdx_status write_event(const struct pdx_diff_report *report,
 		PDX_TRY(pdx_table_shorten_names(&table, report->style.top, err));
 	write_side("A", report->path_a, &event->a, out);
 	write_side("B", report->path_b, &event->b, out);
-	write_total(event, out);
+	write_total(diff, event, out);
 	pdx_table_write_text(&table, &report->style, out);
 	return PDX_OK;
 }

@@ -21,7 +21,8 @@ enum pdx_status pdx_diff_write_json(const struct pdx_diff_report *report, struct
 				    struct pdx_error *err);
 
 /* A clause about the runs, for an event without noise_known. */
-const char *pdx_diff_why_noise_is_unknown(const struct pdx_diff_event *event);
+const char *pdx_diff_why_noise_is_unknown(const struct pdx_diff *diff,
+					  const struct pdx_diff_event *event);
 
 /* A row's values with commas between them, or "the total". Nothing is escaped. */
 void pdx_diff_write_label(const struct pdx_diff *diff, const struct pdx_diff_row *row,

@@ -180,6 +180,7 @@ Test(diff, several_runs_give_their_mean)
 	expect_contains(run_ok(HERE DIFF), "A: a, the mean of 4 runs, 1,000 samples");
 	expect_contains(run_ok(HERE DIFF "--format json"), "\"runs_a\": 4");
 	expect_contains(run_ok(HERE "pdx diff --symfs symfs b b"), "noise between runs is unknown");
+	expect_contains(run_ok(HERE DIFF "--by capture"), "each row is of one run");
 }
 
 /* A's runs have a deviation of 129, and so have B's: t is the shift over 91.3, with 6 degrees. */
