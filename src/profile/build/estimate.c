@@ -1,17 +1,15 @@
 /*
- * Samples with branch records are gathered in batches. While one is read, the runs of the one
- * before are numbered, and those of a third are weighed, each in the order of the file. At the end
- * the weights become counts.
+ * Samples with branch records are gathered in batches, on a conveyor. Another thread numbers their
+ * runs, which are then weighed, all in the order of the file. At the end the weights become counts.
  */
 #include "profile/build/estimate.h"
 
 #include <math.h>
 
 #include "profile/build/run_weights.h"
-#include "recording/background.h"
+#include "recording/conveyor.h"
 
-enum { BATCH_SAMPLES = 2048, BATCH_BYTES = 2 << 20, CACHE_LINE = 64 };
-enum { NUMBERING, WEIGHING, FILLING, STAGES };
+enum { BATCH_SAMPLES = 1024, BATCH_BYTES = 1 << 20, CACHE_LINE = 64 };
 
 struct batch {
 	size_t count, size;
@@ -28,13 +26,15 @@ struct pdx_estimator {
 	struct pdx_counter *counter;
 	struct pdx_consumer consumer;
 	struct event_use *uses; /* for each event */
-	struct pdx_background *background;
-	struct batch *in_stage[STAGES], batches[STAGES];
+	struct pdx_conveyor *conveyor;
+	size_t filling;
+	struct pdx_run_weights weights;
+	struct batch batches[PDX_CONVEYOR_SLOTS];
 
-	/* These belong to the background. */
+	/* These two belong to the other thread. */
 	struct pdx_address_cache addresses;
 	struct pdx_recorded_runs runs;
-	struct pdx_run_weights weights;
+
 	struct pdx_run_source sources[]; /* for each event */
 };
 
@@ -44,11 +44,14 @@ static void prefetch(const struct pdx_cursor *records)
 		__builtin_prefetch(records->next + at);
 }
 
-/* These two return false if memory ran out. */
-static bool number_batch(struct pdx_estimator *estimator, struct batch *batch)
+static bool number_batch(void *context, size_t slot)
 {
 	enum { AHEAD = 2 };
+	struct pdx_estimator *estimator = context;
+	struct batch *batch = &estimator->batches[slot];
 
+	estimator->addresses.generation =
+		pdx_machine_generation(estimator->counter->recording->machine);
 	batch->runs.numbers.count = batch->runs.new_runs.count = 0;
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + AHEAD < batch->count)
@@ -59,8 +62,11 @@ static bool number_batch(struct pdx_estimator *estimator, struct batch *batch)
 	return true;
 }
 
-static bool weigh_batch(struct pdx_estimator *estimator, const struct batch *batch)
+static bool weigh_batch(void *context, size_t slot)
 {
+	struct pdx_estimator *estimator = context;
+	struct batch *batch = &estimator->batches[slot];
+
 	pdx_vec_each (run, &batch->runs.new_runs)
 		if (!pdx_run_weights_meet(&estimator->weights, &estimator->sources[run->key.event],
 					  run))
@@ -69,43 +75,16 @@ static bool weigh_batch(struct pdx_estimator *estimator, const struct batch *bat
 	     each < batch->stretches + batch->count; each++)
 		pdx_run_weights_add(&estimator->weights, &estimator->sources[each->event], each,
 				    &batch->runs);
+	batch->count = batch->size = 0;
 	return true;
-}
-
-static enum pdx_status run_stage(void *context, unsigned worker, size_t stage,
-				 struct pdx_error *err)
-{
-	struct pdx_estimator *estimator = context;
-	struct batch *batch = estimator->in_stage[stage];
-
-	(void)worker;
-	return (stage == NUMBERING ? number_batch(estimator, batch) : weigh_batch(estimator, batch))
-		       ? PDX_OK
-		       : pdx_fail_memory(err);
-}
-
-static enum pdx_status pass_batches_on(struct pdx_estimator *estimator, struct pdx_error *err)
-{
-	struct batch **in_stage = estimator->in_stage, *done = in_stage[WEIGHING];
-
-	PDX_TRY(pdx_background_finish(estimator->background, err));
-	in_stage[WEIGHING] = in_stage[NUMBERING];
-	in_stage[NUMBERING] = in_stage[FILLING];
-	in_stage[FILLING] = done;
-	done->count = done->size = 0;
-	estimator->addresses.generation =
-		pdx_machine_generation(estimator->counter->recording->machine);
-	pdx_background_start(estimator->background, FILLING, run_stage, estimator);
-	return PDX_OK;
 }
 
 static enum pdx_status finish_batches(void *context, struct pdx_error *err)
 {
 	struct pdx_estimator *estimator = context;
 
-	for (unsigned stage = 0; stage < FILLING; stage++)
-		PDX_TRY(pass_batches_on(estimator, err));
-	return pdx_background_finish(estimator->background, err);
+	PDX_TRY(pdx_conveyor_pass_on(estimator->conveyor, &estimator->filling, err));
+	return pdx_conveyor_drain(estimator->conveyor, err);
 }
 
 /* False if memory ran out. */
@@ -126,7 +105,7 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 	struct pdx_estimator *estimator = context;
 	const struct pdx_record *sample = samples->record;
 	struct event_use use = estimator->uses[sample->event->index];
-	struct batch *batch = estimator->in_stage[FILLING];
+	struct batch *batch = &estimator->batches[estimator->filling];
 	struct pdx_cursor records = { 0 };
 	struct pdx_sample_details details;
 	uint32_t number;
@@ -153,7 +132,7 @@ static enum pdx_status take_samples(void *context, const struct pdx_samples *sam
 	stretch->filtered = use.filtered;
 	stretch->records = records;
 	return batch->count == BATCH_SAMPLES || batch->size >= BATCH_BYTES
-		       ? pass_batches_on(estimator, err)
+		       ? pdx_conveyor_pass_on(estimator->conveyor, &estimator->filling, err)
 		       : PDX_OK;
 }
 
@@ -181,8 +160,9 @@ enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_c
 
 	if (!made || !(made->uses = calloc(info->event_count, sizeof(*made->uses))) ||
 	    !pdx_recorded_runs_init(&made->runs, &made->addresses) ||
-	    !(made->background = pdx_background_new(counter->recording->machine,
-						    PDX_MIN(query->threads, STAGES))))
+	    !(made->conveyor = pdx_conveyor_new(
+		      counter->recording->machine, query->threads,
+		      (struct pdx_conveyor_steps){ number_batch, weigh_batch, made })))
 		return pdx_fail_memory(err);
 	for (size_t i = 0; i < info->event_count; i++) {
 		const struct pdx_event *event = info->events[i];
@@ -194,8 +174,6 @@ enum pdx_status pdx_estimator_new(struct pdx_estimator **estimator, struct pdx_c
 		made->sources[i].unit = pdx_period_unit(info, event);
 	}
 	made->counter = counter;
-	for (size_t i = 0; i < STAGES; i++)
-		made->in_stage[i] = &made->batches[i];
 	made->addresses.resolver = counter->recording->resolver;
 	made->weights.details = query->details;
 	made->consumer = (struct pdx_consumer){ .next = *consumers,
@@ -211,11 +189,11 @@ void pdx_estimator_free(struct pdx_estimator *estimator)
 {
 	if (!estimator)
 		return;
-	pdx_background_free(estimator->background);
+	pdx_conveyor_free(estimator->conveyor);
 	pdx_run_weights_fini(&estimator->weights);
 	pdx_recorded_runs_fini(&estimator->runs);
-	for (struct batch *batch = estimator->batches; batch < estimator->batches + STAGES;
-	     batch++) {
+	for (struct batch *batch = estimator->batches;
+	     batch < estimator->batches + PDX_CONVEYOR_SLOTS; batch++) {
 		pdx_vec_fini(&batch->runs.numbers);
 		pdx_vec_fini(&batch->runs.new_runs);
 		free(batch->copies);
