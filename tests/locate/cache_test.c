@@ -20,7 +20,8 @@ static void map_programs(struct scene *scene, size_t count)
 /* The digits of the programs that this process has mapped. */
 static const char *mapped_programs(void)
 {
-	return run_ok("sed -n 's|.*/root/p||p' /proc/%d/maps | sort -u | tr -d '\\n'", getpid());
+	return run_ok("sed -n '/p[0-9]$/s|.*/root/p||p' /proc/%d/maps | sort -u | tr -d '\\n'",
+		      getpid());
 }
 
 static void next_capture(struct scene *scene)
