@@ -1,11 +1,14 @@
 /* Expected values are from the Intel SDM, the x86-64 psABI, NASM's manual and objdump. */
 #include "arch/insn.h"
 
+#include <Zydis/Zydis.h>
+
 #include "base/error.h"
 #include "support/blob.h"
 #include "support/run.h"
 
 enum { X = PDX_VECTOR_XMM, Y = PDX_VECTOR_YMM, Z = PDX_VECTOR_ZMM };
+enum { ZYDIS_KNOWS_SHA512 = ZYDIS_VERSION_MINOR(ZYDIS_VERSION) >= 1 };
 
 Test(insn, mnemonic_extension_level_and_vectors)
 {
@@ -69,7 +72,7 @@ Test(insn, mnemonic_extension_level_and_vectors)
 		{ "62f1ff082fc1", "[AVX10.2]", "AVX10.2", 0, X },
 		{ "62f36f2852c107", "[AVX10.2]", "AVX10.2", 0, Y },
 		{ "c4e568fdc1", "[AMX_FP8]", "AMX_FP8", 0, 0 },
-		{ "c4e27fccca", "[SHA512]", "SHA512", 0, Y },
+		{ "c4e27fcdca", ZYDIS_KNOWS_SHA512 ? "vsha512msg2" : "[SHA512]", "SHA512", 0, Y },
 		{ "c4e77bf8c078563412", "[USER_MSR]", "USER_MSR", 0, 0 },
 		{ "480f388b4008", "movrs", "MOVRS", 0, 0 },
 		{ "f30f38fc00", "axor", "RAO_INT", 0, 0 },
