@@ -3,6 +3,7 @@
 
 #include "fuzz/input.h"
 #include "output/diagnostics.h"
+#include "profile/query/events.h"
 #include "profile/query/functions.h"
 #include "profile/query/gaps.h"
 #include "profile/query/group.h"
