@@ -133,10 +133,17 @@ const char *pdx_go_inlined_call(const struct pdx_go_table *table,
 
 static uint32_t read_varint(struct pdx_cursor *cur)
 {
-	uint64_t value = pdx_cursor_uleb(cur);
+	uint32_t value = 0;
 
-	cur->failed |= value > UINT32_MAX;
-	return (uint32_t)value;
+	for (unsigned shift = 0; shift < 32; shift += 7) {
+		uint8_t byte = pdx_cursor_u8(cur);
+
+		value |= (uint32_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cur->failed = true;
+	return 0;
 }
 
 struct pdx_go_program pdx_go_program(const struct pdx_go_table *table, uint64_t address)
