@@ -72,6 +72,9 @@ Test(insn, mnemonic_extension_level_and_vectors)
 		{ "62f1ff082fc1", "[AVX10.2]", "AVX10.2", 0, X },
 		{ "62f36f2852c107", "[AVX10.2]", "AVX10.2", 0, Y },
 		{ "c4e568fdc1", "[AMX_FP8]", "AMX_FP8", 0, 0 },
+		/* Without Zydis, only the vector length is known, and not its xmm source. */
+		{ "c4e27fccca", ZYDIS_KNOWS_SHA512 ? "vsha512msg1" : "[SHA512]", "SHA512", 0,
+		  ZYDIS_KNOWS_SHA512 ? X | Y : Y },
 		{ "c4e27fcdca", ZYDIS_KNOWS_SHA512 ? "vsha512msg2" : "[SHA512]", "SHA512", 0, Y },
 		{ "c4e77bf8c078563412", "[USER_MSR]", "USER_MSR", 0, 0 },
 		{ "480f388b4008", "movrs", "MOVRS", 0, 0 },
