@@ -13,20 +13,23 @@
 #ifdef M_MMAP_THRESHOLD
 
 enum { HUGE_PAGE = 2 << 20, FIRST_HEAP = 48 << 20, THREAD_HEAP_STEP = 4 << 20 };
-enum { MORE_THAN_IS_LEFT = 256 << 10 }; /* of the heap that the libraries began */
+enum { MORE_THAN_IS_LEFT = 136 << 10 }; /* of the heap that the libraries began */
+enum { SMALL_PAGES = MORE_THAN_IS_LEFT + (4 << 10) }; /* which growing it touches */
 
 /*
- * Faults on small pages take a third of a short run. The heap is grown at once, which costs only
- * addresses, so that its start can be given huge pages. The smallest runs do not get that far.
+ * Faults on small pages take a third of a short run. So the heap goes on just below the start of a
+ * huge page, wherever it began, and is grown at once, which costs only addresses.
  */
 static void start_with_huge_pages(void)
 {
-	char *start = sbrk(0);
+	sbrk(HUGE_PAGE - ((intptr_t)sbrk(0) + SMALL_PAGES) % HUGE_PAGE);
+
+	char *first = (char *)sbrk(0) + SMALL_PAGES;
 
 	mallopt(M_TOP_PAD, FIRST_HEAP);
 
 	void *volatile block = malloc(MORE_THAN_IS_LEFT);
-	char *end = sbrk(0), *first = start + HUGE_PAGE - (uintptr_t)start % HUGE_PAGE;
+	char *end = sbrk(0);
 
 	free(block);
 	if (end > first)

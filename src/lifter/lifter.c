@@ -177,7 +177,7 @@ static enum pdx_status check_sense(const struct pdx_lifter *lifter, struct pdx_e
 	return fault ? pdx_fail(err, PDX_MALFORMED, "%s", fault) : PDX_OK;
 }
 
-static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span json,
+static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span json, bool with_guest,
 				   struct pdx_error *err)
 {
 	PDX_TRY(load(&lifter->preset, json, err));
@@ -215,7 +215,8 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span js
 				"\"");
 	lifter->reach = DEFAULT_REACH;
 	PDX_TRY(pdx_read_members(lifter->preset, "the preset", members, PDX_COUNT(members), err));
-	PDX_TRY(read_guest(lifter, guest, err));
+	if (with_guest)
+		PDX_TRY(read_guest(lifter, guest, err));
 	PDX_TRY(read_names(lifter, helpers, "\"helpers\"", &lifter->helpers, err));
 	PDX_TRY(read_shape(&lifter->function, function, "\"function\"", err));
 	PDX_TRY(read_shape(&lifter->wrapper, wrapper, "\"wrapper\"", err));
@@ -227,11 +228,12 @@ static enum pdx_status read_preset(struct pdx_lifter *lifter, struct pdx_span js
 	return check_sense(lifter, err);
 }
 
-enum pdx_status pdx_lifter_parse(struct pdx_lifter **lifter, struct pdx_span json,
-				 struct pdx_error *err)
+static enum pdx_status parse(struct pdx_lifter **lifter, struct pdx_span json, bool with_guest,
+			     struct pdx_error *err)
 {
 	struct pdx_lifter *made = calloc(1, sizeof(*made));
-	enum pdx_status status = made ? read_preset(made, json, err) : pdx_fail_memory(err);
+	enum pdx_status status =
+		made ? read_preset(made, json, with_guest, err) : pdx_fail_memory(err);
 
 	if (status == PDX_OK)
 		*lifter = made;
@@ -240,9 +242,21 @@ enum pdx_status pdx_lifter_parse(struct pdx_lifter **lifter, struct pdx_span jso
 	return status;
 }
 
+enum pdx_status pdx_lifter_parse(struct pdx_lifter **lifter, struct pdx_span json,
+				 struct pdx_error *err)
+{
+	return parse(lifter, json, true, err);
+}
+
 enum pdx_status pdx_lifter_built_in(struct pdx_lifter **lifter, size_t index, struct pdx_error *err)
 {
-	return pdx_lifter_parse(lifter, pdx_built_in_lifters[index].json, err);
+	return parse(lifter, pdx_built_in_lifters[index].json, true, err);
+}
+
+enum pdx_status pdx_lifter_built_in_shapes(struct pdx_lifter **lifter, size_t index,
+					   struct pdx_error *err)
+{
+	return parse(lifter, pdx_built_in_lifters[index].json, false, err);
 }
 
 enum pdx_status pdx_lifter_open(struct pdx_lifter **lifter, const char *name, struct pdx_error *err)

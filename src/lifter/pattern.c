@@ -17,7 +17,7 @@ struct pdx_matcher {
 	pcre2_code *code;
 	pcre2_match_data *data;
 	pcre2_match_context *context;
-	bool jitted;
+	bool used, jitted;
 	bool backtracks_badly; /* then lines go to the DFA matcher first */
 	size_t required_end;   /* of a match, or PCRE2_UNSET */
 	int failure;	       /* PCRE2's code, or 0 */
@@ -150,11 +150,7 @@ enum pdx_status pdx_pattern_compile(struct pdx_pattern *pattern, const char *tex
 		return pdx_fail(err, PDX_MALFORMED,
 				"%s is not a usable POSIX extended expression: %s", what,
 				fault ? fault : (const char *)cause);
-	/* The JIT also reports a lack of memory where the system forbids it. Then we interpret. */
-	errno = 0;
-	matcher->jitted = pcre2_jit_compile(matcher->code, PCRE2_JIT_COMPLETE) == 0;
-	if ((!matcher->jitted && errno == ENOMEM) ||
-	    !(matcher->data = pcre2_match_data_create(PDX_PATTERN_GROUPS, NULL)) ||
+	if (!(matcher->data = pcre2_match_data_create(PDX_PATTERN_GROUPS, NULL)) ||
 	    !(matcher->context = pcre2_match_context_create(NULL)))
 		return pdx_fail_memory(err);
 	pcre2_set_match_limit(matcher->context, MOST_STEPS);
@@ -194,11 +190,24 @@ static int match_longest(struct pdx_matcher *matcher, PCRE2_SPTR line, size_t le
 			   matcher->context);
 }
 
+/* Most patterns are never used, since every preset is loaded to see whether it fits. */
+static void prepare_first_use(struct pdx_matcher *matcher)
+{
+	matcher->used = true;
+	/* The JIT also reports a lack of memory where the system forbids it. Then we interpret. */
+	errno = 0;
+	matcher->jitted = pcre2_jit_compile(matcher->code, PCRE2_JIT_COMPLETE) == 0;
+	if (!matcher->jitted && errno == ENOMEM)
+		matcher->failure = PCRE2_ERROR_NOMEMORY;
+}
+
 bool pdx_pattern_match(const struct pdx_pattern *pattern, struct pdx_span line,
 		       struct pdx_match *match)
 {
 	struct pdx_matcher *matcher = pattern->compiled;
 
+	if (matcher && !matcher->used)
+		prepare_first_use(matcher);
 	if (!matcher || matcher->failure)
 		return false;
 

@@ -26,6 +26,7 @@ void pdx_counter_free(struct pdx_counter *counter)
 	pdx_block_counts_fini(&counter->blocks);
 	pdx_strings_fini(&counter->comms);
 	free(counter->sample_cache);
+	free(counter->latest_stack);
 	free(counter);
 }
 

@@ -47,7 +47,11 @@ struct pdx_counter {
 	struct pdx_tree stacks;		/* labelled by those */
 	struct pdx_strings comms;
 	struct pdx_recent_context recent[PDX_RECENT_CONTEXTS];
-	struct pdx_sample_cache *sample_cache; /* NULL until it is needed */
+	size_t flat_samples; /* so far */
+
+	/* These are NULL until they are needed. */
+	struct pdx_sample_cache *sample_cache;
+	struct pdx_latest_stack *latest_stack;
 };
 
 /* NULL if memory ran out. */

@@ -2,6 +2,7 @@
 #include "profile/build/counter.h"
 
 enum { CACHED_COUNTS = 1 << 15, QUEUED_SAMPLES = 16, REMEMBERED_CALLS = 1024 };
+enum { UNCACHED_SAMPLES = 1 << 12 }; /* fewer do not repay clearing and flushing the cache */
 
 struct cached_count {
 	uint64_t address;
@@ -16,27 +17,20 @@ struct queued_sample {
 	uint64_t weight;
 };
 
+/* A sample without a stack waits in the queue while its slot is fetched from memory. */
 struct pdx_sample_cache {
-	/* A sample without a stack waits in the queue while its slot is fetched from memory. */
 	struct cached_count counts[CACHED_COUNTS];
 	struct queued_sample queue[QUEUED_SAMPLES];
-	size_t queued;
+};
 
-	/* The latest stack, outermost first. The next one mostly starts with the same calls. */
+/* Outermost first. The next stack mostly starts with the same calls. */
+struct pdx_latest_stack {
 	struct remembered_call {
 		struct pdx_image_address at;
 		uint32_t stack;
 	} calls[REMEMBERED_CALLS];
 	size_t call_count;
 };
-
-/* NULL if memory ran out. */
-static inline struct pdx_sample_cache *cache_of(struct pdx_counter *counter)
-{
-	if (PDX_UNLIKELY(!counter->sample_cache))
-		counter->sample_cache = calloc(1, sizeof(*counter->sample_cache));
-	return counter->sample_cache;
-}
 
 static enum pdx_status evict(struct pdx_counter *counter, const struct cached_count *cached,
 			     struct pdx_error *err)
@@ -67,17 +61,32 @@ static inline enum pdx_status dequeue(struct pdx_counter *counter,
 	return PDX_OK;
 }
 
+static enum pdx_status count_uncached(struct pdx_counter *counter,
+				      const struct pdx_samples *samples, uint32_t context,
+				      struct pdx_error *err)
+{
+	for (size_t i = 0; i < samples->count; i++) {
+		struct pdx_entry_key key = { samples->items[i].at, context, PDX_NO_STACK };
+
+		PDX_TRY(pdx_counter_add(counter, &key, 1, samples->items[i].period, err));
+	}
+	return PDX_OK;
+}
+
 static enum pdx_status count_flat(struct pdx_counter *counter, const struct pdx_samples *samples,
 				  uint32_t context, struct pdx_error *err)
 {
-	struct pdx_sample_cache *cache = cache_of(counter);
+	size_t queued = counter->flat_samples;
 
-	if (!cache)
+	counter->flat_samples += samples->count;
+	if (counter->flat_samples < UNCACHED_SAMPLES)
+		return count_uncached(counter, samples, context, err);
+	if (PDX_UNLIKELY(!counter->sample_cache) &&
+	    !(counter->sample_cache = calloc(1, sizeof(*counter->sample_cache))))
 		return pdx_fail_memory(err);
 
-	size_t queued = cache->queued;
+	struct pdx_sample_cache *cache = counter->sample_cache;
 
-	cache->queued += samples->count;
 	for (const struct pdx_sample *sample = samples->items, *end = sample + samples->count;
 	     sample < end; sample++) {
 		struct pdx_image_address at = sample->at;
@@ -98,11 +107,13 @@ enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 				    const struct pdx_sample_stack *callers, uint32_t *stack,
 				    struct pdx_error *err)
 {
-	struct pdx_sample_cache *cache = cache_of(counter);
+	if (PDX_UNLIKELY(!counter->latest_stack) &&
+	    !(counter->latest_stack = calloc(1, sizeof(*counter->latest_stack))))
+		return pdx_fail_memory(err);
+
+	struct pdx_latest_stack *latest = counter->latest_stack;
 	size_t depth = 0;
 
-	if (!cache)
-		return pdx_fail_memory(err);
 	*stack = PDX_NO_STACK;
 	for (size_t i = callers->frames.count; i-- > callers->first_caller;) {
 		const struct pdx_stack_frame *frame = &callers->frames.items[i];
@@ -113,15 +124,15 @@ enum pdx_status pdx_counter_callers(struct pdx_counter *counter,
 			at.address = 0;
 		if (!frame->ip)
 			continue;
-		if (depth < cache->call_count &&
-		    pdx_same_image_address(cache->calls[depth].at, at)) {
-			*stack = cache->calls[depth++].stack;
+		if (depth < latest->call_count &&
+		    pdx_same_image_address(latest->calls[depth].at, at)) {
+			*stack = latest->calls[depth++].stack;
 			continue;
 		}
 		PDX_TRY(pdx_counter_call(counter, stack, at, err));
 		if (depth < REMEMBERED_CALLS) {
-			cache->calls[depth++] = (struct remembered_call){ at, *stack };
-			cache->call_count = depth;
+			latest->calls[depth++] = (struct remembered_call){ at, *stack };
+			latest->call_count = depth;
 		}
 	}
 	return PDX_OK;

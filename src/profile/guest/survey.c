@@ -65,27 +65,27 @@ static struct score score_lifter(const struct pdx_survey *survey, const struct p
 static enum pdx_status detect(struct pdx_survey *survey, struct pdx_error *err)
 {
 	struct score best = { 0 };
+	size_t best_index = 0;
 
 	for (size_t i = 0; survey->files.count && i < PDX_BUILT_IN_LIFTERS; i++) {
 		struct pdx_lifter *lifter;
 
-		PDX_TRY(pdx_lifter_built_in(&lifter, i, err));
+		PDX_TRY(pdx_lifter_built_in_shapes(&lifter, i, err));
 
 		struct score score = score_lifter(survey, lifter);
+		enum pdx_status status = pdx_lifter_status(lifter, err);
 
-		if (pdx_lifter_status(lifter, err) != PDX_OK) {
-			pdx_lifter_free(lifter);
-			return err->status;
-		}
+		pdx_lifter_free(lifter);
+		PDX_TRY(status);
 		if (score.by_contents > best.by_contents ||
 		    (score.by_contents == best.by_contents && score.by_name > best.by_name)) {
 			best = score;
-			pdx_lifter_free(survey->detected);
-			survey->lifter = survey->detected = lifter;
-		} else {
-			pdx_lifter_free(lifter);
+			best_index = i;
 		}
 	}
+	if (best.by_contents || best.by_name)
+		PDX_TRY(pdx_lifter_built_in(&survey->detected, best_index, err));
+	survey->lifter = survey->detected;
 	return PDX_OK;
 }
 
