@@ -65,10 +65,12 @@ static inline uint32_t pdx_map_index(const struct pdx_map *map, const void *entr
 	     (entry) && (entry) < (__typeof__(type) *)(void *)(map)->entries + (map)->count; \
 	     (entry)++)
 
+#define PDX_LONG_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 /* Folds a word into a hash, whose low and high bits are equally good. */
 static inline uint64_t pdx_hash_add(uint64_t hash, uint64_t word)
 {
-	__uint128_t product = (__uint128_t)(hash ^ word ^ 0x2d358dccaa6c78a5) * 0x9e3779b97f4a7c15;
+	__uint128_t product = (__uint128_t)(hash ^ word ^ 0x2d358dccaa6c78a5) * PDX_LONG_HASH_FACTOR;
 
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

@@ -44,22 +44,31 @@ static void decode_block(struct pdx_insn_memo *memo, struct pdx_block *block,
 		block->fault = PDX_BLOCK_FAULT_NO_CODE;
 		return;
 	}
-	while (block->branch == PDX_INSN_NO_BRANCH && !insn.writes_cr3 &&
-	       block->insn_count < PDX_MOST_BLOCK_INSNS &&
-	       block->size < code->end - block->address && block->size < available &&
-	       pdx_branch_recall(memo, bytes + block->size, available - block->size,
-				 (unsigned)code->bits, &insn)) {
-		block->starts |=
-			block->size < PDX_BLOCK_START_BITS ? UINT64_C(1) << block->size : 0;
-		lengths[block->insn_count++] = insn.length;
-		block->size = (uint16_t)(block->size + insn.length);
-		block->branch = (uint8_t)insn.branch;
+
+	uint64_t most = PDX_MIN(code->end - block->address, available), starts = 0;
+	unsigned size = 0, count = 0, branch = PDX_INSN_NO_BRANCH;
+
+	while (branch == PDX_INSN_NO_BRANCH && !insn.writes_cr3 && count < PDX_MOST_BLOCK_INSNS &&
+	       size < most &&
+	       pdx_branch_recall(memo, bytes + size, available - size, (unsigned)code->bits,
+				 &insn)) {
+		starts |= size < PDX_BLOCK_START_BITS ? UINT64_C(1) << size : 0;
+		lengths[count++] = insn.length;
+		size += insn.length;
+		branch = insn.branch;
 	}
+	block->starts = starts;
+	block->size = (uint16_t)size;
+	block->insn_count = (uint8_t)count;
+	block->branch = (uint8_t)branch;
 	block->writes_cr3 = insn.writes_cr3;
-	if (!block->insn_count)
+	if (!count)
 		block->fault = PDX_BLOCK_FAULT_UNDECODABLE;
-	if (pdx_branch_is_direct(block->branch))
-		block->target = block->address + block->size + (uint64_t)insn.displacement;
+	if (!pdx_branch_is_direct(branch))
+		return;
+	block->target = block->address + size + (uint64_t)insn.displacement;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the target may lie outside the bytes. */
+	__builtin_prefetch((const void *)((uintptr_t)bytes + (block->target - block->address)));
 }
 
 /* Neighbouring blocks lie together, since they are met together. */

@@ -79,7 +79,7 @@ Test(branch, the_memo_agrees_with_zydis)
 			bytes[i] =
 				dice % 8 ? common[(dice >> 8) % sizeof(common)] : dice >> 8 & 0xff;
 		}
-		recalled += pdx_memo_find(memo, bytes, sizeof(bytes), bits) != NULL;
+		recalled += pdx_memo_find(memo, bytes, sizeof(bytes), bits) != 0;
 		wrong += pdx_branch_decode(bytes, sizeof(bytes), bits, &want) !=
 				 pdx_branch_recall(memo, bytes, sizeof(bytes), bits, &got) ||
 			 want.length != got.length || want.branch != got.branch ||

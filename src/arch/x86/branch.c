@@ -119,19 +119,18 @@ bool pdx_x86_branch(const uint8_t *bytes, size_t size, unsigned bits, struct pdx
 bool pdx_x86_recall_branch(struct pdx_insn_memo *memo, const uint8_t *bytes, size_t size,
 			   unsigned bits, struct pdx_branch_insn *insn)
 {
-	const uint32_t *known = pdx_memo_find(memo, bytes, size, bits);
+	unsigned known = pdx_memo_find(memo, bytes, size, bits);
 
 	if (!known) {
 		if (!pdx_x86_branch(bytes, size, bits, insn))
 			return false;
 		pdx_memo_add(memo, bytes, size, bits, insn->writes_cr3 ? 0 : insn->head,
-			     (uint32_t)insn->branch << 16 | (uint32_t)insn->head << 8 |
-				     insn->length);
+			     (unsigned)insn->branch << 8 | (unsigned)insn->head << 4 | insn->length);
 		return true;
 	}
-	*insn = (struct pdx_branch_insn){ .branch = (enum pdx_branch_kind)(*known >> 16),
-					  .head = (uint8_t)(*known >> 8),
-					  .length = (uint8_t)*known };
+	*insn = (struct pdx_branch_insn){ .branch = (enum pdx_branch_kind)(known >> 8),
+					  .head = known >> 4 & 0xf,
+					  .length = known & 0xf };
 	if (pdx_branch_is_direct(insn->branch)) {
 		unsigned unused = 64 - 8U * (unsigned)(insn->length - insn->head);
 

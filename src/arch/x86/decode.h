@@ -19,6 +19,10 @@ static inline uint8_t pdx_head_size(const ZydisDecodedInstruction *insn)
 	/* These have their opcode at the end. */
 	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
 		return insn->length;
+	/* A SIB byte can add a displacement to mod 0, and name a vector under VEX and EVEX. */
+	if (insn->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	    insn->attributes & ZYDIS_ATTRIB_HAS_SIB && insn->raw.modrm.mod)
+		return insn->raw.sib.offset;
 	return insn->raw.disp.size     ? insn->raw.disp.offset
 	       : insn->raw.imm[0].size ? insn->raw.imm[0].offset
 				       : insn->length;

@@ -115,7 +115,7 @@ static inline struct recent_run *ways_of(struct recent_run *all, struct pdx_run_
 {
 	uint64_t mixed = (words.start + rotate(words.end, 15)) ^ rotate(words.target + scope, 31);
 
-	return all + 2 * (mixed * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS));
+	return all + 2 * (mixed * PDX_LONG_HASH_FACTOR >> (64 - BUCKET_BITS));
 }
 
 /* False if memory ran out. */

@@ -172,22 +172,35 @@ static enum pdx_status name_site(struct part *part, unsigned details, struct pdx
 		       : PDX_OK;
 }
 
-static enum pdx_status name_part(const struct site_namer *namer, struct part *part, bool reports,
-				 struct pdx_error *err)
+static enum pdx_status name_some(const struct site_namer *namer, struct part *part, size_t first,
+				 size_t end, struct pdx_error *err)
 {
 	struct pdx_profile *profile = namer->profile;
 
-	for (size_t i = part->first; i < part->end; i++) {
+	/* Clearing them one by one takes longer than all the rest. */
+	memset(&profile->sites.items[first], 0, (end - first) * sizeof(struct pdx_site));
+	for (size_t i = first; i < end; i++) {
 		struct pdx_image_address at = namer->addresses[i];
 		struct pdx_site *site = &profile->sites.items[i];
 
-		*site = (struct pdx_site){ .address = at.address, .binary = at.binary };
+		site->address = at.address;
+		site->binary = at.binary;
 		if (part->binary)
 			PDX_TRY(name_site(part, profile->details, at, site,
 					  i > part->first ? site - 1 : NULL, err));
-		if (reports && i % 1024 == 1023)
-			pdx_progress(&namer->recording->progress, "naming", i,
-				     profile->sites.count);
+	}
+	return PDX_OK;
+}
+
+static enum pdx_status name_part(const struct site_namer *namer, struct part *part, bool reports,
+				 struct pdx_error *err)
+{
+	for (size_t first = part->first; first < part->end; first += SITES_PER_JOB) {
+		if (reports && first > part->first)
+			pdx_progress(&namer->recording->progress, "naming", first,
+				     namer->profile->sites.count);
+		PDX_TRY(name_some(namer, part, first, PDX_MIN(first + SITES_PER_JOB, part->end),
+				  err));
 	}
 	return PDX_OK;
 }

@@ -40,13 +40,10 @@ static bool find_kind(const struct decoding *decoding, struct decoder *decoder,
 	struct pdx_image *image = decoding->binaries[site->binary]->image;
 	size_t size = 0;
 	const uint8_t *code = pdx_image_code(image, site->address, &size);
-	const uint32_t *known = code ? pdx_memo_find(&decoder->memo, code, size, site->bits) : NULL;
 	struct pdx_insn insn;
 
-	if (known) {
-		*found = *known;
+	if (code && (*found = pdx_memo_find(&decoder->memo, code, size, site->bits)))
 		return true;
-	}
 	if (!code || !pdx_insn_decode(decoding->disassembler, code, size, site->bits, &insn))
 		return true;
 

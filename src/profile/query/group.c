@@ -32,7 +32,7 @@ struct event_number {
 	} key;
 };
 
-enum { RECENT_ROWS = 1024 };
+enum { RECENT_ROWS = 1024, RECENT_CLASS_BITS = 10 };
 
 struct grouper {
 	const struct pdx_profile *profile;
@@ -42,6 +42,7 @@ struct grouper {
 	PDX_VEC(uint32_t) class_of_frame, first_outer; /* of the outer frames of each site */
 	PDX_VEC(struct link) links;
 	uint32_t recent_rows[RECENT_ROWS]; /* their indices, by the class of the site */
+	uint32_t recent_site_classes[1 << RECENT_CLASS_BITS];
 	size_t measures, first_self;	   /* in the sums of a row */
 	struct pdx_filter chosen; /* the sites that get rows; the class of the others is END */
 	bool by_caller;
@@ -58,6 +59,28 @@ static bool number_class(struct pdx_map *classes, const struct value *values, ui
 
 	*number = class ? pdx_map_index(classes, class) : END;
 	return class;
+}
+
+/* Many sites share a class, and this spares them the map. */
+static inline bool number_site_class(struct grouper *g, const struct value *values,
+				     uint32_t *number)
+{
+	size_t count = g->groups->keys.count;
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < count; i++)
+		hash = (hash + values[i].bits) * PDX_LONG_HASH_FACTOR;
+
+	uint32_t *recent = &g->recent_site_classes[hash >> (64 - RECENT_CLASS_BITS)];
+	bool same = *recent < g->site_classes.count;
+	const struct value *known = same ? pdx_map_at(&g->site_classes, *recent) : values;
+
+	for (size_t i = 0; i < count; i++)
+		same &= known[i].type == values[i].type && known[i].bits == values[i].bits;
+	if (!same && !number_class(&g->site_classes, values, recent))
+		return false;
+	*number = *recent;
+	return true;
 }
 
 /* The events that a row of this one belongs to. Side by side, all are the main one. */
@@ -93,13 +116,13 @@ static bool classify(struct grouper *g, const struct pdx_key_subject *subject, u
 		values[i] = i < keys->count && keys->items[i]->of_site == of_site
 				    ? value_of(pdx_key_value(keys->items[i], subject))
 				    : (struct value){ 0 };
-	if (!of_site) {
-		struct event_key key = event_key(g, subject->event);
+	if (of_site)
+		return number_site_class(g, values, class);
 
-		values[keys->count].bits =
-			pdx_map_index(&g->events, pdx_map_find(&g->events, &key));
-	}
-	return number_class(of_site ? &g->site_classes : &g->context_classes, values, class);
+	struct event_key key = event_key(g, subject->event);
+
+	values[keys->count].bits = pdx_map_index(&g->events, pdx_map_find(&g->events, &key));
+	return number_class(&g->context_classes, values, class);
 }
 
 static bool classify_contexts(struct grouper *g)
@@ -138,7 +161,7 @@ static bool add_caller(struct grouper *g, uint32_t caller, uint32_t *class)
 	for (size_t i = 0; i < keys->count; i++)
 		if (keys->items[i]->of_caller)
 			values[i] = value_of(pdx_key_value(keys->items[i], &subject));
-	return number_class(&g->site_classes, values, class);
+	return number_site_class(g, values, class);
 }
 
 static inline bool put_on_stack(struct grouper *g, uint32_t stack, uint32_t *class)

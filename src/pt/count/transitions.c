@@ -107,12 +107,27 @@ static inline __attribute__((always_inline)) bool pass_block(struct path *path)
 	return true;
 }
 
-/* A TNT transition may stop early and leave outcomes over; a TIP's must reach the branch that needs
- * it. */
+/* Makes the transition end where the path is, after `blocks` of which the last is `last`. */
+static inline void end_here(struct pdx_pt_transition *transition, const struct path *path,
+			    const struct pdx_block *last, unsigned blocks, bool tip)
+{
+	transition->end = pdx_pt_id_of(tip || !path->block ? last : path->block);
+	transition->block_count = (uint8_t)blocks;
+	transition->returns = path->depth < 0;
+	transition->push_count = (uint8_t)PDX_MAX(path->depth, 0);
+	transition->rest = token_of(path->outcomes);
+	for (int i = 0; i < path->depth; i++)
+		transition->pushes[i] = pdx_pt_id_of(path->pushes[i]);
+}
+
+/*
+ * A TNT transition may stop early and leave outcomes over; a TIP's must reach the branch that needs
+ * it.
+ */
 static bool work_out(const struct pdx_pt_transitions *transitions, bool tip,
 		     struct pdx_pt_transition *transition)
 {
-	struct path path = path_of(transitions, transition->key), kept = path;
+	struct path path = path_of(transitions, transition->key);
 	unsigned blocks = 0;
 
 	for (bool done = false; !done && blocks < MOST_TRANSITION_BLOCKS;) {
@@ -122,17 +137,10 @@ static bool work_out(const struct pdx_pt_transitions *transitions, bool tip,
 			break;
 		blocks++;
 		if (block->branch >= PDX_INSN_CONDITIONAL) {
-			kept = path;
-			transition->end = pdx_pt_id_of(tip || !path.block ? block : path.block);
-			transition->block_count = (uint8_t)blocks;
+			end_here(transition, &path, block, blocks, tip);
 			done = tip || !path.outcomes.count || !path.block;
 		}
 	}
-	transition->returns = kept.depth < 0;
-	transition->push_count = (uint8_t)PDX_MAX(kept.depth, 0);
-	transition->rest = token_of(kept.outcomes);
-	for (int i = 0; i < kept.depth; i++)
-		transition->pushes[i] = pdx_pt_id_of(kept.pushes[i]);
 	return transition->block_count > 0;
 }
 
