@@ -14,11 +14,14 @@
 enum { MOST_BUILD_ID = 64 };
 
 struct unit {
-	Dwarf_Off key; /* of its first entry */
-	bool read;
 	struct pdx_line_table lines;
 	struct pdx_scopes scopes;
 	struct pdx_dwarf_file split;
+};
+
+struct listed_unit {
+	Dwarf_Off key;	   /* of its first entry */
+	struct unit *unit; /* in the arena; NULL until it is read */
 };
 
 struct pdx_dwarf {
@@ -150,7 +153,7 @@ static bool index_range(struct pdx_dwarf *dwarf, struct pdx_cover *cover, Dwarf_
 	if (!pdx_dwarf_file_has_code(&dwarf->file, start))
 		return true;
 
-	const struct unit *unit = pdx_map_insert(&dwarf->units, &offset, NULL);
+	const struct listed_unit *unit = pdx_map_insert(&dwarf->units, &offset, NULL);
 
 	return unit &&
 	       pdx_cover_add(cover, start, end, UINT32_MAX - pdx_map_index(&dwarf->units, unit));
@@ -256,7 +259,7 @@ enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const struct pdx_file *
 
 	if (!made)
 		return pdx_fail_memory(err);
-	made->units = PDX_MAP(struct unit);
+	made->units = PDX_MAP(struct listed_unit);
 	if (finder)
 		made->finder = *finder;
 	call_libdw(made, open_sections, &(struct opening){ made, file, path });
@@ -275,7 +278,11 @@ void pdx_dwarf_close(struct pdx_dwarf *dwarf)
 {
 	if (!dwarf)
 		return;
-	pdx_map_each (struct unit, unit, &dwarf->units) {
+	pdx_map_each (struct listed_unit, listed, &dwarf->units) {
+		struct unit *unit = listed->unit;
+
+		if (!unit)
+			continue;
 		pdx_line_table_fini(&unit->lines);
 		pdx_scopes_fini(&unit->scopes);
 		close_file(dwarf, &unit->split);
@@ -469,13 +476,12 @@ void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf)
 	call_libdw(dwarf, find_all_splits, dwarf);
 }
 
-static void read_unit(struct pdx_dwarf *dwarf, struct unit *unit)
+static void read_unit(struct pdx_dwarf *dwarf, Dwarf_Off offset, struct unit *unit)
 {
 	struct pdx_error err;
 	Dwarf_Die root;
 
-	unit->read = true;
-	if (!dwarf_offdie(dwarf->file.dwarf, unit->key, &root)) {
+	if (!dwarf_offdie(dwarf->file.dwarf, offset, &root)) {
 		complain(dwarf, "its .debug_aranges is damaged; rebuild or reinstall it");
 		return;
 	}
@@ -487,7 +493,7 @@ static void read_unit(struct pdx_dwarf *dwarf, struct unit *unit)
 
 	struct pdx_unit_entries entries = find_entries(dwarf, &root, &unit->split);
 
-	if (pdx_scopes_read(&unit->scopes, &entries, &err) != PDX_OK)
+	if (pdx_scopes_open(&unit->scopes, &entries, &err) != PDX_OK)
 		complain_of_error(dwarf, ".debug_info", &err);
 }
 
@@ -502,11 +508,12 @@ static struct unit *find_unit(struct pdx_dwarf *dwarf, uint64_t address)
 	if (!rank)
 		return NULL;
 
-	struct unit *unit = pdx_map_at(&dwarf->units, UINT32_MAX - rank);
+	struct listed_unit *listed = pdx_map_at(&dwarf->units, UINT32_MAX - rank);
 
-	if (!unit->read)
-		read_unit(dwarf, unit);
-	return unit;
+	if (!listed->unit && (listed->unit = pdx_arena_new(&dwarf->arena, struct unit)))
+		read_unit(dwarf, listed->key, listed->unit);
+	dwarf->out_of_memory |= !listed->unit;
+	return listed->unit;
 }
 
 struct query {
@@ -526,9 +533,12 @@ static void find_frames(void *context)
 		return;
 
 	const struct pdx_line_row *row = pdx_line_table_find(&unit->lines, query->address);
-	uint32_t number = pdx_cover_find(&unit->scopes.cover, query->address);
 	struct pdx_frame frame = { 0 };
+	struct pdx_error err;
+	uint32_t number;
 
+	if (pdx_scopes_find(&unit->scopes, query->address, &number, &err) != PDX_OK)
+		complain_of_error(dwarf, ".debug_info", &err);
 	if (row) {
 		frame.file = pdx_line_table_path(&unit->lines, row->file, &dwarf->arena);
 		frame.line = row->line;
@@ -573,16 +583,23 @@ static size_t file_footprint(const struct pdx_dwarf_file *file)
 	return size;
 }
 
+static size_t unit_footprint(const struct unit *unit)
+{
+	enum { COVER_BYTES_PER_SCOPE = 64 }; /* two ranges, as is usual */
+
+	return file_footprint(&unit->split) +
+	       unit->lines.rows.capacity * sizeof(struct pdx_line_row) +
+	       unit->scopes.list.capacity * (sizeof(struct pdx_scope) + COVER_BYTES_PER_SCOPE) +
+	       unit->scopes.functions.capacity * sizeof(struct pdx_scope_tree);
+}
+
 size_t pdx_dwarf_footprint(const struct pdx_dwarf *dwarf)
 {
 	size_t size = file_footprint(&dwarf->file) + file_footprint(&dwarf->alternate) +
 		      file_footprint(&dwarf->package) + dwarf->arena.reserved;
 
-	pdx_map_each (struct unit, unit, &dwarf->units)
-		size += sizeof(*unit) + file_footprint(&unit->split) +
-			unit->lines.rows.capacity * sizeof(struct pdx_line_row) +
-			unit->scopes.list.capacity * sizeof(struct pdx_scope) +
-			unit->scopes.cover.edges.count * 2 * sizeof(uint64_t);
+	pdx_map_each (struct listed_unit, listed, &dwarf->units)
+		size += sizeof(*listed) + (listed->unit ? unit_footprint(listed->unit) : 0);
 	return size;
 }
 

@@ -6,15 +6,15 @@
 
 enum {
 	MOST_DEPTH = 2048,
-	MOST_RANGES_PER_BYTE = 4, /* entries can share a list, and so multiply its ranges */
+	MOST_STEPS_PER_BYTE = 12, /* entries can share a list of ranges, or lie in several trees */
 };
 
 struct walk {
 	struct pdx_scopes *scopes;
-	const struct pdx_unit_entries *entries;
+	struct pdx_cover *cover;
 	const char *passed; /* the last entry seen: sibling links must not lead back */
-	size_t ranges_left;
-	uint8_t offset_size;
+	enum pdx_status (*visit)(struct walk *walk, Dwarf_Die *die, uint32_t caller, unsigned depth,
+				 struct pdx_error *err);
 };
 
 uint64_t pdx_die_number(Dwarf_Die *die, unsigned attribute, uint64_t absent)
@@ -30,11 +30,19 @@ static enum pdx_status fail_entry(Dwarf_Die *die, const char *cause, struct pdx_
 	return pdx_fail_at(err, PDX_MALFORMED, dwarf_dieoffset(die), "%s", cause);
 }
 
+static enum pdx_status take_step(struct pdx_scopes *scopes, Dwarf_Die *die, struct pdx_error *err)
+{
+	if (!scopes->steps_left)
+		return fail_entry(die, "a unit has more ranges than its size explains", err);
+	scopes->steps_left--;
+	return PDX_OK;
+}
+
 /*
  * libdw does not know the skeleton of a .dwo that it did not open, and so lacks the base address
  * of its range lists. Starting it at the list's own offset makes it use the base that we pass.
  */
-static ptrdiff_t split_list_offset(const struct walk *walk, Dwarf_Die *die)
+static ptrdiff_t split_list_offset(const struct pdx_scopes *scopes, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
@@ -44,12 +52,12 @@ static ptrdiff_t split_list_offset(const struct walk *walk, Dwarf_Die *die)
 	if (dwarf_whatform(&attribute) != DW_FORM_rnglistx)
 		return (ptrdiff_t)value;
 
-	uint64_t header_size = walk->offset_size == 8 ? 20 : 12;
+	uint64_t header_size = scopes->offset_size == 8 ? 20 : 12;
 	struct pdx_cursor cur =
-		pdx_dwarf_file_cursor(walk->entries->split, PDX_DEBUG_RNGLISTS, header_size);
+		pdx_dwarf_file_cursor(scopes->entries.split, PDX_DEBUG_RNGLISTS, header_size);
 
-	pdx_cursor_take(&cur, value, walk->offset_size);
-	value = walk->offset_size == 8 ? pdx_cursor_u64(&cur) : pdx_cursor_u32(&cur);
+	pdx_cursor_take(&cur, value, scopes->offset_size);
+	value = scopes->offset_size == 8 ? pdx_cursor_u64(&cur) : pdx_cursor_u32(&cur);
 	return cur.failed ? 0 : (ptrdiff_t)(header_size + value);
 }
 
@@ -57,9 +65,9 @@ static ptrdiff_t split_list_offset(const struct walk *walk, Dwarf_Die *die)
 static enum pdx_status add_ranges(struct walk *walk, Dwarf_Die *die, uint32_t number, bool *kept,
 				  struct pdx_error *err)
 {
-	const struct pdx_unit_entries *entries = walk->entries;
+	const struct pdx_unit_entries *entries = &walk->scopes->entries;
 	bool split_list = entries->split && dwarf_hasattr(die, DW_AT_ranges);
-	ptrdiff_t next = split_list ? split_list_offset(walk, die) : 0;
+	ptrdiff_t next = split_list ? split_list_offset(walk->scopes, die) : 0;
 	bool needs_base = split_list && next == 0;
 	Dwarf_Addr base = entries->base, start, end;
 
@@ -70,20 +78,33 @@ static enum pdx_status add_ranges(struct walk *walk, Dwarf_Die *die, uint32_t nu
 			end += base;
 		}
 		needs_base = false;
-		if (walk->ranges_left-- == 0)
-			return fail_entry(die, "a unit has more ranges than its size explains",
-					  err);
+		PDX_TRY(take_step(walk->scopes, die, err));
 		if (!pdx_dwarf_file_has_code(entries->binary, start))
 			continue;
 		*kept = true;
-		if (!pdx_cover_add(&walk->scopes->cover, start, end, number))
+		if (!pdx_cover_add(walk->cover, start, end, number))
 			return pdx_fail_memory(err);
 	}
 	return next < 0 ? fail_entry(die, dwarf_errmsg(-1), err) : PDX_OK;
 }
 
 static enum pdx_status walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t caller,
-				     unsigned depth, struct pdx_error *err);
+				     unsigned depth, struct pdx_error *err)
+{
+	Dwarf_Die die;
+	int result = dwarf_child(parent, &die);
+
+	if (depth == MOST_DEPTH)
+		return fail_entry(parent, "entries are nested too deeply", err);
+	for (; result == 0; result = dwarf_siblingof(&die, &die)) {
+		if ((const char *)die.addr <= walk->passed)
+			return fail_entry(&die, "a sibling link leads backwards", err);
+		walk->passed = die.addr;
+		PDX_TRY(take_step(walk->scopes, &die, err));
+		PDX_TRY(walk->visit(walk, &die, caller, depth + 1, err));
+	}
+	return result < 0 ? fail_entry(parent, dwarf_errmsg(-1), err) : PDX_OK;
+}
 
 static enum pdx_status walk_scope(struct walk *walk, Dwarf_Die *die, uint32_t caller,
 				  unsigned depth, struct pdx_error *err)
@@ -120,48 +141,75 @@ static enum pdx_status walk_entry(struct walk *walk, Dwarf_Die *die, uint32_t ca
 	}
 }
 
-static enum pdx_status walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t caller,
+static enum pdx_status list_function(struct walk *walk, Dwarf_Die *die, uint32_t caller,
 				     unsigned depth, struct pdx_error *err)
 {
-	Dwarf_Die die;
-	int result = dwarf_child(parent, &die);
+	struct pdx_scopes *scopes = walk->scopes;
+	bool kept = false;
 
-	if (depth == MOST_DEPTH)
-		return fail_entry(parent, "entries are nested too deeply", err);
-	for (; result == 0; result = dwarf_siblingof(&die, &die)) {
-		if ((const char *)die.addr <= walk->passed)
-			return fail_entry(&die, "a sibling link leads backwards", err);
-		walk->passed = die.addr;
-		PDX_TRY(walk_entry(walk, &die, caller, depth + 1, err));
+	switch (dwarf_tag(die)) {
+	case DW_TAG_subprogram:
+		PDX_TRY(add_ranges(walk, die, (uint32_t)scopes->functions.count + 1, &kept, err));
+		if (kept && !pdx_vec_push(&scopes->functions, (struct pdx_scope_tree){ .root = *die }))
+			return pdx_fail_memory(err);
+		return PDX_OK;
+	case DW_TAG_module:
+	case DW_TAG_namespace:
+		return walk_children(walk, die, caller, depth, err);
+	default:
+		return PDX_OK;
 	}
-	return result < 0 ? fail_entry(parent, dwarf_errmsg(-1), err) : PDX_OK;
 }
 
-enum pdx_status pdx_scopes_read(struct pdx_scopes *scopes, const struct pdx_unit_entries *entries,
+enum pdx_status pdx_scopes_open(struct pdx_scopes *scopes, const struct pdx_unit_entries *entries,
 				struct pdx_error *err)
 {
 	const struct pdx_debug_bytes *sections =
 		(entries->split ? entries->split : entries->binary)->sections;
 	Dwarf_Die root = entries->root;
-	struct walk walk = {
-		.scopes = scopes,
-		.entries = entries,
-		.passed = root.addr,
-		.ranges_left = MOST_RANGES_PER_BYTE *
-			       (sections[PDX_DEBUG_INFO].size + sections[PDX_DEBUG_RANGES].size +
-				sections[PDX_DEBUG_RNGLISTS].size),
-	};
+	struct walk walk = { scopes, &scopes->by_function, root.addr, list_function };
 
-	if (dwarf_cu_info(root.cu, NULL, NULL, NULL, NULL, NULL, NULL, &walk.offset_size) != 0)
+	scopes->entries = *entries;
+	scopes->steps_left =
+		MOST_STEPS_PER_BYTE * (sections[PDX_DEBUG_INFO].size + sections[PDX_DEBUG_RANGES].size +
+				       sections[PDX_DEBUG_RNGLISTS].size);
+	if (dwarf_cu_info(root.cu, NULL, NULL, NULL, NULL, NULL, NULL, &scopes->offset_size) != 0)
 		return fail_entry(&root, dwarf_errmsg(-1), err);
 	PDX_TRY(walk_children(&walk, &root, 0, 0, err));
-	return pdx_cover_seal(&scopes->cover) ? PDX_OK : pdx_fail_memory(err);
+	if (!pdx_cover_seal(&scopes->by_function))
+		return pdx_fail_memory(err);
+	scopes->whole.root = root;
+	return PDX_OK;
 }
 
 void pdx_scopes_fini(struct pdx_scopes *scopes)
 {
+	pdx_vec_each (function, &scopes->functions)
+		pdx_cover_fini(&function->cover);
+	pdx_vec_fini(&scopes->functions);
 	pdx_vec_fini(&scopes->list);
-	pdx_cover_fini(&scopes->cover);
+	pdx_cover_fini(&scopes->by_function);
+	pdx_cover_fini(&scopes->whole.cover);
+}
+
+enum pdx_status pdx_scopes_find(struct pdx_scopes *scopes, uint64_t address, uint32_t *number,
+				struct pdx_error *err)
+{
+	uint32_t function = pdx_cover_find(&scopes->by_function, address);
+	struct pdx_scope_tree *tree =
+		function ? &scopes->functions.items[function - 1] : &scopes->whole;
+
+	*number = 0;
+	if (!tree->read && tree->root.addr) {
+		struct walk walk = { scopes, &tree->cover, tree->root.addr, walk_entry };
+
+		tree->read = true;
+		PDX_TRY(walk_entry(&walk, &tree->root, 0, 0, err));
+		if (!pdx_cover_seal(&tree->cover))
+			return pdx_fail_memory(err);
+	}
+	*number = pdx_cover_find(&tree->cover, address);
+	return PDX_OK;
 }
 
 /* Follows the entry to its abstract origin and its declaration. */
