@@ -38,7 +38,7 @@ static inline unsigned pdx_memo_find(const struct pdx_insn_memo *memo, const uin
 	if (size < PDX_INSN_MAX_LENGTH)
 		return 0;
 
-	/* No processor can predict which length it is, so all are tried. */
+		/* No processor can predict which length it is, so all are tried. */
 #pragma GCC unroll 5
 	for (unsigned head = 1; head <= PDX_LONGEST_MEMO_HEAD; head++) {
 		uint64_t key = pdx_memo_key(bytes, head, bits);

@@ -70,7 +70,8 @@ static inline uint32_t pdx_map_index(const struct pdx_map *map, const void *entr
 /* Folds a word into a hash, whose low and high bits are equally good. */
 static inline uint64_t pdx_hash_add(uint64_t hash, uint64_t word)
 {
-	__uint128_t product = (__uint128_t)(hash ^ word ^ 0x2d358dccaa6c78a5) * PDX_LONG_HASH_FACTOR;
+	__uint128_t product =
+		(__uint128_t)(hash ^ word ^ 0x2d358dccaa6c78a5) * PDX_LONG_HASH_FACTOR;
 
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }

@@ -53,11 +53,16 @@ static void take_jobs(struct pdx_pool *pool, unsigned worker)
 	}
 }
 
+__attribute__((weak)) void pdx_pool_thread_began(void)
+{
+}
+
 static void *serve(void *argument)
 {
 	struct worker *worker = argument;
 	struct pdx_pool *pool = worker->pool;
 
+	pdx_pool_thread_began();
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->ending) {
 		if (!pool->places) {

@@ -29,6 +29,9 @@ void pdx_pool_free(struct pdx_pool *pool); /* accepts NULL; no round may be unde
 void pdx_pool_start(struct pdx_pool *pool, size_t job_count, pdx_job_fn *run, void *context);
 enum pdx_status pdx_pool_finish(struct pdx_pool *pool, struct pdx_error *err);
 
+/* Each new thread calls this first. It does nothing, unless the program defines it. */
+void pdx_pool_thread_began(void);
+
 /* The CPUs that this process may use. */
 unsigned pdx_cpu_count(void);
 

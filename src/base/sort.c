@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { FEW = 96 }; /* keys, which do not repay counting all digits */
 
 struct keyed {
 	uint64_t key;
@@ -26,6 +27,18 @@ static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t cou
 		to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
+static void sort_by_insertion(struct keyed *keys, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct keyed next = keys[i];
+		size_t at = i;
+
+		for (; at && keys[at - 1].key > next.key; at--)
+			keys[at] = keys[at - 1];
+		keys[at] = next;
+	}
+}
+
 /* Returns the one of the two arrays that holds the result. */
 static struct keyed *sort_keys(struct keyed *sorted, struct keyed *spare, size_t count,
 			       unsigned levels, pdx_sort_key_fn *key_of)
@@ -37,7 +50,9 @@ static struct keyed *sort_keys(struct keyed *sorted, struct keyed *spare, size_t
 			sorted[i].key = key_of(sorted[i].item, levels);
 			differing |= sorted[i].key ^ sorted[0].key;
 		}
-		while (differing) {
+		if (count <= FEW)
+			sort_by_insertion(sorted, count);
+		while (count > FEW && differing) {
 			unsigned shift = (unsigned)__builtin_ctzll(differing);
 			struct keyed *old = sorted;
 

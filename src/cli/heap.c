@@ -12,8 +12,8 @@
 
 #ifdef M_MMAP_THRESHOLD
 
-enum { HUGE_PAGE = 2 << 20, FIRST_HEAP = 48 << 20, THREAD_HEAP_STEP = 4 << 20 };
-enum { MORE_THAN_IS_LEFT = 136 << 10 }; /* of the heap that the libraries began */
+enum { HUGE_PAGE = 2 << 20, FIRST_HEAP = 48 << 20, THREAD_HEAP = 32 << 20 };
+enum { MORE_THAN_IS_LEFT = 136 << 10 };		      /* of the heap that the libraries began */
 enum { SMALL_PAGES = MORE_THAN_IS_LEFT + (4 << 10) }; /* which growing it touches */
 
 /*
@@ -36,6 +36,17 @@ static void start_with_huge_pages(void)
 		madvise(first, (size_t)(end - first), MADV_HUGEPAGE);
 }
 
+/* A new arena starts at a multiple of 64 MiB, and M_TOP_PAD has grown it at once. */
+void pdx_pool_thread_began(void)
+{
+	enum { ARENA = 64 << 20 };
+	char *block = malloc(1);
+
+	if (block > (char *)sbrk(0))
+		madvise(block - (uintptr_t)block % ARENA, THREAD_HEAP, MADV_HUGEPAGE);
+	free(block);
+}
+
 /* A thread's arena reserves 64 MiB of addresses, and arenas must not use up a cap on those. */
 static void fit_to_cap(rlim_t addresses)
 {
@@ -54,7 +65,7 @@ void cli_tune_heap(void)
 		return;
 	}
 	start_with_huge_pages();
-	mallopt(M_TOP_PAD, THREAD_HEAP_STEP);
+	mallopt(M_TOP_PAD, THREAD_HEAP);
 }
 
 #else

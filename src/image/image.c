@@ -49,6 +49,13 @@ size_t pdx_image_frames(struct pdx_image *image, uint64_t address,
 	return image->kind->frames ? image->kind->frames(image, address, frames) : 0;
 }
 
+void pdx_image_expect_frames(struct pdx_image *image, const uint64_t *addresses, size_t count,
+			     unsigned threads)
+{
+	if (image->kind->expect_frames)
+		image->kind->expect_frames(image, addresses, count, threads);
+}
+
 const char *pdx_image_debug_problem(struct pdx_image *image)
 {
 	return image->kind->debug_problem ? image->kind->debug_problem(image) : NULL;

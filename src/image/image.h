@@ -64,6 +64,10 @@ enum { PDX_MOST_FRAMES = 256 };
 size_t pdx_image_frames(struct pdx_image *image, uint64_t address,
 			struct pdx_frame frames[PDX_MOST_FRAMES]);
 
+/* Says which addresses come next, so that what they need can be read on several threads. */
+void pdx_image_expect_frames(struct pdx_image *image, const uint64_t *addresses, size_t count,
+			     unsigned threads);
+
 /* Why lines or inline chains are missing, with the remedy. NULL if nothing is known to be amiss. */
 const char *pdx_image_debug_problem(struct pdx_image *image);
 

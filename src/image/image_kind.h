@@ -12,6 +12,8 @@ struct pdx_image_kind {
 	bool (*symbol)(struct pdx_image *image, uint64_t address, struct pdx_symbol *symbol);
 	bool (*unwind_extent)(struct pdx_image *image, uint64_t address, struct pdx_extent *extent);
 	size_t (*frames)(struct pdx_image *image, uint64_t address, struct pdx_frame *frames);
+	void (*expect_frames)(struct pdx_image *image, const uint64_t *addresses, size_t count,
+			      unsigned threads);
 	const char *(*debug_problem)(struct pdx_image *image);
 	const char *(*debug_path)(struct pdx_image *image);
 	void (*free)(struct pdx_image *image);

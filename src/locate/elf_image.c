@@ -322,6 +322,17 @@ static size_t find_frames(struct pdx_image *image, uint64_t address, struct pdx_
 	return count;
 }
 
+static void expect_frames(struct pdx_image *image, const uint64_t *addresses, size_t count,
+			  unsigned threads)
+{
+	struct elf_image *self = lock(image);
+
+	open_dwarf(self);
+	if (self->dwarf)
+		pdx_dwarf_expect(self->dwarf, addresses, count, threads);
+	unlock(self);
+}
+
 static const char *debug_problem(struct pdx_image *image)
 {
 	struct elf_image *self = lock(image);
@@ -376,6 +387,7 @@ static const struct pdx_image_kind kind = {
 	.symbol = find_symbol,
 	.unwind_extent = find_unwind_extent,
 	.frames = find_frames,
+	.expect_frames = expect_frames,
 	.debug_problem = debug_problem,
 	.debug_path = debug_path,
 	.free = free_image,

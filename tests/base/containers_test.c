@@ -118,16 +118,18 @@ Test(sort, agrees_with_qsort_and_keeps_ties_in_order)
 					  UINT64_MAX };
 	struct card cards[500], expected[PDX_COUNT(cards)];
 
-	for (size_t pair = 0; pair < PDX_COUNT(masks) * PDX_COUNT(masks); pair++) {
-		for (size_t i = 0; i < PDX_COUNT(cards); i++)
+	for (size_t round = 0; round < 2 * PDX_COUNT(masks) * PDX_COUNT(masks); round++) {
+		size_t pair = round / 2, count = round % 2 ? PDX_COUNT(cards) : 40;
+
+		for (size_t i = 0; i < count; i++)
 			expected[i] = cards[i] = (struct card){
 				{ pdx_hash_add(1, i) & masks[pair / PDX_COUNT(masks)],
 				  pdx_hash_add(1000, i) & masks[pair % PDX_COUNT(masks)] },
 				i
 			};
-		qsort(expected, PDX_COUNT(cards), sizeof(*cards), compare_cards);
-		cr_assert(pdx_sort(cards, PDX_COUNT(cards), sizeof(*cards), 2, card_key));
-		cr_expect_arr_eq(cards, expected, sizeof(cards), "masks %zu", pair);
+		qsort(expected, count, sizeof(*cards), compare_cards);
+		cr_assert(pdx_sort(cards, count, sizeof(*cards), 2, card_key));
+		cr_expect_arr_eq(cards, expected, count * sizeof(*cards), "round %zu", round);
 	}
 }
 

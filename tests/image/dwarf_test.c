@@ -125,3 +125,61 @@ Test(dwarf, cxx_names_are_demangled)
 	marks_capture(scratch("perf.data"), scratch("a"), "area");
 	cr_expect_str_eq(chains().out, "geo::Box<int>::area at a.cpp:3 <- main at a.cpp:5\n");
 }
+
+/* gcc describes these inside the function that they were written in, far from its code. */
+Test(dwarf, nested_functions)
+{
+	write_scratch_text("a.cpp", MARK_DEFINITION INLINE
+			   " void leaf() { MARK(leaf); }\n"
+			   "int main() {\n"
+			   "	struct Local { __attribute__((noinline)) static void run() {\n"
+			   "		leaf();\n"
+			   "	} };\n"
+			   "	MARK(own);\n"
+			   "	Local::run();\n"
+			   "}\n");
+	run_ok("cd $SCRATCH; g++ -g -O1 -no-pie -o a a.cpp");
+	marks_capture(scratch("perf.data"), scratch("a"), "leaf own own");
+	cr_expect_str_eq(chains().out, "main at a.cpp:7\nleaf at a.cpp:2 <- run at a.cpp:5\n");
+}
+
+/* Six units with enough entries between them for several threads. Unit N has its call on line N. */
+static void build_units(const char *then)
+{
+	write_scratch_text("leaf.h", MARK_DEFINITION INLINE " void leaf(void) { MARK_HERE; }\n");
+	run_ok("cd $SCRATCH; for n in 4 5 6 7 8 9; do {"
+	       " echo \"#define MARK_HERE MARK(m$n)\"; echo '#include \"leaf.h\"';"
+	       " echo \"enum { $(seq -s, -f \"e${n}_%%.0f\" 20000) } ballast$n;\";"
+	       " echo \"#line $n\"; echo \"void f$n(void) { leaf(); }\"; } >u$n.c; done;"
+	       "echo 'int main() {}' >main.c; gcc -g -O1 -c u?.c main.c; %s; gcc -no-pie -o a *.o",
+	       then);
+	marks_capture(scratch("perf.data"), scratch("a"), "m4 m5 m6 m7 m8 m9");
+}
+
+static struct run chains_on(unsigned threads)
+{
+	return run("cd $SCRATCH; pdx lines --chains --format csv -j%u | "
+		   "sed \"1d; s/.*,//; s|$PWD/||g\" | tr -d '\\r' | sort",
+		   threads);
+}
+
+#define CHAIN(n) "leaf at leaf.h:2 <- f" #n " at u" #n ".c:" #n "\n"
+
+Test(dwarf, units_are_read_on_any_number_of_threads)
+{
+	build_units(":");
+	for (unsigned threads = 1; threads <= 4; threads += 3)
+		cr_expect_str_eq(chains_on(threads).out,
+				 CHAIN(4) CHAIN(5) CHAIN(6) CHAIN(7) CHAIN(8) CHAIN(9));
+}
+
+Test(dwarf, the_first_problem_is_named_on_any_number_of_threads)
+{
+	build_units("gcc -g -gsplit-dwarf -O1 -c u5.c u8.c; rm u5.dwo u8.dwo");
+	for (unsigned threads = 1; threads <= 4; threads += 3) {
+		struct run result = chains_on(threads);
+
+		expect_contains(result.out, CHAIN(4) CHAIN(6) CHAIN(7) CHAIN(9));
+		expect_contains(result.err, "u5.dwo was not found");
+	}
+}

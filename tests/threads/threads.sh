@@ -49,9 +49,13 @@ done
 
 # Stack dumps are unwound some hundreds at a time.
 if (cd "$SCRATCH" && perf record -q -N -e cpu-clock:u -c 100000 --call-graph dwarf,4096 -o dumps.data \
-	-- /usr/bin/python3 "$OLDPWD/tests/bench/workload.py" 0.5); then
+	-- /usr/bin/python3 "$OLDPWD/tests/bench/workload.py" 1); then
 	same_for_any_j export --format pprof "$SCRATCH/dumps.data"
 	same_for_any_j events --callchain "$SCRATCH/dumps.data"
+	# Python's debug file is opened during a pass this long, and its units are read together.
+	test "$(stat -c %s "$SCRATCH/dumps.data")" -gt $((16 << 20))
+	same_for_any_j lines --chains --format csv "$SCRATCH/dumps.data"
+	same_for_any_j analyze "$SCRATCH/dumps.data"
 else
 	echo "*** SKIPPED: stack dumps, since perf cannot record here ***"
 fi

@@ -125,7 +125,8 @@ bool pdx_x86_recall_branch(struct pdx_insn_memo *memo, const uint8_t *bytes, siz
 		if (!pdx_x86_branch(bytes, size, bits, insn))
 			return false;
 		pdx_memo_add(memo, bytes, size, bits, insn->writes_cr3 ? 0 : insn->head,
-			     (unsigned)insn->branch << 8 | (unsigned)insn->head << 4 | insn->length);
+			     (unsigned)insn->branch << 8 | (unsigned)insn->head << 4 |
+				     insn->length);
 		return true;
 	}
 	*insn = (struct pdx_branch_insn){ .branch = (enum pdx_branch_kind)(known >> 8),

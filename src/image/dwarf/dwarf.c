@@ -6,31 +6,23 @@
 #include <stdio.h>
 
 #include "base/map.h"
-#include "image/dwarf/guard.h"
-#include "image/dwarf/lines.h"
+#include "image/dwarf/crew.h"
 #include "image/dwarf/package.h"
-#include "image/dwarf/scopes.h"
 
 enum { MOST_BUILD_ID = 64 };
 
-struct unit {
-	struct pdx_line_table lines;
-	struct pdx_scopes scopes;
-	struct pdx_dwarf_file split;
-};
-
 struct listed_unit {
-	Dwarf_Off key;	   /* of its first entry */
-	struct unit *unit; /* in the arena; NULL until it is read */
+	Dwarf_Off key;		     /* of its first entry */
+	struct pdx_dwarf_unit *unit; /* in the arena; NULL until it is read */
 };
 
 struct pdx_dwarf {
 	struct pdx_dwarf_finder finder;
 	struct pdx_dwarf_file file, alternate, package;
 	bool package_refused;
-	struct pdx_arena arena;
+	struct pdx_libdw_user user;
+	struct pdx_dwarf_crew crew;
 	const char *problem; /* the first one */
-	bool out_of_memory, handles_abandoned;
 
 	/*
 	 * .debug_aranges is quick to read, but clang leaves it out. The ranges of the units
@@ -44,24 +36,7 @@ struct pdx_dwarf {
 /* Call it after a failure. libelf, libdw and mmap report a lack of memory only through errno. */
 static void check_enomem(struct pdx_dwarf *dwarf)
 {
-	dwarf->out_of_memory |= errno == ENOMEM;
-}
-
-/* To its caller, a libdw lookup that ran out of memory looks like an absent attribute. */
-static void check_libdw(struct pdx_dwarf *dwarf)
-{
-	if (dwarf_errno())
-		check_enomem(dwarf);
-}
-
-static void call_libdw(struct pdx_dwarf *dwarf, void (*work)(void *context), void *context)
-{
-	if (dwarf->out_of_memory)
-		return;
-	errno = 0;
-	if (!pdx_libdw_call(work, context))
-		dwarf->out_of_memory = dwarf->handles_abandoned = true;
-	check_libdw(dwarf);
+	dwarf->user.out_of_memory |= errno == ENOMEM;
 }
 
 PDX_PRINTF(2, 3) static void complain(struct pdx_dwarf *dwarf, const char *format, ...)
@@ -72,9 +47,9 @@ PDX_PRINTF(2, 3) static void complain(struct pdx_dwarf *dwarf, const char *forma
 	if (dwarf->problem)
 		return;
 	va_start(args, format);
-	dwarf->problem = pdx_arena_vprintf(&dwarf->arena, format, args);
+	dwarf->problem = pdx_arena_vprintf(&dwarf->user.arena, format, args);
 	va_end(args);
-	dwarf->out_of_memory |= !dwarf->problem;
+	dwarf->user.out_of_memory |= !dwarf->problem;
 }
 
 static void complain_of_error(struct pdx_dwarf *dwarf, const char *what,
@@ -82,14 +57,14 @@ static void complain_of_error(struct pdx_dwarf *dwarf, const char *what,
 {
 	char text[PDX_ERROR_TEXT_SIZE];
 
-	dwarf->out_of_memory |= err->status == PDX_NO_MEMORY;
+	dwarf->user.out_of_memory |= err->status == PDX_NO_MEMORY;
 	complain(dwarf, "cannot read %s: %s; rebuild or reinstall it", what,
 		 pdx_error_text(err, text));
 }
 
 static bool find(struct pdx_dwarf *dwarf, struct pdx_dwarf_link link)
 {
-	check_libdw(dwarf); /* before the search changes errno */
+	pdx_libdw_check(&dwarf->user); /* before the search changes errno */
 	return dwarf->finder.find && dwarf->finder.find(dwarf->finder.context, &link);
 }
 
@@ -248,7 +223,7 @@ static void open_sections(void *context)
 	else if (file->sections[PDX_DEBUG_ALTLINK].size)
 		open_alternate(dwarf);
 	if (!index_aranges(dwarf))
-		dwarf->out_of_memory = true;
+		dwarf->user.out_of_memory = true;
 }
 
 enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const struct pdx_file *file,
@@ -260,16 +235,17 @@ enum pdx_status pdx_dwarf_open(struct pdx_dwarf **dwarf, const struct pdx_file *
 	if (!made)
 		return pdx_fail_memory(err);
 	made->units = PDX_MAP(struct listed_unit);
+	made->crew = (struct pdx_dwarf_crew){ .file = &made->file, .alternate = &made->alternate };
 	if (finder)
 		made->finder = *finder;
-	call_libdw(made, open_sections, &(struct opening){ made, file, path });
+	pdx_libdw_use(&made->user, open_sections, &(struct opening){ made, file, path });
 	*dwarf = made;
 	return PDX_OK;
 }
 
 static void close_file(const struct pdx_dwarf *dwarf, struct pdx_dwarf_file *file)
 {
-	if (dwarf->handles_abandoned)
+	if (dwarf->user.handles_abandoned)
 		file->dwarf = NULL;
 	pdx_dwarf_file_close(file);
 }
@@ -279,29 +255,20 @@ void pdx_dwarf_close(struct pdx_dwarf *dwarf)
 	if (!dwarf)
 		return;
 	pdx_map_each (struct listed_unit, listed, &dwarf->units) {
-		struct unit *unit = listed->unit;
-
-		if (!unit)
+		if (!listed->unit)
 			continue;
-		pdx_line_table_fini(&unit->lines);
-		pdx_scopes_fini(&unit->scopes);
-		close_file(dwarf, &unit->split);
+		close_file(dwarf, &listed->unit->split);
+		pdx_unit_fini(listed->unit);
 	}
 	pdx_map_fini(&dwarf->units);
+	pdx_crew_fini(&dwarf->crew, &dwarf->user);
 	pdx_cover_fini(&dwarf->by_aranges);
 	pdx_cover_fini(&dwarf->by_unit_ranges);
 	close_file(dwarf, &dwarf->file);
 	close_file(dwarf, &dwarf->alternate);
 	close_file(dwarf, &dwarf->package);
-	pdx_arena_fini(&dwarf->arena);
+	pdx_arena_fini(&dwarf->user.arena);
 	free(dwarf);
-}
-
-static const char *die_string(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute found;
-
-	return dwarf_formstring(dwarf_attr(die, attribute, &found));
 }
 
 /* Gives a .dwo the part of one of the binary's sections that starts at offset. */
@@ -437,19 +404,17 @@ static struct pdx_unit_entries find_entries(struct pdx_dwarf *dwarf, Dwarf_Die *
 					    struct pdx_dwarf_file *file)
 {
 	struct split_search search = { dwarf, file, .entries = { *root, &dwarf->file, NULL, 0 } };
-	const char *path = die_string(root, DW_AT_dwo_name);
+	const char *path = pdx_unit_split_name(root);
 
-	if (!path)
-		path = die_string(root, DW_AT_GNU_dwo_name);
 	if (!path)
 		return search.entries;
 
-	const char *directory = die_string(root, DW_AT_comp_dir);
+	const char *directory = pdx_die_string(root, DW_AT_comp_dir);
 
 	if (path[0] != '/' && directory)
-		path = pdx_arena_printf(&dwarf->arena, "%s/%s", directory, path);
+		path = pdx_arena_printf(&dwarf->user.arena, "%s/%s", directory, path);
 	if (!path)
-		dwarf->out_of_memory = true;
+		dwarf->user.out_of_memory = true;
 	else if (!find_split(&search, path))
 		complain_of_split(dwarf, path, search.refused_one);
 	return search.entries;
@@ -473,10 +438,10 @@ static void find_all_splits(void *context)
 
 void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf)
 {
-	call_libdw(dwarf, find_all_splits, dwarf);
+	pdx_libdw_use(&dwarf->user, find_all_splits, dwarf);
 }
 
-static void read_unit(struct pdx_dwarf *dwarf, Dwarf_Off offset, struct unit *unit)
+static void read_unit(struct pdx_dwarf *dwarf, Dwarf_Off offset, struct pdx_dwarf_unit *unit)
 {
 	struct pdx_error err;
 	Dwarf_Die root;
@@ -485,10 +450,7 @@ static void read_unit(struct pdx_dwarf *dwarf, Dwarf_Off offset, struct unit *un
 		complain(dwarf, "its .debug_aranges is damaged; rebuild or reinstall it");
 		return;
 	}
-	if (dwarf_hasattr(&root, DW_AT_stmt_list) &&
-	    pdx_line_table_read(&unit->lines, &dwarf->file, &dwarf->alternate,
-				pdx_die_number(&root, DW_AT_stmt_list, UINT64_MAX),
-				die_string(&root, DW_AT_comp_dir), &err) != PDX_OK)
+	if (pdx_unit_read_lines(unit, &root, &dwarf->file, &dwarf->alternate, &err) != PDX_OK)
 		complain_of_error(dwarf, ".debug_line", &err);
 
 	struct pdx_unit_entries entries = find_entries(dwarf, &root, &unit->split);
@@ -497,115 +459,137 @@ static void read_unit(struct pdx_dwarf *dwarf, Dwarf_Off offset, struct unit *un
 		complain_of_error(dwarf, ".debug_info", &err);
 }
 
-static struct unit *find_unit(struct pdx_dwarf *dwarf, uint64_t address)
+/* The pointer lasts until the next call. */
+static struct listed_unit *find_unit(struct pdx_dwarf *dwarf, uint64_t address)
 {
 	uint32_t rank = pdx_cover_find(&dwarf->by_aranges, address);
 
 	if (!rank && !dwarf->has_unit_ranges && !index_unit_ranges(dwarf))
-		dwarf->out_of_memory = true;
+		dwarf->user.out_of_memory = true;
 	if (!rank)
 		rank = pdx_cover_find(&dwarf->by_unit_ranges, address);
-	if (!rank)
-		return NULL;
+	return rank ? pdx_map_at(&dwarf->units, UINT32_MAX - rank) : NULL;
+}
 
-	struct listed_unit *listed = pdx_map_at(&dwarf->units, UINT32_MAX - rank);
+static struct pdx_dwarf_unit *new_unit(struct pdx_dwarf *dwarf)
+{
+	struct pdx_dwarf_unit *unit = pdx_arena_new(&dwarf->user.arena, struct pdx_dwarf_unit);
 
-	if (!listed->unit && (listed->unit = pdx_arena_new(&dwarf->arena, struct unit)))
-		read_unit(dwarf, listed->key, listed->unit);
-	dwarf->out_of_memory |= !listed->unit;
-	return listed->unit;
+	dwarf->user.out_of_memory |= !unit;
+	return unit;
 }
 
 struct query {
 	struct pdx_dwarf *dwarf;
 	uint64_t address;
-	struct pdx_frame *frames;
-	size_t count;
+	struct pdx_inline_chain chain;
 };
 
 static void find_frames(void *context)
 {
 	struct query *query = context;
 	struct pdx_dwarf *dwarf = query->dwarf;
-	struct unit *unit = find_unit(dwarf, query->address);
-
-	if (!unit)
-		return;
-
-	const struct pdx_line_row *row = pdx_line_table_find(&unit->lines, query->address);
-	struct pdx_frame frame = { 0 };
+	struct listed_unit *listed = find_unit(dwarf, query->address);
 	struct pdx_error err;
-	uint32_t number;
 
-	if (pdx_scopes_find(&unit->scopes, query->address, &number, &err) != PDX_OK)
+	if (listed && !listed->unit && (listed->unit = new_unit(dwarf)))
+		read_unit(dwarf, listed->key, listed->unit);
+	if (listed && listed->unit &&
+	    pdx_unit_find_chain(listed->unit, &dwarf->user, query->address, &query->chain, &err))
 		complain_of_error(dwarf, ".debug_info", &err);
-	if (row) {
-		frame.file = pdx_line_table_path(&unit->lines, row->file, &dwarf->arena);
-		frame.line = row->line;
-	}
-	if (row && !number)
-		query->frames[query->count++] = frame;
-	while (number) {
-		check_libdw(dwarf); /* before the demangler changes errno */
-
-		const struct pdx_scope *scope =
-			pdx_scope_describe(&unit->scopes, number, &dwarf->arena);
-
-		if (!scope)
-			break;
-		/* Too long a chain loses the frames just inside its outermost one. */
-		query->count = PDX_MIN(query->count, PDX_MOST_FRAMES - 1);
-		frame.function = scope->name;
-		query->frames[query->count++] = frame;
-		frame.file = pdx_line_table_path(&unit->lines, scope->call_file, &dwarf->arena);
-		frame.line = scope->call_line;
-		number = scope->caller;
-	}
-	dwarf->out_of_memory |= number || unit->lines.out_of_memory;
 }
 
 size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
 			struct pdx_frame frames[PDX_MOST_FRAMES])
 {
-	struct query query = { dwarf, address, frames, 0 };
+	struct query query = { dwarf, address, { frames, 0 } };
 
 	if (dwarf->file.dwarf)
-		call_libdw(dwarf, find_frames, &query);
-	return query.count;
+		pdx_libdw_use(&dwarf->user, find_frames, &query);
+	return query.chain.count;
 }
 
-static size_t file_footprint(const struct pdx_dwarf_file *file)
-{
-	size_t size = file->borrowed ? 0 : file->file.size;
+struct expectation {
+	struct pdx_dwarf *dwarf;
+	const uint64_t *addresses;
+	size_t count;
+	struct pdx_map orders; /* by their offsets */
+};
 
-	for (size_t i = 0; i < PDX_DEBUG_SECTIONS; i++)
-		size += file->sections[i].owned ? file->sections[i].size : 0;
-	return size;
+static void place_orders(void *context)
+{
+	struct expectation *expected = context;
+	struct pdx_dwarf *dwarf = expected->dwarf;
+
+	for (size_t i = 0; i < expected->count && !dwarf->user.out_of_memory; i++) {
+		const struct listed_unit *listed = find_unit(dwarf, expected->addresses[i]);
+
+		if (!listed || listed->unit)
+			continue;
+
+		struct pdx_unit_order *order =
+			pdx_map_insert(&expected->orders, &listed->key, NULL);
+
+		if (!order || !pdx_vec_push(&order->addresses, expected->addresses[i]))
+			dwarf->user.out_of_memory = true;
+	}
 }
 
-static size_t unit_footprint(const struct unit *unit)
+/* Each further handle lists the units anew, which its share of the work must repay. */
+static size_t threads_worth_starting(const struct pdx_dwarf *dwarf, size_t orders)
 {
-	enum { COVER_BYTES_PER_SCOPE = 64 }; /* two ranges, as is usual */
+	enum { LEAST_BYTES_PER_THREAD = 128 << 10, BYTES_TO_LIST_A_UNIT = 512 };
+	size_t units = PDX_MAX(dwarf->units.count, 1);
+	size_t bytes = dwarf->file.sections[PDX_DEBUG_INFO].size / units * orders;
 
-	return file_footprint(&unit->split) +
-	       unit->lines.rows.capacity * sizeof(struct pdx_line_row) +
-	       unit->scopes.list.capacity * (sizeof(struct pdx_scope) + COVER_BYTES_PER_SCOPE) +
-	       unit->scopes.functions.capacity * sizeof(struct pdx_scope_tree);
+	return PDX_MIN(orders,
+		       bytes / PDX_MAX(LEAST_BYTES_PER_THREAD, units * BYTES_TO_LIST_A_UNIT));
+}
+
+static void fill_orders(struct pdx_dwarf *dwarf, struct pdx_map *orders, unsigned threads)
+{
+	pdx_map_each (struct pdx_unit_order, order, orders)
+		if (!(order->unit = new_unit(dwarf)))
+			return;
+	pdx_crew_read(&dwarf->crew, &dwarf->user, pdx_map_at(orders, 0), orders->count, threads);
+	pdx_map_each (struct pdx_unit_order, order, orders) {
+		struct listed_unit *listed = pdx_map_find(&dwarf->units, &order->key);
+
+		listed->unit = order->done ? order->unit : NULL;
+	}
+}
+
+void pdx_dwarf_expect(struct pdx_dwarf *dwarf, const uint64_t *addresses, size_t count,
+		      unsigned threads)
+{
+	struct expectation expected = { dwarf, addresses, count, PDX_MAP(struct pdx_unit_order) };
+
+	/* Even for one thread, since it may find a problem before another would. */
+	if (dwarf->file.dwarf)
+		pdx_libdw_use(&dwarf->user, place_orders, &expected);
+	threads = (unsigned)PDX_MIN(threads, threads_worth_starting(dwarf, expected.orders.count));
+	if (threads > 1 && !dwarf->user.out_of_memory)
+		fill_orders(dwarf, &expected.orders, threads);
+	pdx_map_each (struct pdx_unit_order, order, &expected.orders)
+		pdx_vec_fini(&order->addresses);
+	pdx_map_fini(&expected.orders);
 }
 
 size_t pdx_dwarf_footprint(const struct pdx_dwarf *dwarf)
 {
-	size_t size = file_footprint(&dwarf->file) + file_footprint(&dwarf->alternate) +
-		      file_footprint(&dwarf->package) + dwarf->arena.reserved;
+	size_t size = pdx_dwarf_file_footprint(&dwarf->file) +
+		      pdx_dwarf_file_footprint(&dwarf->alternate) +
+		      pdx_dwarf_file_footprint(&dwarf->package) + pdx_crew_footprint(&dwarf->crew) +
+		      dwarf->user.arena.reserved;
 
 	pdx_map_each (struct listed_unit, listed, &dwarf->units)
-		size += sizeof(*listed) + (listed->unit ? unit_footprint(listed->unit) : 0);
+		size += sizeof(*listed) + (listed->unit ? pdx_unit_footprint(listed->unit) : 0);
 	return size;
 }
 
 bool pdx_dwarf_out_of_memory(const struct pdx_dwarf *dwarf)
 {
-	return dwarf->out_of_memory;
+	return dwarf->user.out_of_memory;
 }
 
 const char *pdx_dwarf_problem(const struct pdx_dwarf *dwarf)

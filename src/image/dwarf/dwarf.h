@@ -34,7 +34,9 @@ void pdx_dwarf_close(struct pdx_dwarf *dwarf); /* accepts NULL */
 /* Looks for the .dwo of every unit, so that the finder learns of them all. */
 void pdx_dwarf_find_linked(struct pdx_dwarf *dwarf);
 
-/* As pdx_image_frames() and pdx_image_debug_problem(). */
+/* As pdx_image_expect_frames(), pdx_image_frames() and pdx_image_debug_problem(). */
+void pdx_dwarf_expect(struct pdx_dwarf *dwarf, const uint64_t *addresses, size_t count,
+		      unsigned threads);
 size_t pdx_dwarf_frames(struct pdx_dwarf *dwarf, uint64_t address,
 			struct pdx_frame frames[PDX_MOST_FRAMES]);
 const char *pdx_dwarf_problem(const struct pdx_dwarf *dwarf);

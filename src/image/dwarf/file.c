@@ -224,6 +224,25 @@ enum pdx_status pdx_dwarf_file_begin(struct pdx_dwarf_file *file, struct pdx_err
 	return PDX_OK;
 }
 
+enum pdx_status pdx_dwarf_file_share(struct pdx_dwarf_file *file,
+				     const struct pdx_dwarf_file *original, struct pdx_error *err)
+{
+	*file = (struct pdx_dwarf_file){ .swap = original->swap, .split = original->split };
+	for (size_t i = 0; i < PDX_DEBUG_SECTIONS; i++)
+		file->sections[i] = (struct pdx_debug_bytes){ .bytes = original->sections[i].bytes,
+							      .size = original->sections[i].size };
+	return pdx_dwarf_file_begin(file, err);
+}
+
+size_t pdx_dwarf_file_footprint(const struct pdx_dwarf_file *file)
+{
+	size_t size = file->borrowed ? 0 : file->file.size;
+
+	for (size_t i = 0; i < PDX_DEBUG_SECTIONS; i++)
+		size += file->sections[i].owned ? file->sections[i].size : 0;
+	return size;
+}
+
 void pdx_dwarf_file_close(struct pdx_dwarf_file *file)
 {
 	dwarf_end(file->dwarf);

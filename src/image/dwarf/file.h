@@ -68,6 +68,13 @@ enum pdx_status pdx_dwarf_file_borrow(struct pdx_dwarf_file *file, const struct 
  */
 enum pdx_status pdx_dwarf_file_begin(struct pdx_dwarf_file *file, struct pdx_error *err);
 
+/* Makes `file` another handle on the sections of one that has begun. It knows no code. */
+enum pdx_status pdx_dwarf_file_share(struct pdx_dwarf_file *file,
+				     const struct pdx_dwarf_file *original, struct pdx_error *err);
+
+/* The bytes that it has mapped or unpacked. */
+size_t pdx_dwarf_file_footprint(const struct pdx_dwarf_file *file);
+
 /* Accepts a zeroed file. */
 void pdx_dwarf_file_close(struct pdx_dwarf_file *file);
 

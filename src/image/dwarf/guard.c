@@ -1,5 +1,6 @@
 #include "image/dwarf/guard.h"
 
+#include <errno.h>
 #include <setjmp.h>
 
 /* The handler gets no argument, so only its thread can tell it where to go. */
@@ -28,4 +29,19 @@ bool pdx_libdw_call(void (*work)(void *context), void *context)
 	work(context);
 	innermost_call = outer;
 	return true;
+}
+
+void pdx_libdw_check(struct pdx_libdw_user *user)
+{
+	user->out_of_memory |= dwarf_errno() && errno == ENOMEM;
+}
+
+void pdx_libdw_use(struct pdx_libdw_user *user, void (*work)(void *context), void *context)
+{
+	if (user->out_of_memory)
+		return;
+	errno = 0;
+	if (!pdx_libdw_call(work, context))
+		user->out_of_memory = user->handles_abandoned = true;
+	pdx_libdw_check(user);
 }

@@ -7,6 +7,8 @@
 #include <elfutils/libdw.h>
 #include <stdbool.h>
 
+#include "base/arena.h"
+
 /* Replaces that handler. From then on, use the handle only inside pdx_libdw_call(). */
 void pdx_libdw_guard(Dwarf *handle);
 
@@ -15,5 +17,17 @@ void pdx_libdw_guard(Dwarf *handle);
  * it used must then be abandoned: even dwarf_end() may crash on them.
  */
 bool pdx_libdw_call(void (*work)(void *context), void *context);
+
+/* A thread's use of some handles. Zeroed, it is new. */
+struct pdx_libdw_user {
+	struct pdx_arena arena; /* for what it makes of libdw's answers */
+	bool out_of_memory, handles_abandoned;
+};
+
+/* pdx_libdw_call(), unless memory has run out already. */
+void pdx_libdw_use(struct pdx_libdw_user *user, void (*work)(void *context), void *context);
+
+/* To its caller, a libdw lookup that ran out of memory looks like an absent attribute. */
+void pdx_libdw_check(struct pdx_libdw_user *user);
 
 #endif

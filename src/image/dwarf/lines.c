@@ -185,8 +185,11 @@ static inline bool add_row(struct reader *reader)
 	if (table->rows.count > reader->first_row) {
 		struct pdx_line_row *last = pdx_vec_last(&table->rows);
 
-		if (last->address == reader->row.address)
-			*last = reader->row;
+		if (last->address == reader->row.address) {
+			last->file = reader->row.file;
+			last->line = reader->row.line;
+			return true;
+		}
 		if (last->line == reader->row.line && last->file == reader->row.file)
 			return true;
 	}

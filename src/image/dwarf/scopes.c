@@ -25,6 +25,13 @@ uint64_t pdx_die_number(Dwarf_Die *die, unsigned attribute, uint64_t absent)
 	return dwarf_formudata(dwarf_attr(die, attribute, &found), &value) == 0 ? value : absent;
 }
 
+const char *pdx_die_string(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+
+	return dwarf_formstring(dwarf_attr(die, attribute, &found));
+}
+
 static enum pdx_status fail_entry(Dwarf_Die *die, const char *cause, struct pdx_error *err)
 {
 	return pdx_fail_at(err, PDX_MALFORMED, dwarf_dieoffset(die), "%s", cause);
@@ -150,7 +157,8 @@ static enum pdx_status list_function(struct walk *walk, Dwarf_Die *die, uint32_t
 	switch (dwarf_tag(die)) {
 	case DW_TAG_subprogram:
 		PDX_TRY(add_ranges(walk, die, (uint32_t)scopes->functions.count + 1, &kept, err));
-		if (kept && !pdx_vec_push(&scopes->functions, (struct pdx_scope_tree){ .root = *die }))
+		if (kept &&
+		    !pdx_vec_push(&scopes->functions, (struct pdx_scope_tree){ .root = *die }))
 			return pdx_fail_memory(err);
 		return PDX_OK;
 	case DW_TAG_module:
@@ -170,9 +178,9 @@ enum pdx_status pdx_scopes_open(struct pdx_scopes *scopes, const struct pdx_unit
 	struct walk walk = { scopes, &scopes->by_function, root.addr, list_function };
 
 	scopes->entries = *entries;
-	scopes->steps_left =
-		MOST_STEPS_PER_BYTE * (sections[PDX_DEBUG_INFO].size + sections[PDX_DEBUG_RANGES].size +
-				       sections[PDX_DEBUG_RNGLISTS].size);
+	scopes->steps_left = MOST_STEPS_PER_BYTE *
+			     (sections[PDX_DEBUG_INFO].size + sections[PDX_DEBUG_RANGES].size +
+			      sections[PDX_DEBUG_RNGLISTS].size);
 	if (dwarf_cu_info(root.cu, NULL, NULL, NULL, NULL, NULL, NULL, &scopes->offset_size) != 0)
 		return fail_entry(&root, dwarf_errmsg(-1), err);
 	PDX_TRY(walk_children(&walk, &root, 0, 0, err));

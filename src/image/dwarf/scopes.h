@@ -62,4 +62,7 @@ const struct pdx_scope *pdx_scope_describe(struct pdx_scopes *scopes, uint32_t n
 /* An attribute of the entry itself as a number, or `absent`. */
 uint64_t pdx_die_number(Dwarf_Die *die, unsigned attribute, uint64_t absent);
 
+/* The same as a string, or NULL. */
+const char *pdx_die_string(Dwarf_Die *die, unsigned attribute);
+
 #endif

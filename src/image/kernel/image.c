@@ -72,6 +72,13 @@ static size_t kernel_frames(struct pdx_image *image, uint64_t address, struct pd
 	return parts_of(image)->elf ? pdx_image_frames(parts_of(image)->elf, address, frames) : 0;
 }
 
+static void kernel_expect_frames(struct pdx_image *image, const uint64_t *addresses, size_t count,
+				 unsigned threads)
+{
+	if (parts_of(image)->elf)
+		pdx_image_expect_frames(parts_of(image)->elf, addresses, count, threads);
+}
+
 static const char *kernel_debug_problem(struct pdx_image *image)
 {
 	const struct pdx_kernel_parts *parts = parts_of(image);
@@ -99,6 +106,7 @@ struct pdx_image *pdx_kernel_image_new(const struct pdx_kernel_parts *parts)
 		.code = kernel_code,
 		.symbol = kernel_symbol,
 		.frames = kernel_frames,
+		.expect_frames = kernel_expect_frames,
 		.debug_problem = kernel_debug_problem,
 		.free = kernel_free,
 	};

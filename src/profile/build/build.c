@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "profile/build/counter.h"
 #include "profile/build/estimate.h"
+#include "profile/build/head_start.h"
 #include "profile/build/offcpu.h"
 #include "profile/journal/journal.h"
 #include "profile/query/events.h"
@@ -165,6 +166,7 @@ struct builder {
 	struct pdx_estimator *estimators[MOST_QUERIES]; /* likewise */
 	struct pdx_consumer consumers[MOST_QUERIES];
 	size_t count;
+	struct pdx_head_start *head_start;
 };
 
 static void builder_fini(struct builder *builder)
@@ -174,6 +176,7 @@ static void builder_fini(struct builder *builder)
 		pdx_estimator_free(builder->estimators[i]);
 		pdx_counter_free(builder->counters[i]);
 	}
+	pdx_head_start_free(builder->head_start);
 	pdx_stream_close(builder->stream);
 }
 
@@ -212,6 +215,7 @@ static enum pdx_status build(struct builder *builder, struct pdx_query *queries,
 		PDX_TRY(pdx_estimator_new(&builder->estimators[i], builder->counters[i], &consumers,
 					  err));
 	}
+	PDX_TRY(pdx_head_start_new(&builder->head_start, queries, recording, &consumers, err));
 
 	bool first_pass = !recording->read;
 

@@ -1,5 +1,5 @@
 /*
- * An image answers one thread at a time, so each is a job of its own. Names are interned
+ * An image answers one caller at a time, so each is a job of its own. Names are interned
  * afterwards, in the order of the sites, since their numbers must not depend on the threads.
  */
 #include "profile/build/site.h"
@@ -27,6 +27,7 @@ struct site_namer {
 	struct pdx_profile *profile;
 	const struct pdx_image_address *addresses;
 	const struct pdx_recording *recording;
+	unsigned threads;
 	PDX_VEC(struct part) parts;
 	PDX_VEC(struct pdx_arena) insn_texts; /* for each worker */
 };
@@ -192,9 +193,26 @@ static enum pdx_status name_some(const struct site_namer *namer, struct part *pa
 	return PDX_OK;
 }
 
+static enum pdx_status expect_frames(const struct site_namer *namer, const struct part *part,
+				     struct pdx_error *err)
+{
+	size_t count = part->end - part->first;
+	uint64_t *addresses = calloc(count, sizeof(*addresses));
+
+	if (!addresses)
+		return pdx_fail_memory(err);
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = namer->addresses[part->first + i].address;
+	pdx_image_expect_frames(part->binary->image, addresses, count, namer->threads);
+	free(addresses);
+	return PDX_OK;
+}
+
 static enum pdx_status name_part(const struct site_namer *namer, struct part *part, bool reports,
 				 struct pdx_error *err)
 {
+	if (namer->profile->details & PDX_DETAIL_FRAMES && part->binary && part->binary->image)
+		PDX_TRY(expect_frames(namer, part, err));
 	for (size_t first = part->first; first < part->end; first += SITES_PER_JOB) {
 		if (reports && first > part->first)
 			pdx_progress(&namer->recording->progress, "naming", first,
@@ -303,8 +321,9 @@ enum pdx_status pdx_sites_name(struct pdx_profile *profile,
 	PDX_CLEANUP(site_namer_fini)
 	struct site_namer namer = { .profile = profile,
 				    .addresses = addresses,
-				    .recording = counter->recording };
-	unsigned threads = PDX_MAX(counter->query->threads, 1);
+				    .recording = counter->recording,
+				    .threads = PDX_MAX(counter->query->threads, 1) };
+	unsigned threads = namer.threads;
 	size_t jobs = (count + SITES_PER_JOB - 1) / SITES_PER_JOB;
 
 	if (!pdx_vec_reserve(&profile->sites, count) || !cut_into_parts(&namer, count))

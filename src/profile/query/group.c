@@ -43,8 +43,8 @@ struct grouper {
 	PDX_VEC(struct link) links;
 	uint32_t recent_rows[RECENT_ROWS]; /* their indices, by the class of the site */
 	uint32_t recent_site_classes[1 << RECENT_CLASS_BITS];
-	size_t measures, first_self;	   /* in the sums of a row */
-	struct pdx_filter chosen; /* the sites that get rows; the class of the others is END */
+	size_t measures, first_self; /* in the sums of a row */
+	struct pdx_filter chosen;    /* the sites that get rows; the class of the others is END */
 	bool by_caller;
 };
 
