@@ -13,7 +13,7 @@
 #ifdef M_MMAP_THRESHOLD
 
 enum { HUGE_PAGE = 2 << 20, FIRST_HEAP = 48 << 20, THREAD_HEAP = 32 << 20 };
-enum { MORE_THAN_IS_LEFT = 136 << 10 };		      /* of the heap that the libraries began */
+enum { MORE_THAN_IS_LEFT = 8 << 10 }; /* of the heap that the libraries began, trimmed */
 enum { SMALL_PAGES = MORE_THAN_IS_LEFT + (4 << 10) }; /* which growing it touches */
 
 /*
@@ -22,6 +22,7 @@ enum { SMALL_PAGES = MORE_THAN_IS_LEFT + (4 << 10) }; /* which growing it touche
  */
 static void start_with_huge_pages(void)
 {
+	malloc_trim(0);
 	sbrk(HUGE_PAGE - ((intptr_t)sbrk(0) + SMALL_PAGES) % HUGE_PAGE);
 
 	char *first = (char *)sbrk(0) + SMALL_PAGES;

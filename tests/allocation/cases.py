@@ -53,6 +53,8 @@ CASES = {
     "lines-debug-file": Case(f"lines -j1 --symfs {MADE}/debug {DATA}/samples/two-events.data"),
     "lines-split": Case(f"lines -j1 --chains --symfs {MADE}/split {DATA}/samples/two-events.data"),
     "lines-dwz": Case(f"lines -j1 --chains --symfs {MADE}/dwz {DATA}/samples/two-events.data"),
+    "lines-threads": Case(
+        f"lines -j2 --chains --symfs {MADE}/units {DATA}/samples/two-events.data", restart=True),
     "annotate-unreached": Case(f"annotate -j1 shade --symbols start {stored('pt', 'ripple')}"),
     "annotate": Case(f"annotate -j1 checksum {stored('pt', 'ripple')}"),
     "calls": Case(f"calls -j1 --bottom-up {CHAINS}"),
@@ -106,10 +108,11 @@ CASES = {
     "libpdx": Case(f"{DATA}/lifted/game-pt.data {DATA}/lifted/symfs", "example", restart=True),
 }
 
-# The stored program again: with a compressed debug file, MiniDebugInfo, dwz, and as split C++.
+# The stored program again: with a compressed debug file, MiniDebugInfo, dwz, as split C++, and
+# in many units with enough entries for two threads.
 RECIPE = f"""
 program={DATA}/samples/symfs/opt/demo/fractal
-mkdir -p {{debug,mini,dwz,split,long}}/opt/demo
+mkdir -p {{debug,mini,dwz,split,long,units}}/opt/demo
 objcopy --only-keep-debug --compress-debug-sections=zlib $program debug/opt/demo/fractal.debug
 objcopy -S --add-gnu-debuglink=debug/opt/demo/fractal.debug $program debug/opt/demo/fractal
 xz -0 <debug/opt/demo/fractal.debug >mini.xz
@@ -123,6 +126,9 @@ build() {{
 }}
 (cd dwz/opt/demo && build gcc && cp fractal twin && dwz -m shared fractal twin)
 (cd split/opt/demo && build g++ -gsplit-dwarf)
+echo "enum {{ $(seq -s, -f e%.0f 200000) }} ballast;" >ballast.c
+(cd units/opt/demo && build gcc -flto -flto-partition=max -Wl,-u,main -fno-eliminate-unused-debug-types \\
+    ../../../ballast.c)
 $PDX_BUILD/ptsynth --scenario jitdump --instructions 3000 --functions 6 --psb-bytes 256 \\
     --kernel --vdso --name system -o system
 dump=$(basename system/symfs/opt/demo/jit-*.dump .dump)

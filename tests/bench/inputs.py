@@ -44,6 +44,19 @@ def pdx_counts(keys: str, arguments: Command) -> Counter[tuple[str, ...]]:
     return Counter({tuple(row[:-3]): int(row[-3]) for row in rows[1:]})
 
 
+def first_release() -> Path:
+    """Its pdx, with its own flags: those that check-released builds are not optimised as much."""
+    commit = Path("tests/released/commits").read_text().splitlines()[1].split()[0]
+    tree = KEPT / commit
+    if not (tree / "build/pdx").exists():
+        announce("the first release")
+        tree.mkdir(exist_ok=True)
+        output(["bash", "-euo", "pipefail", "-c",
+                'git archive "$0" | tar -xC "$1"; '
+                'env -i PATH="$PATH" make -j"$(nproc)" -C "$1" build/pdx', commit, tree])
+    return tree / "build/pdx"
+
+
 @dataclass
 class Trace:
     name: str

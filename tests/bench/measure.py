@@ -45,11 +45,12 @@ def seconds(command: Command, stdin: Path = Path(os.devnull)) -> float:
         return time.perf_counter() - start
 
 
-def race(*commands: Command, stdin: Path = Path(os.devnull)) -> list[float]:
+def race(*commands: Command, stdin: Path = Path(os.devnull),
+         turns: int = MOST_TURNS) -> list[float]:
     """The median time of each. They take turns, since a shared machine's speed drifts."""
     times: list[list[float]] = [[] for _ in commands]
     start = time.perf_counter()
-    for turn in range(MOST_TURNS):
+    for turn in range(turns):
         if turn >= LEAST_TURNS and time.perf_counter() - start > ENOUGH_SECONDS:
             break
         for command, own in zip(commands, times):
@@ -62,8 +63,8 @@ def race(*commands: Command, stdin: Path = Path(os.devnull)) -> list[float]:
 def report(work: str, peer: str, times: Sequence[float], goal: float | None = None) -> float:
     ours, theirs = times
     ratio = theirs / ours
-    print(f"{work:<46} {1000 * ours:8.1f} ms   {peer:<27} {1000 * theirs:8.0f} ms "
-          f"{ratio:6.1f}x{verdict(ratio, goal)}", flush=True)
+    print(f"{work:<46} {1000 * ours:8.1f} ms   {peer:<27} {1000 * theirs:8.1f} ms "
+          f"{ratio:6.{1 if ratio >= 2 else 2}f}x{verdict(ratio, goal)}", flush=True)
     return ratio
 
 

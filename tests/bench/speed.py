@@ -58,6 +58,17 @@ def analyze() -> None:
                race(overview, summary), 15)
 
 
+def small_capture() -> None:
+    """Starting up must not grow with the features, such as arm64's disassembler."""
+    release = inputs.first_release()
+    capture: Command = ["--symfs", "test-data/samples/symfs", "test-data/samples/fractal.data"]
+    table: Command = ["mix", "--by", "symbol,mnemonic", "--format", "csv", *capture]
+    require(output([PDX, *table]) == output([release, *table]), "the mix equals the release's")
+    for command in ("mix", "analyze"):
+        report(f"{command}, 743 samples", "pdx 0.1.0",
+               race([PDX, command, *capture], [release, command, *capture], turns=100), 1)
+
+
 def tracepoints() -> None:
     data = inputs.tracepoints(3_000_000)
     count = 0
@@ -135,7 +146,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "pt-stacks": stacks.folded, "pt-html": stacks.html, "pt-times": stacks.times,
     "samples": samples, "stacks": stack_dumps,
     "branches": branch_records, "lines": source_lines, "comm": comm,
-    "analyze": analyze, "tracepoints": tracepoints,
+    "analyze": analyze, "tracepoints": tracepoints, "small": small_capture,
 }
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ CXX = f"-std=c++17 -O2 {Path('tests/peers/programs/templates.cpp').resolve()}"
 RUST = f"rustc -g -O {Path('tests/peers/programs/words.rs').resolve()}"
 DWZ = "cp program twin; dwz -m shared.dwz program twin"
 DWP = "llvm-dwp *.dwo -o program.dwp; rm *.dwo"
+# So many entries that the units are read on several threads.
+BALLAST = "-fno-eliminate-unused-debug-types ballast.c"
 MOST_ADDRESSES = 20000
 
 # The compiler's command, and then what is done to its output.
@@ -45,6 +47,9 @@ CASES = [
                     "objcopy -S --add-gnu-debuglink program.debug program"),
     (f"gcc -g {C}", DWZ),
     (f"gcc -gdwarf-4 {C}", DWZ),
+    (f"gcc -g {C} {BALLAST}", f"gcc -g {C} -o twin; dwz -m shared.dwz program twin"),
+    (f"gcc -g -flto -flto-partition=max {C} {BALLAST}", ""),
+    (f"clang -g {C} {BALLAST}", ""),
     (f"clang -g {C}", f"clang -g -gsplit-dwarf {C} -o program; {DWP}"),
     (f"clang -gdwarf-4 {C}", f"clang -gdwarf-4 -gsplit-dwarf {C} -o program; {DWP}"),
     (RUST, ""),
@@ -85,6 +90,8 @@ def check_partial(compiler: str, packaging: str, cause: str) -> bool:
 
 def main() -> int:
     peer.need("llvm-symbolizer", "llvm-dwp", "clang", "clang++", "g++", "ld.lld", "dwz", "rustc")
+    (SCRATCH / "ballast.c").write_text(
+        f"enum {{ {', '.join(f'e{number}' for number in range(200_000))} }} ballast;\n")
     failures = sum(check_whole(*case) for case in CASES)
     failures += sum(not check_partial(*case) for case in PARTIAL)
     return failures != 0
