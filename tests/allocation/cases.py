@@ -127,8 +127,8 @@ build() {{
 (cd dwz/opt/demo && build gcc && cp fractal twin && dwz -m shared fractal twin)
 (cd split/opt/demo && build g++ -gsplit-dwarf)
 echo "enum {{ $(seq -s, -f e%.0f 200000) }} ballast;" >ballast.c
-(cd units/opt/demo && build gcc -flto -flto-partition=max -Wl,-u,main -fno-eliminate-unused-debug-types \\
-    ../../../ballast.c)
+(cd units/opt/demo && build gcc -flto=1 -flto-partition=max -Wl,-u,main \\
+    -fno-eliminate-unused-debug-types ../../../ballast.c)
 $PDX_BUILD/ptsynth --scenario jitdump --instructions 3000 --functions 6 --psb-bytes 256 \\
     --kernel --vdso --name system -o system
 dump=$(basename system/symfs/opt/demo/jit-*.dump .dump)

@@ -8,7 +8,7 @@
 #include "support/run.h"
 
 enum { X = PDX_VECTOR_XMM, Y = PDX_VECTOR_YMM, Z = PDX_VECTOR_ZMM };
-enum { ZYDIS_KNOWS_SHA512 = ZYDIS_VERSION_MINOR(ZYDIS_VERSION) >= 1 };
+enum { ZYDIS_4_1 = ZYDIS_VERSION_MINOR(ZYDIS_VERSION) >= 1 };
 
 Test(insn, mnemonic_extension_level_and_vectors)
 {
@@ -72,10 +72,14 @@ Test(insn, mnemonic_extension_level_and_vectors)
 		{ "62f1ff082fc1", "[AVX10.2]", "AVX10.2", 0, X },
 		{ "62f36f2852c107", "[AVX10.2]", "AVX10.2", 0, Y },
 		{ "c4e568fdc1", "[AMX_FP8]", "AMX_FP8", 0, 0 },
-		/* Without Zydis, only the vector length is known, and not its xmm source. */
-		{ "c4e27fccca", ZYDIS_KNOWS_SHA512 ? "vsha512msg1" : "[SHA512]", "SHA512", 0,
-		  ZYDIS_KNOWS_SHA512 ? X | Y : Y },
-		{ "c4e27fcdca", ZYDIS_KNOWS_SHA512 ? "vsha512msg2" : "[SHA512]", "SHA512", 0, Y },
+		/* The operands of these are from Intel's manual. */
+		{ "c4e27e72ca", ZYDIS_4_1 ? "vcvtneps2bf16" : "[AVX_NE_CONVERT]", "AVX_NE_CONVERT",
+		  0, X | Y },
+		{ "c4e27e7208", ZYDIS_4_1 ? "vcvtneps2bf16" : "[AVX_NE_CONVERT]", "AVX_NE_CONVERT",
+		  0, X },
+		{ "c4e27fcbca", ZYDIS_4_1 ? "vsha512rnds2" : "[SHA512]", "SHA512", 0, X | Y },
+		{ "c4e27fccca", ZYDIS_4_1 ? "vsha512msg1" : "[SHA512]", "SHA512", 0, X | Y },
+		{ "c4e27fcdca", ZYDIS_4_1 ? "vsha512msg2" : "[SHA512]", "SHA512", 0, Y },
 		{ "c4e77bf8c078563412", "[USER_MSR]", "USER_MSR", 0, 0 },
 		{ "480f388b4008", "movrs", "MOVRS", 0, 0 },
 		{ "f30f38fc00", "axor", "RAO_INT", 0, 0 },

@@ -190,6 +190,19 @@ static size_t immediate_length(const struct vector_insn *vector)
 	}
 }
 
+/* Three with VEX name an xmm register whatever their length. */
+static uint8_t named_vectors(const struct vector_insn *vector)
+{
+	enum { VCVTNEPS2BF16 = 0x72, VSHA512RNDS2 = 0xcb, VSHA512MSG1 = 0xcc };
+	uint8_t opcode = vector->evex || vector->map != 2 ? 0 : vector->opcode;
+
+	if (opcode == VCVTNEPS2BF16 && *vector->modrm >> 6 != 3)
+		return PDX_VECTOR_XMM;
+	if (opcode == VCVTNEPS2BF16 || opcode == VSHA512RNDS2 || opcode == VSHA512MSG1)
+		return vector->vectors | PDX_VECTOR_XMM;
+	return vector->vectors;
+}
+
 static void name_extension(const struct vector_insn *vector, struct pdx_newer_insn *insn)
 {
 	/* clang-format off */
@@ -248,7 +261,7 @@ static void name_extension(const struct vector_insn *vector, struct pdx_newer_in
 		    vector->opcode >= known[i].first && vector->opcode <= known[i].last &&
 		    known[i].selectors >> vector->selector & 1) {
 			insn->isa = known[i].isa;
-			insn->vectors = known[i].names_vectors ? vector->vectors : 0;
+			insn->vectors = known[i].names_vectors ? named_vectors(vector) : 0;
 		}
 	}
 	if (!insn->isa && vector->evex && avx10_opcodes[vector->map] &&

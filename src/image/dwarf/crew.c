@@ -54,7 +54,7 @@ static void try_order(void *context)
 	Dwarf_Die root;
 
 	/* The sections have been accepted once, so only memory can be lacking. */
-	if (!file->dwarf && open_handles(task, &err) != PDX_OK)
+	if (task->member && !file->dwarf && open_handles(task, &err) != PDX_OK)
 		task->user->out_of_memory = true;
 	else if (dwarf_offdie(file->dwarf, task->order->key, &root) && !pdx_unit_split_name(&root))
 		task->order->done = read_unit(task, &root, &err) == PDX_OK;
