@@ -33,12 +33,12 @@ static inline size_t pdx_memo_slot(uint64_t key)
 static inline unsigned pdx_memo_find(const struct pdx_insn_memo *memo, const uint8_t *bytes,
 				     size_t size, unsigned bits)
 {
-	uint64_t least = UINT64_MAX;
-
 	if (size < PDX_INSN_MAX_LENGTH)
 		return 0;
 
-		/* No processor can predict which length it is, so all are tried. */
+	/* No processor can predict which length it is, so all are tried. */
+	uint64_t least = UINT64_MAX;
+
 #pragma GCC unroll 5
 	for (unsigned head = 1; head <= PDX_LONGEST_MEMO_HEAD; head++) {
 		uint64_t key = pdx_memo_key(bytes, head, bits);
