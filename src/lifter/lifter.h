@@ -63,8 +63,7 @@ enum pdx_status pdx_lifter_parse(struct pdx_lifter **lifter, struct pdx_span jso
 enum pdx_status pdx_lifter_built_in(struct pdx_lifter **lifter, size_t index,
 				    struct pdx_error *err);
 
-/* The same without its guest, which is most of the work. It is enough to see whether a file fits.
- */
+/* The same without its guest, which is most of the work: enough to see whether a file fits. */
 enum pdx_status pdx_lifter_built_in_shapes(struct pdx_lifter **lifter, size_t index,
 					   struct pdx_error *err);
 

@@ -214,11 +214,12 @@ static enum pdx_status name_part(const struct site_namer *namer, struct part *pa
 	if (namer->profile->details & PDX_DETAIL_FRAMES && part->binary && part->binary->image)
 		PDX_TRY(expect_frames(namer, part, err));
 	for (size_t first = part->first; first < part->end; first += SITES_PER_JOB) {
-		if (reports && first > part->first)
-			pdx_progress(&namer->recording->progress, "naming", first,
+		size_t end = PDX_MIN(first + SITES_PER_JOB, part->end);
+
+		PDX_TRY(name_some(namer, part, first, end, err));
+		if (reports && first / SITES_PER_JOB != end / SITES_PER_JOB)
+			pdx_progress(&namer->recording->progress, "naming", end - 1,
 				     namer->profile->sites.count);
-		PDX_TRY(name_some(namer, part, first, PDX_MIN(first + SITES_PER_JOB, part->end),
-				  err));
 	}
 	return PDX_OK;
 }
